@@ -1,0 +1,1 @@
+"""Cases, evidence, the metric protocol and gates: what every other floor builds on."""

@@ -1,0 +1,90 @@
+"""The errors a user can cause. Each says where, what was found and what to do."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+
+
+class MusicEvalError(Exception):
+    """The root of our errors. The command line prints one without a traceback and exits 2."""
+
+
+class UsageError(MusicEvalError, ValueError):
+    """An argument, option or gate that cannot be honoured."""
+
+
+class MissingExtraError(MusicEvalError, ImportError):
+    """An optional package is absent or broken."""
+
+
+class InputError(MusicEvalError, ValueError):
+    """A file, or data given in its place, that cannot be used.
+
+    Parameters
+    ----------
+    cause : what was found and, where there is one, the remedy
+    path : the file
+    line : counted from 1
+    """
+
+    def __init__(
+        self, cause: str, path: str | os.PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(cause, path, line)
+        self.cause = cause
+        self.path = None if path is None else os.fspath(path)
+        self.line = line
+
+    def __str__(self) -> str:
+        place = [self.path, None if self.line is None else f"line {self.line}"]
+        return ": ".join([*filter(None, place), self.cause])
+
+
+class InputErrors(InputError):
+    """Every fault of one file, so that one edit can mend them all."""
+
+    MOST_SHOWN = 100
+
+    def __init__(self, errors: Iterable[InputError]) -> None:
+        self.errors = sorted(errors, key=lambda error: error.line or 0)
+        first = self.errors[0]
+        super().__init__(first.cause, first.path, first.line)
+        self.args = (self.errors,)
+
+    def __str__(self) -> str:
+        lines = [str(error) for error in self.errors[: self.MOST_SHOWN]]
+        if len(self.errors) > self.MOST_SHOWN:
+            lines.append(f"and {len(self.errors) - self.MOST_SHOWN} more errors")
+        return "\n".join(lines)
+
+
+class Unmeasurable(MusicEvalError):
+    """Raised by a metric whose input was read but cannot be measured.
+
+    The case fails, and measures not yet given become missing with this reason.
+    """
+
+
+def quoted(value: object, limit: int = 80) -> str:
+    """Return a user's value as it would stand in JSON, cut short enough for a message."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """Return ``; did you mean "…"?`` for the nearest known word, or nothing."""
+    import difflib
+
+    names = list(known)
+    word = word[:200].casefold()
+    near = [name for name in names if name.endswith("." + word)]
+    near = near or difflib.get_close_matches(word, names, n=1)
+    return f"; did you mean {quoted(near[0])}?" if near else ""
+
+
+def os_cause(error: OSError) -> str:
+    """Return the operating system's reason, without the path that it may carry."""
+    reason = error.strerror or str(error)
+    return reason[:1].lower() + reason[1:]

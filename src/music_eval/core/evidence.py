@@ -1,0 +1,101 @@
+"""What a metric returns: frozen, typed records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from music_eval.core.views import View
+
+Severity = Literal["warning", "failure"]
+
+
+@dataclass(frozen=True)
+class Value:
+    """The value of a declared measure.
+
+    `counts` is a ratio's (numerator, denominator); summaries pool it beside the mean.
+    """
+
+    path: str
+    value: Any
+    counts: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A measure that applies to the case but has no value. Any gate on it fails."""
+
+    path: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows under a declared table's columns. Never gated or summarised."""
+
+    path: str
+    rows: Sequence[Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something a reader should know, with its place in time where it has one.
+
+    The runner sets `source` to the metric's name.
+    """
+
+    code: str
+    severity: Severity
+    message: str
+    source: str = "core"
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Dropout:
+    """A silent gap, listed in a result's ``dropouts``."""
+
+    start_seconds: float
+    end_seconds: float
+    duration_seconds: float
+
+
+Evidence = Value | Missing | Table | Finding | Dropout | View
+
+
+def value_or_missing(path: str, value: Any, reason: str) -> Value | Missing:
+    """Return a `Value`, or `Missing` with `reason` when `value` is None."""
+    return Missing(path, reason) if value is None else Value(path, value)
+
+
+def values(found: Mapping[str, Any], *, prefix: str = "", reason: str = "") -> Iterator[Evidence]:
+    """Yield a record per leaf of a nested mapping; None becomes missing with `reason`."""
+    for path, value in flatten(found, prefix).items():
+        yield value_or_missing(path, value, reason)
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the leaves of nested dicts by dotted path. Lists are leaves."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        path = f"{prefix}.{key}" if prefix else key
+        if isinstance(value, dict):
+            flat.update(flatten(value, path))
+        else:
+            flat[path] = value
+    return flat
+
+
+def nest(leaves: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return nested dicts from (dotted path, value) pairs: the inverse of `flatten`."""
+    root: dict[str, Any] = {}
+    for path, value in leaves:
+        *parents, key = path.split(".")
+        node = root
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[key] = value
+    return root

@@ -1,0 +1,80 @@
+"""The declaration of one measure: all that gates, summaries and comparisons know about it."""
+
+from __future__ import annotations
+
+import builtins
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Direction = Literal["higher", "lower", "neither"]
+
+TYPE_NAMES: dict[type, str] = {
+    float: "number",
+    int: "integer",
+    bool: "boolean",
+    str: "text",
+    list: "list",
+    object: "any",
+}
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One thing that a metric reports.
+
+    Attributes
+    ----------
+    path : dotted, without the metric's name: ``loudness.integrated_lufs``
+    meaning : one line
+    unit : empty for a plain ratio or count
+    direction : which way is better, if either is
+    type : float, int, bool, str, list, or object for any JSON value
+    caveat : what the measure does not claim
+    columns : makes it a table, whose rows have these keys
+    pooled : its values come with counts, so summaries give the pooled ratio too
+    headline : shown first where there is no room for every measure
+    setting : describes the method, not the case; left out of summaries and comparisons
+    alias_of : the full path of a measure that holds the same information
+    evidence_level : how well the measure is validated, where its literature says so
+    """
+
+    path: str
+    meaning: str = ""
+    unit: str = ""
+    direction: Direction = "neither"
+    type: builtins.type = float
+    caveat: str = ""
+    columns: tuple[str, ...] = ()
+    pooled: bool = False
+    headline: bool = False
+    setting: bool = False
+    alias_of: str = ""
+    evidence_level: str = ""
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether summaries and comparisons cover it. A boolean's mean is its rate."""
+        return self.type in (float, int, bool) and not self.columns and not self.setting
+
+    def to_data(self) -> dict[str, Any]:
+        """Return the declaration as it stands in a report, under its path."""
+        data: dict[str, Any] = {
+            "type": "table" if self.columns else TYPE_NAMES[self.type],
+            "unit": self.unit,
+            "direction": self.direction,
+            "meaning": self.meaning,
+        }
+        optional = ("caveat", "pooled", "headline", "setting", "alias_of", "evidence_level")
+        data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
+        if self.columns:
+            data["columns"] = list(self.columns)
+        return data
+
+    @classmethod
+    def from_data(cls, path: str, data: dict[str, Any]) -> Measure:
+        """Return the declaration that `to_data` stored. Unknown keys are ignored."""
+        known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
+        types = {name: kind for kind, name in TYPE_NAMES.items()}
+        known["type"] = types.get(data["type"], list)
+        known["columns"] = tuple(data.get("columns", ()))
+        return cls(path=path, **known)

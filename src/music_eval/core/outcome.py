@@ -1,0 +1,213 @@
+"""What one metric made of one case, checked against its declarations and ready for JSON."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from music_eval.core import limits
+from music_eval.core.case import Case, FieldError
+from music_eval.core.errors import MusicEvalError, Unmeasurable, quoted, suggestion
+from music_eval.core.evidence import Dropout, Finding, Missing, Table, Value, flatten, nest, values
+from music_eval.core.measure import TYPE_NAMES, Measure
+from music_eval.core.metric import Metric
+from music_eval.core.views import View, view_data
+
+
+@dataclass
+class Outcome:
+    """One metric's evidence on one case, as plain data.
+
+    Attributes
+    ----------
+    values : nested by path; None when the metric could not run at all
+    missing : path → reason
+    counts : path → [numerator, denominator]
+    input_findings : findings about an input, each with its ``field``
+    error : why the metric stopped early, if it did
+    repeatable : False after a crash or unreadable input, which a rerun might not meet
+    """
+
+    values: dict[str, Any] | None = None
+    missing: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, list[float]] = field(default_factory=dict)
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    input_findings: list[dict[str, Any]] = field(default_factory=list)
+    dropouts: list[dict[str, float]] = field(default_factory=list)
+    views: list[dict[str, Any]] = field(default_factory=list)
+    error: str | None = None
+    repeatable: bool = True
+
+
+def finding_data(finding: Finding) -> dict[str, Any]:
+    """Return a finding as it stands in a report."""
+    if finding.severity not in ("warning", "failure"):
+        raise ValueError(f'severity must be "warning" or "failure", not {quoted(finding.severity)}')
+    data: dict[str, Any] = {
+        "code": str(finding.code),
+        "severity": finding.severity,
+        "message": str(finding.message),
+        "source": finding.source,
+    }
+    if finding.start_seconds is not None:
+        end = finding.start_seconds if finding.end_seconds is None else finding.end_seconds
+        data.update(start_seconds=_finite(finding.start_seconds), end_seconds=_finite(end))
+    return data
+
+
+def crashed(metric_name: str, message: str, code: str = "plugin_error") -> Outcome:
+    """Return the outcome of a metric that raised, hung or took its process down."""
+    finding = Finding(code, "failure", message, metric_name)
+    return Outcome(findings=[finding_data(finding)], error=message, repeatable=False)
+
+
+def _finite(number: Any) -> float:
+    if not math.isfinite(number):
+        raise ValueError(f"a time or count must be finite, not {number}")
+    return float(number)
+
+
+def _plain(value: Any, path: str, non_finite: list[str], depth: int = 0) -> Any:
+    """Return JSON data. NaN and infinities become None, and their paths are noted."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return value
+        non_finite.append(path)
+        return None
+    if value is None or isinstance(value, str | int):
+        return value
+    if depth > limits.JSON_NESTING:
+        raise ValueError(f"{quoted(path)} is nested too deeply")
+    if isinstance(value, Mapping):
+        return {str(k): _plain(v, f"{path}.{k}", non_finite, depth + 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, path, non_finite, depth + 1) for item in value]
+    raise TypeError(f"{quoted(path)} is a {type(value).__name__}, which JSON cannot hold")
+
+
+def _typed(measure: Measure, value: Any) -> Any:
+    if measure.columns:
+        unknown = {key for row in value for key in row}.difference(measure.columns)
+        if unknown:
+            raise ValueError(f'table "{measure.path}" has no column {quoted(min(unknown))}')
+        return value
+    if measure.type is float and type(value) is int:
+        return float(value)
+    if not isinstance(value, measure.type) or (measure.type is int and isinstance(value, bool)):
+        expected = TYPE_NAMES[measure.type]
+        raise TypeError(f'"{measure.path}" is declared as {expected}, found {quoted(value)}')
+    return value
+
+
+class _Collector:
+    """Gathers a metric's records, refusing what its declarations do not allow."""
+
+    def __init__(self, metric: Metric) -> None:
+        self.metric = metric
+        self.outcome = Outcome()
+        self.leaves: dict[str, Any] = {}
+        self.undeclared: dict[str, Any] = {}
+        self.non_finite: list[str] = []
+
+    def add(self, record: object) -> None:
+        if isinstance(record, Value):
+            self._add_value(record.path, record.value)
+            if record.counts is not None:
+                self.outcome.counts[record.path] = [_finite(count) for count in record.counts]
+        elif isinstance(record, Missing):
+            self._add_missing(record.path, record.reason)
+        elif isinstance(record, Table):
+            self._add_value(record.path, list(record.rows))
+        elif isinstance(record, Finding):
+            self.outcome.findings.append(finding_data(replace(record, source=self.metric.name)))
+        elif isinstance(record, Dropout):
+            self.outcome.dropouts.append({k: _finite(v) for k, v in vars(record).items()})
+        elif isinstance(record, View):
+            self.outcome.views.append(view_data(record))
+        else:
+            raise TypeError(f"measure() gave a {type(record).__name__}, which is not evidence")
+
+    def _declared(self, path: str) -> Measure:
+        declared = self.metric.measures_by_path
+        if path not in declared:
+            raise ValueError(
+                f"{quoted(path)} is not a declared measure{suggestion(path, declared)}"
+            )
+        if path in self.leaves:
+            raise ValueError(f"{quoted(path)} was given twice")
+        return declared[path]
+
+    def _add_missing(self, path: str, reason: str) -> None:
+        self._declared(path)
+        self.leaves[path] = None
+        self.outcome.missing[path] = str(reason) or "the metric gave no reason"
+
+    def _add_value(self, path: str, given: Any) -> None:
+        value = _plain(given, path, self.non_finite)
+        if self.metric.open_ended and path not in self.metric.measures_by_path:
+            self.undeclared[path] = value
+            nulls = [leaf for leaf, item in flatten({path: value}).items() if item is None]
+            self.outcome.missing.update(dict.fromkeys(nulls, "the metric gave no finite value"))
+        elif value is not None:
+            self.leaves[path] = _typed(self._declared(path), value)
+        elif given is None and self._declared(path).type in (str, object):
+            self.leaves[path] = None  # a text that has nothing to say, such as an absent note
+        else:
+            self._add_missing(path, f"the metric gave {given}")
+
+    def give_up(self, reason: str) -> None:
+        self.outcome.error = reason
+        for measure in self.metric.measures:
+            if measure.path not in self.leaves and not measure.setting and not measure.columns:
+                self._add_missing(measure.path, reason)
+
+    def finish(self) -> Outcome:
+        self.outcome.values = {**nest(self.leaves.items()), **self.undeclared}
+        if self.non_finite:
+            paths = ", ".join(list(dict.fromkeys(self.non_finite))[:5])
+            message = f"ValueError: NaN or infinity in {paths}; give Missing with a reason instead"
+            self.add(Finding("plugin_error", "failure", message))
+            self.outcome.repeatable = False
+        return self.outcome
+
+
+def _collect(metric: Metric, case: Case) -> Outcome:
+    collector = _Collector(metric)
+    try:
+        evidence: Any = metric.measure(case)
+        if evidence is None:
+            raise TypeError("measure() returned None; yield evidence or return a dict")
+        if isinstance(evidence, Mapping):
+            evidence = values(evidence, reason="the metric gave None")
+        for record in [evidence] if isinstance(evidence, Value | Missing) else evidence:
+            collector.add(record)
+    except Unmeasurable as error:
+        collector.give_up(str(error))
+    return collector.finish()
+
+
+def unreadable(field_name: str, message: str) -> dict[str, Any]:
+    """Return the input finding for a field that cannot be read."""
+    return {**finding_data(Finding("unreadable", "failure", message)), "field": field_name}
+
+
+def run_metric(metric: Metric, case: Case) -> Outcome:
+    """Measure one case. Whatever the metric does wrong ends up in the outcome, not raised."""
+    try:
+        outcome = _collect(metric, case)
+    except FieldError as error:
+        problem = unreadable(error.field, str(error))
+        outcome = Outcome(input_findings=[problem], error=str(error), repeatable=False)
+    except MusicEvalError as error:
+        outcome = crashed(metric.name, str(error))
+    except (Exception, SystemExit) as error:
+        outcome = crashed(metric.name, f"{type(error).__name__}: {error}")
+    for field_name, finding in case.take_input_findings():
+        outcome.input_findings.append({**finding_data(finding), "field": field_name})
+    return outcome

@@ -1,0 +1,86 @@
+"""The one place where bytes become text, and where users' text is made safe to print."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+import stat
+
+from music_eval.core import limits
+from music_eval.core.errors import InputError, os_cause
+
+StrPath = str | os.PathLike[str]
+
+# UTF-32 comes first: its little-endian mark begins like UTF-16's.
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def file_size(path: StrPath) -> int:
+    """Return the size of a regular file; a folder, pipe or absent file is an `InputError`."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        raise InputError("no such file", path) from None
+    except OSError as error:
+        raise InputError(os_cause(error), path) from None
+    if stat.S_ISDIR(status.st_mode):
+        raise InputError("is a folder, not a file", path)
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError("is not a regular file; save the stream to a file first", path)
+    return status.st_size
+
+
+def read_bytes(path: StrPath, *, max_bytes: int = limits.TEXT_FILE_BYTES) -> bytes:
+    """Return a file's content, refusing one larger than `max_bytes` before reading it."""
+    size = file_size(path)
+    if size > max_bytes:
+        raise InputError(f"has {size:,} bytes; the limit is {max_bytes:,}", path)
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise InputError(os_cause(error), path) from None
+
+
+def decode_text(data: bytes, path: StrPath | None = None, *, fallback: str | None = None) -> str:
+    """Return text with ``\\n`` line ends: UTF-8, or whatever a byte order mark declares.
+
+    `fallback` names the legacy encoding that a format's own community uses (cp932 for TJA).
+    """
+    declared = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
+    try:
+        text = data.decode(declared or "utf-8-sig")
+    except UnicodeDecodeError as error:
+        if fallback is None or declared:
+            line = data.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"byte 0x{error.object[error.start]:02X} is not valid "
+                f"{(declared or 'utf-8').upper()}; save the file as UTF-8",
+                path,
+                line,
+            ) from None
+        text = data.decode(fallback, errors="replace")
+    if "\0" in text:
+        raise InputError("holds NUL bytes, so it is not text; save the file as UTF-8", path)
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def read_text(
+    path: StrPath, *, fallback: str | None = None, max_bytes: int = limits.TEXT_FILE_BYTES
+) -> str:
+    """Return the text of a user's file; see `decode_text`."""
+    return decode_text(read_bytes(path, max_bytes=max_bytes), path, fallback=fallback)
+
+
+def printable(text: str) -> str:
+    """Return one line in which control characters are shown as escapes, not obeyed."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)

@@ -1,0 +1,186 @@
+"""Data for generic drawings. Writers know these shapes, never the metric behind one.
+
+With ``timeline=True`` the x axis is seconds in the case's audio, so a page can mark findings
+on the drawing and play from a click. Numeric sequences may be lists or numpy arrays; NaN and
+None leave a gap.
+"""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+# What a mark means; the page chooses colours that suit its theme.
+Tone = Literal["plain", "muted", "good", "bad", "warn", "red", "blue"]
+
+_SIGNIFICANT_DIGITS = 5
+
+
+@dataclass(frozen=True)
+class Series:
+    """One line or set of points. `low` and `high` draw a band, with or without `y`."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike | None = None
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+    style: Literal["line", "points", "line+points", "bars"] = "line"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Series over one x axis."""
+
+    title: str
+    series: Sequence[Series]
+    x_label: str = "time (s)"
+    y_label: str = ""
+    y_range: tuple[float, float] | None = None
+    timeline: bool = False
+
+
+@dataclass(frozen=True)
+class Image:
+    """A matrix of shape (rows, columns), row 0 at the bottom, shaded across `value_range`."""
+
+    title: str
+    values: ArrayLike
+    x_range: tuple[float, float]
+    y_range: tuple[float, float]
+    value_range: tuple[float, float]
+    x_label: str = "time (s)"
+    y_label: str = ""
+    y_log: bool = False
+    timeline: bool = False
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Marks of one kind, as columns. A span whose end equals its start is drawn as a point."""
+
+    name: str
+    start: ArrayLike
+    end: ArrayLike
+    lane: ArrayLike
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Spans on numbered lanes: a piano roll, a note lane, predicted against true intervals.
+
+    `lane_names` names lanes 0, 1, …; without it the lane is a number on the y axis.
+    `rules` are x positions of thin vertical lines, such as bar lines.
+    """
+
+    title: str
+    spans: Sequence[Spans]
+    lane_names: Sequence[str] = ()
+    rules: ArrayLike = ()
+    x_label: str = "time (s)"
+    y_label: str = ""
+    timeline: bool = False
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One row of `Estimates`: a value, its interval, and a band to hold it against."""
+
+    label: str
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    band: tuple[float, float] | None = None
+    tone: Tone = "plain"
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Labelled values with intervals, one a row. `reference` draws a line (zero, or chance).
+
+    Rows in different units set ``shared_axis=False`` and each gets a scale of its own.
+    """
+
+    title: str
+    rows: Sequence[Estimate]
+    x_label: str = ""
+    reference: float | None = None
+    shared_axis: bool = True
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One cell of a `HeatMap`. `value` in [-1, 1] sets its shade; `detail` opens on a click."""
+
+    row: int
+    column: int
+    value: float | None
+    text: str = ""
+    tone: Tone = "plain"
+    detail: Curve | None = None
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """A labelled grid of cells."""
+
+    title: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    cells: Sequence[Cell] = field(default_factory=tuple)
+
+
+View = Curve | Image | Lanes | Estimates | HeatMap
+
+_NUMBER_COLUMNS = frozenset({"x", "y", "low", "high", "start", "end", "lane", "rules"})
+
+
+def _numbers(column: ArrayLike) -> Any:
+    array = np.asarray(column, dtype=np.float64)
+    finite = np.isfinite(array)
+    largest = np.abs(array[finite]).max(initial=0.0)
+    if array.ndim and largest > 1e-100:
+        decimals = _SIGNIFICANT_DIGITS - int(np.floor(np.log10(largest)))
+        array = np.round(array, max(decimals, 3))
+    return np.where(finite, array, np.array(None)).tolist() if not finite.all() else array.tolist()
+
+
+def _pixels(image: Image) -> dict[str, Any]:
+    low, high = image.value_range
+    shades = (np.nan_to_num(np.asarray(image.values, np.float64), nan=low) - low) / (high - low)
+    pixels = np.rint(255 * np.clip(shades, 0, 1)).astype(np.uint8)
+    rows, columns = pixels.shape
+    return {"rows": rows, "columns": columns, "bytes": base64.b64encode(pixels.tobytes()).decode()}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        data = {"kind": type(value).__name__.lower()}
+        for name in (item.name for item in fields(value)):
+            content = getattr(value, name)
+            if isinstance(value, Image) and name == "values":
+                content = _pixels(value)
+            elif name in _NUMBER_COLUMNS and content is not None:
+                content = _numbers(content)
+            else:
+                content = _plain(content)
+            data[name] = content
+        return data
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not np.isfinite(value) else value
+
+
+def view_data(view: View) -> dict[str, Any]:
+    """Return a view as compact JSON data: the form that is cached and that pages draw."""
+    data: dict[str, Any] = _plain(view)
+    return data

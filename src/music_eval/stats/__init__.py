@@ -1,0 +1,1 @@
+"""Intervals, rank statistics, assignment and distances."""
