@@ -1,0 +1,1 @@
+"""Signal measurements as plain functions."""

@@ -1,0 +1,124 @@
+"""One waveform against another of the same rate and channels: lag, gain and where they part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.dsp.levels import pearson
+from music_eval.dsp.units import EPSILON, FloatArray
+from music_eval.formats.audio import Audio
+
+_EXCERPTS = 3
+_EXCERPT_SECONDS = 2.0
+# A steady tone fits at every period; among fits this close, the smallest lag is the answer.
+_TIE = 1e-5
+_LEAST_LIKENESS = 0.2
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Sums per channel over the frames that two signals share at some lag.
+
+    The rows of `sums` are candidate, reference, their squares, their product and the squared
+    difference. Frames are counted in the reference.
+    """
+
+    frames: int
+    sums: FloatArray
+    first_difference_frame: int | None
+    first_divergence_frame: int | None
+
+    def _totals(self, channel: int | None) -> tuple[int, list[float]]:
+        chosen = self.sums if channel is None else self.sums[:, [channel]]
+        return self.frames * chosen.shape[1], chosen.sum(axis=1).tolist()
+
+    def correlation(self, channel: int | None = None) -> float | None:
+        """Return Pearson's r: 1 for equal samples, else None if a side is constant."""
+        count, (c, r, cc, rr, cr, error) = self._totals(channel)
+        return 1.0 if error == 0 else pearson(count, (c, r), (cc, rr), cr)
+
+    def nrmse(self, channel: int | None = None) -> float:
+        """Return the RMS of the difference over the RMS of the reference."""
+        count, (_, _, _, rr, _, error) = self._totals(channel)
+        return float((error / count) ** 0.5 / max((rr / count) ** 0.5, EPSILON))
+
+    def gain(self, channel: int | None = None) -> float | None:
+        """Return the least-squares factor from reference to candidate; None if that is silent."""
+        _, (_, _, _, rr, cr, _) = self._totals(channel)
+        return cr / rr if rr else None
+
+    def residual(self) -> float | None:
+        """Return the RMS that the best gain leaves unexplained, as a share of the candidate's."""
+        _, (_, _, cc, rr, cr, _) = self._totals(None)
+        return float(max(0.0, 1 - (cr / cc) * (cr / rr)) ** 0.5) if cc and rr else None
+
+
+def compare_at_lag(
+    candidate: Audio, reference: Audio, lag: int = 0, tolerance: float = 1e-3
+) -> Overlap:
+    """Hold candidate frame i + `lag` against reference frame i; diverging means > `tolerance`."""
+    first, last = max(0, -lag), min(reference.frames, candidate.frames - lag)
+    sums = np.zeros((6, reference.channels))
+    firsts: list[int | None] = [None, None]
+    for start in range(first, last, reference.block_frames):
+        stop = min(start + reference.block_frames, last)
+        ours = candidate.read(start + lag, stop + lag, dtype=np.float64)
+        theirs = reference.read(start, stop, dtype=np.float64)
+        error = ours - theirs
+        for channel, (c, r, e) in enumerate(zip(ours, theirs, error, strict=True)):
+            sums[:, channel] += c.sum(), r.sum(), c @ c, r @ r, c @ r, e @ e
+        for index, bound in enumerate((0.0, tolerance)):
+            if firsts[index] is None and max(error.max(), -error.min()) > bound:
+                firsts[index] = start + int((np.abs(error) > bound).any(axis=0).argmax())
+    return Overlap(max(0, last - first), sums, *firsts)
+
+
+def _excerpt_starts(reference: Audio, channel: int, length: int, stop: int) -> list[int]:
+    """Return the start of the loudest of a few trial excerpts in each third of the audio."""
+
+    def energy(start: int) -> float:
+        samples = reference.read(start, start + length, dtype=np.float64)[channel]
+        return float(samples @ samples)
+
+    trials = np.linspace(0, max(0, stop - length), 4 * _EXCERPTS).astype(int).reshape(_EXCERPTS, -1)
+    return sorted({max(third, key=energy) for third in trials.tolist()})
+
+
+def estimate_lag(
+    candidate: Audio, reference: Audio, channel: int, max_seconds: float = 1.0
+) -> int | None:
+    """Return by how many frames the candidate is late, from cross-correlation of excerpts.
+
+    None when no lag within `max_seconds` makes the two alike. Drift is not followed.
+    """
+    reach = min(reference.frames_in(max_seconds), max(candidate.frames, reference.frames))
+    length = min(reference.frames_in(_EXCERPT_SECONDS), reference.frames)
+    size = 1 << (length + 2 * reach - 1).bit_length()
+    products, our_energy, their_energy = np.zeros(2 * reach + 1), np.zeros(2 * reach + 1), 0.0
+    for start in _excerpt_starts(
+        reference, channel, length, min(reference.frames, candidate.frames)
+    ):
+        theirs = reference.read(start, start + length, dtype=np.float64)[channel]
+        ours = candidate.read_padded(start - reach, start + length + reach, dtype=np.float64)[
+            channel
+        ]
+        cross = np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj()
+        products += np.fft.irfft(cross, size)[: len(products)]
+        running = np.concatenate([[0.0], np.cumsum(ours * ours)])
+        our_energy += running[length:] - running[:-length]
+        their_energy += float(theirs @ theirs)
+    if not their_energy or not our_energy.any():
+        return None
+    likeness = products / np.sqrt(np.maximum(our_energy, our_energy.max() * 1e-6) * their_energy)
+    if -likeness.min() > likeness.max() + _TIE:
+        likeness = -likeness
+    if likeness.max() < _LEAST_LIKENESS:
+        return None
+    padded = np.pad(likeness, 1, constant_values=-1)
+    crests = (
+        (likeness >= padded[:-2]) & (likeness >= padded[2:]) & (likeness >= likeness.max() - _TIE)
+    )
+    lags = np.flatnonzero(crests) - reach
+    return int(lags[np.abs(lags).argmin()])

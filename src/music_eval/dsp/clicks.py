@@ -1,0 +1,95 @@
+"""Clicks: isolated discontinuities, judged against the music around them and not a fixed size."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.dsp.units import decibels
+from music_eval.formats.audio import Audio
+from music_eval.formats.pcm import Samples
+
+_ROW_SECONDS = 0.002
+_CONTEXT_ROWS = 6
+_CONTRAST = 4.0
+_SMALLEST_SIZE = 0.001
+_SMALLEST_SHARE_OF_LEVEL = 0.05
+_MERGE_SECONDS = 0.04
+# A sawtooth or square wave is a train of discontinuities, and is meant to be.
+_MOST_PER_EVENT = 4
+# The fourth difference turns an impulse of size s into a peak of 6·s, and all but removes music.
+_IMPULSE_GAIN = 6.0
+
+
+@dataclass(frozen=True)
+class Click:
+    """One event: its time, its size as an impulse, and how far it stands above its context."""
+
+    at_seconds: float
+    size_dbfs: float
+    contrast_db: float
+
+
+def _roughness(audio: Audio, start: int, stop: int) -> Samples:
+    """Return the absolute fourth difference centred on each frame; 0 at the ends."""
+    change = audio.read_padded(start - 2, stop + 2)
+    for _ in range(4):
+        change = change[:, 1:] - change[:, :-1]
+    change[:, : max(0, 2 - start)] = 0
+    change[:, max(0, audio.frames - 2 - start) :] = 0
+    return np.abs(change, out=change)
+
+
+def _outliers(audio: Audio) -> list[tuple[int, float, float]]:
+    """Return (frame, size, contrast) wherever a row is far rougher than those on both sides."""
+    row = max(8, audio.frames_in(_ROW_SECONDS))
+    size = max(1, min(audio.block_frames, audio.frames) // row) * row
+    margin = _CONTEXT_ROWS * row
+    smallest = _IMPULSE_GAIN * max(_SMALLEST_SIZE, 8 * audio.encoding.step)
+    cuts = np.arange(0, size + 2 * margin, row)
+    rows = size // row
+    found = []
+    for start in range(0, audio.frames, size):
+        roughness = _roughness(audio, start - margin, start + size + margin)
+        peaks = np.maximum.reduceat(roughness, cuts, axis=1)
+        shifted = [peaks[:, shift : shift + rows] for shift in range(2 * _CONTEXT_ROWS + 1)]
+        before, own, after = shifted[_CONTEXT_ROWS - 1 : _CONTEXT_ROWS + 2]
+        context = np.maximum.reduce(shifted[: _CONTEXT_ROWS - 1] + shifted[_CONTEXT_ROWS + 2 :])
+        stands_out = (
+            (own >= np.maximum(_CONTRAST * context, smallest)) & (own > before) & (own >= after)
+        )
+        for channel, index in np.argwhere(stands_out).tolist():
+            offset = margin + index * row
+            frame = start + index * row + int(roughness[channel, offset : offset + row].argmax())
+            peak = float(own[channel, index])
+            level = float(np.abs(audio.read(frame - margin, frame + margin)[channel]).max())
+            if peak / _IMPULSE_GAIN >= _SMALLEST_SHARE_OF_LEVEL * level:
+                found.append(
+                    (
+                        frame,
+                        peak / _IMPULSE_GAIN,
+                        peak / max(float(context[channel, index]), peak * 1e-6),
+                    )
+                )
+    return sorted(found)
+
+
+def find_clicks(audio: Audio) -> list[Click]:
+    """Return clicks in time order, with those of all channels within 40 ms merged.
+
+    A hard edit or a synthetic tick that the composer wanted is a click too. Dense crackle, and a
+    click under loud cymbals or noise, is not found.
+    """
+    groups: list[list[tuple[int, float, float]]] = []
+    for outlier in _outliers(audio):
+        if groups and outlier[0] - groups[-1][-1][0] <= audio.frames_in(_MERGE_SECONDS):
+            groups[-1].append(outlier)
+        else:
+            groups.append([outlier])
+    clicks = []
+    for group in groups:
+        if len({frame // 8 for frame, _, _ in group}) <= _MOST_PER_EVENT:
+            frame, size, contrast = max(group, key=lambda outlier: outlier[1])
+            clicks.append(Click(frame / audio.sample_rate, decibels(size), decibels(contrast)))
+    return clicks

@@ -1,0 +1,115 @@
+"""Silent windows and gaps, in all channels at once and in each alone.
+
+A written rest and a lost buffer look the same here, so only a gate makes a gap a failure.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.dsp.units import EPSILON, FloatArray, IntArray, amplitude_of, power_decibels
+from music_eval.dsp.windows import SpanSums, true_runs, window_bounds
+from music_eval.formats.audio import Audio
+
+_FRAME_SECONDS = 0.01
+# In a fade one channel crosses the threshold a little before the other; a lost one is far below.
+_CHANNEL_CONTRAST_DB = 30.0
+
+Gap = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Silence:
+    """Gaps are (first frame, frame after the last); lists hold those of the minimum length."""
+
+    silent_window_ratio: float
+    longest_gap_frames: int
+    gaps: list[Gap]
+    channel_gaps: list[list[Gap]]
+
+
+def _exact_gap(audio: Audio, start: int, stop: int, loud: float, channels: slice) -> Gap:
+    """Move a gap's edges to the nearest loud samples in the 10 ms on either side."""
+    reach = audio.frames_in(_FRAME_SECONDS)
+
+    def loud_frames(first: int) -> IntArray:
+        block = audio.read(first, first + reach, dtype=np.float64)[channels]
+        return first + np.flatnonzero((np.abs(block) > loud).any(axis=0))
+
+    before = loud_frames(start - reach) if start else np.zeros(0, np.int64)
+    after = loud_frames(stop)
+    return int(before[-1]) + 1 if len(before) else start, int(after[0]) if len(after) else stop
+
+
+def _channel_gaps(
+    audio: Audio,
+    levels_db: FloatArray,
+    frames: tuple[IntArray, IntArray],
+    floor_db: float,
+    least: float,
+) -> list[list[Gap]]:
+    starts, stops = frames
+    loudest = levels_db.max(axis=0)
+    found = []
+    for channel, level in enumerate(levels_db):
+        silent = level <= floor_db
+        alone = silent & (loudest > floor_db) & (loudest - level >= _CHANNEL_CONTRAST_DB)
+        alone_before = np.concatenate([[0], np.cumsum(alone * (stops - starts))])
+        first, last = true_runs(silent)
+        alone_frames = alone_before[last] - alone_before[first]
+        slack = 2 * audio.frames_in(_FRAME_SECONDS)
+        keep = (alone_frames > 0) & (alone_frames + slack >= least)
+        only = slice(channel, channel + 1)
+        gaps = [
+            _exact_gap(audio, start, stop, amplitude_of(floor_db), only)
+            for start, stop in zip(
+                starts[first[keep]].tolist(), stops[last[keep] - 1].tolist(), strict=True
+            )
+        ]
+        found.append([(start, stop) for start, stop in gaps if stop - start >= least])
+    return found
+
+
+def find_silence(
+    audio: Audio,
+    *,
+    floor_dbfs: float = -50.0,
+    window_seconds: float = 0.25,
+    minimum_seconds: float = 0.5,
+) -> Silence:
+    """Return where non-empty audio is silent, with edges exact to one frame.
+
+    Parameters
+    ----------
+    floor_dbfs : a window is silent when its RMS over all channels is at most this
+    window_seconds : the window behind `silent_window_ratio` only; gaps are found in 10 ms steps
+    minimum_seconds : shorter gaps are not listed, but still count as the longest
+    """
+    starts, stops = window_bounds(audio.frames, audio.frames_in(_FRAME_SECONDS))
+    windows = window_bounds(audio.frames, audio.frames_in(min(window_seconds, 1e9)))
+    energy = SpanSums(audio.channels, stops, windows[1])
+    for start, block in audio.blocks():
+        energy.add(start, np.square(block))
+    window_db = power_decibels(energy.over(*windows).mean(axis=0) / (windows[1] - windows[0]))
+    mean_squares = energy.over(starts, stops) / (stops - starts)
+
+    first, last = true_runs(power_decibels(mean_squares.mean(axis=0)) <= floor_dbfs)
+    rough = np.column_stack([starts[first], stops[last - 1]])
+    lengths = rough[:, 1] - rough[:, 0]
+    least = (minimum_seconds - EPSILON) * audio.sample_rate
+    slack = 2 * audio.frames_in(_FRAME_SECONDS)
+    matter = lengths + slack >= min(least, lengths.max(initial=0))
+    gaps = [
+        _exact_gap(audio, start, stop, amplitude_of(floor_dbfs), slice(None))
+        for start, stop in rough[matter].tolist()
+    ]
+    return Silence(
+        silent_window_ratio=float((window_db <= floor_dbfs).mean()),
+        longest_gap_frames=max((stop - start for start, stop in gaps), default=0),
+        gaps=[(start, stop) for start, stop in gaps if stop - start >= least],
+        channel_gaps=_channel_gaps(
+            audio, power_decibels(mean_squares), (starts, stops), floor_dbfs, least
+        ),
+    )

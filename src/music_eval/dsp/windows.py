@@ -1,0 +1,56 @@
+"""The one windowing routine, and sums over windows that no block boundary disturbs."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from music_eval.dsp.units import FloatArray, IntArray
+from music_eval.formats.pcm import Samples
+
+
+def window_bounds(frames: int, length: int, hop: int | None = None) -> tuple[IntArray, IntArray]:
+    """Return the (starts, stops) of windows that cover `frames`.
+
+    Without `hop`, windows are consecutive and the last may be short. With it, all are full
+    length and the last is moved back to end with the audio. Audio no longer than one window is
+    one window.
+    """
+    length = min(length, max(frames, 1))
+    if hop is None:
+        starts = np.arange(0, frames, length, dtype=np.int64)
+    else:
+        starts = np.arange(0, frames - length + 1, hop, dtype=np.int64)
+        if len(starts) and starts[-1] != frames - length:
+            starts = np.append(starts, frames - length)
+    return starts, np.minimum(starts + length, frames)
+
+
+def true_runs(mask: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
+    """Return the (starts, stops) of the maximal runs of True."""
+    changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return changes[::2], changes[1::2]
+
+
+class SpanSums:
+    """Running sums of a signal between given frame positions, fed block by block."""
+
+    def __init__(self, channels: int, *edges: ArrayLike) -> None:
+        ordered = np.sort(np.concatenate([[0], *edges]).astype(np.int64))
+        self._edges = ordered[np.diff(ordered, prepend=-1) > 0]
+        self._sums = np.zeros((channels, len(self._edges)))
+
+    def add(self, start: int, block: Samples) -> None:
+        """Add values of shape (channels, frames) that begin at frame `start`."""
+        first = self._edges.searchsorted(start, "right") - 1
+        last = self._edges.searchsorted(start + block.shape[1], "left")
+        cuts = np.maximum(self._edges[first:last] - start, 0)
+        self._sums[:, first:last] += np.add.reduceat(block, cuts, axis=1)
+
+    def over(self, starts: IntArray, stops: IntArray) -> FloatArray:
+        """Return sums of shape (channels, windows). Every bound must be one of the edges."""
+        if not len(starts):
+            return np.zeros((len(self._sums), 0))
+        # Each window is summed afresh: differences of a running total lose quiet passages.
+        cuts = self._edges.searchsorted(np.column_stack([starts, stops]).ravel())
+        return np.add.reduceat(self._sums, cuts, axis=1)[:, ::2]

@@ -1,0 +1,263 @@
+"""Audio from a file or an array, read in blocks at its stored rate and level."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from music_eval.core.errors import InputError, Unmeasurable, os_cause
+from music_eval.core.evidence import Finding
+from music_eval.core.text import StrPath, file_size
+from music_eval.formats.pcm import Encoding, Samples, check_layout
+from music_eval.formats.stream import SampleStream, speakers_of
+from music_eval.formats.wav import CompressedWave, is_wave, read_wave
+
+BLOCK_FRAMES = 1 << 16
+_KEPT_BYTES = 24 << 20
+# Above this, squares and spectra overflow single precision.
+_SINGLE_PRECISION_PEAK = 1e6
+_LARGEST_PEAK = 1e100
+
+_Fetch = Callable[[int, int, DTypeLike], Samples]
+
+
+@dataclass(frozen=True)
+class FloatScan:
+    """What only float samples can hold: NaN, infinities and values far above full scale."""
+
+    finite_peak: float = 1.0
+    non_finite_count: int = 0
+    first_non_finite_frame: int | None = None
+
+
+class Audio:
+    """Samples at full scale 1.0, never resampled, mixed or clamped. See `open_audio`.
+
+    Attributes
+    ----------
+    speakers : each channel's position (FL, FR, FC, LFE, …); "" when unknown
+    encoding : how the user's file stores a sample
+    findings : faults of the file that did not stop it being read
+    block_frames : the size of `blocks`; no result depends on it
+    """
+
+    def __init__(
+        self,
+        fetch: _Fetch,
+        frames: int,
+        sample_rate: int,
+        speakers: tuple[str, ...],
+        encoding: Encoding,
+        container: str,
+        findings: tuple[Finding, ...] = (),
+    ) -> None:
+        self._fetch = fetch
+        self.frames = frames
+        self.sample_rate = sample_rate
+        self.speakers = speakers
+        self.channels = len(speakers)
+        self.encoding = encoding
+        self.container = container
+        self.findings = findings
+        self.block_frames = BLOCK_FRAMES // max(1, self.channels // 2)
+
+    @property
+    def duration_seconds(self) -> float:
+        return self.frames / self.sample_rate
+
+    def frames_in(self, seconds: float) -> int:
+        """Return a duration in frames: at least one, halves to even."""
+        return max(1, round(seconds * self.sample_rate))
+
+    @cached_property
+    def scan(self) -> FloatScan:
+        if self.encoding.format != "float":
+            return FloatScan()
+        peak, count, first = 0.0, 0, None
+        for start in range(0, self.frames, self.block_frames):
+            block = self.read(start, start + self.block_frames, dtype=self.encoding.exact_dtype)
+            if not (np.isfinite(block.max()) and np.isfinite(block.min())):
+                bad = ~np.isfinite(block)
+                count += int(bad.sum())
+                first = start + int(bad.any(axis=0).argmax()) if first is None else first
+                block = np.where(bad, 0, block)
+            peak = max(peak, float(block.max()), -float(block.min()))
+        return FloatScan(peak, count, first)
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        """Single precision where it is exact and safe, else double."""
+        if self.scan.finite_peak > _SINGLE_PRECISION_PEAK:
+            return np.dtype(np.float64)
+        return self.encoding.exact_dtype
+
+    def read(self, start: int, stop: int, *, dtype: DTypeLike | None = None) -> Samples:
+        """Return frames [start, stop), cut to the audio, as read-only (channels, frames)."""
+        start = min(max(start, 0), self.frames)
+        stop = min(max(stop, start), self.frames)
+        return self._fetch(start, stop, self.dtype if dtype is None else dtype)
+
+    def read_padded(self, start: int, stop: int, *, dtype: DTypeLike | None = None) -> Samples:
+        """Like `read`, with silence before the start and after the end of the audio."""
+        block = self.read(start, stop, dtype=dtype)
+        if block.shape[1] == stop - start:
+            return block
+        padded = np.zeros((self.channels, stop - start), block.dtype)
+        lead = max(0, -start)
+        padded[:, lead : lead + block.shape[1]] = block
+        return padded
+
+    def blocks(self, *, dtype: DTypeLike | None = None) -> Iterator[tuple[int, Samples]]:
+        """Yield (first frame, samples of shape (channels, frames)) through the whole audio."""
+        for start in range(0, self.frames, self.block_frames):
+            yield start, self.read(start, start + self.block_frames, dtype=dtype)
+
+    @cached_property
+    def samples(self) -> NDArray[np.float64]:
+        """The whole audio as read-only float64 of shape (frames, channels)."""
+        whole = np.empty((self.frames, self.channels))
+        for start, block in self.blocks():
+            whole[start : start + block.shape[1]] = block.T
+        whole.flags.writeable = False
+        return whole
+
+    def check_measurable(self, name: str = "the audio") -> None:
+        """Raise `Unmeasurable` if there are no samples, or some are not finite."""
+        if not self.frames:
+            raise Unmeasurable(f"{name} has no samples")
+        if self.scan.non_finite_count:
+            raise Unmeasurable(f"{name} has {self.scan.non_finite_count} NaN or infinite sample(s)")
+        if self.scan.finite_peak > _LARGEST_PEAK:
+            raise Unmeasurable(f"{name} has samples above {_LARGEST_PEAK:g}; full scale is 1.0")
+
+
+def _from_memory(planar: Samples) -> _Fetch:
+    planar.flags.writeable = False
+    return lambda start, stop, dtype: planar[:, start:stop].astype(dtype, copy=False)
+
+
+def _from_stream(stream: SampleStream) -> Audio:
+    channels, encoding = len(stream.speakers), stream.encoding
+    frame_bytes = channels * encoding.width_bytes
+
+    def from_file(start: int, stop: int, dtype: DTypeLike) -> Samples:
+        stream.file.seek(stream.offset + start * frame_bytes)
+        raw = stream.file.read((stop - start) * frame_bytes)
+        if len(raw) < (stop - start) * frame_bytes:
+            raise Unmeasurable("the file shrank while it was read; wait until it is written")
+        return encoding.decode(raw, channels, dtype)
+
+    fetch: _Fetch = from_file
+    if stream.frames * channels * encoding.exact_dtype.itemsize <= _KEPT_BYTES:
+        fetch = _from_memory(from_file(0, stream.frames, encoding.exact_dtype))
+        stream.file.close()
+    else:
+        weakref.finalize(from_file, stream.file.close)
+    return Audio(
+        fetch,
+        stream.frames,
+        stream.sample_rate,
+        stream.speakers,
+        stream.original,
+        stream.container,
+        stream.findings,
+    )
+
+
+def _open_file(path: Path) -> Audio:
+    if not file_size(path):
+        raise InputError("is empty (0 bytes)")
+    with contextlib.ExitStack() as cleanup:
+        file = cleanup.enter_context(open(path, "rb"))
+        wave = is_wave(file.read(12))
+        if wave:
+            with contextlib.suppress(CompressedWave):
+                audio = _from_stream(read_wave(file))
+                cleanup.pop_all()
+                return audio
+        from music_eval.formats import decoders
+
+        return _from_stream(
+            decoders.decode(path, file, "wav" if wave else decoders.container_of(file))
+        )
+
+
+def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
+    """Return audio from (frames,) or (frames, channels): floats at full scale 1.0, or PCM."""
+    array = np.asarray(samples)
+    if array.ndim not in (1, 2) or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"samples must be numbers of shape (frames, channels), found {array.shape}"
+        )
+    array = array[:, None] if array.ndim == 1 else array
+    frames, channels = array.shape
+    if 0 < frames < channels and channels > 8:
+        raise InputError(
+            f"samples must have shape (frames, channels), found {array.shape}; pass samples.T"
+        )
+    if isinstance(sample_rate, bool | str) or not float(sample_rate).is_integer():
+        raise InputError(f"the sample rate must be a whole number of Hz, found {sample_rate!r}")
+    check_layout(int(sample_rate), channels, frames)
+    if array.dtype.kind == "f":
+        encoding = Encoding("float", 4 if array.itemsize <= 4 else 8)
+        planar = np.array(array.T, encoding.exact_dtype, order="C")
+    elif array.dtype in (np.uint8, np.int16, np.int32):
+        encoding = Encoding("pcm", array.itemsize)
+        planar = encoding.decode(array.tobytes(), channels, encoding.exact_dtype)
+    else:
+        raise InputError(f"{array.dtype} samples have no known full scale; pass floats or int16")
+    return Audio(
+        _from_memory(planar), frames, int(sample_rate), speakers_of(channels), encoding, "array"
+    )
+
+
+def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio) -> Audio:
+    """Return the audio in a file (recognised by content), or in ``(samples, rate)``.
+
+    In a metric, write ``case.load("audio", open_audio)`` so that all metrics share one decode.
+    """
+    if isinstance(source, Audio):
+        return source
+    if isinstance(source, tuple | list) and len(source) == 2 and np.ndim(source[1]) == 0:
+        return audio_from_array(*source)
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"expected a path or (samples, rate), found {type(source).__name__}")
+    try:
+        return _open_file(Path(source))
+    except InputError as error:
+        raise InputError(error.cause, source) from None
+    except OSError as error:
+        raise InputError(os_cause(error), source) from None
+
+
+def decoder_needed(path: StrPath) -> str | None:
+    """Return what must be installed before a file can be read; None if nothing must."""
+    from music_eval.formats import decoders
+
+    with open(path, "rb") as file:
+        return (
+            None
+            if is_wave(file.read(12))
+            else decoders.missing_decoder(decoders.container_of(file))
+        )
+
+
+def looks_like_audio(path: StrPath) -> bool:
+    """Return whether a file begins like audio in a format that we know."""
+    from music_eval.formats import decoders
+
+    try:
+        file_size(path)
+        with open(path, "rb") as file:
+            return is_wave(file.read(12)) or decoders.container_of(file) is not None
+    except (OSError, InputError):
+        return False

@@ -1,0 +1,217 @@
+"""Is the audio the same waveform as its reference, and if not, how does it differ?"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from music_eval.core.case import Case
+from music_eval.core.evidence import Evidence, Missing, Table, Value, value_or_missing
+from music_eval.core.measure import Measure
+from music_eval.core.metric import Metric
+from music_eval.core.options import Option
+from music_eval.core.views import Curve, Series
+from music_eval.dsp.alignment import Overlap, compare_at_lag, estimate_lag
+from music_eval.dsp.units import amplitude_of, decibels
+from music_eval.formats.audio import Audio, open_audio
+from music_eval.metrics._audio import levels_of
+
+_WAVEFORM = "compares waveforms: two good renditions of one prompt score like noise"
+_STRICT = (
+    Measure(
+        "reference_waveform_correlation",
+        "Pearson correlation of all samples, unaligned",
+        "",
+        "higher",
+        caveat=f"ignores gain; {_WAVEFORM}",
+        headline=True,
+    ),
+    Measure(
+        "reference_nrmse",
+        "RMS of the difference over the reference's RMS, unaligned",
+        "",
+        "lower",
+        caveat=_WAVEFORM,
+        headline=True,
+    ),
+)
+_ALIGNED = (
+    Measure(
+        "reference_lag_frames", "how late the audio is; negative when early", "frames", type=int
+    ),
+    Measure(
+        "reference_lag_seconds",
+        "the same in seconds",
+        "s",
+        caveat="one lag for the file; drift is not followed",
+    ),
+    Measure("reference_gain_db", "least-squares gain from reference to audio, at that lag", "dB"),
+    Measure("reference_polarity_inverted", "that gain is negative", "", "lower", bool),
+    Measure(
+        "reference_aligned_correlation",
+        "Pearson correlation over the overlap at that lag",
+        "",
+        "higher",
+    ),
+    Measure(
+        "reference_aligned_residual",
+        "share of the audio's RMS that lag and gain leave unexplained",
+        "",
+        "lower",
+    ),
+)
+_DIVERGENCE = (
+    Measure(
+        "reference_first_difference_seconds",
+        "first frame at which any sample differs, unaligned",
+        "s",
+        "higher",
+    ),
+    Measure(
+        "reference_first_divergence_seconds",
+        "first time the difference passes divergence_dbfs, allowing for lag but not gain",
+        "s",
+        "higher",
+    ),
+    Measure(
+        "reference_matching_seconds",
+        "time before that divergence; the whole duration if there is none",
+        "s",
+        "higher",
+    ),
+)
+
+
+class Pairwise(Metric):
+    """Whether audio is the same waveform as its reference; if not, its lag, gain and divergence."""
+
+    name = "pairwise"
+    version = "1"
+    needs = ("audio", "reference")
+    reads = ()
+    empty_when_absent = True
+    max_lag_seconds = Option(1.0, "how far to look for a lag, either way", above=0, maximum=30)
+    divergence_dbfs = Option(-60.0, "a sample difference above this level is a divergence")
+    measures = (
+        Measure("reference_duration_seconds", "the reference's length", "s"),
+        Measure("reference_sample_rate", "the reference's rate", "Hz", type=int),
+        Measure("reference_channels", "the reference's channels", type=int),
+        Measure("reference_duration_delta_seconds", "absolute difference in length", "s", "lower"),
+        Measure("reference_pcm_exact", "same rate, shape and decoded samples", "", "higher", bool),
+        Measure("reference_rms_delta_db", "RMS level minus the reference's", "dB"),
+        *_STRICT,
+        *_ALIGNED,
+        *_DIVERGENCE,
+        Measure(
+            "reference_per_channel",
+            "each channel's figures at the lag found",
+            columns=("channel", "correlation", "nrmse", "gain_db"),
+        ),
+    )
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        audio, reference = case.load("audio", open_audio), case.load("reference", open_audio)
+        yield Value("reference_duration_seconds", reference.duration_seconds)
+        yield Value("reference_sample_rate", reference.sample_rate)
+        yield Value("reference_channels", reference.channels)
+        yield Value(
+            "reference_duration_delta_seconds",
+            abs(audio.duration_seconds - reference.duration_seconds),
+        )
+        audio.check_measurable()
+        reference.check_measurable("the reference")
+        ours, theirs = levels_of(case), levels_of(case, "reference")
+        delta = 20 * math.log10(ours.rms / theirs.rms) if ours.rms and theirs.rms else None
+        yield value_or_missing("reference_rms_delta_db", delta, "one side is digital silence")
+        reach = max(1.0, theirs.peak)
+        outline = Series(
+            "reference", theirs.envelope_seconds, low=theirs.envelope_low, high=theirs.envelope_high
+        )
+        yield Curve("Reference waveform", [outline], y_range=(-reach, reach), timeline=True)
+
+        if (audio.sample_rate, audio.channels) != (reference.sample_rate, reference.channels):
+            reason = (
+                f"the audio has {audio.channels} channel(s) at {audio.sample_rate} Hz and the "
+                f"reference {reference.channels} at {reference.sample_rate} Hz"
+            )
+            yield Value("reference_pcm_exact", False)
+            yield from (
+                Missing(measure.path, reason) for measure in (*_STRICT, *_ALIGNED, *_DIVERGENCE)
+            )
+            return
+        tolerance = amplitude_of(self.divergence_dbfs)
+        unaligned = compare_at_lag(audio, reference, 0, tolerance)
+        equal = unaligned.first_difference_frame is None
+        loudest = int(theirs.channel_mean_squares.argmax())
+        lag = 0 if equal else estimate_lag(audio, reference, loudest, self.max_lag_seconds)
+        aligned = compare_at_lag(audio, reference, lag, tolerance) if lag else unaligned
+        yield Value("reference_pcm_exact", equal and audio.frames == reference.frames)
+        yield from self._strict(audio, reference, unaligned)
+        yield from self._aligned(audio, lag, aligned)
+        yield from self._divergence(audio, reference, lag or 0, unaligned, aligned)
+
+    def _strict(self, audio: Audio, reference: Audio, overlap: Overlap) -> Iterator[Evidence]:
+        if audio.frames != reference.frames or audio.frames * audio.channels == 1:
+            reason = f"the audio has {audio.frames} frame(s) and the reference {reference.frames}"
+            yield from (Missing(measure.path, reason) for measure in _STRICT)
+        else:
+            yield value_or_missing(
+                "reference_waveform_correlation", overlap.correlation(), "one side is constant"
+            )
+            yield Value("reference_nrmse", overlap.nrmse())
+
+    def _aligned(self, audio: Audio, lag: int | None, overlap: Overlap) -> Iterator[Evidence]:
+        if lag is None:
+            reason = f"no lag within {self.max_lag_seconds:g} s makes the waveforms alike"
+            yield from (Missing(measure.path, reason) for measure in _ALIGNED)
+        else:
+            gain, silent = overlap.gain(), "one side is silent or constant"
+            yield Value("reference_lag_frames", lag)
+            yield Value("reference_lag_seconds", lag / audio.sample_rate)
+            yield value_or_missing(
+                "reference_gain_db", decibels(abs(gain)) if gain else None, silent
+            )
+            yield value_or_missing(
+                "reference_polarity_inverted", gain < 0 if gain else None, silent
+            )
+            yield value_or_missing("reference_aligned_correlation", overlap.correlation(), silent)
+            yield value_or_missing("reference_aligned_residual", overlap.residual(), silent)
+        gains = [overlap.gain(channel) for channel in range(audio.channels)]
+        yield Table(
+            "reference_per_channel",
+            [
+                {
+                    "channel": channel,
+                    "correlation": overlap.correlation(channel),
+                    "nrmse": overlap.nrmse(channel),
+                    "gain_db": decibels(abs(gain)) if gain else None,
+                }
+                for channel, gain in enumerate(gains)
+            ],
+        )
+
+    def _divergence(
+        self, audio: Audio, reference: Audio, lag: int, unaligned: Overlap, aligned: Overlap
+    ) -> Iterator[Evidence]:
+        def parting(frame: int | None, shift: int = 0) -> float:
+            """Return the frame of the audio at which the two part; running out counts."""
+            if frame is not None:
+                return frame + shift
+            same_end = audio.frames == reference.frames + shift or (
+                shift and audio.frames == reference.frames
+            )
+            return math.inf if same_end else min(audio.frames, reference.frames + shift)
+
+        difference = parting(unaligned.first_difference_frame)
+        # Audio that loses a piece midway fits best at a lag, yet matches at none until then.
+        divergence = parting(unaligned.first_divergence_frame)
+        if lag and aligned.first_divergence_frame != max(0, -lag):
+            divergence = max(divergence, parting(aligned.first_divergence_frame, lag))
+        for path, frame, reason in (
+            ("reference_first_difference_seconds", difference, "no sample differs"),
+            ("reference_first_divergence_seconds", divergence, "the waveforms never diverge"),
+        ):
+            yield value_or_missing(
+                path, frame / audio.sample_rate if frame < math.inf else None, reason
+            )
+        yield Value("reference_matching_seconds", min(divergence, audio.frames) / audio.sample_rate)

@@ -1,0 +1,67 @@
+"""Fixtures for all tests, and the rule that a skip in CI needs an accepted reason."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+# A skip reason must start with one of these, or it fails under MUSIC_EVAL_STRICT_SKIPS.
+ACCEPTED_SKIPS = ("needs a GPU", "weights unavailable", "conflicting extra", "data folder absent")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of third-party reference files, which is not part of the project."""
+    folder = Path(os.environ.get("MUSIC_EVAL_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("data folder absent: set MUSIC_EVAL_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Return the path of a program on PATH, or skip."""
+    return lambda name: shutil.which(name) or pytest.skip(f"{name} is not on PATH")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command line in a process of its own, inside tmp_path."""
+
+    def run(*arguments, env=None, cwd=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "music_eval", *map(str, arguments)],
+            cwd=cwd or tmp_path,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
+            check=False,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
+
+
+def _fail_unexplained_skip(report):
+    if report.skipped and os.environ.get("MUSIC_EVAL_STRICT_SKIPS"):
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+        if not reason.removeprefix("Skipped: ").startswith(ACCEPTED_SKIPS):
+            report.outcome = "failed"
+            report.longrepr = f"a skip counts as a failure here: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_unexplained_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_unexplained_skip((yield))
