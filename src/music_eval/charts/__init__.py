@@ -1,0 +1,1 @@
+"""Rhythm-game chart measurements."""

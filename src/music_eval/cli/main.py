@@ -1,0 +1,129 @@
+"""The entry point. It imports only the command that was asked for."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from music_eval.cli.commands import COMMANDS, GROUPS, module_of
+from music_eval.cli.terminal import ExitCode, note
+from music_eval.core.errors import MusicEvalError, UsageError, os_cause, quoted, suggestion
+from music_eval.core.text import read_text
+from music_eval.core.version import VERSION
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        unknown = message.removeprefix("unrecognized arguments: ")
+        hint = (
+            suggestion(unknown.split()[0].partition("=")[0], self._option_string_actions)
+            if unknown != message and unknown.strip()
+            else ""
+        )
+        raise UsageError(f"{message}{hint or f'; see {self.prog} --help'}")
+
+
+def _overview() -> str:
+    width = max(map(len, COMMANDS))
+    lines = [
+        "usage: music-eval COMMAND [ARGUMENTS] [@FILE]",
+        "",
+        "The test runner for music models.",
+    ]
+    for group, commands in GROUPS.items():
+        lines += [
+            "",
+            f"{group}:",
+            *(f"  {name:<{width}}  {summary}" for name, summary in commands.items()),
+        ]
+    return "\n".join(
+        [
+            *lines,
+            "",
+            "example: music-eval evaluate outputs/ --gate 'integrity.longest_dropout_seconds<=0.5'",
+            "",
+            "COMMAND --help explains one command, --version prints the version, and @FILE reads",
+            "arguments from a file.",
+            "Exit 0: passed. 1: a case or gate failed. 2: bad usage or input.",
+        ]
+    )
+
+
+def _expand_files(arguments: Sequence[str]) -> list[str]:
+    """Replace each ``@FILE`` with its words, quoted as in a shell; ``#`` starts a comment."""
+    expanded = []
+    for argument in arguments:
+        if argument.startswith("@") and not os.path.exists(argument):
+            words = shlex.shlex(read_text(argument[1:]), posix=True)
+            words.whitespace_split, words.escape = True, ""  # backslashes belong to Windows paths
+            try:
+                expanded += list(words)
+            except ValueError as error:
+                raise UsageError(f"{argument[1:]}: line {words.lineno}: {error}") from None
+        else:
+            expanded.append(argument)
+    return expanded
+
+
+def build_parser(command: str) -> argparse.ArgumentParser:
+    """Return one command's parser; its module's docstring holds the examples."""
+    module = importlib.import_module(module_of(command))
+    parser = _Parser(
+        prog=f"music-eval {command}",
+        description=module.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    module.configure(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def _dispatch(given: Sequence[str]) -> int:
+    arguments = _expand_files(given)
+    if not arguments:
+        print(_overview(), file=sys.stderr)
+        return ExitCode.BAD_INPUT
+    command, *rest = arguments
+    if command in ("-h", "--help", "--version"):
+        print(f"music-eval {VERSION}" if command == "--version" else _overview())
+        return ExitCode.PASSED
+    if command not in COMMANDS:
+        hint = suggestion(command, COMMANDS) or "; see music-eval --help"
+        raise UsageError(f"unknown command {quoted(command)}{hint}")
+    namespace = argparse.Namespace(command_line=["music-eval", *arguments])
+    parsed = build_parser(command).parse_intermixed_args(rest, namespace)
+    return int(parsed.run(parsed))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit code."""
+    # Cases run in parallel, so BLAS threads only contend. This must be set before numpy loads.
+    for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except KeyboardInterrupt:
+        note("music-eval: interrupted")
+        return ExitCode.INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return ExitCode.BAD_INPUT
+    except MusicEvalError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {os_cause(error)}" if error.filename else os_cause(error)
+    except MemoryError:
+        message = "out of memory; try fewer --jobs or smaller inputs"
+    for line in message.split("\n"):
+        note(f"music-eval: {line}", "bad")
+    return ExitCode.BAD_INPUT

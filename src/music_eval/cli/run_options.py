@@ -1,0 +1,75 @@
+"""The flags of every command that runs metrics."""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+from music_eval.cli.arguments import positive_int
+from music_eval.core.errors import UsageError, quoted
+
+
+def add_option_flags(parser: argparse.ArgumentParser) -> None:
+    """Add ``--set``, and the flags that set one option on every metric that has it."""
+    group = parser.add_argument_group("metric options")
+    group.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="METRIC.OPTION=VALUE",
+        help="set an option; list-metrics --verbose shows them",
+    )
+    group.add_argument("--device", help="where learned models run: auto, cpu, cuda, cuda:N or mps")
+    group.add_argument("--calibration", metavar="FILE", help="a file from calibrate-charts")
+
+
+def metric_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the `options` of `evaluate`."""
+    options = {
+        f"*.{name}": getattr(args, name)
+        for name in ("device", "calibration")
+        if getattr(args, name) is not None
+    }
+    for item in args.set:
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise UsageError(f"--set needs METRIC.OPTION=VALUE, found {quoted(item)}")
+        options[key.strip()] = value.strip()
+    return options
+
+
+def add_gate_flags(parser: argparse.ArgumentParser) -> None:
+    """Add ``--gate`` and ``--gate-by``, stored as ``args.gate`` and ``args.gate_by``."""
+    group = parser.add_argument_group("gates")
+    group.add_argument(
+        "--gate",
+        action="append",
+        default=[],
+        metavar="GATE",
+        help="'PATH>=X' for each case, or 'mean(PATH)>=X' for the run; repeatable",
+    )
+    group.add_argument(
+        "--gate-by",
+        action="append",
+        default=[],
+        metavar="LABEL",
+        help="also hold each value of this label to the mean(…) gates",
+    )
+
+
+def add_execution_flags(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose how a run is carried out."""
+    group = parser.add_argument_group("execution")
+    group.add_argument(
+        "--jobs",
+        type=positive_int,
+        metavar="N",
+        help="worker processes (default: the cores available)",
+    )
+
+
+def execution_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the `execution` keywords of `evaluate`. The command must have ``--output``."""
+    from music_eval.run.pool import available_cores
+
+    return {"jobs": args.jobs or available_cores(), "progress": True, "command": args.command_line}

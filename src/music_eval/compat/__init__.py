@@ -1,0 +1,1 @@
+"""What exists for manifests, command lines, reports and plugins made for TIMMY 0.8."""

@@ -1,0 +1,1 @@
+"""Lazy loaders of learned models."""

@@ -1,0 +1,112 @@
+"""A report's results as columns: what summaries, comparisons and pages compute from."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.core.evidence import flatten
+from music_eval.core.json_input import is_number
+from music_eval.core.measure import Measure
+from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
+
+
+class Columns:
+    """One row a case. Only numeric measures have a column; a boolean is 0 or 1.
+
+    Attributes
+    ----------
+    paths : the measures that some case has or misses
+    groups : label dimension → value → rows
+    finding_codes : per row, each finding as ``source:code``
+    gate_outcomes : command-line gate → how many cases had each outcome
+    """
+
+    def __init__(self, length: int, metrics: Mapping[str, Mapping[str, Any]]) -> None:
+        self._declared = {
+            f"{name}.{path}": Measure.from_data(path, data).is_numeric
+            for name, entry in metrics.items()
+            for path, data in entry["measures"].items()
+        }
+        self._closed = {name for name, entry in metrics.items() if not entry.get("open_ended")}
+        self.ids = [""] * length
+        self.statuses = [""] * length
+        self.sources = [""] * length
+        self.finding_codes: list[tuple[str, ...]] = [()] * length
+        self.gate_outcomes: dict[str, Counter[str]] = {}
+        self._groups: dict[str, dict[str, list[int]]] = {}
+        self._values: dict[str, FloatArray] = {}
+        self._missing: dict[str, NDArray[np.bool_]] = {}
+        self._counts: dict[str, FloatArray] = {}
+        self._codes: IntArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def _open_column(self, path: str) -> bool:
+        """Make room for a measure on first sight; return False if it is not numeric."""
+        if not self._declared.get(path, path.partition(".")[0] not in self._closed):
+            return False
+        self._values[path] = np.full(len(self), np.nan)
+        self._missing[path] = np.zeros(len(self), bool)
+        return True
+
+    def add(self, row: int, result: Mapping[str, Any]) -> None:
+        """Take in one entry of ``results``. Rows may come in any order."""
+        self.ids[row], self.statuses[row] = result["id"], sys.intern(result["status"])
+        self.sources[row] = (
+            result.get("source") or (result.get("prompt") or "").strip() or result["id"]
+        )
+        self.finding_codes[row] = tuple(
+            sys.intern(f"{f['source']}:{f['code']}") for f in result["findings"]
+        )
+        for dimension, values in result["labels"].items():
+            for value in values:
+                self._groups.setdefault(dimension, {}).setdefault(value, []).append(row)
+        for checked in result.get("run_gates", ()):
+            self.gate_outcomes.setdefault(checked["gate"], Counter())[checked["outcome"]] += 1
+        for path, value in flatten(result["metrics"]).items():
+            numeric = isinstance(value, float | bool) or is_number(value)
+            if numeric and (path in self._values or self._open_column(path)):
+                self._values[path][row] = value
+        for path in result.get("missing", ()):
+            if path in self._values or self._open_column(path):
+                self._missing[path][row] = True
+        for path, pair in result.get("counts", {}).items():
+            if path not in self._counts:
+                self._counts[path] = np.full((2, len(self)), np.nan)
+            self._counts[path][:, row] = pair
+
+    @property
+    def paths(self) -> Mapping[str, object]:
+        return self._values
+
+    @property
+    def groups(self) -> dict[str, dict[str, list[int]]]:
+        for members in self._groups.values():
+            for rows in members.values():
+                rows.sort()
+        return self._groups
+
+    def values(self, path: str) -> FloatArray:
+        """Return a measure's values; NaN where it is missing or does not apply."""
+        return self._values[path] if path in self._values else np.full(len(self), np.nan)
+
+    def missing(self, path: str) -> NDArray[np.bool_]:
+        """Return where a measure applies but has no value."""
+        return self._missing[path] if path in self._missing else np.zeros(len(self), bool)
+
+    def counts(self, path: str) -> FloatArray | None:
+        """Return a ratio's numerators and denominators, of shape (2, cases), if any."""
+        return self._counts.get(path)
+
+    def source_codes(self) -> IntArray:
+        """Return each row's source as a number, once all rows are in."""
+        if self._codes is None:
+            self._codes = source_codes(self.sources)
+        return self._codes

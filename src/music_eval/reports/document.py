@@ -1,0 +1,83 @@
+"""The report of a workflow: its data as report.json, its sections as Markdown and HTML."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from music_eval.core.files import json_text, write_together
+from music_eval.core.text import StrPath
+from music_eval.reports.html import can_write_html, document_html, notebook_html
+from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
+from music_eval.reports.sections import Section
+
+
+def write_report_files(
+    output: StrPath, json_pieces: Iterable[str], markdown: str, html: Callable[[], Iterable[str]]
+) -> list[Path]:
+    """Write report.json, report.md and, if jinja2 is there, report.html; all or none."""
+    folder = Path(output)
+    contents = {folder / "report.json": json_pieces, folder / "report.md": markdown}
+    if can_write_html():
+        contents[folder / "report.html"] = html()
+    write_together(contents)
+    if not can_write_html():
+        (folder / "report.html").unlink(missing_ok=True)  # an older run's page would mislead
+    return list(contents)
+
+
+@dataclass(repr=False)
+class Document:
+    """What a workflow returns.
+
+    Attributes
+    ----------
+    lead : the outcome in a sentence
+    data : report.json; it has a ``schema_version``
+    records : flat dicts for `rows`
+    passed : False when a gate or expectation of the workflow failed
+    """
+
+    title: str
+    lead: str
+    data: dict[str, Any]
+    sections: Sequence[Section]
+    records: Sequence[dict[str, Any]] = field(default_factory=list)
+    passed: bool = True
+
+    def __getitem__(self, key: str) -> Any:
+        return self.data[key]
+
+    def __repr__(self) -> str:
+        return f"<{self.title}: {self.lead}>"
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return the main table as flat dicts, ready for ``pandas.DataFrame``."""
+        return list(self.records)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the whole of report.json."""
+        return self.data
+
+    def markdown(self, budget_bytes: int = COMMENT_BYTES) -> str:
+        """Return report.md."""
+        page = MarkdownPage(budget_bytes)
+        page.add(f"# {escape(self.title)}")
+        page.add(escape(self.lead))
+        for section in self.sections:
+            page.add_section(section)
+        return page.text()
+
+    def write(self, output: StrPath) -> list[Path]:
+        """Write the report files into a folder and return their paths."""
+        return write_report_files(
+            output,
+            json_text(self.data),
+            self.markdown(),
+            lambda: document_html(self.title, self.lead, self.sections),
+        )
+
+    def _repr_html_(self) -> str | None:
+        return notebook_html(self.title, self.lead, self.sections)

@@ -1,0 +1,91 @@
+"""The tables and sentences of an `evaluate` report that all its writers share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from music_eval.reports.record import ReportRecord
+from music_eval.reports.sections import DataTable, format_interval
+
+_STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
+_MOST_GROUP_MEASURES = 8
+
+
+def summary_line(report: ReportRecord) -> str:
+    """Return the run in one line."""
+    counts = report.summary
+    return (
+        f"evaluated {counts['total']} file(s): {counts['passed']} passed, "
+        f"{counts['warnings']} warnings, {counts['failed']} failed"
+    )
+
+
+def rows_failures_first(report: ReportRecord) -> list[int]:
+    """Return the positions of failing cases, then warning ones, then the rest."""
+    statuses = report.columns.statuses
+    return sorted(range(len(statuses)), key=lambda row: _STATUS_ORDER[statuses[row]])
+
+
+def gate_name(entry: Mapping[str, Any]) -> str:
+    """Return a run gate with the label value that it was judged for."""
+    group = entry.get("group")
+    return f"{entry['gate']} for {group['label']}={group['value']}" if group else str(entry["gate"])
+
+
+def gate_table(gates: Sequence[Mapping[str, Any]]) -> DataTable:
+    """Return run gates, failures first."""
+    ordered = sorted(gates, key=lambda entry: bool(entry["passed"]))
+    rows = [[gate_name(g), "pass" if g["passed"] else "FAIL", g["message"]] for g in ordered]
+    return DataTable(["Gate", "Outcome", "Detail"], rows)
+
+
+def measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
+    """Return the run's summary of these measures."""
+    measures = report.measures
+    keys = [
+        "min",
+        "median",
+        "max",
+        *(["pooled"] if any("pooled" in measures[p] for p in paths) else []),
+    ]
+    rows = [
+        [
+            path,
+            report.declarations[path].unit,
+            *(measures[path][key] for key in ("n", "missing", "mean")),
+            format_interval(measures[path]["ci95"]),
+            *(measures[path].get(key) for key in keys),
+        ]
+        for path in paths
+    ]
+    return DataTable(
+        ["Measure", "Unit", "n", "Missing", "Mean", "95 % interval", *map(str.title, keys)], rows
+    )
+
+
+def short_names(paths: Sequence[str]) -> list[str]:
+    """Return for each path its shortest ending that no other of them shares."""
+    names = []
+    for path in paths:
+        parts = path.split(".")
+        endings = (".".join(parts[start:]) for start in reversed(range(len(parts))))
+        names.append(
+            next((e for e in endings if sum(f".{p}".endswith(f".{e}") for p in paths) == 1), path)
+        )
+    return names
+
+
+def group_table(report: ReportRecord, dimension: str) -> DataTable:
+    """Return one label's values with their counts and headline means."""
+    paths = report.headline_paths[:_MOST_GROUP_MEASURES]
+    rows = [
+        [
+            value,
+            *(group[key] for key in ("total", "passed", "warnings", "failed")),
+            *(group["measures"].get(path, {}).get("mean") for path in paths),
+        ]
+        for value, group in report.groups[dimension].items()
+    ]
+    columns = [dimension, "Cases", "Passed", "Warnings", "Failed", *short_names(paths)]
+    return DataTable(columns, rows, "Measures are means.")

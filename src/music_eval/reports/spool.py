@@ -1,0 +1,62 @@
+"""A list of JSON values that lives on disk once it is large."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+import weakref
+from array import array
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from music_eval.core.files import OutputError
+
+_BYTES_IN_MEMORY = 16 << 20
+
+
+class Spool(Sequence[Any]):
+    """A fixed number of slots, filled in any order. Each read returns a fresh copy."""
+
+    def __init__(self, length: int) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._offsets = array("q", bytes(8 * length))
+        self._sizes = array("q", bytes(8 * length))
+        self._end = 0
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __setitem__(self, index: int, value: Any) -> None:
+        data = json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+        try:
+            self._file.seek(self._end)
+            self._file.write(data)
+            self._file.flush()
+        except OSError as error:
+            raise OutputError.at("a temporary file (see TMPDIR)", error) from None
+        self._offsets[index], self._sizes[index] = self._end, len(data)
+        self._end += len(data)
+
+    def append(self, value: Any) -> None:
+        self._offsets.append(0)
+        self._sizes.append(0)
+        self[-1] = value
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[position] for position in range(len(self))[index]]
+        self._file.seek(self._offsets[index])
+        return json.loads(self._file.read(self._sizes[index]))
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[position] for position in range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} items>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)

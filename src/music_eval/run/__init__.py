@@ -1,0 +1,1 @@
+"""From cases to a report: planning, execution, judging and summaries."""

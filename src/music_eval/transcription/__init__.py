@@ -1,0 +1,1 @@
+"""Note matching and transcription scores."""

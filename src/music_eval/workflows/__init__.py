@@ -1,0 +1,1 @@
+"""Jobs built on top of the runner and its reports."""

@@ -1,0 +1,205 @@
+"""Building a manifest from folders of files and a table of prompts and labels."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from music_eval.compat.named_gates import NAMES
+from music_eval.core.errors import InputError, InputErrors, UsageError, quoted
+from music_eval.core.files import relative_path, write_records
+from music_eval.core.manifest import make_case
+from music_eval.core.text import StrPath
+from music_eval.formats.folders import NamePattern, is_audio_file, list_files, without_suffix
+from music_eval.formats.tables import parse_number, read_table
+from music_eval.run.catalog import Catalog
+
+_KEY_COLUMNS = ("id", "name", "file", "filename", "file_name", "audio", "path", "prompt_id")
+_TEXT_FIELDS = ("prompt", "source", "key", "lyrics", "transcript", "language")
+_NUMBER_FIELDS = ("seed", "tempo_bpm")
+_ALIASES = {"caption": "prompt", "text": "prompt", "negative_prompt": "negative_prompts"}
+_LIST_SEPARATOR = "|"
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    stem: str
+    fields: dict[str, str]
+
+
+def _number(cell: str, column: str) -> float:
+    if cell.removeprefix("-").isdecimal() and len(cell) < 100:
+        return int(cell)
+    number = parse_number(cell)
+    if number is None:
+        raise InputError(f'"{column}" must be a number, found {quoted(cell)}')
+    return int(number) if number.is_integer() else number
+
+
+def _record(cells: Mapping[str, str]) -> dict[str, Any]:
+    """Return manifest fields from named cells; a name that is no field becomes a label."""
+    record: dict[str, Any] = {"labels": {}, "expectations": {}}
+    for column, cell in cells.items():
+        items = [item.strip() for item in cell.split(_LIST_SEPARATOR) if item.strip()]
+        if not items:
+            continue
+        if column in _TEXT_FIELDS:
+            record[column] = cell
+        elif column in _NUMBER_FIELDS:
+            record[column] = _number(cell, column)
+        elif column == "negative_prompts":
+            record[column] = items
+        elif column in NAMES:
+            record["expectations"][column] = _number(cell, column)
+        else:
+            record["labels"][column] = items if len(items) > 1 else items[0]
+    if faults := Catalog().expectation_faults(record["expectations"]):
+        raise InputError(faults[0])
+    return record
+
+
+def _read_prompts(path: StrPath) -> dict[str, dict[str, str]]:
+    table = read_table(path, any_of=_KEY_COLUMNS, aliases=_ALIASES)
+    key_column = next(column for column in _KEY_COLUMNS if column in table.columns)
+    rows: dict[str, dict[str, str]] = {}
+    errors = []
+    for line, cells in table.rows:
+        key = cells.pop(key_column).replace("\\", "/")
+        key = without_suffix(key) if is_audio_file(Path(key)) else key
+        try:
+            if not key or key in rows:
+                raise InputError(f'"{key_column}" must be given and unique, found {quoted(key)}')
+            _record(cells)
+            rows[key] = cells
+        except InputError as error:
+            errors.append(InputError(error.cause, path, line))
+    if errors:
+        raise InputErrors(errors)
+    return rows
+
+
+def _files(
+    folder: StrPath, pattern: NamePattern | None, audio: bool, keys: Mapping[str, object]
+) -> list[_File]:
+    """Return a folder's files that fit the pattern; the table's keys settle an ambiguous name."""
+    files = []
+    for name in list_files(folder, is_audio_file if audio else None):
+        readings = (
+            [{}] if pattern is None else pattern.readings(name) or pattern.readings(Path(name).name)
+        )
+        if len(readings) > 1:
+            readings = [r for r in readings if r.get("id") in keys or r.get("seed", "").isdecimal()]
+            if len(readings) != 1:
+                raise InputError(
+                    "fits the pattern in two ways; use a separator that no field holds",
+                    Path(folder, name),
+                )
+        if readings:
+            files.append(_File(Path(folder, name), without_suffix(name), readings[0]))
+    return files
+
+
+def _reference_index(folder: StrPath, audio: bool) -> dict[str, Path]:
+    index: dict[str, Path] = {}
+    for file in _files(folder, None, audio, {}):
+        if index.setdefault(file.stem, file.path) != file.path:
+            raise InputError(
+                f"and {index[file.stem].name} differ only in extension; keep one", file.path
+            )
+    return index
+
+
+def build_manifest(
+    systems: Mapping[str, StrPath],
+    *,
+    reference: StrPath | None = None,
+    prompts: StrPath | None = None,
+    pattern: str | None = None,
+    task: str | None = None,
+    output: StrPath | None = None,
+) -> list[dict[str, Any]]:
+    """Return a manifest's records, one per file of each system, and write them to `output`.
+
+    A table row or reference that a system has no file for still gets a case, which will fail.
+
+    Parameters
+    ----------
+    systems : name → folder; the name becomes the ``system`` label
+    reference : a folder whose files pair by name, or by the pattern's ``{id}``
+    prompts : a table keyed by ``id`` or file name; columns that are no field become labels
+    pattern : such as ``{id}_seed{seed}.*``; other fields become labels
+    task : a MIR task; the files are then annotations, not audio
+    """
+    subject, truth = ("annotation", "reference_annotation") if task else ("audio", "reference")
+    if task and reference is None:
+        raise UsageError("a MIR task needs a reference folder")
+    start = Path(output).parent if output is not None else Path()
+    rows = _read_prompts(prompts) if prompts is not None else {}
+    references = _reference_index(reference, not task) if reference is not None else {}
+    matcher = NamePattern(pattern) if pattern else None
+    records = []
+    for system, folder in systems.items():
+        files = _files(folder, matcher, not task, rows)
+        if not files:
+            raise InputError(
+                f"holds no {subject} files" + (f" named like {quoted(pattern)}" if pattern else ""),
+                folder,
+            )
+        present = {
+            name for file in files for name in (file.stem, file.path.stem, file.fields.get("id"))
+        }
+        suffix = files[0].path.suffix
+        files += [
+            _File(Path(folder, key + suffix), key, {})
+            for key in {**rows, **references}
+            if key not in present
+        ]
+        stems = [file.stem for file in files]
+        distinct = len(set(stems)) == len(stems)
+        for file in files:
+            key = file.fields.get("id", file.stem)
+            names = (key, file.stem, file.path.stem)
+            row = next((rows[name] for name in names if name in rows), None)
+            if row is None and prompts is not None and os.path.exists(file.path):
+                raise InputError(
+                    f"has no row for {quoted(key)} ({file.path}); "
+                    "add one, or give a pattern that captures {id}",
+                    prompts,
+                )
+            try:
+                record = _record(
+                    {**(row or {}), **{k: v for k, v in file.fields.items() if k != "id"}}
+                )
+            except InputError as error:
+                raise InputError(error.cause, file.path) from None
+            record["labels"].setdefault("system", system)
+            name = file.stem if distinct else file.stem + file.path.suffix
+            head = {
+                "id": f"{system}/{name}" if len(systems) > 1 else name,
+                "task": task,
+                subject: relative_path(file.path, start),
+            }
+            if reference is not None:
+                partner = (
+                    references.get(file.stem)
+                    or references.get(key)
+                    or Path(reference, key + suffix)
+                )
+                head[truth] = relative_path(partner, start)
+            if "prompt" not in record:
+                record.setdefault("source", key)
+            records.append(
+                {
+                    field: value
+                    for field, value in {**head, **record}.items()
+                    if value not in (None, {})
+                }
+            )
+            make_case(records[-1])
+    if output is not None:
+        write_records(output, records)
+    return records

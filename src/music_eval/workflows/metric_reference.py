@@ -1,0 +1,88 @@
+"""Descriptions of metrics, generated from their declarations."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from music_eval.core.errors import UsageError
+from music_eval.core.extras import is_installed
+from music_eval.core.measure import TYPE_NAMES
+from music_eval.core.metric import Metric
+from music_eval.run.catalog import BrokenMetric, Catalog
+
+
+def _describe(metric: Metric) -> dict[str, Any]:
+    if isinstance(metric, BrokenMetric):
+        return {"error": metric.cause}
+    return {
+        "summary": " ".join(inspect.cleandoc(type(metric).__doc__ or "").split("\n\n")[0].split()),
+        "version": metric.version,
+        "needs": list(metric.needs),
+        "extra": metric.extra or None,
+        "installed": all(map(is_installed, metric.modules)),
+        "options": {
+            name: {
+                "type": TYPE_NAMES[option.type],
+                "default": option.default,
+                "choices": list(option.choices),
+                "meaning": option.meaning,
+            }
+            for name, option in metric.declared_options().items()
+        },
+        "measures": {measure.path: measure.to_data() for measure in metric.measures},
+    }
+
+
+def describe_metrics(names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
+    """Return each metric's needs, options and measures; one that cannot load has ``error``."""
+    catalog = Catalog()
+    described = {}
+    for name in catalog.registry.names() if names is None else names:
+        try:
+            described[name] = _describe(catalog[name])
+        except UsageError as error:
+            if name not in catalog:
+                raise
+            described[name] = {"error": str(error)}
+    return described
+
+
+def measure_meaning(measure: Mapping[str, Any]) -> str:
+    """Return a measure's meaning with its columns, caveat, alias and evidence level."""
+    parts = [
+        measure["meaning"],
+        "columns" in measure and f"columns: {', '.join(measure['columns'])}",
+        "alias_of" in measure and f"same as {measure['alias_of']}",
+        "caveat" in measure and f"caveat: {measure['caveat']}",
+        "evidence_level" in measure and f"evidence: {measure['evidence_level']}",
+    ]
+    return "; ".join(part for part in parts if part)
+
+
+def option_meaning(option: Mapping[str, Any]) -> str:
+    """Return an option's meaning with its choices."""
+    choices = f" ({', '.join(map(str, option['choices']))})" if option["choices"] else ""
+    return f"{option['meaning']}{choices}"
+
+
+def description_lines(described: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    """Yield the text of ``list-metrics --verbose``."""
+    for name, entry in described.items():
+        if "error" in entry:
+            yield from (f"{name}: cannot be loaded: {entry['error']}", "")
+            continue
+        yield f"{name} (version {entry['version']}): {entry['summary']}"
+        extra = (
+            f"; extra [{entry['extra']}], {'installed' if entry['installed'] else 'not installed'}"
+        )
+        yield f"  needs {', '.join(entry['needs'])}{extra if entry['extra'] else ''}"
+        for key, option in entry["options"].items():
+            yield f"  --set {name}.{key}={json.dumps(option['default'])}: {option_meaning(option)}"
+        for path, measure in entry["measures"].items():
+            better = measure["direction"] != "neither" and f"{measure['direction']} is better"
+            facts = ", ".join(filter(None, [measure["unit"] or measure["type"], better]))
+            yield f"  {name}.{path} [{facts}]: {measure_meaning(measure)}"
+        yield ""
