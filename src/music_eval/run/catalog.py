@@ -93,7 +93,7 @@ class Catalog:
             return BrokenMetric(name, str(error))
         if metric.name != name:
             raise UsageError(
-                f"entry point {quoted(name)} gives metric {quoted(metric.name)}; make the names equal"
+                f"entry point {quoted(name)} gives metric {quoted(metric.name)}; rename one"
             )
         return metric
 
