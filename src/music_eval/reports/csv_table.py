@@ -1,0 +1,31 @@
+"""CSV in which users' text cannot run as a spreadsheet formula."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+
+from music_eval.reports.sections import CellValue, DataTable
+
+# Spreadsheets trim blanks before they look for a formula's first sign.
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
+
+
+def _cell(value: CellValue) -> str:
+    if isinstance(value, str):
+        text = value.replace('"', '""').replace("\0", "\\x00")
+        return f'"\'{text}"' if _FORMULA.match(value) else f'"{text}"'
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
+
+
+def csv_line(cells: Iterable[CellValue]) -> str:
+    """Return one record. Text is quoted, numbers keep every digit, and None is left empty."""
+    return ",".join(map(_cell, cells)) + "\r\n"
+
+
+def csv_text(table: DataTable) -> str:
+    """Return a table as CSV, without its caption."""
+    return "".join(map(csv_line, [table.columns, *table.rows]))

@@ -1,0 +1,85 @@
+"""LaTeX tables in which users' text stays text. They need the booktabs package."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from music_eval.core.text import printable
+from music_eval.reports.sections import CellValue, DataTable, format_cell
+
+_ESCAPES = str.maketrans(
+    {
+        **{sign: f"\\{sign}" for sign in "&%$#_{}"},
+        # Braces keep a row's first sign from being read as an argument of the \\ before it.
+        **{sign: f"{{{sign}}}" for sign in "[]*`"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': "''",
+        "–": "--",
+        "−": "$-$",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "↑": r"$\uparrow$",
+        "↓": r"$\downarrow$",
+        "†": r"\dag{}",
+        "Δ": r"$\Delta$",
+        "ρ": r"$\rho$",
+        "τ": r"$\tau$",
+    }
+)
+
+
+class Latex(str):
+    """A cell or heading that is LaTeX already, and is written as it stands."""
+
+
+def escape_latex(text: str) -> str:
+    """Return one line of text that TeX prints and does not obey."""
+    return re.sub(r"-(?=-)", "-\0", printable(text)).translate(_ESCAPES).replace("\0", "{}")
+
+
+def latex_cell(value: CellValue) -> str:
+    """Return a cell as LaTeX; a negative number gets a true minus sign."""
+    if isinstance(value, Latex):
+        return value
+    text = format_cell(value)
+    return escape_latex(text if isinstance(value, str) else text.replace("-", "−"))
+
+
+def _row(cells: Iterable[CellValue]) -> str:
+    return " & ".join(map(latex_cell, cells)) + r" \\"
+
+
+def latex_table(table: DataTable, *, alignment: str = "", comments: Iterable[str] = ()) -> str:
+    """Return a floating ``table`` with its caption.
+
+    `alignment` has a letter a column; by default numbers go right and text left.
+    `comments` become ``%`` lines above it.
+    """
+    alignment = alignment or "".join(
+        "r" if any(type(row[column]) in (int, float) for row in table.rows) else "l"
+        for column in range(len(table.columns))
+    )
+    lines = [
+        r"% needs \usepackage{booktabs}",
+        *(f"% {printable(comment)}" for comment in comments),
+        r"\begin{table}[t]",
+        r"\centering",
+        *([rf"\caption{{{latex_cell(table.caption)}}}"] if table.caption else []),
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        _row(table.columns),
+        r"\midrule",
+        *map(_row, table.rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
