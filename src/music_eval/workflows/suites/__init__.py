@@ -1,0 +1,1 @@
+"""Prompt suites, and the manifests that say what to generate from them."""
