@@ -9,10 +9,18 @@ examples:
 from __future__ import annotations
 
 import argparse
+import re
 
 from music_eval.cli import delivery, run_options
-from music_eval.cli.terminal import ExitCode, say
+from music_eval.cli.terminal import ExitCode, note, say
 from music_eval.compat.names import OPTION_FLAGS
+
+
+def _shard(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+    if not match:
+        raise argparse.ArgumentTypeError("write I/N, such as 2/8")
+    return int(match[1]), int(match[2])
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +40,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dry-run", action="store_true", help="check the manifest, files and extras, and stop"
     )
+    parser.add_argument(
+        "--shard",
+        type=_shard,
+        metavar="I/N",
+        help="evaluate part I (from 1) of N, for merge-reports",
+    )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser)
     run_options.add_option_flags(parser)
@@ -45,8 +59,10 @@ def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.errors import InputErrors
     from music_eval.core.files import make_folder
     from music_eval.run.dry_run import foreseeable_faults
-    from music_eval.run.evaluation import Execution, plan_evaluation, run_plan
+    from music_eval.run.evaluation import plan_evaluation, run_plan
+    from music_eval.run.execution import Execution
 
+    execution = Execution(shard=args.shard, **run_options.execution_options(args))
     aliases = {
         f"*.{name}": getattr(args, name) for name in OPTION_FLAGS if getattr(args, name) is not None
     }
@@ -65,4 +81,6 @@ def run(args: argparse.Namespace) -> ExitCode:
         say(f"ready: {len(plan.tasks)} case(s) with {', '.join(names)}; nothing was measured")
         return ExitCode.PASSED
     make_folder(args.output)
-    return delivery.deliver(run_plan(plan, Execution(**run_options.execution_options(args))), args)
+    if args.shard and any(gate.function for gate in plan.gates):
+        note("music-eval: the mean(…) gates are judged by merge-reports, not by a shard")
+    return delivery.deliver(run_plan(plan, execution), args)

@@ -8,13 +8,21 @@ import io
 import os
 import shlex
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from music_eval.cli.commands import COMMANDS, GROUPS, module_of
 from music_eval.cli.terminal import ExitCode, note
-from music_eval.core.errors import MusicEvalError, UsageError, os_cause, quoted, suggestion
-from music_eval.core.text import read_text
+from music_eval.core.errors import (
+    MusicEvalError,
+    MusicEvalWarning,
+    UsageError,
+    os_cause,
+    quoted,
+    suggestion,
+)
+from music_eval.core.text import printable, read_text
 from music_eval.core.version import VERSION
 
 
@@ -102,6 +110,11 @@ def _dispatch(given: Sequence[str]) -> int:
     return int(parsed.run(parsed))
 
 
+def _warning_text(message: Warning | str, category: type[Warning], *_: object, **__: object) -> str:
+    kind = "warning" if issubclass(category, MusicEvalWarning) else category.__name__
+    return f"music-eval: {kind}: {printable(str(message))}\n"
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit code."""
     # Cases run in parallel, so BLAS threads only contend. This must be set before numpy loads.
@@ -110,6 +123,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = _warning_text
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:

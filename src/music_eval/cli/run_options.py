@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import Any
 
-from music_eval.cli.arguments import positive_int
+from music_eval.cli.arguments import positive_float, positive_int
 from music_eval.core.errors import UsageError, quoted
 
 
@@ -66,10 +67,33 @@ def add_execution_flags(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="worker processes (default: the cores available)",
     )
+    group.add_argument(
+        "--timeout",
+        type=positive_float,
+        metavar="SECONDS",
+        help="fail a case whose metric takes longer (default: no limit)",
+    )
+    group.add_argument(
+        "--cache", metavar="DIR", help="keep results here (default: .cache in the output folder)"
+    )
+    group.add_argument(
+        "--no-cache", action="store_true", help="measure everything, and store nothing"
+    )
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler; needs [cluster]"
+    )
 
 
 def execution_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the `execution` keywords of `evaluate`. The command must have ``--output``."""
-    from music_eval.run.pool import available_cores
+    from music_eval.run.cache import FOLDER_IN_OUTPUT
+    from music_eval.run.machine import available_cores
 
-    return {"jobs": args.jobs or available_cores(), "progress": True, "command": args.command_line}
+    return {
+        "jobs": args.jobs or available_cores(),
+        "timeout": args.timeout,
+        "cache": not args.no_cache and (args.cache or Path(args.output, FOLDER_IN_OUTPUT)),
+        "scheduler": args.scheduler,
+        "progress": True,
+        "command": args.command_line,
+    }

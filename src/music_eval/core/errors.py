@@ -11,6 +11,10 @@ class MusicEvalError(Exception):
     """The root of our errors. The command line prints one without a traceback and exits 2."""
 
 
+class MusicEvalWarning(UserWarning):
+    """Something went wrong that changes no result, such as a damaged cache."""
+
+
 class UsageError(MusicEvalError, ValueError):
     """An argument, option or gate that cannot be honoured."""
 

@@ -28,7 +28,9 @@ class Spool(Sequence[Any]):
         return len(self._offsets)
 
     def __setitem__(self, index: int, value: Any) -> None:
-        data = json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
+        self._store(index, json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
+
+    def _store(self, index: int, data: bytes) -> None:
         try:
             self._file.seek(self._end)
             self._file.write(data)
@@ -38,10 +40,11 @@ class Spool(Sequence[Any]):
         self._offsets[index], self._sizes[index] = self._end, len(data)
         self._end += len(data)
 
-    def append(self, value: Any) -> None:
+    def append_json(self, data: bytes) -> None:
+        """Add a slot that holds a value which is JSON already."""
         self._offsets.append(0)
         self._sizes.append(0)
-        self[-1] = value
+        self._store(-1, data)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

@@ -48,6 +48,7 @@ def _with_found_measures(name: str, entry: dict[str, Any], columns: Columns) -> 
         return entry
     found = sorted(path.partition(".")[2] for path in columns.paths if path.startswith(f"{name}."))
     undeclared = Measure("", "reported by the plugin, which does not declare it").to_data()
+    undeclared["undeclared"] = True
     return {**entry, "measures": {**dict.fromkeys(found, undeclared), **entry["measures"]}}
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from music_eval.core.errors import MusicEvalWarning
 from music_eval.core.files import make_folder
 from music_eval.core.gates import parse_gate
 from music_eval.core.text import StrPath
@@ -15,28 +17,13 @@ from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
 from music_eval.run.assembly import describe_metric, describe_run, report_head
 from music_eval.run.catalog import Catalog
+from music_eval.run.execution import Execution
 from music_eval.run.judging import judge
-from music_eval.run.measuring import measure_serially
-from music_eval.run.plan import Plan, make_plan
-from music_eval.run.pool import measure_in_workers
+from music_eval.run.measuring import Stream
+from music_eval.run.plan import Plan, Task, make_plan
 from music_eval.run.progress import with_progress
+from music_eval.run.shards import describe_shard
 from music_eval.run.sources import gather_cases
-
-
-@dataclass(frozen=True)
-class Execution:
-    """How a run is carried out. Nothing here changes a number.
-
-    Attributes
-    ----------
-    jobs : worker processes; None measures in this process
-    progress : show a bar on stderr during long runs
-    command : the command line, for the report's ``run``
-    """
-
-    jobs: int | None = None
-    progress: bool = False
-    command: Sequence[str] | None = None
 
 
 def _listed(items: str | Iterable[Any]) -> list[Any]:
@@ -66,29 +53,52 @@ def plan_evaluation(
     )
 
 
-def run_plan(plan: Plan, execution: Execution) -> Report:
-    """Measure and judge every case of a plan."""
+def _measured(
+    plan: Plan, tasks: Sequence[Task], execution: Execution, output: StrPath | None
+) -> Stream:
+    """Yield each task's evidence, with a progress bar and at most one warning about the cache."""
+    cache = execution.open_cache(output)
+    warned = False
+    try:
+        with contextlib.closing(execution.measure(tasks, plan.metrics, cache)) as stream:
+            for position, measured in with_progress(stream, len(tasks), show=execution.progress):
+                if measured.cache_trouble and not warned:
+                    warnings.warn(measured.cache_trouble, MusicEvalWarning, stacklevel=4)
+                    warned = True
+                yield position, measured
+    finally:
+        if cache:
+            cache.close()
+
+
+def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) -> Report:
+    """Measure and judge the cases of a plan. `output` is only where the default cache goes."""
     started = time.time()
-    tasks = list(plan.tasks)
+    index, count = execution.shard or (1, 1)
+    tasks = plan.tasks[index - 1 :: count]
     described = {name: describe_metric(metric) for name, metric in plan.metrics.items()}
     results, views = Spool(len(tasks)), Spool(len(tasks))
     columns = Columns(len(tasks), described)
-    if execution.jobs is None:
-        stream = measure_serially(tasks, plan.metrics)
-    else:
-        stream = measure_in_workers(tasks, plan.metrics, min(execution.jobs, len(tasks)))
-    for position, measured in with_progress(stream, len(tasks), show=execution.progress):
-        result = judge(tasks[position], measured, plan.metrics, plan.gates)
-        results[position] = result
-        columns.add(position, result)
-        views[position] = [
-            {**view, "metric": name}
-            for name, outcome in measured.outcomes.items()
-            for view in outcome.views
-        ]
-    head = report_head(
-        describe_run(started, execution.command), described, columns, plan.gates, plan.gate_by
-    )
+    reused = 0
+    with contextlib.closing(_measured(plan, tasks, execution, output)) as stream:
+        for position, measured in stream:
+            result = judge(tasks[position], measured, plan.metrics, plan.gates)
+            results[position] = result
+            columns.add(position, result)
+            views[position] = [
+                {**view, "metric": name}
+                for name, outcome in measured.outcomes.items()
+                for view in outcome.views
+            ]
+            reused += measured.reused
+    run = describe_run(started, execution.command)
+    run["outcomes"] = {
+        "cached": reused,
+        "measured": sum(len(task.metrics) for task in tasks) - reused,
+    }
+    head = report_head(run, described, columns, () if execution.shard else plan.gates, plan.gate_by)
+    if execution.shard:
+        head["shard"] = describe_shard(plan, index, count)
     return Report(head, results, views=views, cases=[task.case for task in tasks], columns=columns)
 
 
@@ -115,7 +125,8 @@ def evaluate(
     gates : such as ``"integrity.peak_dbfs<=-1"`` or ``"mean(transcription.standard.f1)>=0.8"``
     gate_by : labels for whose every value the ``mean(…)`` gates must hold too
     output : a folder for report.json, report.md and report.html; by default nothing is written
-    **execution : the fields of `Execution`, such as ``jobs=4``
+    **execution : ``jobs``, ``timeout``, ``cache``, ``scheduler``, ``shard``, ``progress``: see
+        `Execution`
 
     Raises
     ------
@@ -134,7 +145,7 @@ def evaluate(
     )
     if output is not None:
         make_folder(output)
-    report = run_plan(plan, settings)
+    report = run_plan(plan, settings, output)
     if output is not None:
         report.write(output)
     return report

@@ -2,33 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
+from music_eval.run.cache import Cache, cache_key
 from music_eval.run.inputs import Inputs, identify_inputs
 from music_eval.run.plan import Task
 
 
 @dataclass
 class Measured:
-    """All that is known of one case before it is judged."""
+    """All that is known of one case before it is judged. `reused` counts cached outcomes."""
 
     inputs: Inputs = field(default_factory=Inputs)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+    reused: int = 0
+    cache_trouble: str | None = None
 
 
-def measure_task(task: Task, metrics: Mapping[str, Metric]) -> Measured:
-    """Identify a case's inputs and run its metrics."""
+# What every executor yields: (position in the manifest, evidence), in any order.
+Stream = Generator[tuple[int, Measured], None, None]
+
+
+def measure_task(
+    task: Task,
+    metrics: Mapping[str, Metric],
+    cache: Cache | None = None,
+    settled: Mapping[str, Outcome] | None = None,
+    announce: Callable[[int], None] | None = None,
+) -> Measured:
+    """Identify a case's inputs, then run each metric that is neither `settled` nor cached.
+
+    `announce` is told the position of each metric before it starts.
+    """
     case = replace(task.case)  # a fresh memory, which is freed with this call
-    inputs = identify_inputs(case, (metrics[name] for name in task.metrics))
-    return Measured(inputs, {name: run_metric(metrics[name], case) for name in task.metrics})
+    measured = Measured(identify_inputs(case, (metrics[name] for name in task.metrics)))
+    for position, name in enumerate(task.metrics):
+        key = cache_key(metrics[name], case, measured.inputs) if cache else None
+        outcome = settled.get(name) if settled else None
+        if outcome is None and cache and (outcome := cache.get(key)):
+            measured.reused += 1
+        if outcome is None:
+            if announce:
+                announce(position)
+            outcome = run_metric(metrics[name], case)
+            outcome.repeatable &= measured.inputs.unchanged()
+            if cache:
+                cache.put(key, outcome)
+        measured.outcomes[name] = outcome
+    measured.cache_trouble = cache.trouble if cache else None
+    return measured
 
 
-def measure_serially(
-    tasks: list[Task], metrics: Mapping[str, Metric]
-) -> Iterator[tuple[int, Measured]]:
-    """Yield (position, evidence) for each task, in this process."""
+def measure_here(
+    tasks: Sequence[Task], metrics: Mapping[str, Metric], cache: Cache | None
+) -> Stream:
+    """Measure in this process, where a metric that hangs or crashes takes the run with it."""
     for position, task in enumerate(tasks):
-        yield position, measure_task(task, metrics)
+        yield position, measure_task(task, metrics, cache)

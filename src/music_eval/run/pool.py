@@ -1,35 +1,54 @@
-"""Running cases on several cores."""
+"""Running cases on this machine's cores."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from multiprocessing.connection import wait
 
 from music_eval.core.metric import Metric
-from music_eval.run.measuring import Measured, measure_task
+from music_eval.run.cache import Cache
+from music_eval.run.measuring import Stream
 from music_eval.run.plan import Task
+from music_eval.run.worker import Worker
 
-_metrics: dict[str, Metric] = {}
-
-
-def available_cores() -> int:
-    """Return how many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _adopt(metrics: Mapping[str, Metric]) -> None:
-    _metrics.update(metrics)
-
-
-def _measure(task: Task) -> Measured:
-    return measure_task(task, _metrics)
+POLL_SECONDS = 0.1
+_SECONDS_TO_FINISH = 5.0
 
 
 def measure_in_workers(
-    tasks: list[Task], metrics: Mapping[str, Metric], jobs: int
-) -> Iterator[tuple[int, Measured]]:
-    """Yield (position, evidence) for each task."""
-    from concurrent.futures import ProcessPoolExecutor
+    tasks: Sequence[Task],
+    metrics: Mapping[str, Metric],
+    cache: Cache | None,
+    jobs: int,
+    timeout_seconds: float | None,
+) -> Stream:
+    """Measure in `jobs` processes. However this ends, none of them is left."""
+    waiting = iter(enumerate(tasks))
+    workers = [Worker(metrics, cache, timeout_seconds) for _ in range(jobs)]
+    busy: dict[Worker, int] = {}
 
-    with ProcessPoolExecutor(jobs, initializer=_adopt, initargs=(metrics,)) as pool:
-        yield from enumerate(pool.map(_measure, tasks))
+    def feed(worker: Worker) -> None:
+        if (item := next(waiting, None)) is None:
+            worker.ask_to_finish()
+        else:
+            busy[worker] = item[0]
+            worker.submit(item[1])
+
+    try:
+        for worker in workers:
+            feed(worker)
+        while busy:
+            ready = set(
+                wait([handle for worker in busy for handle in worker.handles], POLL_SECONDS)
+            )
+            for worker in list(busy):
+                worth_a_look = not ready or timeout_seconds or ready.intersection(worker.handles)
+                if worth_a_look and (measured := worker.collect()):
+                    position = busy.pop(worker)
+                    feed(worker)
+                    yield position, measured
+        for worker in workers:
+            worker.stop(_SECONDS_TO_FINISH)
+    finally:
+        for worker in workers:
+            worker.stop()

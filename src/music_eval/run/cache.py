@@ -1,0 +1,151 @@
+"""Each case's outcome per metric, in SQLite, keyed by everything that the metric can read."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import sqlite3
+import time
+import warnings
+import zlib
+from pathlib import Path
+
+from music_eval.core.case import Case
+from music_eval.core.errors import MusicEvalWarning
+from music_eval.core.files import OutputError, make_folder
+from music_eval.core.metric import Metric
+from music_eval.core.outcome import Outcome
+from music_eval.core.text import StrPath
+from music_eval.core.version import VERSION
+from music_eval.run.inputs import Inputs, data_sha256, fields_read
+
+CACHE_VERSION = 1
+FOLDER_IN_OUTPUT = ".cache"
+_WAIT_SECONDS = 60.0
+# A larger file is not read through at every start; damage in it shows when a row is used.
+_CHECKED_BYTES = 256 << 20
+
+
+def cache_key(metric: Metric, case: Case, inputs: Inputs) -> bytes | None:
+    """Return the key of one metric's outcome on one case; None if it must not be cached."""
+    if metric.version is None:
+        return None
+    parts: list[object] = [VERSION, metric.signature]
+    for name in sorted(fields_read(metric, case)):
+        if name not in inputs.files:
+            parts.append((name, case[name]))
+        elif digest := inputs.files[name]["sha256"]:
+            # Some readers go by the extension, so it is part of the content.
+            parts.append((name, digest, Path(case.written_path(name) or "").suffix))
+        else:
+            return None
+    if metric.reads is None:
+        paths = [str(case.path(name)) for name in inputs.files]
+        parts += [case.id, case.labels, case.expectations, paths]
+    digest = data_sha256(parts)
+    return hashlib.sha256(digest.encode()).digest() if digest else None
+
+
+def _is_damage(error: sqlite3.Error) -> bool:
+    # A lock, a full disk and a read-only folder are all OperationalError.
+    return not isinstance(error, sqlite3.OperationalError) or "no such" in str(error)
+
+
+class Cache:
+    """One process's handle on a cache. Trouble with it never stops a run: see `trouble`."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self.path = Path(folder, f"results-v{CACHE_VERSION}.sqlite").absolute()
+        self.trouble: str | None = None
+        self._connection: sqlite3.Connection | None = None
+        self._given_up = False
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._connection = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)
+            self._connection.execute("PRAGMA synchronous = NORMAL")
+        return self._connection
+
+    def close(self) -> None:
+        """Close the connection, which must not cross a fork. The next use opens another."""
+        if self._connection is not None:
+            with contextlib.suppress(sqlite3.Error):
+                self._connection.close()
+            self._connection = None
+
+    def _create_or_check(self) -> None:
+        connection = self._connect()
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while True:
+            try:
+                connection.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.OperationalError as error:  # SQLite does not wait for this lock
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+        connection.execute("CREATE TABLE IF NOT EXISTS outcomes (key BLOB PRIMARY KEY, data BLOB)")
+        connection.execute("SELECT key, data FROM outcomes LIMIT 1").fetchall()
+        if self.path.stat().st_size <= _CHECKED_BYTES:
+            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+            if verdict != "ok":
+                raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+
+    def _discard(self) -> None:
+        self.close()
+        for suffix in ("-wal", "-shm", ""):
+            with contextlib.suppress(OSError):
+                Path(f"{self.path}{suffix}").unlink()
+
+    def prepare(self) -> None:
+        """Create the cache, or rebuild a damaged one with a warning. Call once, before a run."""
+        make_folder(self.path.parent)
+        try:
+            try:
+                self._create_or_check()
+            except sqlite3.Error as error:
+                if not _is_damage(error):
+                    raise
+                message = f"the cache {self.path} is damaged ({error}); rebuilding it"
+                warnings.warn(message, MusicEvalWarning, stacklevel=2)
+                self._discard()
+                self._create_or_check()
+        except sqlite3.Error as error:
+            raise OutputError(
+                f"cannot write the cache in {self.path.parent}: {error}; "
+                "free space, choose another place or pass --no-cache"
+            ) from None
+        finally:
+            self.close()
+
+    def _give_up(self, error: sqlite3.Error) -> None:
+        self._given_up = True
+        self.trouble = f"the cache {self.path} cannot be used ({error}); going on without it"
+        if _is_damage(error):
+            self.trouble += ". It is damaged, and the next run rebuilds it"
+            self._discard()
+
+    def get(self, key: bytes | None) -> Outcome | None:
+        """Return a stored outcome, or None."""
+        if key is None or self._given_up:
+            return None
+        try:
+            query = self._connect().execute("SELECT data FROM outcomes WHERE key = ?", (key,))
+            rows = query.fetchall()
+            return Outcome(**json.loads(zlib.decompress(rows[0][0]))) if rows else None
+        except sqlite3.Error as error:
+            self._give_up(error)
+        except (zlib.error, ValueError, TypeError):  # zlib's checksum guards each row
+            self.trouble = f"the cache {self.path} has damaged entries; rebuilding them"
+        return None
+
+    def put(self, key: bytes | None, outcome: Outcome) -> None:
+        """Store an outcome at once, unless it is an error."""
+        if key is None or self._given_up or outcome.error is not None or not outcome.repeatable:
+            return
+        data = zlib.compress(json.dumps(vars(outcome), separators=(",", ":")).encode(), 1)
+        try:
+            self._connect().execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", (key, data))
+        except sqlite3.Error as error:
+            self._give_up(error)
