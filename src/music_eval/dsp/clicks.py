@@ -13,6 +13,10 @@ from music_eval.formats.pcm import Samples
 _ROW_SECONDS = 0.002
 _CONTEXT_ROWS = 6
 _CONTRAST = 4.0
+# A drum hit is rough for a millisecond or more, a click for a few samples: two edges at most.
+_CLICK_SAMPLES = 12
+_SHARPNESS = 7.0
+_CONTRAST_OF_ANY_SHAPE = 64.0
 _SMALLEST_SIZE = 0.001
 _SMALLEST_SHARE_OF_LEVEL = 0.05
 _MERGE_SECONDS = 0.04
@@ -61,17 +65,16 @@ def _outliers(audio: Audio) -> list[tuple[int, float, float]]:
         )
         for channel, index in np.argwhere(stands_out).tolist():
             offset = margin + index * row
-            frame = start + index * row + int(roughness[channel, offset : offset + row].argmax())
-            peak = float(own[channel, index])
-            level = float(np.abs(audio.read(frame - margin, frame + margin)[channel]).max())
-            if peak / _IMPULSE_GAIN >= _SMALLEST_SHARE_OF_LEVEL * level:
-                found.append(
-                    (
-                        frame,
-                        peak / _IMPULSE_GAIN,
-                        peak / max(float(context[channel, index]), peak * 1e-6),
-                    )
-                )
+            offset += int(roughness[channel, offset : offset + row].argmax())
+            frame, peak = start + offset - margin, float(own[channel, index])
+            contrast = peak / max(float(context[channel, index]), peak * 1e-6)
+            near = np.sort(roughness[channel, offset - 2 * row : offset + 2 * row + 1])
+            sharp = peak >= _SHARPNESS * near[-_CLICK_SAMPLES - 1]
+            level = np.abs(audio.read(frame - margin, frame + margin)[channel]).max()
+            audible = peak / _IMPULSE_GAIN >= _SMALLEST_SHARE_OF_LEVEL * level
+            # How a file begins is no break in it.
+            if audible and frame >= row and (sharp or contrast >= _CONTRAST_OF_ANY_SHAPE):
+                found.append((frame, peak / _IMPULSE_GAIN, contrast))
     return sorted(found)
 
 

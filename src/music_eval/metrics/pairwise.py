@@ -142,7 +142,7 @@ class Pairwise(Metric):
         tolerance = amplitude_of(self.divergence_dbfs)
         unaligned = compare_at_lag(audio, reference, 0, tolerance)
         equal = unaligned.first_difference_frame is None
-        loudest = int(theirs.channel_mean_squares.argmax())
+        loudest = int((ours.channel_mean_squares * theirs.channel_mean_squares).argmax())
         lag = 0 if equal else estimate_lag(audio, reference, loudest, self.max_lag_seconds)
         aligned = compare_at_lag(audio, reference, lag, tolerance) if lag else unaligned
         yield Value("reference_pcm_exact", equal and audio.frames == reference.frames)
