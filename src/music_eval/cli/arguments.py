@@ -60,3 +60,11 @@ def refuse_to_overwrite(path: str | Path, force: bool) -> None:
     """Raise `UsageError` if `path` exists and ``--force`` was not given."""
     if os.path.lexists(path) and not force:
         raise UsageError(f"{path} exists; pass --force to replace it")
+
+
+def refuse_to_replace(output: str, *reports: str) -> None:
+    """Raise `UsageError` if writing to `output` would overwrite a report that is being read."""
+    from music_eval.reports.loading import report_file
+
+    if Path(output, "report.json").resolve() in (report_file(path).resolve() for path in reports):
+        raise UsageError(f"--output {output} would replace a report being read; choose another")

@@ -8,26 +8,72 @@ from typing import TYPE_CHECKING
 from music_eval.cli.terminal import ExitCode, note, say, say_reports
 
 if TYPE_CHECKING:
+    from music_eval.reports.checks import Checks
+    from music_eval.reports.document import Document
     from music_eval.reports.report import Report
 
 _MOST_CASES_NAMED = 20
 
 
+def add_output_folder(parser: argparse._ActionsContainer, default: str) -> None:
+    parser.add_argument(
+        "--output", default=default, metavar="DIR", help="folder to write (default: %(default)s)"
+    )
+
+
 def add_output_flags(parser: argparse.ArgumentParser, default_folder: str) -> None:
     """Add the flags that `deliver` reads."""
     group = parser.add_argument_group("output")
-    group.add_argument(
-        "--output",
-        default=default_folder,
-        metavar="DIR",
-        help="folder for the reports (default: %(default)s)",
-    )
+    add_output_folder(group, default_folder)
     group.add_argument(
         "--embed-audio",
         action="store_true",
         help="put short excerpts around findings into report.html",
     )
     group.add_argument("--fail-on-warning", action="store_true", help="exit 1 on a warning too")
+    add_ci_flags(group)
+
+
+def add_ci_flags(group: argparse._ActionsContainer) -> None:
+    """Add ``--junit``, ``--csv`` and ``--github``."""
+    group.add_argument("--junit", metavar="FILE", help="also write JUnit XML")
+    group.add_argument("--csv", metavar="FILE", help="also write the rows as CSV")
+    group.add_argument(
+        "--github", action="store_true", help="print annotations and add to the step summary"
+    )
+
+
+def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Namespace) -> None:
+    """Write what the flags of `add_ci_flags` ask for."""
+    from pathlib import Path
+
+    from music_eval.core.files import write_together
+    from music_eval.reports import github
+    from music_eval.reports.csv_table import records_csv
+    from music_eval.reports.junit import junit_xml
+
+    if args.junit:
+        write_together({Path(args.junit): junit_xml(report.title, checks)})
+    if args.csv:
+        write_together({Path(args.csv): records_csv(report.iter_rows)})
+    if args.github:
+        for line in github.annotations(checks()):
+            print(line)
+        if not github.add_to_step_summary(report.markdown(github.SUMMARY_BYTES)):
+            note("music-eval: GITHUB_STEP_SUMMARY is not set, so no step summary was written")
+
+
+def deliver_document(document: Document, output: str) -> ExitCode:
+    """Write a workflow's report, print its outcome and return the exit code."""
+    paths = document.write(output)
+    say(document.lead, "good" if document.passed else "bad")
+    for notice in document.notices():
+        failed = notice.severity == "failure"
+        (say if failed else note)(
+            f"{'FAIL' if failed else 'warn'} {notice.text}", "bad" if failed else "warn"
+        )
+    say_reports(paths)
+    return ExitCode.PASSED if document.passed else ExitCode.FAILED
 
 
 def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
@@ -54,7 +100,10 @@ def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
 
 def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     """Write the report, print its outcome and return the exit code."""
+    from music_eval.reports.checks import report_checks
+
     paths = report.write(args.output, embed_audio=args.embed_audio)
+    deliver_to_ci(report, lambda: report_checks(report, args.fail_on_warning), args)
     print_outcome(report, name_warnings=args.fail_on_warning)
     say_reports(paths)
     warned = args.fail_on_warning and report.summary["warnings"]

@@ -152,3 +152,12 @@ def gates_from_bounds(path: str, bounds: object) -> list[Gate]:
     if low is not None and high is not None and low > high:
         raise UsageError(f'{quoted(path)}: "min" {low:g} is above "max" {high:g}')
     return gates
+
+
+def with_unlabelled(groups: Mapping[str, list[int]], count: int) -> dict[str, list[int]]:
+    """Return one label's rows by value, with the rows that lack it under `UNLABELLED`."""
+    complete = dict(sorted(groups.items()))
+    labelled = {row for rows in groups.values() for row in rows}
+    if unlabelled := [row for row in range(count) if row not in labelled]:
+        complete[UNLABELLED] = sorted(complete.get(UNLABELLED, []) + unlabelled)
+    return complete

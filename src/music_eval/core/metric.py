@@ -131,6 +131,16 @@ def signature_parts(signature: str) -> dict[str, str]:
     return dict(part.partition(":")[::2] for part in signature.split("|")[1:])
 
 
+def signature_differences(first: str, second: str) -> str:
+    """Return the settings in which two signatures differ, in words."""
+    one, other = signature_parts(first), signature_parts(second)
+    return "; ".join(
+        f"{key} is {one.get(key, 'unset')} against {other.get(key, 'unset')}"
+        for key in {**one, **other}
+        if one.get(key) != other.get(key)
+    )
+
+
 def declaration_faults(metric: Metric) -> list[str]:
     """Return what is wrong with a metric's declarations; empty when it may be run."""
     faults = []

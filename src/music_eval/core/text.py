@@ -6,6 +6,7 @@ import codecs
 import os
 import re
 import stat
+from collections.abc import Iterable
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, os_cause
@@ -84,3 +85,10 @@ def read_text(
 def printable(text: str) -> str:
     """Return one line in which control characters are shown as escapes, not obeyed."""
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def listed_names(names: str | Iterable[str]) -> list[str]:
+    """Return the distinct, trimmed names in a comma list, or in several."""
+    lists = [names] if isinstance(names, str) else names
+    parts = (part.strip() for item in lists for part in item.split(","))
+    return list(dict.fromkeys(filter(None, parts)))

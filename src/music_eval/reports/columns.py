@@ -37,6 +37,7 @@ class Columns:
         self.ids = [""] * length
         self.statuses = [""] * length
         self.sources = [""] * length
+        self.prompts = [""] * length
         self.finding_codes: list[tuple[str, ...]] = [()] * length
         self.gate_outcomes: dict[str, Counter[str]] = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
@@ -62,6 +63,7 @@ class Columns:
         self.sources[row] = (
             result.get("source") or (result.get("prompt") or "").strip() or result["id"]
         )
+        self.prompts[row] = sys.intern(result.get("prompt") or "")
         self.finding_codes[row] = tuple(
             sys.intern(f"{f['source']}:{f['code']}") for f in result["findings"]
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from music_eval.reports.sections import CellValue, DataTable
 
@@ -29,3 +29,11 @@ def csv_line(cells: Iterable[CellValue]) -> str:
 def csv_text(table: DataTable) -> str:
     """Return a table as CSV, without its caption."""
     return "".join(map(csv_line, [table.columns, *table.rows]))
+
+
+def records_csv(records: Callable[[], Iterable[Mapping[str, CellValue]]]) -> Iterator[str]:
+    """Yield the lines of flat dicts, which are gone through twice: first for the columns."""
+    columns = list(dict.fromkeys(key for record in records() for key in record))
+    yield csv_line(columns)
+    for record in records():
+        yield csv_line(map(record.get, columns))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,15 +11,20 @@ from music_eval.core.files import json_text, write_together
 from music_eval.core.text import StrPath
 from music_eval.reports.html import can_write_html, document_html, notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
-from music_eval.reports.sections import Section
+from music_eval.reports.sections import Notice, Section
 
 
 def write_report_files(
-    output: StrPath, json_pieces: Iterable[str], markdown: str, html: Callable[[], Iterable[str]]
+    output: StrPath,
+    json_pieces: Iterable[str],
+    markdown: str,
+    html: Callable[[], Iterable[str]],
+    attachments: Mapping[str, str],
 ) -> list[Path]:
-    """Write report.json, report.md and, if jinja2 is there, report.html; all or none."""
+    """Write report.json, report.md, report.html if jinja2 is there, and more; all or none."""
     folder = Path(output)
     contents = {folder / "report.json": json_pieces, folder / "report.md": markdown}
+    contents.update({folder / name: text for name, text in attachments.items()})
     if can_write_html():
         contents[folder / "report.html"] = html()
     write_together(contents)
@@ -38,6 +43,7 @@ class Document:
     data : report.json; it has a ``schema_version``
     records : flat dicts for `rows`
     passed : False when a gate or expectation of the workflow failed
+    attachments : file name → text, written beside the reports
     """
 
     title: str
@@ -46,12 +52,20 @@ class Document:
     sections: Sequence[Section]
     records: Sequence[dict[str, Any]] = field(default_factory=list)
     passed: bool = True
+    attachments: Mapping[str, str] = field(default_factory=dict)
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
 
     def __repr__(self) -> str:
         return f"<{self.title}: {self.lead}>"
+
+    def notices(self) -> list[Notice]:
+        """Return the warnings and failures that the sections hold."""
+        return [b for section in self.sections for b in section.blocks if isinstance(b, Notice)]
+
+    def iter_rows(self) -> Iterator[dict[str, Any]]:
+        return iter(self.records)
 
     def rows(self) -> list[dict[str, Any]]:
         """Return the main table as flat dicts, ready for ``pandas.DataFrame``."""
@@ -77,6 +91,7 @@ class Document:
             json_text(self.data),
             self.markdown(),
             lambda: document_html(self.title, self.lead, self.sections),
+            self.attachments,
         )
 
     def _repr_html_(self) -> str | None:

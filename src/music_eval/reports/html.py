@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.extras import is_installed
-from music_eval.reports import overview
-from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Section, format_cell
+from music_eval.core.views import view_data
+from music_eval.reports.sections import Section, format_cell
+
+TEMPLATES = Path(__file__).with_name("templates")
+_MOST_TABLE_ROWS = 500
+_TONES = {
+    **dict.fromkeys(("pass", "better", "responds"), "good"),
+    **dict.fromkeys(("FAIL", "fail", "worse", "reversed"), "bad"),
+    **dict.fromkeys(("warning", "blind"), "warn"),
+}
 
 
 def can_write_html() -> bool:
@@ -17,45 +26,55 @@ def can_write_html() -> bool:
     return is_installed("jinja2")
 
 
-def _render(template: str, **context: Any) -> Iterator[str]:
-    import jinja2
+def embedded_json(value: Any) -> Any:
+    """Return JSON that is safe inside a script element, whatever text it holds."""
+    from markupsafe import Markup
 
-    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    data = view_data(value) if hasattr(value, "__dataclass_fields__") else value
+    return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+
+
+def _frame_height(view: Any) -> int:
+    rows = view.get("rows", ()) if isinstance(view, dict) else getattr(view, "rows", ())
+    return min(900, 90 + 24 * len(rows)) if rows else 330
+
+
+@lru_cache
+def _environment(folders: tuple[Path, ...]) -> Any:
+    import jinja2
+    from markupsafe import Markup
+
+    loader = jinja2.FileSystemLoader(folders)
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
-    environment.filters["cell"] = format_cell
+    environment.filters.update(
+        cell=format_cell,
+        embedded=embedded_json,
+        height=_frame_height,
+        page=lambda view: "".join(render("drawing.html", title="Drawing", view=view)),
+    )
+    environment.globals.update(
+        asset=lambda name: Markup(loader.get_source(environment, name)[0]),
+        most_rows=_MOST_TABLE_ROWS,
+        tones=_TONES,
+    )
+    return environment
+
+
+def render(template: str, *, folder: Path = TEMPLATES, **context: Any) -> Iterator[str]:
+    """Yield a page piece by piece. A template in `folder` may extend the shared shell."""
+    environment = _environment(tuple(dict.fromkeys((folder, TEMPLATES))))
     return environment.get_template(template).generate(**context)
 
 
 def document_html(title: str, lead: str, sections: Sequence[Section]) -> Iterator[str]:
     """Yield the page of a workflow's report."""
-    return _render("document.html", title=title, lead=lead, sections=sections)
-
-
-def report_html(
-    report: ReportRecord, folder: Path | None, *, embed_audio: bool = False
-) -> Iterator[str]:
-    """Yield the page of an `evaluate` report that will be saved in `folder`."""
-    results = (report.results[row] for row in overview.rows_failures_first(report))
-    cases = [
-        [
-            r["id"],
-            r["status"],
-            "; ".join(f"{f['source']}:{f['code']}: {f['message']}" for f in r["findings"]),
-        ]
-        for r in results
-    ]
-    sections = [
-        *([Section("Gates", [overview.gate_table(report.gates)])] if report.gates else []),
-        Section("Cases", [DataTable(["Case", "Status", "Findings"], cases)]),
-        *report.sections,
-        Section("Measures", [overview.measure_table(report, list(report.measures))]),
-        *(Section(f"By {name}", [overview.group_table(report, name)]) for name in report.groups),
-    ]
-    return document_html(report.title, overview.summary_line(report), sections)
+    return render("document.html", title=title, lead=lead, sections=sections)
 
 
 def notebook_html(title: str, lead: str, sections: Sequence[Section]) -> str | None:
     """Return sections as HTML to show inline in a notebook; None without jinja2."""
-    return "".join(document_html(title, lead, sections)) if can_write_html() else None
+    if not can_write_html():
+        return None
+    return "".join(render("notebook.html", title=title, lead=lead, sections=sections))

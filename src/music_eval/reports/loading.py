@@ -73,14 +73,20 @@ def _checked(data: Any, file: Path) -> Report:
     return report
 
 
+def stored_data(path: StrPath) -> Any:
+    """Return what a report file or folder holds, whichever command wrote it."""
+    file = report_file(path)
+    data = _read_in_pieces(file) if file_size(file) > _WHOLE_BYTES else None
+    return read_json(file) if data is None else data
+
+
 def load_report(path: StrPath | Report) -> Report:
     """Return the report in a report.json, or in the folder that holds one."""
     if isinstance(path, Report):
         return path
     file = report_file(path)
     try:
-        data = _read_in_pieces(file) if file_size(file) > _WHOLE_BYTES else None
-        return _checked(read_json(file) if data is None else data, file)
+        return _checked(stored_data(file), file)
     except InputError:
         raise
     except OSError as error:

@@ -89,3 +89,13 @@ def group_table(report: ReportRecord, dimension: str) -> DataTable:
     ]
     columns = [dimension, "Cases", "Passed", "Warnings", "Failed", *short_names(paths)]
     return DataTable(columns, rows, "Measures are means.")
+
+
+def provenance_tables(report: ReportRecord) -> list[DataTable]:
+    """Return the checkpoints, licences and packages behind the metrics, if any are stated."""
+    rows = [
+        [name, key, str(value)]
+        for name, entry in report.head["metrics"].items()
+        for key, value in entry["provenance"].items()
+    ]
+    return [DataTable(["Metric", "Fact", "Value"], rows)] if rows else []

@@ -23,6 +23,7 @@ class ReportRecord:
     views : per case, its drawings as data; None in a loaded report
     cases : per case, where it was written and where its files are; None in a loaded report
     title, sections : the heading, and what a workflow adds to report.md and report.html
+    attachments : file name → text, written beside the reports
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class ReportRecord:
         self.cases = cases
         self.title = "music-eval report"
         self.sections: list[Section] = []
+        self.attachments: dict[str, str] = {}
         self._columns = columns
 
     @property

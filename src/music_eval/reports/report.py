@@ -9,11 +9,14 @@ from music_eval.core.files import json_text
 from music_eval.core.text import StrPath
 from music_eval.reports import overview
 from music_eval.reports.document import write_report_files
-from music_eval.reports.html import notebook_html, report_html
+from music_eval.reports.html import notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES
 from music_eval.reports.record import ReportRecord
+from music_eval.reports.report_html import report_html
 from music_eval.reports.report_markdown import report_markdown
 from music_eval.reports.sections import Section
+
+_MOST_CASES_DRAWN_INLINE = 3
 
 
 class Report(ReportRecord):
@@ -44,6 +47,7 @@ class Report(ReportRecord):
             self._json_pieces(),
             self.markdown(),
             lambda: report_html(self, Path(output), embed_audio=embed_audio),
+            self.attachments,
         )
 
     def _repr_html_(self) -> str | None:
@@ -51,4 +55,6 @@ class Report(ReportRecord):
             *self.sections,
             Section("Measures", [overview.measure_table(self, self.headline_paths)]),
         ]
+        if self.views is not None and len(self.results) <= _MOST_CASES_DRAWN_INLINE:
+            sections += map(Section, self.columns.ids, self.views)
         return notebook_html(self.title, overview.summary_line(self), sections)

@@ -7,6 +7,7 @@ from typing import Any
 
 from music_eval.core.evidence import flatten
 from music_eval.reports import overview
+from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, table_head, table_row
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
@@ -60,7 +61,7 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
             page.add_items(
                 (_findings(report.results[row]) for row in rows), len(rows), "case(s)", share=share
             )
-    for section in report.sections:
+    for section in (*report.sections, *duration_sections(report)[:1]):
         page.add_section(section)
     if report.headline_paths:
         page.add_section(
@@ -70,7 +71,6 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
         page.add_section(Section(f"By {dimension}", [overview.group_table(report, dimension)]))
     _add_cases(page, report, order)
     signatures = [[entry["signature"]] for entry in report.head["metrics"].values()]
-    page.add_section(
-        Section("Signatures", [DataTable(["Metric and settings"], signatures)], collapsed=True)
-    )
+    tables = [DataTable(["Metric and settings"], signatures), *overview.provenance_tables(report)]
+    page.add_section(Section("Signatures and provenance", tables, collapsed=True))
     return page.text()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from music_eval.core.views import View
 
@@ -35,7 +36,7 @@ class Section:
     """
 
     title: str
-    blocks: Sequence[str | Notice | DataTable | View]
+    blocks: Sequence[str | Notice | DataTable | View | dict[str, Any]]
     collapsed: bool = False
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from music_eval.core.gates import UNLABELLED, Gate
+from music_eval.core.gates import Gate, with_unlabelled
 from music_eval.reports.columns import Columns
 from music_eval.run.summaries import summarise_measures
 
@@ -66,10 +66,7 @@ def judge_run(
             continue
         yield _mean_gate(gate, columns, range(len(columns)), None)
         for label in gate_by:
-            groups = dict(sorted(columns.groups.get(label, {}).items()))
-            labelled = {row for rows in groups.values() for row in rows}
-            if unlabelled := [row for row in range(len(columns)) if row not in labelled]:
-                groups[UNLABELLED] = sorted(groups.get(UNLABELLED, []) + unlabelled)
+            groups = with_unlabelled(columns.groups.get(label, {}), len(columns))
             for value, rows in groups.items():
                 entry = _mean_gate(gate, columns, rows, {"label": label, "value": value})
                 if entry["inapplicable"] < len(rows):  # else the group is of another kind

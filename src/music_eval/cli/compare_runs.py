@@ -1,0 +1,76 @@
+"""Say whether a candidate run is worse than its baseline, and for which label.
+
+examples:
+  music-eval compare-runs main-report pr-report
+  music-eval compare-runs main-report pr-report --fail-on-new-failures \\
+      --gate 'delta(production_quality.loudness.integrated_lufs)>=-1' --gate-by genre
+"""
+
+from __future__ import annotations
+
+import argparse
+
+from music_eval.cli import delivery
+from music_eval.cli.arguments import refuse_to_replace
+from music_eval.cli.terminal import ExitCode, say
+
+_MOST_NAMED = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("baseline", help="a report.json, or its folder")
+    parser.add_argument("candidate", help="the same, for the run under review")
+    parser.add_argument(
+        "--pair-by",
+        action="append",
+        default=[],
+        metavar="A,B",
+        help="fields or labels that identify a case (default: id)",
+    )
+    parser.add_argument(
+        "--gate",
+        action="append",
+        default=[],
+        help="'delta(PATH)>=X', or delta_low(…) or delta_high(…) for the interval's ends",
+    )
+    parser.add_argument(
+        "--gate-by",
+        action="append",
+        default=[],
+        metavar="LABEL",
+        help="also hold each value of this label to the gates",
+    )
+    parser.add_argument(
+        "--fail-on-new-failures",
+        action="store_true",
+        help="exit 1 if a case fails that did not before",
+    )
+    delivery.add_output_folder(parser, "music-eval-comparison")
+    delivery.add_ci_flags(parser)
+
+
+def run(args: argparse.Namespace) -> ExitCode:
+    from music_eval.reports.checks import Check, gate_checks
+    from music_eval.workflows.compare.runs import compare_runs
+
+    refuse_to_replace(args.output, args.baseline, args.candidate)
+    comparison = compare_runs(
+        args.baseline,
+        args.candidate,
+        pair_by=args.pair_by,
+        gates=args.gate,
+        gate_by=args.gate_by,
+        fail_on_new_failures=args.fail_on_new_failures,
+    )
+    worse = [
+        f"{row['measure']} by {row['mean_delta']:+.4g} {row['unit']}".rstrip()
+        + (f" for {row['label']}={row['value']}" if row["label"] else "")
+        for row in comparison.rows()
+        if row["verdict"] == "worse"
+    ]
+    for line in worse[:_MOST_NAMED]:
+        say(f"worse {line}", "warn")
+    code = delivery.deliver_document(comparison, args.output)
+    changes = Check("comparison", "significantly worse measures", warnings=tuple(worse))
+    delivery.deliver_to_ci(comparison, lambda: [*gate_checks(comparison["gates"]), changes], args)
+    return code

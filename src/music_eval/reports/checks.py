@@ -1,0 +1,55 @@
+"""A report as the flat list of passed and failed checks that CI systems display."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from music_eval.reports.overview import gate_name
+from music_eval.reports.record import ReportRecord
+
+_CRASH_CODES = frozenset({"plugin_error", "timeout", "crashed", "out_of_memory"})
+
+
+@dataclass(frozen=True)
+class Check:
+    """One case or gate. `crashed` tells a metric that broke from a limit that was passed."""
+
+    suite: str
+    name: str
+    failures: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    crashed: bool = False
+    file: str | None = None
+    line: int | None = None
+
+
+Checks = Callable[[], Iterable[Check]]
+
+
+def gate_checks(gates: Iterable[Mapping[str, Any]]) -> Iterator[Check]:
+    for gate in gates:
+        yield Check("gates", gate_name(gate), () if gate["passed"] else (gate["message"],))
+
+
+def report_checks(report: ReportRecord, warnings_fail: bool = False) -> Iterator[Check]:
+    """Yield the run's gates, then its cases with the manifest lines that they stand on."""
+    yield from gate_checks(report.gates)
+    for row, result in enumerate(report.results):
+        failures: list[str] = []
+        warnings: list[str] = []
+        for found in result["findings"]:
+            fails = warnings_fail or found["severity"] == "failure"
+            text = f"{found['source']}:{found['code']}: {found['message']}"
+            (failures if fails else warnings).append(text)
+        case = report.cases[row] if report.cases else None
+        yield Check(
+            "cases",
+            result["id"],
+            tuple(failures),
+            tuple(warnings),
+            any(found["code"] in _CRASH_CODES for found in result["findings"]),
+            case.manifest if case else None,
+            case.line if case else None,
+        )

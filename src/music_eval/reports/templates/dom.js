@@ -1,0 +1,37 @@
+"use strict";
+// Text only ever enters the page as text nodes or attribute values, never as markup.
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== null && value !== false && value !== undefined) node.setAttribute(name, value);
+  }
+  for (const child of children.flat(2)) if (child || child === 0) node.append(child);
+  return node;
+}
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, attributes = {}, ...children) =>
+  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const byId = (id) => document.getElementById(id);
+const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+
+function shown(value) {
+  if (value === null || value === undefined || Number.isNaN(value)) return "–";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "object") return JSON.stringify(value);
+  if (typeof value !== "number") return value;
+  return Math.abs(value) >= 1e4 ? value.toFixed(0) : String(Number(value.toPrecision(4)));
+}
+
+function tableOf(columns, rows) {
+  const cell = (value) => html("td", { class: typeof value === "number" && "number" }, shown(value));
+  return html("div", { class: "scroll" }, html("table", {},
+    html("thead", {}, html("tr", {}, columns.map((name) => html("th", { scope: "col" }, name)))),
+    html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
+}
+
+// A fold whose content is built when it is first opened.
+function fold(attributes, summary, build) {
+  const node = html("details", attributes, html("summary", {}, summary));
+  node.addEventListener("toggle", () => node.open && node.children.length === 1 && node.append(build()));
+  return node;
+}

@@ -1,0 +1,231 @@
+// Draws the generic views. Nothing here knows a metric.
+const SERIES_TONES = ["plain", "warn", "good", "red", "blue", "faint"];
+const SHADES = [[12, 8, 38], [84, 20, 110], [184, 55, 95], [247, 140, 40], [252, 245, 170]];
+const MARGIN = { left: 52, right: 12, top: 6, bottom: 20 };
+const toneOf = (tone) => (tone === "muted" ? "faint" : tone);
+
+function extent(...columns) {
+  let low = Infinity, high = -Infinity;
+  for (const column of columns) for (const value of column || []) {
+    if (value !== null && value !== undefined) { low = Math.min(low, value); high = Math.max(high, value); }
+  }
+  if (low > high) return [0, 1];
+  return low < high ? [low, high] : [low - 0.5, high + 0.5];
+}
+const padded = ([low, high], share = 0.05) => [low - share * (high - low), high + share * (high - low)];
+const scale = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
+
+function ticks([low, high], most) {
+  const rough = (high - low) / Math.max(most, 1), unit = 10 ** Math.floor(Math.log10(rough));
+  const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
+  const first = Math.ceil(low / step), count = Math.floor(high / step + 1e-9) - first + 1;
+  return Array.from({ length: Math.min(count, 40) || 0 }, (_, at) => Number(((first + at) * step).toPrecision(10)));
+}
+
+function xExtent(view) {
+  if (view.kind === "image") return view.x_range;
+  if (view.kind === "lanes") return padded(extent(...view.spans.flatMap((s) => [s.start, s.end])), 0.005);
+  const range = extent(...view.series.map((series) => series.x));
+  const bars = view.series.some((series) => series.style === "bars");
+  return view.timeline ? range : padded(range, bars ? 0.12 : 0.03);
+}
+
+// The x range that several drawings share, with their zoom, finding marks and playhead.
+class Axis {
+  constructor(views, marks = [], seek = null) {
+    this.whole = this.range = extent(...views.map(xExtent));
+    Object.assign(this, { marks, seek, plots: [], time: null });
+  }
+  show(centre, width) {
+    const [low, high] = this.whole;
+    width = Math.min(Math.max(width, (high - low) / 4096), high - low);
+    const start = Math.min(Math.max(centre - width / 2, low), high - width);
+    this.range = [start, start + width];
+    this.plots.forEach((plot) => plot.redraw());
+  }
+  move(shift, factor) {
+    const [low, high] = this.range, inView = factor < 1 && this.time > low && this.time < high;
+    this.show((inView ? this.time : (low + high) / 2) + shift * (high - low), factor * (high - low));
+  }
+  playAt(time) {
+    this.time = time;
+    this.plots.forEach((plot) => plot.placePlayhead());
+  }
+}
+
+function runsOf(series, ...columns) {
+  const runs = [[]];
+  series.x.forEach((x, at) => {
+    if (x !== null && columns.every((column) => column[at] !== null)) runs.at(-1).push(at);
+    else runs.push([]);
+  });
+  return runs.filter((run) => run.length);
+}
+
+function paintCurve(view, x, y) {
+  const bars = view.series.filter((series) => series.style === "bars");
+  return view.series.map((series, position) => {
+    const tone = SERIES_TONES[position % SERIES_TONES.length], parts = [];
+    const points = (run, column) => run.map((at) => `${x(series.x[at]).toFixed(1)},${y(column[at]).toFixed(1)}`);
+    for (const run of series.low ? runsOf(series, series.low, series.high) : []) {
+      const outline = [...points(run, series.high), ...points(run, series.low).reverse()];
+      parts.push(svg("polygon", { class: series.y ? "band" : "band solid", points: outline.join(" ") }));
+    }
+    for (const run of series.y ? runsOf(series, series.y) : []) {
+      if (series.style.includes("line")) parts.push(svg("polyline", { class: "line", points: points(run, series.y).join(" ") }));
+      if (series.style === "line" && run.length > 1) continue;
+      const slot = series.x.length > 1 ? 0.8 * (x(series.x[1]) - x(series.x[0])) : 40, width = slot / bars.length;
+      for (const at of run) {
+        const left = x(series.x[at]), top = y(series.y[at]), tip = svg("title", {}, `${shown(series.x[at])}: ${shown(series.y[at])}`);
+        parts.push(series.style === "bars"
+          ? svg("rect", { class: "fill", x: left - slot / 2 + bars.indexOf(series) * width, width, y: Math.min(top, y(0)), height: Math.abs(y(0) - top) }, tip)
+          : svg("circle", { class: "fill", cx: left, cy: top, r: 3 }, tip));
+      }
+    }
+    return svg("g", { class: tone }, parts);
+  });
+}
+
+function pictureOf({ rows, columns, bytes }) {
+  const canvas = html("canvas", { width: columns, height: rows }), context = canvas.getContext("2d");
+  const picture = context.createImageData(columns, rows);
+  bytesOf(bytes).forEach((shade, at) => {
+    const place = (shade / 256) * (SHADES.length - 1), below = Math.floor(place);
+    const colour = SHADES[below].map((part, c) => part + (place - below) * (SHADES[below + 1][c] - part));
+    picture.data.set([...colour, 255], 4 * ((rows - 1 - Math.floor(at / columns)) * columns + (at % columns)));
+  });
+  context.putImageData(picture, 0, 0);
+  return canvas.toDataURL();
+}
+
+function paintImage(view, x, _, height) {
+  view.picture ??= pictureOf(view.values);
+  const [left, right] = view.x_range.map(x);
+  return svg("image", { href: view.picture, x: left, width: right - left, y: MARGIN.top, height, preserveAspectRatio: "none" });
+}
+
+function paintLanes(view, x, y, height, [low, high]) {
+  const thick = Math.max(2, Math.min(14, 0.8 * Math.abs(y(1) - y(0))));
+  const rules = view.rules.filter((at) => at >= low && at <= high);
+  const grid = rules.length > 400 ? "" : rules.map((at) => `M${x(at).toFixed(1)} ${MARGIN.top}v${height}`).join("");
+  return [svg("path", { class: "grid", d: grid }), view.spans.map((spans) => {
+    const boxes = spans.start.map((start, at) => {
+      if (spans.end[at] < low || start > high) return "";
+      const width = Math.max(x(spans.end[at]) - x(start), 2).toFixed(1);
+      return `M${(x(start) - 1).toFixed(1)} ${(y(spans.lane[at]) - thick / 2).toFixed(1)}h${width}v${thick}h-${width}z`;
+    });
+    return svg("path", { class: `fill ${toneOf(spans.tone)}`, "fill-opacity": 0.85, d: boxes.join("") });
+  })];
+}
+
+// Returns the height in pixels, the y range, and its (value, text) ticks.
+function yAxis(view) {
+  const numbered = (range, count) => ticks(range, count).map((at) => [at, shown(at)]);
+  if (view.kind === "image") {
+    if (!view.y_log) return [110, view.y_range, numbered(view.y_range, 4)];
+    const range = view.y_range.map(Math.log10), decades = [1, 2, 3, 4].filter((at) => at > range[0] && at < range[1]);
+    return [110, range, decades.map((at) => [at, shown(10 ** at)])];
+  }
+  if (view.kind === "lanes" && view.lane_names.length) {
+    const count = view.lane_names.length;
+    return [20 * count + 10, [count - 0.4, -0.6], view.lane_names.map((name, at) => [at, name])];
+  }
+  if (view.kind === "lanes") {
+    const [low, high] = extent(...view.spans.map((spans) => spans.lane));
+    return [240, [low - 1, high + 1], numbered([low - 1, high + 1], 7)];
+  }
+  const columns = view.series.flatMap((s) => [s.y, s.low, s.high, s.style === "bars" ? [0] : []]);
+  const range = view.y_range || padded(extent(...columns));
+  return view.timeline ? [90, range, numbered(range, 4)] : [170, range, numbered(range, 5)];
+}
+
+function caption(view, axis) {
+  const named = view.spans?.filter((s) => s.start.length).map((s) => [s.name, toneOf(s.tone)])
+    ?? (view.series?.length > 1 ? view.series.map((s, at) => [s.name, SERIES_TONES[at % SERIES_TONES.length]]) : []);
+  const steps = [["−", "Zoom out", 0, 2], ["+", "Zoom in", 0, 0.5], ["←", "Earlier", -0.6, 1], ["→", "Later", 0.6, 1]];
+  const zooms = axis && !axis.plots.length && (view.timeline || view.kind === "lanes");
+  return html("figcaption", {}, html("strong", {}, view.title),
+    html("span", { class: "muted" }, [view.y_label, view.x_label].filter(Boolean).join(" against ")),
+    named.map(([name, tone]) => html("span", { class: `key ${tone}` }, name)),
+    zooms && html("span", { class: "zoom" }, steps.map(([sign, label, shift, factor]) =>
+      html("button", { type: "button", "aria-label": label, onclick: () => axis.move(shift, factor) }, sign))));
+}
+
+let clipCount = 0;
+function drawPlot(view, axis = new Axis([view])) {
+  const [height, range, yTicks] = yAxis(view), bottom = MARGIN.top + height, clip = `clip-${clipCount++}`;
+  const canvas = svg("svg", { height: bottom + MARGIN.bottom, role: "img", "aria-label": view.title });
+  const playhead = svg("line", { class: "playhead", y1: MARGIN.top, y2: bottom });
+  const y = scale(range, bottom, MARGIN.top), paint = { curve: paintCurve, image: paintImage, lanes: paintLanes }[view.kind];
+  const left = Math.min(150, Math.max(MARGIN.left, ...(view.lane_names || []).map((name) => 6.5 * name.length + 10)));
+  let x = () => -9, right = 0;
+  const placePlayhead = () => ["x1", "x2"].forEach((end) => playhead.setAttribute(end, axis.time === null ? -9 : x(axis.time)));
+  const mark = (found) => svg("rect", {
+    class: `mark ${found.severity}`, x: x(found.start_seconds), y: MARGIN.top, height,
+    width: Math.max(3, x(found.end_seconds) - x(found.start_seconds)),
+    onclick: (event) => { event.stopPropagation(); axis.seek?.(found.start_seconds, found); },
+  }, svg("title", {}, found.message));
+  function redraw() {
+    right = canvas.clientWidth - MARGIN.right;
+    if (right <= left) return;
+    x = scale(axis.range, left, right);
+    canvas.replaceChildren();
+    fill(canvas, {}, [
+      svg("clipPath", { id: clip }, svg("rect", { x: left, y: 0, width: right - left, height: bottom + 3 })),
+      yTicks.map(([at, text]) => [svg("line", { class: "grid", x1: left, x2: right, y1: y(at), y2: y(at) }),
+        svg("text", { x: left - 6, y: y(at) + 4, "text-anchor": "end" }, text)]),
+      ticks(axis.range, (right - left) / 80).map((at) => svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, String(at))),
+      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), axis.marks.map(mark), playhead)]);
+    placePlayhead();
+  }
+  canvas.addEventListener("click", (event) => {
+    const share = (event.clientX - canvas.getBoundingClientRect().left - left) / (right - left);
+    if (share >= 0) axis.seek?.(axis.range[0] + share * (axis.range[1] - axis.range[0]));
+  });
+  const figure = html("figure", {}, caption(view, axis), canvas);
+  axis.plots.push({ redraw, placePlayhead });
+  new ResizeObserver(redraw).observe(figure);
+  return figure;
+}
+
+const percent = (range) => (value) => `${scale(range, 0, 100)(value).toFixed(2)}%`;
+const axisRow = (range) => [html("span"), svg("svg", { height: 16 }, ticks(range, 5).map((at) =>
+  svg("text", { x: percent(range)(at), y: 12, "text-anchor": "middle" }, shown(at)))), html("span")];
+
+function drawEstimates(view) {
+  const rangeOf = (rows) => padded(extent([view.reference], ...rows.map((r) => [r.value, r.low, r.high, ...(r.band || [])])));
+  const shared = view.shared_axis && rangeOf(view.rows);
+  const rows = view.rows.map((row) => {
+    const range = shared || rangeOf([row]), x = percent(range), hasInterval = row.low !== null && row.high !== null;
+    const strip = svg("svg", { height: 20, class: toneOf(row.tone), "aria-hidden": "true" },
+      svg("line", { class: "grid", x1: 0, x2: "100%", y1: 10, y2: 10 }),
+      row.band && svg("rect", { class: "band faint", x: x(row.band[0]), width: x(range[0] + row.band[1] - row.band[0]), y: 2, height: 16 }),
+      view.reference !== null && svg("line", { class: "reference", x1: x(view.reference), x2: x(view.reference), y1: -1, y2: 21 }),
+      hasInterval && svg("line", { class: "line", x1: x(row.low), x2: x(row.high), y1: 10, y2: 10 }),
+      row.value !== null && svg("circle", { class: "fill", cx: x(row.value), cy: 10, r: 4.5 }));
+    const text = shown(row.value) + (hasInterval ? ` (${shown(row.low)} to ${shown(row.high)})` : "");
+    return [html("span", { class: "name" }, row.label), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
+  });
+  return html("figure", {}, caption(view), html("div", { class: "estimates" }, rows, shared && axisRow(shared)));
+}
+
+function drawHeatMap(view) {
+  const cells = new Map(view.cells.map((cell) => [`${cell.row} ${cell.column}`, cell]));
+  const detail = html("div", { class: "heat-detail", hidden: "" });
+  const open = (cell) => {
+    detail.hidden = false;
+    detail.replaceChildren(drawPlot(cell.detail), html("button", { type: "button", onclick: () => (detail.hidden = true) }, "Close"));
+  };
+  const box = (cell, name) => html("td", {}, cell && html("button", {
+    type: "button", class: toneOf(cell.tone), style: `--shade: ${Math.round(8 + 50 * Math.abs(cell.value ?? 0))}%`,
+    "aria-label": `${name}: ${cell.text}`, title: name, onclick: () => cell.detail && open(cell),
+  }, cell.text));
+  const body = view.rows.map((row, r) => html("tr", {}, html("th", { scope: "row" }, row),
+    view.columns.map((column, c) => box(cells.get(`${r} ${c}`), `${row}, ${column}`))));
+  return html("figure", {}, caption(view), html("div", { class: "scroll" }, html("table", { class: "heat" },
+    html("thead", {}, html("tr", {}, html("td"), view.columns.map((name) => html("th", { scope: "col" }, name)))),
+    html("tbody", {}, body))), detail);
+}
+
+const drawView = (view, axis) => ({ estimates: drawEstimates, heatmap: drawHeatMap }[view.kind] || drawPlot)(view, axis);
+for (const holder of document.querySelectorAll(".view")) holder.append(drawView(JSON.parse(holder.textContent)));

@@ -1,0 +1,111 @@
+"""Helpers for pytest: assert gates, and check that a plugin keeps the metric contract."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from music_eval.core.case import Case
+from music_eval.core.errors import MusicEvalError
+from music_eval.core.evidence import flatten
+from music_eval.core.manifest import make_case
+from music_eval.core.metric import Metric
+from music_eval.core.outcome import Outcome, run_metric
+from music_eval.reports.checks import report_checks
+from music_eval.reports.report import Report
+from music_eval.run.catalog import Catalog, as_metric
+from music_eval.run.evaluation import evaluate
+
+__all__ = ["assert_gates", "check_metric"]
+
+_RATE_HZ = 32_000
+
+
+def assert_gates(source: Any, *gates: str, **arguments: Any) -> Report:
+    """Evaluate `source`, and raise `AssertionError` naming every failed case and gate.
+
+    `source` and `arguments` are those of `music_eval.evaluate`.
+
+    Examples
+    --------
+    >>> tone = 0.1 * np.sin(np.arange(48_000) / 10)
+    >>> report = assert_gates((tone, 48_000), "integrity.longest_dropout_seconds<=0.5")
+    """
+    __tracebackhide__ = True
+    report = evaluate(source, gates=gates, **arguments)
+    failures = [f"{c.name}: {text}" for c in report_checks(report) for text in c.failures]
+    if failures:
+        raise AssertionError("\n".join(failures))
+    return report
+
+
+def _awkward_audio() -> dict[str, Any]:
+    tone = 0.3 * np.sin(2 * np.pi * 440 * np.arange(3 * _RATE_HZ) / _RATE_HZ)
+    return {
+        "mono": (tone, _RATE_HZ),
+        "stereo at 44.1 kHz": (np.column_stack([tone, -0.5 * tone]), 44_100),
+        "silence": (np.zeros(_RATE_HZ), _RATE_HZ),
+        "one sample": (tone[1:2], _RATE_HZ),
+        "no samples": (tone[:0], _RATE_HZ),
+        "NaN": (np.where(tone > 0.29, np.nan, tone), _RATE_HZ),
+    }
+
+
+def _trial_cases(metric: Metric, given: Iterable[Case | Mapping[str, Any]]) -> list[Case]:
+    cases = [case if isinstance(case, Case) else make_case(case) for case in given]
+    if "audio" in metric.needs:
+        model = cases[0] if cases else Case("trial", {"prompt": "a steady tone"})
+        for name, audio in _awkward_audio().items():
+            reference = {"reference": audio} if "reference" in metric.needs else {}
+            cases.append(replace(model.with_fields(audio=audio, **reference), id=name))
+    return [case for case in cases if not metric.absent_needs(case)]
+
+
+def _crashes(outcome: Outcome) -> list[str]:
+    return [found["message"] for found in outcome.findings if found["code"] == "plugin_error"]
+
+
+def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
+    if not metric.version:
+        yield "it has no version, so its results cannot be cached or told from older ones"
+    yield from (f'"{m.path}" has no meaning' for m in metric.measures if not m.meaning)
+    try:
+        pickle.dumps(vars(metric))
+    except Exception as error:
+        yield f"it cannot be sent to a worker process: {error}"
+    if not cases:
+        yield f"no case has what it needs ({', '.join(metric.needs)}); pass cases=[…]"
+        return
+    first = [run_metric(metric, replace(case)) for case in cases]
+    # The second pass runs backwards, which shows state that one case leaves to the next.
+    second = [run_metric(metric, replace(case)) for case in reversed(cases)][::-1]
+    for case, one, other in zip(cases, first, second, strict=True):
+        yield from (f'on "{case.id}": {message}' for message in _crashes(one))
+        if one != other:
+            yield f'on "{case.id}": a second run gave other evidence; seed it and keep no state'
+    if not any(v is not None for one in first for v in flatten(one.values or {}).values()):
+        yield "it gave no value for any case"
+
+
+def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, Any]] = ()) -> None:
+    """Raise `AssertionError` listing every way in which a metric breaks the contract.
+
+    It must be well declared, repeat exactly, and answer awkward input with a reason rather than
+    a crash or NaN. An audio metric is also tried on silence, one sample, none, and NaN.
+
+    Parameters
+    ----------
+    metric : a class, an object, or the name of an installed one
+    cases : what to try it on; needed unless audio and a prompt are all that it needs
+    """
+    __tracebackhide__ = True
+    try:
+        checked = Catalog()[metric] if isinstance(metric, str) else as_metric(metric)
+    except MusicEvalError as error:
+        raise AssertionError(str(error)) from None
+    if faults := list(_faults(checked, _trial_cases(checked, cases))):
+        raise AssertionError("\n- ".join([f'metric "{checked.name}" does not conform:', *faults]))

@@ -1,0 +1,110 @@
+"""Paired differences: their means, intervals, effect sizes, p values and verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.core.measure import Measure
+from music_eval.stats.bootstrap import FloatArray, IntArray, mean_intervals
+from music_eval.stats.sign_flip import ALPHA, Tested, sign_flip_tests
+
+UNCHANGED, TOO_FEW, UNCLEAR = "unchanged", "too few cases", "no clear change"
+SIGNIFICANT = ("worse", "better", "lower", "higher")
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Both sides' values, of shape (cases, measures), with NaN where there is none.
+
+    `unmeasured` marks values that the candidate should have and has not.
+    """
+
+    measures: dict[str, Measure]
+    before: FloatArray
+    after: FloatArray
+    unmeasured: NDArray[np.bool_]
+    sources: IntArray
+
+    def take(self, rows: Sequence[int]) -> Paired:
+        parts = (self.before, self.after, self.unmeasured, self.sources)
+        return Paired(self.measures, *(part[np.asarray(rows, np.intp)] for part in parts))
+
+    def deltas(self) -> FloatArray:
+        """Return candidate minus baseline. A difference in the last few bits is none."""
+        deltas = self.after - self.before
+        return np.where(np.abs(deltas) <= _ROUNDING * np.abs(self.before), 0.0, deltas)
+
+
+def _by_source(deltas: FloatArray, sources: IntArray) -> tuple[IntArray, FloatArray, FloatArray]:
+    order = np.argsort(sources, kind="stable")
+    codes, starts = np.unique(sources[order], return_index=True)
+    known = ~np.isnan(deltas[order])
+    totals = np.add.reduceat(np.where(known, deltas[order], 0.0), starts, axis=0)
+    return codes, totals, np.add.reduceat(known.astype(np.float64), starts, axis=0)
+
+
+def _effect_size(totals: FloatArray, sizes: FloatArray) -> float | None:
+    """Return Cohen's d for pairs: the mean of the source means over their deviation."""
+    means = totals[sizes > 0] / sizes[sizes > 0]
+    spread = float(means.std(ddof=1)) if len(means) > 1 else 0.0
+    return float(means.mean()) / spread if spread > 1e-9 * np.abs(means).max(initial=0) else None
+
+
+def _verdict(deltas: FloatArray, test: Tested, measure: Measure) -> str:
+    if not deltas.any():
+        return UNCHANGED if len(deltas) else TOO_FEW
+    if test.p_adjusted > ALPHA:
+        return UNCLEAR if test.reachable else TOO_FEW
+    moved = "higher" if deltas.mean() > 0 else "lower"
+    if measure.direction == "neither":
+        return moved
+    return "better" if moved == measure.direction else "worse"
+
+
+def _describe(
+    part: Paired, totals: FloatArray, sizes: FloatArray, tests: Sequence[Tested] | None
+) -> dict[str, dict[str, Any]]:
+    deltas = part.deltas()
+    intervals = mean_intervals(deltas, part.sources)
+    described = {}
+    for column, (path, measure) in enumerate(part.measures.items()):
+        known = ~np.isnan(deltas[:, column])
+        own, interval = deltas[known, column], intervals[column]
+        entry: dict[str, Any] = {
+            "pairs": len(own),
+            "sources": int(np.count_nonzero(sizes[:, column])),
+            "lost": int(part.unmeasured[:, column].sum()),
+            "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
+            "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
+            "mean_delta": float(own.mean()) if len(own) else None,
+            "ci95": interval and [interval.low, interval.high],
+            "ci95_method": interval and interval.method,
+            "effect_size": _effect_size(totals[:, column], sizes[:, column]),
+        }
+        if tests:
+            entry["p_value"] = tests[column].p_value if len(own) else None
+            entry["p_adjusted"] = tests[column].p_adjusted if len(own) else None
+            entry["verdict"] = _verdict(own, tests[column], measure)
+        if entry["pairs"] or entry["lost"]:
+            described[path] = entry
+    return described
+
+
+def describe_deltas(
+    parts: Sequence[Paired], *, test: bool = True
+) -> list[dict[str, dict[str, Any]]]:
+    """Return each part's entry per measure. All parts are tested as one family."""
+    summed = [_by_source(part.deltas(), part.sources) for part in parts]
+    tests: Sequence[Sequence[Tested] | None] = (
+        sign_flip_tests([block[:2] for block in summed]) if test else [None] * len(parts)
+    )
+    return [
+        _describe(part, totals, sizes, tested)
+        for part, (_, totals, sizes), tested in zip(parts, summed, tests, strict=True)
+    ]

@@ -1,0 +1,70 @@
+"""Which case of one run stands for which case of the other."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.reports.record import ReportRecord
+from music_eval.stats.bootstrap import IntArray
+
+_FIELDS = ("id", "prompt", "seed", "source", "audio", "reference")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`partners` holds, per baseline row, the candidate's row or -1. `added` have no baseline."""
+
+    partners: IntArray
+    added: list[int]
+    groups: dict[str, dict[str, list[int]]]
+
+
+def _keys(report: ReportRecord, pair_by: Sequence[str], side: str) -> dict[Hashable, int]:
+    columns = report.columns
+    if list(pair_by) == ["id"]:
+        return {case_id: row for row, case_id in enumerate(columns.ids)}
+    labels = {name: name.casefold().removeprefix("labels.") for name in pair_by}
+    for name in pair_by:
+        if name not in _FIELDS and labels[name] not in columns.groups:
+            hint = suggestion(name, [*_FIELDS, *columns.groups])
+            raise UsageError(f"cannot pair by {quoted(name)}: the {side} has no such label{hint}")
+    keys: dict[Hashable, int] = {}
+    for row, result in enumerate(report.results):
+        key = tuple(
+            result.get(name)
+            if name in _FIELDS
+            else tuple(sorted(result["labels"].get(labels[name], ())))
+            for name in pair_by
+        )
+        if keys.setdefault(key, row) != row:
+            raise UsageError(
+                f"cases {quoted(columns.ids[keys[key]])} and {quoted(result['id'])} of the {side} "
+                f"have the same {' and '.join(pair_by)}; add to --pair-by what tells them apart"
+            )
+    return keys
+
+
+def pair_cases(baseline: ReportRecord, candidate: ReportRecord, pair_by: Sequence[str]) -> Pairing:
+    """Pair by fields or labels. A pair has its baseline's labels, else its candidate's."""
+    after = _keys(candidate, pair_by, "candidate")
+    before = _keys(baseline, pair_by, "baseline")
+    partners = np.array([after.get(key, -1) for key in before], dtype=np.intp)
+    if not (partners >= 0).any():
+        raise UsageError(
+            f"the runs share no case by {' and '.join(pair_by)}; "
+            "name what they share, such as --pair-by prompt,seed"
+        )
+    home = {partner: row for row, partner in enumerate(partners.tolist())}
+    groups = {
+        dimension: {
+            value: sorted(home[row] for row in rows if row in home)
+            for value, rows in members.items()
+        }
+        for dimension, members in candidate.columns.groups.items()
+    }
+    groups.update(baseline.columns.groups)
+    return Pairing(partners, [row for key, row in after.items() if key not in before], groups)
