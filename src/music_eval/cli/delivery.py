@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from music_eval.reports.checks import Checks
     from music_eval.reports.document import Document
     from music_eval.reports.report import Report
+    from music_eval.reports.sections import Section
 
 _MOST_CASES_NAMED = 20
+_MOST_ROWS = 40
 
 
 def add_output_folder(parser: argparse._ActionsContainer, default: str) -> None:
@@ -57,7 +59,7 @@ def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Name
     if args.csv:
         write_together({Path(args.csv): records_csv(report.iter_rows)})
     if args.github:
-        for line in github.annotations(checks()):
+        for line in github.annotation_commands(checks()):
             print(line)
         if not github.add_to_step_summary(report.markdown(github.SUMMARY_BYTES)):
             note("music-eval: GITHUB_STEP_SUMMARY is not set, so no step summary was written")
@@ -108,3 +110,21 @@ def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     say_reports(paths)
     warned = args.fail_on_warning and report.summary["warnings"]
     return ExitCode.PASSED if report.passed and not warned else ExitCode.FAILED
+
+
+def print_section(section: Section) -> None:
+    """Print a section's tables in aligned columns, and its notices."""
+    from music_eval.reports.sections import DataTable, Notice, format_cell
+
+    for block in section.blocks:
+        if isinstance(block, Notice):
+            note(f"warn {block.text}", "warn")
+        elif isinstance(block, DataTable):
+            rows = [
+                list(map(format_cell, row)) for row in (block.columns, *block.rows[:_MOST_ROWS])
+            ]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            for row in rows:
+                say("  ".join(map(str.ljust, row, widths)).rstrip())
+            if block.caption:
+                say(block.caption)

@@ -39,7 +39,7 @@ def metric_options(args: argparse.Namespace) -> dict[str, Any]:
     return options
 
 
-def add_gate_flags(parser: argparse.ArgumentParser) -> None:
+def add_gate_flags(parser: argparse.ArgumentParser, *, by_label: bool = True) -> None:
     """Add ``--gate`` and ``--gate-by``, stored as ``args.gate`` and ``args.gate_by``."""
     group = parser.add_argument_group("gates")
     group.add_argument(
@@ -49,13 +49,14 @@ def add_gate_flags(parser: argparse.ArgumentParser) -> None:
         metavar="GATE",
         help="'PATH>=X' for each case, or 'mean(PATH)>=X' for the run; repeatable",
     )
-    group.add_argument(
-        "--gate-by",
-        action="append",
-        default=[],
-        metavar="LABEL",
-        help="also hold each value of this label to the mean(…) gates",
-    )
+    if by_label:
+        group.add_argument(
+            "--gate-by",
+            action="append",
+            default=[],
+            metavar="LABEL",
+            help="also hold each value of this label to the mean(…) gates",
+        )
 
 
 def add_execution_flags(parser: argparse.ArgumentParser) -> None:

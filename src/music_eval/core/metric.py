@@ -126,14 +126,14 @@ def _signature_text(value: object) -> str:
     return text.replace("%", "%25").replace("|", "%7C")
 
 
-def signature_parts(signature: str) -> dict[str, str]:
+def _signature_parts(signature: str) -> dict[str, str]:
     """Return a signature's settings by name, so that two can be told apart in words."""
     return dict(part.partition(":")[::2] for part in signature.split("|")[1:])
 
 
 def signature_differences(first: str, second: str) -> str:
     """Return the settings in which two signatures differ, in words."""
-    one, other = signature_parts(first), signature_parts(second)
+    one, other = _signature_parts(first), _signature_parts(second)
     return "; ".join(
         f"{key} is {one.get(key, 'unset')} against {other.get(key, 'unset')}"
         for key in {**one, **other}

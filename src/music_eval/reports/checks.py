@@ -9,7 +9,7 @@ from typing import Any
 from music_eval.reports.overview import gate_name
 from music_eval.reports.record import ReportRecord
 
-_CRASH_CODES = frozenset({"plugin_error", "timeout", "crashed", "out_of_memory"})
+_CRASH_CODES = frozenset({"plugin_error", "timeout"})
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
 
 from music_eval.reports.sections import CellValue, DataTable
 
@@ -12,7 +13,7 @@ from music_eval.reports.sections import CellValue, DataTable
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
-def _cell(value: CellValue) -> str:
+def _cell(value: CellValue | Decimal) -> str:
     if isinstance(value, str):
         text = value.replace('"', '""').replace("\0", "\\x00")
         return f'"\'{text}"' if _FORMULA.match(value) else f'"{text}"'
@@ -21,7 +22,7 @@ def _cell(value: CellValue) -> str:
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
 
 
-def csv_line(cells: Iterable[CellValue]) -> str:
+def csv_line(cells: Iterable[CellValue | Decimal]) -> str:
     """Return one record. Text is quoted, numbers keep every digit, and None is left empty."""
     return ",".join(map(_cell, cells)) + "\r\n"
 

@@ -23,7 +23,7 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
-def annotations(checks: Iterable[Check]) -> Iterator[str]:
+def annotation_commands(checks: Iterable[Check]) -> Iterator[str]:
     """Yield a workflow command for each check that fails or warns, as far as GitHub shows them."""
     seen: Counter[str] = Counter()
     for check in (check for check in checks if check.failures or check.warnings):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, format_interval
+from music_eval.reports.sections import DataTable, Section, format_interval
 
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 8
@@ -40,7 +40,7 @@ def gate_table(gates: Sequence[Mapping[str, Any]]) -> DataTable:
     return DataTable(["Gate", "Outcome", "Detail"], rows)
 
 
-def measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
+def _measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
     """Return the run's summary of these measures."""
     measures = report.measures
     keys = [
@@ -62,6 +62,14 @@ def measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
     return DataTable(
         ["Measure", "Unit", "n", "Missing", "Mean", "95 % interval", *map(str.title, keys)], rows
     )
+
+
+def measure_sections(
+    report: ReportRecord, title: str, paths: Sequence[str], *, collapsed: bool = False
+) -> list[Section]:
+    """Return the summary of these measures over the run; nothing if it has no such summary."""
+    known = [path for path in paths if path in report.head["measures"]]
+    return [Section(title, [_measure_table(report, known)], collapsed)] if known else []
 
 
 def short_names(paths: Sequence[str]) -> list[str]:

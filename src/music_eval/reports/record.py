@@ -79,15 +79,25 @@ class ReportRecord:
         }
 
     @property
+    def measured_paths(self) -> list[str]:
+        """The numeric measures that apply to some case."""
+        return [path for path in self.declarations if path in self.columns.paths]
+
+    def keep_apart(self, label: str) -> None:
+        """Drop every summary that pools this label's values, such as different systems."""
+        self.head["kept_apart_by"] = label
+        self.head["measures"] = {}
+        self.head["gates"] = [g for g in self.gates if g["scope"] != "mean" or g["group"]]
+
+    @property
     def headline_paths(self) -> list[str]:
         """The measures to show first: each metric's headlines, or else its first few."""
         chosen = []
+        measured = set(self.measured_paths)
         for name in self.head["metrics"]:
             own = [path for path in self.declarations if path.startswith(f"{name}.")]
             marked = [path for path in own if self.declarations[path].headline]
-            chosen += [path for path in marked or own if path in self.head["measures"]][
-                : None if marked else 4
-            ]
+            chosen += [path for path in marked or own if path in measured][: None if marked else 4]
         return chosen
 
     @property

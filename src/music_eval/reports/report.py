@@ -53,7 +53,7 @@ class Report(ReportRecord):
     def _repr_html_(self) -> str | None:
         sections = [
             *self.sections,
-            Section("Measures", [overview.measure_table(self, self.headline_paths)]),
+            *overview.measure_sections(self, "Measures", self.headline_paths),
         ]
         if self.views is not None and len(self.results) <= _MOST_CASES_DRAWN_INLINE:
             sections += map(Section, self.columns.ids, self.views)

@@ -45,7 +45,7 @@ class _Page:
 
     def _detail(self, row: int) -> dict[str, Any]:
         result = self.report.results[row]
-        values = {**dict.fromkeys(result["missing"]), **flatten(result["metrics"])}
+        values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
         return {
             **{key: result[key] for key in ("prompt", "findings", "missing")},
@@ -93,7 +93,7 @@ class _Page:
     def index(self) -> dict[str, Any]:
         """Return what the list, the filters and the distributions need."""
         report, columns = self.report, self.report.columns
-        paths = list(dict.fromkeys([*report.headline_paths, *report.measures]))
+        paths = list(dict.fromkeys([*report.headline_paths, *report.measured_paths]))
         kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(columns)))]
         prompts = (prompt[:_PROMPT_CHARACTERS] for prompt in columns.prompts)
         return {
@@ -124,10 +124,10 @@ def report_html(report: ReportRecord, folder: Path, *, embed_audio: bool = False
     gates = [Section("Gates", [overview.gate_table(report.gates)])] if report.gates else []
     signatures = [[entry["signature"]] for entry in report.head["metrics"].values()]
     last_sections = [
-        Section("Headline measures", [overview.measure_table(report, report.headline_paths)]),
+        *overview.measure_sections(report, "Headline measures", report.headline_paths),
         *duration_sections(report),
         *(Section(f"By {name}", [overview.group_table(report, name)]) for name in report.groups),
-        Section("All measures", [overview.measure_table(report, list(report.measures))], True),
+        *overview.measure_sections(report, "All measures", report.measured_paths, collapsed=True),
         Section(
             "Signatures and provenance",
             [DataTable(["Metric and settings"], signatures), *overview.provenance_tables(report)],

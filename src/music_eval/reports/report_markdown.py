@@ -63,10 +63,8 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
             )
     for section in (*report.sections, *duration_sections(report)[:1]):
         page.add_section(section)
-    if report.headline_paths:
-        page.add_section(
-            Section("Measures", [overview.measure_table(report, report.headline_paths)])
-        )
+    for section in overview.measure_sections(report, "Measures", report.headline_paths):
+        page.add_section(section)
     for dimension in report.groups:
         page.add_section(Section(f"By {dimension}", [overview.group_table(report, dimension)]))
     _add_cases(page, report, order)

@@ -9,7 +9,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.gates import Gate
-from music_eval.core.metric import signature_parts
+from music_eval.core.metric import signature_differences
 from music_eval.core.text import StrPath
 from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report
@@ -41,11 +41,8 @@ def _difference(first: Report, other: Report) -> str | None:
     if list(ours) != list(theirs):
         return f"its metrics are {', '.join(theirs)}, not {', '.join(ours)}"
     for name in ours:
-        left, right = (signature_parts(side[name]["signature"]) for side in (ours, theirs))
-        for key in (key for key in {**left, **right} if left.get(key) != right.get(key)):
-            return (
-                f"the signature of {name} differs: {key} is {right.get(key)}, not {left.get(key)}"
-            )
+        if why := signature_differences(theirs[name]["signature"], ours[name]["signature"]):
+            return f"the signature of {name} differs: {why}"
     words = {
         "count": "number of shards",
         "cases_sha256": "list of cases",

@@ -42,8 +42,8 @@ def is_separated(wins: FloatArray) -> NDArray[np.bool_]:
     No maximum-likelihood strength exists then, and its size reflects only `RIDGE`.
     """
     linked = same_component(wins)
-    cannot_reach_all = (linked & ~_reachable(wins > 0)).any(axis=-1)
-    return (linked & cannot_reach_all[..., None, :]).any(axis=-1)
+    cannot_reach_all = (linked & ~_reachable(wins > 0)).any(axis=-1, keepdims=True)
+    return np.asarray((linked & cannot_reach_all.swapaxes(-1, -2)).any(axis=-1))
 
 
 def win_chances(strengths: FloatArray) -> FloatArray:

@@ -32,7 +32,7 @@ class Paired:
     sources: IntArray
 
     def take(self, rows: Sequence[int]) -> Paired:
-        parts = (self.before, self.after, self.unmeasured, self.sources)
+        parts: Any = (self.before, self.after, self.unmeasured, self.sources)
         return Paired(self.measures, *(part[np.asarray(rows, np.intp)] for part in parts))
 
     def deltas(self) -> FloatArray:

@@ -38,7 +38,7 @@ def _paired_values(baseline: Report, candidate: Report, pairing: Pairing, skip: 
     declared = {**baseline.declarations, **candidate.declarations}
     measures = {
         path: declared[path]
-        for path in {**baseline.measures, **candidate.measures}
+        for path in dict.fromkeys([*baseline.measured_paths, *candidate.measured_paths])
         if path.partition(".")[0] not in skip
     }
     shape = (len(pairing.partners), len(measures))

@@ -43,18 +43,19 @@ class System:
         return {source: sum(values) / len(values) for source, values in found.items()}
 
 
-def _of_cases(name: str, report: Report, by: str | None) -> Iterator[System]:
+def _of_cases(name: str, prefix: str, report: Report, by: str | None) -> Iterator[System]:
     columns = report.columns
     signatures = {metric: entry["signature"] for metric, entry in report.head["metrics"].items()}
     shared = (report.declarations, signatures, report.headline_paths, report)
+    by = by or report.head.get("kept_apart_by")
     if by is None:
         yield System(name, report.measures, *shared, list(range(len(columns))))
         return
     if by not in columns.groups:
         raise UsageError(f"no case has the label {quoted(by)}{suggestion(by, columns.groups)}")
     for value, rows in with_unlabelled(columns.groups[by], len(columns)).items():
-        summaries = summarise_measures(columns, rows, report.measures)
-        yield System(f"{name}/{value}" if name else value, summaries, *shared, rows)
+        summaries = summarise_measures(columns, rows, report.measured_paths)
+        yield System(f"{prefix}/{value}" if prefix else value, summaries, *shared, rows)
 
 
 def _of_corpora(name: str, table: Mapping[str, Any]) -> Iterator[System]:
@@ -72,7 +73,7 @@ def gather_systems(runs: Mapping[str, Run], by: str | None) -> list[System]:
     for name, run in runs.items():
         own = name if len(runs) > 1 else ""
         if isinstance(run, Report):
-            systems += _of_cases(own if by else name, run, by)
+            systems += _of_cases(name, own, run, by)
             continue
         data = run.data if isinstance(run, Document) else stored_data(run)
         if isinstance(data, dict) and "tabulation" in data:
@@ -84,5 +85,5 @@ def gather_systems(runs: Mapping[str, Run], by: str | None) -> list[System]:
         elif isinstance(run, Document):
             raise UsageError(f"{quoted(name)} is a {run.title}, which has no systems to tabulate")
         else:
-            systems += _of_cases(own if by else name, load_report(run), by)
+            systems += _of_cases(name, own, load_report(run), by)
     return systems

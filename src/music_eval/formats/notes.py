@@ -1,0 +1,171 @@
+"""Notes from MIDI, CSV, MIREX text or arrays, with every row that was dropped accounted for."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.core import limits
+from music_eval.core.errors import InputError
+from music_eval.core.evidence import Finding
+from music_eval.core.text import StrPath, decode_text, read_bytes
+from music_eval.formats.midi import is_midi, parse_midi, timed_notes
+from music_eval.formats.note_text import parse_note_text
+
+Column = NDArray[np.float64]
+
+NOTE_SUFFIXES = (".mid", ".midi", ".rmi", ".csv", ".tsv", ".txt", ".lab")
+DROP_REASONS = {
+    "non_finite": "a value that is absent or not finite",
+    "negative_time": "a negative time",
+    "no_duration": "an offset at or before the onset",
+    "bad_pitch": "a frequency of 0 or less, or a pitch far outside hearing",
+    "duplicate": "the onset and pitch of an earlier row",
+    "never_closed": "a note-on without a note-off",
+    "stray_note_off": "a note-off without a note-on",
+    "drums": "the drum channel",
+}
+_HIGHEST_MIDI = 127
+_FARTHEST_PITCH = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """Onsets and offsets in seconds, fractional MIDI pitch, and velocity (NaN where unknown).
+
+    `doubts` are (code, message) about how the file was read. `findings` go to the case.
+    """
+
+    onset: Column
+    offset: Column
+    pitch: Column
+    velocity: Column
+    dropped: Mapping[str, int] = field(default_factory=dict)
+    doubts: tuple[tuple[str, str], ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.onset)
+
+    def table(self) -> Column:
+        """Return rows of (onset, offset, pitch, velocity)."""
+        return np.column_stack([self.onset, self.offset, self.pitch, self.velocity])
+
+    def take(self, rows: Any) -> Notes:
+        """Return the notes at these positions, or under this mask."""
+        names = ("onset", "offset", "pitch", "velocity")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
+
+    def in_order(self) -> Notes:
+        """Return the notes sorted, so that the order of a file's rows is no matter."""
+        return self.take(np.lexsort((self.velocity, self.offset, self.pitch, self.onset)))
+
+
+def _unit_doubts(pitch: Column, unit: str) -> list[tuple[str, str]]:
+    pitch = pitch[np.isfinite(pitch)]
+    if not len(pitch):
+        return []
+    if unit == "hz" and pitch.max() <= _HIGHEST_MIDI and (pitch == np.rint(pitch)).all():
+        message = "every pitch is a whole number up to 127 but is read as Hz; set pitch_unit=midi"
+        return [("midi_numbers_as_hz", message)]
+    if unit == "midi" and np.median(pitch) > _HIGHEST_MIDI:
+        return [
+            ("hz_as_midi_numbers", "most pitches are above 127; if they are Hz, set pitch_unit=hz")
+        ]
+    return []
+
+
+def _checked(
+    table: Column, unit: str, dropped: Counter[str], *, drop_duplicates: bool = False
+) -> Notes:
+    if len(table) > limits.NOTES:
+        raise InputError(f"has {len(table):,} notes; the limit is {limits.NOTES:,}")
+    onset, offset, given, velocity = table.T
+    with np.errstate(all="ignore"):
+        pitch = 69 + 12 * np.log2(given / 440) if unit == "hz" else given
+    faults = {
+        "non_finite": ~np.isfinite(table[:, :3]).all(axis=1) | np.isinf(velocity),
+        "negative_time": (onset < 0) | (offset < 0),
+        "no_duration": offset <= onset,
+        "bad_pitch": ~(np.abs(pitch) < _FARTHEST_PITCH),
+    }
+    keep = np.ones(len(table), bool)
+    for reason, fault in faults.items():
+        dropped[reason] += int((keep & fault).sum())
+        keep &= ~fault
+    if offset[keep].max(initial=0) > limits.NOTE_SECONDS:
+        raise InputError(
+            f"a note ends after {limits.NOTE_SECONDS:,.0f} s; times must be in seconds"
+        )
+    rows = np.flatnonzero(keep)
+    if drop_duplicates and len(rows):
+        keys = np.column_stack([onset[rows].round(3), pitch[rows].round(2)])
+        first = np.sort(np.unique(keys, axis=0, return_index=True)[1])
+        dropped["duplicate"] += len(rows) - len(first)
+        rows = rows[first]
+    doubts = tuple(_unit_doubts(given, unit))
+    return Notes(onset, offset, pitch, velocity, dict(+dropped), doubts).take(rows)
+
+
+def _from_data(source: Any, pitch_unit: str) -> Notes:
+    unit = "midi"
+    try:
+        if isinstance(source, tuple) and len(source) in (2, 3) and np.ndim(source[0]) == 2:
+            table, unit = np.column_stack(source).astype(np.float64), "hz"
+        else:
+            table = np.array(source, np.float64)
+    except (TypeError, ValueError):
+        table = np.zeros(1)
+    table = table if table.size else np.zeros((0, 4))
+    if table.ndim != 2 or table.shape[1] not in (3, 4):
+        raise InputError(
+            "notes must be rows of (onset, offset, MIDI pitch[, velocity]), or (intervals, Hz)"
+        )
+    padded = np.pad(table, ((0, 0), (0, 4 - table.shape[1])), constant_values=np.nan)
+    return _checked(padded, unit if pitch_unit == "auto" else pitch_unit, Counter())
+
+
+def open_notes(
+    source: StrPath | Notes | Any,
+    *,
+    pitch_unit: str = "auto",
+    pedal: bool = False,
+    overlap: str = "fifo",
+    drums: bool = False,
+) -> Notes:
+    """Return the notes in a file (recognised by content) or in arrays.
+
+    Parameters
+    ----------
+    source : a path; rows of (onset, offset, MIDI pitch[, velocity]); or mir_eval's
+        (intervals, Hz[, velocities])
+    pitch_unit : ``hz`` or ``midi``; ``auto`` takes the format's own. MIDI files ignore it.
+    pedal, overlap, drums : for MIDI; see the options of the ``transcription`` metric
+    """
+    if isinstance(source, Notes):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _from_data(source, pitch_unit)
+    data = read_bytes(source, max_bytes=limits.NOTE_FILE_BYTES)
+    try:
+        if is_midi(data):
+            content = parse_midi(data, close_all=overlap == "close_all")
+            notes = _checked(
+                timed_notes(content, pedal=pedal, drums=drums), "midi", content.dropped
+            )
+            bends = [("pitch_bends_ignored", f"{content.bends} pitch bend(s) are not applied")]
+            return replace(notes, doubts=tuple(bends if content.bends else ()))
+        if os.fspath(source).lower().endswith((".mid", ".midi")) and b"MThd".startswith(data):
+            raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")
+        parsed = parse_note_text(decode_text(data, fallback="cp1252"))
+        table = np.array(parsed.rows, np.float64).reshape(-1, 4)
+        unit = parsed.unit if pitch_unit == "auto" else pitch_unit
+        return _checked(table, unit, Counter(), drop_duplicates=parsed.named_columns)
+    except InputError as error:
+        raise InputError(error.cause, source, error.line) from None

@@ -1,0 +1,21 @@
+"""Onset times, scored by mir_eval."""
+
+from __future__ import annotations
+
+from music_eval.core.options import Option
+from music_eval.metrics._mir import MirMetric, scores
+
+
+class MirOnset(MirMetric):
+    """Onset times, scored by mir_eval."""
+
+    name = "mir_onset"
+    measures = scores(
+        {
+            "F-measure": "F1 of onsets within the window",
+            "Precision": "share of estimated onsets that match",
+            "Recall": "share of reference onsets that match",
+        }
+    )
+
+    window = Option(0.05, "seconds by which an onset may differ", above=0)

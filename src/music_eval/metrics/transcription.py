@@ -1,0 +1,190 @@
+"""Estimated notes against reference notes."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from music_eval.core.case import Case
+from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
+from music_eval.core.extras import check_installed, package_version
+from music_eval.core.metric import Metric
+from music_eval.core.options import Option
+from music_eval.formats.notes import DROP_REASONS, Notes, open_notes
+from music_eval.metrics._transcription_measures import MEASURES
+from music_eval.stats.bootstrap import FloatArray
+from music_eval.transcription.diagnosis import best_time_shift, explain_errors
+from music_eval.transcription.matching import Matcher, Pairs, count_time_matches
+from music_eval.transcription.piano_roll import piano_roll
+from music_eval.transcription.scores import frame_counts, overlap_ratio, with_velocities
+
+_UNITS = ("auto", "hz", "midi")
+_DIAGNOSTIC_CENTS = 200.0
+
+
+def _scores(name: str, matched: int, references: int, estimates: int) -> Iterator[Evidence]:
+    yield Value(f"{name}.matched", matched)
+    ratios = {
+        "precision": (matched, estimates),
+        "recall": (matched, references),
+        "f1": (2 * matched, references + estimates),
+    }
+    for key, (part, whole) in ratios.items():
+        yield Value(f"{name}.{key}", part / whole if part else 0.0, (part, whole))
+
+
+def _pair_scores(name: str, truth: Notes, guess: Notes, pairs: Pairs) -> Iterator[Evidence]:
+    yield from _scores(name, len(pairs), len(truth), len(guess))
+    yield Value(f"{name}.overlap_ratio", overlap_ratio(truth, guess, pairs))
+
+
+def _mean_error(path: str, errors: FloatArray) -> Evidence:
+    if not len(errors):
+        return Missing(path, "no notes match")
+    total = float(np.abs(errors).sum())
+    return Value(path, total / len(errors), (total, len(errors)))
+
+
+def _reading(side: str, notes: Notes) -> Iterator[Evidence]:
+    counts = {reason: notes.dropped.get(reason, 0) for reason in DROP_REASONS}
+    yield from values({"total": sum(counts.values()), **counts}, prefix=f"dropped.{side}")
+    if why := [f"{count} for {DROP_REASONS[key]}" for key, count in counts.items() if count]:
+        message = f"the {side} loses {sum(counts.values())} row(s): {'; '.join(why)}"
+        yield Finding("rows_dropped", "warning", message)
+    if not len(notes) and not notes.findings:
+        yield Finding(f"empty_{side}", "warning", f"the {side} has no notes, so it scores 0")
+    yield from (Finding(code, "warning", f"in the {side}, {text}") for code, text in notes.doubts)
+
+
+def _diagnostics(matcher: Matcher) -> Iterator[Evidence]:
+    wide = replace(matcher, pitch_cents=_DIAGNOSTIC_CENTS)
+    guess = matcher.estimate
+    cents = 100 * wide.best(wide.candidates()).errors(matcher.reference.pitch, guess.pitch)
+    lengths = 1000 * (guess.offset - guess.onset)
+    found = {
+        "pitch_bias_cents": cents.mean() if len(cents) else None,
+        "pitch_p95_cents": np.percentile(np.abs(cents), 95) if len(cents) else None,
+        "shortest_note_ms": lengths.min() if len(guess) else None,
+        "notes_at_shortest": int((lengths <= lengths.min(initial=np.inf) + 0.1).sum()),
+        "estimate_digest": hashlib.sha256(
+            guess.in_order().table()[:, :3].round(6).tobytes()
+        ).hexdigest()[:16],
+    }
+    yield from values(found, prefix="diagnostics", reason="no notes match")
+
+
+def _causes(matcher: Matcher, by_onset: Pairs, standard: Pairs) -> Iterator[Evidence]:
+    yield from values(explain_errors(matcher, by_onset), prefix="errors")
+    yield Value("errors.wrong_length", len(by_onset) - len(standard))
+    shift, matched = best_time_shift(matcher, len(by_onset))
+    f1 = 2 * matched / max(1, len(matcher.reference) + len(matcher.estimate))
+    yield from values({"seconds": shift, "onset_only_f1": f1}, prefix="time_shift")
+    if shift:
+        message = (
+            f"the estimate runs {1000 * abs(shift):.0f} ms {'late' if shift > 0 else 'early'}; "
+            f"without that, onset-only F1 would be {f1:.3f}"
+        )
+        yield Finding("time_shift", "warning", message)
+
+
+class Transcription(Metric):
+    """Note and frame scores with mir_eval's counts, and why notes were missed."""
+
+    name = "transcription"
+    version = "1"
+    needs = ("notes", "reference_notes")
+    reads = ()
+    measures = MEASURES
+
+    onset_tolerance = Option(0.05, "seconds by which an onset may differ", minimum=0, maximum=10)
+    pitch_tolerance = Option(50.0, "cents by which a pitch may differ", minimum=0)
+    offset_ratio = Option(0.2, "standard offset tolerance, as a share of the note", minimum=0)
+    offset_min_tolerance = Option(0.05, "least standard offset tolerance in seconds", minimum=0)
+    strict_offset_ratio = Option(0.05, "the same share for the strict profile", minimum=0)
+    strict_offset_min_tolerance = Option(0.025, "the same floor for the strict profile", minimum=0)
+    velocity_tolerance = Option(0.1, "velocity error allowed, as a share of the range", above=0)
+    frame_hop = Option(0.01, "seconds per frame", minimum=1e-4)
+    semitone_rounding = Option(False, "round pitches to semitones for matching only")
+    pitch_unit = Option("auto", "pitch in text files; auto is Hz without a header", choices=_UNITS)
+    reference_pitch_unit = Option(
+        "same", "the reference's, where it differs", choices=("same", *_UNITS)
+    )
+    pedal = Option(False, "hold MIDI notes while the sustain pedal is down, on both sides")
+    overlap = Option(
+        "fifo",
+        "a note-off ends the oldest open note, or all as in pretty_midi",
+        choices=("fifo", "close_all"),
+    )
+    drums = Option(False, "keep the notes of MIDI channel 10")
+    pairs = Option(
+        "least_cost",
+        "mir_eval takes that library's order-dependent pairs, to reproduce published errors",
+        choices=("least_cost", "mir_eval"),
+    )
+
+    def check(self, cases: Sequence[Case]) -> None:
+        if self.pairs == "mir_eval":
+            check_installed("mir_eval", "mir", "transcription.pairs=mir_eval")
+
+    def identity(self) -> Mapping[str, str]:
+        return {"mir_eval": str(package_version("mir_eval"))} if self.pairs == "mir_eval" else {}
+
+    def _load(self, case: Case, field: str, unit: str) -> Notes:
+        unit = self.pitch_unit if unit == "same" else unit
+        notes = case.load(
+            field,
+            open_notes,
+            pitch_unit=unit,
+            pedal=self.pedal,
+            overlap=self.overlap,
+            drums=self.drums,
+        )
+        return notes if self.pairs == "mir_eval" else notes.in_order()
+
+    def _matchings(self, matcher: Matcher) -> dict[str, Pairs]:
+        profiles = {
+            "standard": (self.offset_ratio, self.offset_min_tolerance),
+            "strict": (self.strict_offset_ratio, self.strict_offset_min_tolerance),
+        }
+        if self.pairs == "mir_eval":
+            found = {name: matcher.as_mir_eval(*test) for name, test in profiles.items()}
+            return {"onset_only": matcher.as_mir_eval(None, 0.0), **found}
+        candidates = matcher.candidates()
+        found = {
+            name: matcher.best(matcher.with_offsets(candidates, *t)) for name, t in profiles.items()
+        }
+        return {"onset_only": matcher.best(candidates), **found}
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        truth = self._load(case, "reference_notes", self.reference_pitch_unit)
+        guess = self._load(case, "notes", self.pitch_unit)
+        yield from values({"n_ref": len(truth), "n_est": len(guess)})
+        yield from (*_reading("reference", truth), *_reading("estimate", guess))
+        matcher = Matcher(
+            truth, guess, self.onset_tolerance, self.pitch_tolerance, self.semitone_rounding
+        )
+        matchings = self._matchings(matcher)
+        for name, pairs in matchings.items():
+            yield from _pair_scores(name, truth, guess, pairs)
+        by_onset, standard = matchings["onset_only"], matchings["standard"]
+        yield _mean_error("mae.onset_ms", 1000 * by_onset.errors(truth.onset, guess.onset))
+        yield _mean_error("mae.offset_ms", 1000 * standard.errors(truth.offset, guess.offset))
+        yield _mean_error("mae.pitch_cents", 100 * by_onset.errors(truth.pitch, guess.pitch))
+        yield _mean_error(
+            "mae.offset_uncensored_ms", 1000 * by_onset.errors(truth.offset, guess.offset)
+        )
+        if len(truth) and not np.isnan(truth.velocity.sum() + guess.velocity.sum()):
+            for name in ("onset_only", "standard"):
+                kept = with_velocities(truth, guess, matchings[name], self.velocity_tolerance)
+                yield from _pair_scores(f"velocity.{name}", truth, guess, kept)
+        tolerances = matcher.offset_tolerances(self.offset_ratio, self.offset_min_tolerance)
+        onsets = count_time_matches(truth.onset, guess.onset, self.onset_tolerance)
+        offsets = count_time_matches(truth.offset, guess.offset, tolerances)
+        yield from _scores("any_pitch.onset", onsets, len(truth), len(guess))
+        yield from _scores("any_pitch.offset", offsets, len(truth), len(guess))
+        yield from _scores("frame", *frame_counts(truth, guess, self.frame_hop))
+        yield piano_roll(truth, guess, by_onset, standard)
+        yield from (*_diagnostics(matcher), *_causes(matcher, by_onset, standard))

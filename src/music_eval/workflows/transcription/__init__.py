@@ -1,0 +1,1 @@
+"""Scoring folders of transcriptions, and the tables that papers print."""

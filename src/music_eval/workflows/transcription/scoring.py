@@ -1,0 +1,101 @@
+"""`score_transcription`: from references and estimates to a report with a paper's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from music_eval.core.errors import UsageError, quoted
+from music_eval.core.evidence import Finding
+from music_eval.core.text import StrPath
+from music_eval.formats.notes import open_notes
+from music_eval.reports.report import Report
+from music_eval.reports.sections import Notice
+from music_eval.run.evaluation import plan_evaluation, run_plan
+from music_eval.run.execution import Execution
+from music_eval.workflows.transcription.pieces import Pieces, pair_pieces
+from music_eval.workflows.transcription.stage_tables import AGGREGATIONS, Stages
+
+
+def _case(pieces: Pieces, piece: str, system: str) -> dict[str, Any]:
+    notes = pieces.systems[system].get(piece)
+    if notes is None:  # scored as silence, so that leaving a piece out never lifts a mean
+        absent = Finding("missing_estimate", "failure", f"{system} has no estimate; it scores 0")
+        notes = replace(open_notes([]), findings=(absent,))
+    return {
+        "id": f"{system}/{piece}" if len(pieces.systems) > 1 else piece,
+        "notes": notes,
+        "reference_notes": pieces.references[piece],
+        "source": piece,
+        "labels": {"system": system},
+    }
+
+
+def score_transcription(
+    reference: Any,
+    estimate: Any,
+    *,
+    aggregation: str = "macro",
+    options: Mapping[str, Any] | None = None,
+    gates: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    **execution: Any,
+) -> Report:
+    """Score one or more systems against the same references. Nothing is written by default.
+
+    Parameters
+    ----------
+    reference : a file, a folder, a pattern such as ``"{piece}_ref.csv"``, rows of (onset,
+        offset, MIDI pitch[, velocity]), or ``{piece: file or rows}``
+    estimate : one of those but a dict, or ``{system: any of those}``; a pattern may also
+        capture ``{system}``
+    aggregation : for the tables: macro, pooled or reference-weighted
+    options : of the ``transcription`` metric, such as ``{"pedal": True}``
+    gates : as for `evaluate`; a ``mean(…)`` must hold for each system
+
+    Examples
+    --------
+    >>> report = score_transcription([(0.0, 1.0, 60), (1.0, 2.0, 62)], [(0.01, 1.0, 60)])
+    >>> report.results[0]["metrics"]["transcription"]["standard"]["recall"]
+    0.5
+    """
+    if aggregation not in AGGREGATIONS:
+        raise UsageError(
+            f"aggregation is one of {', '.join(AGGREGATIONS)}, not {quoted(aggregation)}"
+        )
+    pieces = pair_pieces(
+        reference, estimate if isinstance(estimate, Mapping) else {"estimate": estimate}
+    )
+    order = [(piece, system) for piece in pieces.references for system in pieces.systems]
+    settings = {k if "." in k else f"transcription.{k}": v for k, v in (options or {}).items()}
+    plan = plan_evaluation([_case(pieces, *pair) for pair in order], options=settings, gates=gates)
+    several = len(pieces.systems) > 1
+    report = run_plan(replace(plan, gate_by=["system"] * several), Execution(**execution), output)
+    if several:
+        report.keep_apart("system")
+    step = len(pieces.systems)
+    stages = Stages(report, {s: range(at, len(order), step) for at, s in enumerate(pieces.systems)})
+    identical = stages.identical()
+    notices = [
+        Notice(f"{name} has no reference and was not scored") for name in pieces.unmatched[:20]
+    ]
+    notices += [
+        Notice("{stage} holds the same notes as {same_as} for {piece}".format(**same))
+        for same in identical[:20]
+    ]
+    report.title = "music-eval transcription report"
+    report.head["transcription"] = {
+        "aggregation": aggregation,
+        "aggregates": stages.aggregates(),
+        "stage_findings": identical,
+        "estimates_without_reference": pieces.unmatched,
+    }
+    report.sections += stages.sections(aggregation, notices)
+    report.attachments = {
+        "table.csv": stages.csv(aggregation),
+        "table.tex": stages.latex(aggregation),
+    }
+    if output is not None:
+        report.write(output)
+    return report
