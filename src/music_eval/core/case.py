@@ -131,6 +131,10 @@ class Case:
         """Return ``function(case, *arguments)``, computed once for all metrics of the case."""
         return self._remember((function, *arguments), lambda: function(self, *arguments))
 
+    def notice(self, name: str, finding: Finding) -> None:
+        """Report something about a field's input once, however many metrics come across it."""
+        self._notices.append((name, finding))
+
     def take_input_findings(self) -> list[tuple[str, Finding]]:
         """Return (field, finding) for the inputs used since the last call. For the runner."""
         taken = list(dict.fromkeys(self._notices))

@@ -55,6 +55,8 @@ def _profile(name: str, agreement: str) -> Iterator[Measure]:
 MEASURES = (
     Measure("n_ref", "reference notes, after dropped rows", type=int),
     Measure("n_est", "estimated notes, after dropped rows", type=int),
+    Measure("frame.n_ref_cells", "(frame, piano key) cells that the reference fills", type=int),
+    Measure("frame.n_est_cells", "such cells that the estimate fills", type=int),
     *(measure for item in _PROFILES.items() for measure in _profile(*item)),
     *(
         Measure(

@@ -42,8 +42,8 @@ class MirSegment(MirMetric):
         ),
         *scores(
             {
-                "Ref-to-est deviation": "median distance from a reference boundary to an estimated one",
-                "Est-to-ref deviation": "median distance from an estimated boundary to a reference one",
+                "Ref-to-est deviation": "median distance of a reference boundary to the nearest",
+                "Est-to-ref deviation": "median distance of an estimated boundary to the nearest",
             },
             "lower",
             unit="s",

@@ -17,6 +17,7 @@ from music_eval.core.text import StrPath
 from music_eval.formats.audio import Audio, looks_like_audio
 from music_eval.formats.folders import AUDIO_SUFFIXES, is_audio_file, list_files, pair_by_name
 from music_eval.run.catalog import Catalog
+from music_eval.run.chart_sources import chart_cases, holds_charts
 
 
 def load_manifest(path: StrPath) -> list[Case]:
@@ -76,6 +77,8 @@ def _from_paths(paths: list[Path], reference: Any, catalog: Catalog) -> list[Cas
         and paths[0].suffix.lower() not in AUDIO_SUFFIXES
     ):
         raise InputError("no such file or folder", paths[0])
+    if holds_charts(paths):
+        return chart_cases(paths, reference)
     if all(_is_manifest(path) for path in paths):
         if reference is not None:
             raise UsageError("a manifest names its own references; drop --reference")

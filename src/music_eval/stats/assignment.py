@@ -13,13 +13,13 @@ from music_eval.stats.bootstrap import FloatArray, IntArray
 _MOST_STEPS = 8_000_000
 
 
-def _shortest_paths(rows: IntArray, columns: IntArray, costs: FloatArray) -> list[int]:
+def _shortest_paths(
+    rows: IntArray, columns: IntArray, costs: FloatArray, way_out: float
+) -> list[int]:
     """Return the chosen edges, adding one row at a time along its cheapest augmenting path.
 
-    Each row has a private way out that costs more than all real edges together, so staying
-    unmatched is always the last resort.
+    Each row has a private column that costs `way_out` and stands for staying unmatched.
     """
-    way_out = 1.0 + float(costs.sum())
     edges: dict[int, list[tuple[int, float, int]]] = {}
     for edge, (row, column, cost) in enumerate(
         zip(rows.tolist(), columns.tolist(), costs.tolist(), strict=True)
@@ -59,11 +59,17 @@ def _shortest_paths(rows: IntArray, columns: IntArray, costs: FloatArray) -> lis
     return [edge for _, _, edge in owner.values() if edge >= 0]
 
 
-def least_cost_matching(rows: IntArray, columns: IntArray, costs: FloatArray) -> IntArray:
-    """Return the positions of the edges in a maximum matching with the least total cost."""
+def least_cost_matching(
+    rows: IntArray, columns: IntArray, costs: FloatArray, unmatched_cost: float | None = None
+) -> IntArray:
+    """Return the positions of the edges in a maximum matching with the least total cost.
+
+    With `unmatched_cost`, which must exceed every edge's, a row may pay that to stay out.
+    """
     alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
     contested = np.flatnonzero(~alone)
-    chosen = _shortest_paths(rows[contested], columns[contested], costs[contested])
+    way_out = unmatched_cost or 1.0 + float(costs[contested].sum())
+    chosen = _shortest_paths(rows[contested], columns[contested], costs[contested], way_out)
     alone[contested[chosen]] = True
     return np.flatnonzero(alone)
 
@@ -81,3 +87,10 @@ def range_matching_size(starts: IntArray, stops: IntArray) -> int:
         if slot < stop:
             next_free[slot] = slot + 1
     return len(next_free)
+
+
+def spread_ranges(starts: IntArray, stops: IntArray) -> tuple[IntArray, IntArray]:
+    """Return (item, slot) for every slot in each item's [start, stop)."""
+    sizes = stops - starts
+    items = np.repeat(np.arange(len(starts)), sizes)
+    return items, np.arange(len(items)) + (stops - np.cumsum(sizes))[items]

@@ -6,6 +6,8 @@ P(i beats j) = logistic(θi − θj).
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -42,7 +44,7 @@ def is_separated(wins: FloatArray) -> NDArray[np.bool_]:
     No maximum-likelihood strength exists then, and its size reflects only `RIDGE`.
     """
     linked = same_component(wins)
-    cannot_reach_all = (linked & ~_reachable(wins > 0)).any(axis=-1, keepdims=True)
+    cannot_reach_all: Any = (linked & ~_reachable(wins > 0)).any(axis=-1, keepdims=True)
     return np.asarray((linked & cannot_reach_all.swapaxes(-1, -2)).any(axis=-1))
 
 

@@ -70,10 +70,10 @@ def near_pairs(
     """Return the pairs whose times are near and that `keep` lets through."""
     order = np.argsort(others, kind="stable")
     starts, stops = _near_ranges(times, others[order], tolerance)
-    ends = np.cumsum(stops - starts)
+    ends: IntArray = np.cumsum(stops - starts)
     total, kept, found = int(ends[-1]) if len(ends) else 0, 0, [(order[:0], order[:0])]
     for first in range(0, total, _PAIRS_PER_BATCH):
-        flat = np.arange(first, min(first + _PAIRS_PER_BATCH, total))
+        flat: IntArray = np.arange(first, min(first + _PAIRS_PER_BATCH, total))
         rows = ends.searchsorted(flat, "right")
         batch = Pairs(rows, order[stops[rows] - (ends[rows] - flat)])
         batch = batch.take(keep(batch))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from music_eval.core.errors import UsageError, quoted
+from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.evidence import Finding
 from music_eval.core.text import StrPath
 from music_eval.formats.notes import open_notes
@@ -30,6 +30,13 @@ def _case(pieces: Pieces, piece: str, system: str) -> dict[str, Any]:
         "source": piece,
         "labels": {"system": system},
     }
+
+
+def _count_notes(reference: Any) -> int:
+    try:
+        return len(open_notes(reference))
+    except InputError:  # its cases have failed with this cause already
+        return 0
 
 
 def score_transcription(
@@ -75,7 +82,8 @@ def score_transcription(
     if several:
         report.keep_apart("system")
     step = len(pieces.systems)
-    stages = Stages(report, {s: range(at, len(order), step) for at, s in enumerate(pieces.systems)})
+    rows = {system: range(at, len(order), step) for at, system in enumerate(pieces.systems)}
+    stages = Stages(report, rows, lambda piece: _count_notes(pieces.references[piece]))
     identical = stages.identical()
     notices = [
         Notice(f"{name} has no reference and was not scored") for name in pieces.unmatched[:20]

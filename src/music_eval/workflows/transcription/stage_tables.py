@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -51,14 +51,23 @@ _DIAGNOSTICS = ("pitch_bias_cents", "pitch_p95_cents", "shortest_note_ms", "note
 
 
 class Stages:
-    """A report's cases by system. A case that could not be read counts as having no notes."""
+    """A report's cases by system. A case that could not be read counts as having no notes.
 
-    def __init__(self, report: ReportRecord, rows: Mapping[str, Sequence[int]]) -> None:
+    `count_notes` gives the reference notes of a piece for which no system could be scored.
+    """
+
+    def __init__(
+        self,
+        report: ReportRecord,
+        rows: Mapping[str, Sequence[int]],
+        count_notes: Callable[[str], int],
+    ) -> None:
         self.report, self.rows = report, {name: list(own) for name, own in rows.items()}
         self.pieces = report.columns.sources
         counts = zip(self.pieces, self._values("n_ref").tolist(), strict=True)
         known = {piece: count for piece, count in counts if not np.isnan(count)}
-        self._references = np.array([known.get(piece, 0.0) for piece in self.pieces])
+        known.update({piece: count_notes(piece) for piece in set(self.pieces) - known.keys()})
+        self._references = np.array([known[piece] for piece in self.pieces], np.float64)
 
     def _values(self, path: str) -> Any:
         return self.report.columns.values(f"transcription.{path}")
@@ -169,7 +178,7 @@ class Stages:
         ]
 
     def sections(self, aggregation: str, notices: Sequence[Notice]) -> list[Section]:
-        causes = [
+        causes: list[list[Any]] = [
             [system, *(int(np.nansum(self._values(f"errors.{c}")[rows])) for c in _CAUSES)]
             for system, rows in self.rows.items()
         ]

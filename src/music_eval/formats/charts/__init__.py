@@ -1,0 +1,1 @@
+"""Taiko-style charts and their grids: native JSON, TJA and osu!taiko."""

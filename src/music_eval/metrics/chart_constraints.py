@@ -1,0 +1,36 @@
+"""The four one-sided limits of playability, gathered in one place."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from music_eval.metrics._chart import (
+    CalibratedChartMetric,
+    declare,
+)
+from music_eval.metrics.chart_coupling import ChartCoupling
+from music_eval.metrics.chart_grammar import ChartGrammar
+from music_eval.metrics.chart_structure import ChartStructure
+
+
+class ChartConstraints(CalibratedChartMetric):
+    """The four one-sided limits of playability, gathered in one place."""
+
+    name = "chart_constraints"
+    measures = (
+        declare(
+            "pattern_chaos_excess_nll",
+            "pattern_window_nll_p95 above that of 95 % of human charts",
+            "nats",
+            "lower",
+            headline=True,
+        ),
+        *(
+            replace(measure, alias_of=f"{family.name}.{measure.path}")
+            for family in (ChartCoupling, ChartGrammar, ChartStructure)
+            for measure in family.measures
+            if measure.path.startswith(
+                ("overload", "density_spike", "pattern_chaos", "boredom_rate", "boredom_score")
+            )
+        ),
+    )

@@ -1,0 +1,76 @@
+"""Counts and rhythm of a chart, and where each feature lies against its human band."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from music_eval.charts.bands import BAND_FEATURES
+from music_eval.charts.drawings import against_bands, density_curve
+from music_eval.charts.features import Figures
+from music_eval.charts.profile import Profile
+from music_eval.core.case import Case
+from music_eval.core.evidence import Evidence, Table
+from music_eval.formats.charts.reading import open_chart
+from music_eval.metrics._chart import (
+    CalibratedChartMetric,
+    band_score,
+    declare,
+)
+
+
+class ChartFeatures(CalibratedChartMetric):
+    """Counts and rhythm of a chart, and where each feature lies against its human band."""
+
+    name = "chart_features"
+    measures = (
+        declare("n_notes", "hits", type=int, headline=True),
+        declare("n_ignored_notes", "rolls, balloons, end marks, mines and unknown types", type=int),
+        declare("duration_active_s", "from the first hit to the last", "s"),
+        declare("local_nps_mean", "mean density over 2 s windows", "hits/s"),
+        declare("local_nps_max", "density of the busiest 2 s window", "hits/s"),
+        declare("ioi_cv", "deviation of the gaps between hits, over their mean"),
+        declare("ioi_entropy_bits", "entropy of the gaps' note values", "bits"),
+        declare("short_ioi_rate", "share of gaps under an eighth of a beat"),
+        declare("big_note_rate", "share of big hits"),
+        band_score("rhythm_complexity", "ioi_entropy_bits"),
+        band_score("big_note", "big_note_rate"),
+        *(
+            declare(
+                f"{name}_adequacy_band_sigma",
+                f"half band widths by which {feature} lies above (+) or below (−) its band",
+            )
+            for name, feature in BAND_FEATURES.items()
+        ),
+        declare(
+            "beside_reference",
+            "each figure beside the reference chart's",
+            type=list,
+            columns=("measure", "generated", "human"),
+        ),
+    )
+
+    def figures(self, case: Case, profile: Profile) -> Figures:
+        chart = case.load("chart", open_chart, course=case.get("course"), branch=self.branch)
+        return {**super().figures(case, profile), "n_ignored_notes": chart.ignored}
+
+    def views(self, case: Case, profile: Profile) -> Iterator[Evidence]:
+        human, ours = self.human(case), {**profile.features, **profile.calibrated}
+        yield density_curve(profile.chart, human)
+        theirs: Figures = {}
+        if human is not None:
+            beside = Profile(replace(human, course=profile.chart.course), profile.calibration)
+            theirs = {**beside.features, **beside.calibrated}
+            rows = [{"measure": key, "generated": ours[key], "human": theirs[key]} for key in ours]
+            yield Table("beside_reference", rows)
+        course = profile.calibration.course(profile.chart.course) if profile.calibration else {}
+        if course or theirs:
+            keys = ["n_notes", *BAND_FEATURES.values(), "boredom_rate"]
+            yield against_bands(
+                "Features against human charts", keys, ours, course.get("bands", {}), theirs
+            )
+        if course:
+            scores = [key for key in ours if key.endswith("_score")]
+            yield against_bands(
+                "Scores against held-out human charts", scores, ours, course["score_bands"], theirs
+            )
