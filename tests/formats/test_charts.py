@@ -10,7 +10,8 @@ from music_eval.formats.charts.chart import HIT_TYPES
 from music_eval.formats.charts.reading import open_chart
 from music_eval.formats.charts.tja import tja_parts
 
-OSU = "osu file format v14\n[General]\nMode: 1\n[TimingPoints]\n{}\n[HitObjects]\n0,0,1000,1,0\n0,0,1500,5,12\n0,0,4000,2,0\n"
+OSU = "osu file format v14\n[General]\nMode: 1\n[TimingPoints]\n{}\n"
+OSU += "[HitObjects]\n0,0,1000,1,0\n0,0,1500,5,12\n0,0,4000,2,0\n"
 
 
 @pytest.fixture

@@ -114,7 +114,7 @@ def test_calibration_faults(human, tmp_path):
     calibrate_charts(human, output=path)
     options = {"*.calibration": path}
     assert codes(evaluate(human / "song0.tja", options=options).results[0]) == [
-        "song_in_calibration"
+        "chart_song_in_calibration"
     ]
     with pytest.raises(MusicEvalError, match='"easy" is not calibrated'):
         evaluate({"id": "a", "chart": HITS, "course": "easy"}, options=options)

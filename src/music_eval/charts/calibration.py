@@ -110,7 +110,7 @@ def fit_calibration(
     songs: dict[str, list[dict[str, Any]]] = {}
     for song, chart in charts:
         placed = place(chart, chart.grid, single_tempo=single_tempo)
-        member = {
+        member: dict[str, Any] = {
             "song": song,
             "course": chart.course,
             "tokens": placed.tokens,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ def _density_against_energy(chart: Placed, power: FloatArray) -> Figures:
     density = density.round(3)  # bar lines stored to the µs must not break ties
     edges = _frames(lines + chart.origin).clip(0, len(power))
     energy = np.array(
-        [power[a:b].mean() if b > a else 0.0 for a, b in zip(edges, edges[1:], strict=False)]
+        [power[a:b].mean() if b > a else 0.0 for a, b in pairwise(edges)]
     )
     low, median, high = np.percentile(energy, [10, 50, 90])
     rho = spearman(density, energy)

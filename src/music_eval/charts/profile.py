@@ -120,7 +120,7 @@ def evaluate_profile(
     return {
         **profile.features,
         **profile.calibrated,
-        **({"grid_source": grid.source, **timing.figures} if timing else {}),
+        **({"grid_source": grid.source, **timing.figures} if grid and timing else {}),
         **profile.structure(),
         **profile.gap(),
         **({} if mel is None else audio_figures(profile.chart, np.asarray(mel))),

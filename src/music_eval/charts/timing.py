@@ -33,7 +33,8 @@ def _match(times: FloatArray, anchors: Anchors) -> tuple[IntArray, IntArray]:
     reach = (anchors.times.searchsorted(times + way * (_WIDEST_GATE + 1e-9)) for way in (-1, 1))
     hits, near = spread_ranges(*reach)
     distance = np.abs(times[hits] - anchors.times[near]) / anchors.gates[near]
-    hits, near, distance = (column[distance <= 1] for column in (hits, near, distance))
+    gated = distance <= 1
+    hits, near, distance = hits[gated], near[gated], distance[gated]
     costs = distance + _SALIENCE_BONUS * (1 - anchors.salience[near])
     order = np.lexsort((costs, hits))
     favourites = order[np.diff(hits[order], prepend=-1) > 0]

@@ -51,7 +51,7 @@ class ChartTiming(ChartMetric):
         declare("clean_rate_chance", "the clean rate of hits at random times", headline=True),
         declare(
             "grid_source",
-            "authored, external, constant_tempo, librosa_estimate, madmom_estimate or self_declared",
+            "authored, external, constant_tempo, self_declared, or a tracker's …_estimate",
             type=str,
         ),
         declare("grid_phase_offset_ms", "the shift that best fits hits to beats; + is late", "ms"),

@@ -96,6 +96,7 @@ def chart_cases(paths: list[Path], reference: Any) -> list[Case]:
         for record in _records(file, file.name if distinct else file.path.as_posix(), humans)
     ]
     if humans and humans.unused:
-        message = f"{len(humans.unused)} reference song(s) have no chart, first {quoted(min(humans.unused))}"
+        first = quoted(min(humans.unused))
+        message = f"{len(humans.unused)} reference song(s) have no chart, first {first}"
         warnings.warn(message, MusicEvalWarning, stacklevel=2)
     return cases

@@ -65,7 +65,7 @@ def calibrate_charts(
     single_tempo: bool = False,
     progress: bool = False,
 ) -> Calibration:
-    """Fit on one chart per file and course. A chart that cannot be read is left out, with a warning.
+    """Fit on one chart per file and course. An unreadable one is left out, with a warning.
 
     Parameters
     ----------

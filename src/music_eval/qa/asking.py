@@ -1,0 +1,86 @@
+"""What passes between a run and whatever answers its questions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from music_eval.core.errors import MusicEvalError
+from music_eval.core.seeds import generator_for
+from music_eval.dsp.resample import read_resampled
+from music_eval.formats.audio import Audio, open_audio
+
+_NOISE_RATE_HZ = 16_000
+
+
+class ReplyError(MusicEvalError):
+    """One question got no reply."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question for a model. With `noise`, `audio` is white noise as long and as loud."""
+
+    id: str
+    prompt: str
+    system: str | None
+    audio_path: Path | None
+    max_tokens: int
+    noise: bool = False
+
+    def audio(self) -> Audio | None:
+        if self.audio_path is None:
+            return None
+        audio = open_audio(self.audio_path)
+        if not self.noise:
+            return audio
+        music = read_resampled(audio, _NOISE_RATE_HZ, mono=True)[0]
+        level = np.sqrt(np.square(music, dtype=np.float64).sum() / max(1, len(music)))
+        return open_audio((generator_for(self.id).normal(0, level, len(music)), _NOISE_RATE_HZ))
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's words. `note` says what was amiss, such as a reply cut at the token limit."""
+
+    text: str
+    note: str | None = None
+
+
+class Responder:
+    """Something that answers questions.
+
+    Attributes
+    ----------
+    settings : all that can change a reply; a run resumes only under equal settings
+    batch_size, concurrency : requests per call of `answer`, and calls at once
+    """
+
+    settings: Mapping[str, Any]
+    batch_size = 1
+    concurrency = 1
+
+    def check(self) -> None:
+        """Raise a `MusicEvalError` if no question could be answered."""
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        raise NotImplementedError
+
+
+class FunctionResponder(Responder):
+    """Answers by calling ``function(request)``, which returns the reply's text."""
+
+    def __init__(self, function: Callable[[Request], str], name: str | None = None, concurrency: int = 1) -> None:
+        self.function, self.concurrency = function, concurrency
+        own_name = getattr(function, "__qualname__", type(function).__qualname__)
+        self.settings = {"model": name or f"{function.__module__}:{own_name}"}
+
+    def answer(self, requests: Sequence[Request]) -> list[Reply]:
+        texts: list[object] = [self.function(request) for request in requests]
+        if not all(isinstance(text, str) for text in texts):
+            raise ReplyError("the function must return text")
+        return [Reply(str(text)) for text in texts]

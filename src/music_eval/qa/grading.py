@@ -1,0 +1,41 @@
+"""A reading's score against the references of its question."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from music_eval.core.errors import InputError, quoted
+from music_eval.qa import official
+from music_eval.qa.question import LETTERS, Question
+from music_eval.qa.scores import interval_scores, meteor
+
+
+def references(question: Question) -> Any:
+    """Return the right letter, or the list of right seconds, intervals or descriptions."""
+    answers = [text for text in map(official.tidy, question.answers) if text]
+    found: Any = answers
+    if question.kind == "choice":
+        by_text = dict(zip(map(official.tidy, question.options), LETTERS, strict=False))
+        found = answers and (official.letter_in(answers[0], question.letters) or by_text.get(answers[0]))
+    elif question.kind == "time":
+        found = [time for time in map(official.seconds_in, answers) if time is not None]
+    elif question.kind == "intervals":
+        found = official.intervals_in(answers)
+    if not found:
+        wanted = {"choice": "a letter", "time": "M:SS", "intervals": "M:SS-M:SS", "text": "text"}
+        raise InputError(f"a {question.task} answer must be {wanted[question.kind]}, found {quoted(question.answers)}")
+    return found
+
+
+def grade(kind: str, reading: Any, truth: Any, hit_tolerance_seconds: float) -> dict[str, Any]:
+    """Return the scores of one reading. An unanswered row scores zero."""
+    if kind == "choice":
+        return {"accuracy": reading == truth}
+    if kind == "text":
+        return {"meteor": max(meteor(reading or "", reference) for reference in truth)}
+    if kind == "intervals":
+        return interval_scores(reading or [], truth)
+    if reading is None:
+        return {"hit": False}
+    error = min(abs(reading - time) for time in truth)
+    return {"hit": error <= hit_tolerance_seconds, "error_seconds": error}

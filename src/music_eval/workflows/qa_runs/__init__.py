@@ -1,0 +1,1 @@
+"""Music question answering: preparing prompts, getting replies, and scoring them."""

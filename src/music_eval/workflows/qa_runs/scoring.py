@@ -1,0 +1,87 @@
+"""`score_qa`: the official number for a paper, and the true one beside it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from music_eval.core.errors import InputError
+from music_eval.core.files import json_text
+from music_eval.core.text import StrPath
+from music_eval.reports.report import Report
+from music_eval.reports.sections import Notice
+from music_eval.run.evaluation import plan_evaluation, run_plan
+from music_eval.run.execution import Execution
+from music_eval.workflows.qa_runs.official_results import Scored, muchomusic_results, mustbench_results
+from music_eval.workflows.qa_runs.predictions import Predictions, lacking_cases, prediction_cases
+from music_eval.workflows.qa_runs.sections import letter_counts, order_consistency, qa_sections
+from music_eval.workflows.qa_runs.tables import TableSource
+
+_STATES = ("answered", "unanswered", "failed", "missing")
+
+
+def _official_files(report: Report, rows: list[Scored], passed_over: int) -> dict[str, str]:
+    choices = [row for row in rows if row.qa["task"] == "MCQ"]
+    if choices and len(choices) < len(rows):
+        raise InputError("the predictions mix MuChoMusic and MusTBench rows; score each by itself")
+    options = {name: entry["options"] for name, entry in report.head["metrics"].items()}
+    tolerance = options["qa"]["hit_tolerance_seconds"]
+    summary, listed = muchomusic_results(rows) if choices else mustbench_results(rows, passed_over, tolerance, options.get("qa_clapscore"))
+    return {"official.json": json_text(summary), "official_rows.json": json_text(listed)}
+
+
+def score_qa(
+    predictions: Predictions,
+    *,
+    benchmark_table: TableSource | None = None,
+    clap: bool = False,
+    audio_root: StrPath | None = None,
+    options: Mapping[str, Any] | None = None,
+    gates: str | Iterable[str] = (),
+    gate_by: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    **execution: Any,
+) -> Report:
+    """Score replies, one case a row; `Report.write` adds official.json and official_rows.json.
+
+    Parameters
+    ----------
+    predictions : a file, or rows, in either benchmark's official format or as our manifest
+    benchmark_table : its rows without a prediction join our figures as zeros. The official
+        figures cover only the rows given, as the official scorers do.
+    clap, audio_root : add ``qa_clapscore`` for descriptions, finding tracks under this folder
+    options, gates, gate_by, output, **execution : as for `evaluate`
+    """
+    given, passed_over = prediction_cases(predictions, audio_root)
+    lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
+    metrics = ["qa", *["qa_clapscore"] * clap]
+    plan = plan_evaluation([*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by)
+    report = run_plan(plan, Execution(**execution), output)
+    rows = [
+        Scored(task.case, found["qa"], found.get("qa_clapscore", {}))
+        for task, found in zip(plan.tasks, (result["metrics"] for result in report.results), strict=True)
+        if found.get("qa", {}).get("state")
+    ]
+    states = Counter(row.qa["state"] for row in rows)
+    notices = []
+    if lacking:
+        notices.append(Notice(f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here and are not in official.json"))
+    if passed_over:
+        notices.append(Notice(f"{passed_over} row(s) have no task and were passed over"))
+    if len(given) > 10 and all(case.get("response") == "A" for case in given):
+        notices.append(Notice('every reply is "A", the placeholder of MuChoMusic\'s input file'))
+    report.title = "music-eval QA report"
+    report.head["qa"] = {
+        "states": {state: states[state] for state in _STATES},
+        "rows_lacking": len(lacking),
+        "readings_differ": [r.case.id for r in rows if r.qa["reading"] != r.qa["official_reading"]],
+        "letters": letter_counts(rows),
+        "order_consistency": order_consistency(rows),
+    }
+    report.sections += qa_sections(report, rows, notices)
+    added = {case.id for case in lacking}
+    report.attachments = _official_files(report, [row for row in rows if row.case.id not in added], passed_over)
+    if output is not None:
+        report.write(output)
+    return report
