@@ -34,7 +34,6 @@ def test_both_readings_against_the_labels(data):
             reading = read_reply(question, reply)
             if reading[0] != label["right"]:
                 (unanswered if reading[0] is None else misread).append((reply, question.options, reading, label["right"]))
-    print(total, *misread, "", *unanswered, sep="\n")
     assert not misread
     assert len(unanswered) <= 0.03 * total
 

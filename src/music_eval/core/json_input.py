@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, InputErrors, quoted
-from music_eval.core.text import StrPath, read_text
+from music_eval.core.text import StrPath, iter_lines, read_text
 
 Record = tuple[int, dict[str, Any]]
 
@@ -102,8 +103,8 @@ def read_json(path: StrPath, *, max_bytes: int = limits.TEXT_FILE_BYTES) -> Any:
     return parse_json(read_text(path, max_bytes=max_bytes), path)
 
 
-def _lines(text: str, path: StrPath, errors: list[InputError]) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _lines(lines: Iterable[str], path: StrPath, errors: list[InputError]) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(lines, 1):
         if len(line) > limits.JSON_LINE_CHARACTERS:
             cause = f"has {len(line):,} characters; the limit is {limits.JSON_LINE_CHARACTERS:,}"
             errors.append(InputError(cause, path, number))
@@ -141,9 +142,16 @@ def _stream(text: str, path: StrPath, errors: list[InputError]) -> Iterator[tupl
 
 def iter_records(path: StrPath, errors: list[InputError]) -> Iterator[Record]:
     """Yield (line, object) from JSON Lines or a JSON array, adding faults to `errors`."""
-    text = read_text(path)
-    spans_lines = re.match(r"[\s\ufeff]*(\[|\{[ \t]*\n)", text)
-    for line, value in (_stream if spans_lines else _lines)(text, path, errors):
+    lines = iter_lines(path)
+    head = []
+    for first in lines:
+        head.append(first)
+        if _skip(_BLANK, first, 0) < len(first):
+            break
+    lines = itertools.chain(head, lines)
+    spans_lines = re.match(r"[\s\ufeff]*(\[|\{[ \t]*$)", "".join(head))
+    values = _stream("\n".join(lines), path, errors) if spans_lines else _lines(lines, path, errors)
+    for line, value in values:
         if isinstance(value, dict):
             yield line, value
         else:

@@ -6,7 +6,7 @@ import codecs
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, os_cause
@@ -20,6 +20,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_STREAMED_BYTES = 16 << 20
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -80,6 +81,25 @@ def read_text(
 ) -> str:
     """Return the text of a user's file; see `decode_text`."""
     return decode_text(read_bytes(path, max_bytes=max_bytes), path, fallback=fallback)
+
+
+def iter_lines(path: StrPath) -> Iterator[str]:
+    """Yield the lines of `read_text`, without holding all of a large UTF-8 file at once."""
+    if not _STREAMED_BYTES < file_size(path) <= limits.TEXT_FILE_BYTES:
+        yield from read_text(path).split("\n")
+        return
+    try:
+        with open(path, "rb") as file:
+            if file.peek(4).startswith(tuple(mark for mark, _ in _BYTE_ORDER_MARKS)):
+                yield from read_text(path).split("\n")
+                return
+            for number, data in enumerate(file, 1):
+                try:
+                    yield from decode_text(data).removesuffix("\n").split("\n")
+                except InputError as error:
+                    raise InputError(error.cause, path, number) from None
+    except OSError as error:
+        raise InputError(os_cause(error), path) from None
 
 
 def printable(text: str) -> str:

@@ -31,7 +31,7 @@ def muchomusic_audio(dataset: str, identifier: str, root: Path | None) -> tuple[
         name = f"{audio_id % 100:02d}/{audio_id}.2min.mp3"
     else:
         audio_id, _, start = identifier.rpartition("_")
-        # MusicCaps clips last 10 s; a file that ends elsewhere is found by its start below.
+        # MusicCaps clips last 10 s; a file with other times is found by its id below.
         name = f"[{audio_id}]-[{start}-{int(start) + 10 if start.isdecimal() else ''}].wav"
     official = f"data/{dataset}/audio/{name}"
     if root is None:
@@ -40,6 +40,6 @@ def muchomusic_audio(dataset: str, identifier: str, root: Path | None) -> tuple[
     flat = [root / f"{stem}{suffix}" for stem in (identifier, audio_id) for suffix in SUFFIXES]
     found = first_existing([*(folder / name for folder in folders), root / Path(name).name, *flat])
     if dataset != "sdd" and not os.path.isfile(found):
-        pattern = glob.escape(name.rpartition("-")[0]) + "-*"
+        pattern = glob.escape(f"[{audio_id}]-[") + "*"
         found = next((path for folder in folders for path in sorted(folder.glob(pattern))), found)
     return audio_id, official, found

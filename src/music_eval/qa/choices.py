@@ -15,17 +15,17 @@ _IS = r"(?:is|would be|should be|must be|will be|(?:seems|appears) to be)(?: (?:
 _CUE = re.compile(
     rf"(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best|final|closest|likely|accurate|appropriate|suitable|my|the) (?:option|choice|one|letter|order|match|response))"
     rf"(?: (?:here|to|for)\b[^\n.]{{0,200}}?)? ?(?:{_IS}\b ?:?|[:=]|- )"
-    r"|^(?:option|choice) ?:|\bis:|答案[是为]?:?"
+    r"|^(?:option|choice) ?[:-]|\bis:|答案[是为]?:?"
     r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?",
     re.IGNORECASE | re.MULTILINE,
 )
-_OPENING = re.compile(r"[\s:]*(?:(?:option|choice|letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w)", re.IGNORECASE)
+_OPENING = re.compile(r"[\s:]*(?:(?:option|choice|letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w\.)", re.IGNORECASE)
 _NOTE_NAME = re.compile(r"[ -](?:major|minor|maj|min|sharp|flat|natural|chord|note|string|scale|section|dorian|mixolydian)\b", re.IGNORECASE)
 _AFTER_A_LETTER = re.compile(r" (?:because|since|as|is|or|and|which|seems|fits|would|was|matches|based|given|due)\b")
 _ALTERNATIVE = re.compile(r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])")
 _LABEL = re.compile(r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")
-_CLOSING = re.compile(r"(?:^|\b(?:so|thus|hence|therefore|it's|it is|be|is|with|definitely|probably|think|guess|but)[,:]? )([A-H])[.!]?$", re.MULTILINE)
+_CLOSING = re.compile(r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|but)[,:]? )([A-H])[.!]?$", re.MULTILINE)
 _IS_RIGHT = re.compile(r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|answer|likely)\b")
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _HEDGE = re.compile(r"\b(?:either|or|could be|might be)\b", re.IGNORECASE)
@@ -101,7 +101,8 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
         return opening[0], "lone letter" if opening[0] else "hedge"
     if len(approved := set(_IS_RIGHT.findall(text))) == 1:
         return approved.pop(), "stated letter"
-    closing = [m[1] for m in _CLOSING.finditer(text[-_STATEMENT_CHARACTERS:])]
+    ending = text[-_STATEMENT_CHARACTERS:]
+    closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
     if REFUSAL.search(text) and not opening and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE):

@@ -68,8 +68,8 @@ def mustbench_parsed_fields(task: str, reply: str) -> dict[str, Any]:
     if kind == "choice":
         answer = _stage_one_letter(reply, OFFICIAL_LETTERS[task])
     elif kind == "time":
-        fields["generated_timepoints"] = [_clock(*found) for found in re.findall(_CLOCK, scope)[:1]]
-        answer = "".join(fields["generated_timepoints"]) or None
+        fields["generated_timepoints"] = [_clock(*found) for found in re.findall(_CLOCK, scope)]
+        answer = next(iter(fields["generated_timepoints"]), None)
     elif kind == "intervals":
         rising = (p for p in _CLOCK_PAIR.findall(scope) if tuple(map(int, p[2:])) > tuple(map(int, p[:2])))
         fields["generated_intervals"] = list(dict.fromkeys(f"{_clock(*p[:2])}-{_clock(*p[2:])}" for p in rising))

@@ -1,0 +1,136 @@
+"""What the metrics with model weights share: options, identity, windows and their flags."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from music_eval.core.case import Case
+from music_eval.core.errors import UsageError, quoted
+from music_eval.core.evidence import Evidence, Finding, Value, values
+from music_eval.core.extras import package_version
+from music_eval.core.measure import Direction, Measure
+from music_eval.core.metric import Metric
+from music_eval.core.options import Option
+from music_eval.dsp.resample import Kernel
+from music_eval.dsp.windows import true_runs
+from music_eval.metrics._audio import levels_of, measurable_audio
+from music_eval.models.checkpoints import Checkpoint, check_local, find_checkpoint
+from music_eval.models.runtime import choose_device, inference
+from music_eval.models.windows import SHORT_SECONDS, Clip, Windows, run_on_windows
+
+WINDOW_COLUMNS = ("start_seconds", "end_seconds", "silent", "short")
+WINDOW_MEASURES = (
+    Measure("silent_windows", "windows in which the model heard silence", type=int),
+    *(
+        Measure(path, meaning, type=object, setting=True)
+        for path, meaning in {
+            "checkpoint": "the weights that were used",
+            "device": "where the model ran",
+            "preprocessing.model_sample_rate_hz": "the model's rate",
+            "preprocessing.channels": "what the model hears of the channels",
+            "preprocessing.resampler": "the low-pass kernel used to reach that rate",
+            "preprocessing.window_seconds": "length of a window",
+            "preprocessing.hop_seconds": "distance between windows",
+            "preprocessing.inference_batch_windows": "windows run at once",
+            "preprocessing.aggregation": "how windows become a track's value",
+        }.items()
+    ),
+)
+_KERNELS = {"best": "Kaiser-windowed sinc"}
+_WINDOW_SECONDS = 10.0
+_GPU_BATCH = 8
+
+
+def checkpoint_option(default: str) -> Option[str]:
+    return Option(default, "a hub id or a local folder", in_signature=False)
+
+
+def summary_measures(prefix: str, subject: str, direction: Direction, alias_of: str = "") -> Iterator[Measure]:
+    yield Measure(f"{prefix}.mean", f"{subject}, weighted over windows", direction=direction, alias_of=alias_of)
+    yield Measure(f"{prefix}.p10", f"10th percentile of {subject} over windows", direction=direction)
+    yield Measure(f"{prefix}.minimum", f"{subject} of the lowest window, a short tail aside", direction=direction)
+    yield Measure(f"{prefix}.worst_window_start_seconds", "where that window starts", "s")
+
+
+class LearnedMetric(Metric):
+    """A metric with model weights, which load at its first case, once in each worker.
+
+    Attributes
+    ----------
+    known_weights : hub id → (its pinned commit or None, its licence)
+    packages : distributions whose versions go into the report
+    """
+
+    version = "1"
+    reads: Sequence[str] | None = ()
+    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {}
+    packages: Sequence[str] = ("torch", "transformers")
+    rate_hz = 0
+    kernel: Kernel = "best"
+
+    checkpoint = checkpoint_option("")
+    revision: Option[str | None] = Option(None, "a hub commit, in place of the pinned or latest one", in_signature=False)
+    device = Option("auto", "auto, cpu, cuda, cuda:N or mps", in_signature=False)
+    threads = Option(1, "CPU threads per worker; a change can move the last digits", minimum=1, in_signature=False)
+    batch_size = Option(0, "windows at once; 0 is 1 on a CPU and 8 on a GPU", minimum=0, maximum=256, in_signature=False)
+
+    def weights(self) -> Checkpoint:
+        pinned = self.known_weights.get(self.checkpoint, (None,))[0]
+        return find_checkpoint(self.checkpoint, self.revision or pinned, self.extra)
+
+    def check(self, cases: Sequence[Case]) -> None:
+        super().check(cases)
+        check_local(self.checkpoint)
+        if not re.fullmatch(r"auto|cpu|mps|(cuda|xpu)(:\d+)?", self.device):
+            raise UsageError(f"device is auto, cpu, cuda, cuda:N or mps, found {quoted(self.device)}")
+
+    def identity(self) -> Mapping[str, str]:
+        return {"checkpoint": self.weights().sha256[:16]}
+
+    def provenance(self) -> Mapping[str, Any]:
+        weights = self.weights()
+        return {
+            "checkpoint_name": self.checkpoint,
+            "revision": weights.revision,
+            "weights_sha256": weights.weights_sha256,
+            "weights_license": self.known_weights.get(self.checkpoint, (None, "unknown: see the checkpoint's source"))[1],
+            **{f"{package}_version": package_version(package) for package in self.packages},
+        }
+
+    def _batch(self) -> int:
+        return self.batch_size or (1 if choose_device(self.device) == "cpu" else _GPU_BATCH)
+
+    def windows(self, case: Case, model: Callable[[Sequence[Clip]], Any]) -> Windows:
+        with inference(self.threads):
+            return run_on_windows(
+                measurable_audio(case), model, self.rate_hz, seconds=_WINDOW_SECONDS, batch_size=self._batch(), kernel=self.kernel
+            )
+
+    def window_evidence(self, case: Case, windows: Windows) -> Iterator[Evidence]:
+        """Yield the values of `WINDOW_MEASURES`, and warnings about what the model was fed."""
+        settings = {
+            "model_sample_rate_hz": self.rate_hz,
+            "channels": "mono",
+            "resampler": _KERNELS.get(self.kernel, "Hann-windowed sinc, as in torchaudio"),
+            "window_seconds": _WINDOW_SECONDS,
+            "hop_seconds": _WINDOW_SECONDS,
+            "inference_batch_windows": self._batch(),
+            "aggregation": "duration-weighted mean",
+        }
+        yield from values({"checkpoint": self.checkpoint, "device": choose_device(self.device), "preprocessing": settings})
+        yield Value("silent_windows", int(windows.silent.sum()))
+        starts, stops = true_runs(windows.silent & ~windows.short)
+        if len(starts):
+            span = {"start_seconds": windows.starts[starts[0]], "end_seconds": windows.ends[stops[0] - 1]}
+            message = f"{np.sum(stops - starts)} silent window(s) get a score that means nothing"
+            yield Finding("silent_window", "warning", message, **span)
+        if windows.short[-1]:
+            length = windows.ends[-1] - windows.starts[-1]
+            message = f"the last window has {length:.3g} s; under {SHORT_SECONDS:g} s its score is unreliable"
+            yield Finding("short_window", "warning", message, start_seconds=windows.starts[-1], end_seconds=windows.ends[-1])
+        if levels_of(case).downmix_cancels:
+            yield Finding("downmix_cancelled", "warning", "the channels cancel in the mono that the model hears")

@@ -1,0 +1,66 @@
+"""A major or minor key from the pitch classes that sound, by correlation with key profiles."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.core.extras import require
+from music_eval.dsp.resample import read_resampled
+from music_eval.formats.audio import Audio
+from music_eval.formats.keys import Key
+
+_RATE_HZ = 22_050
+# Temperley's (2007) shares of each scale degree in the Kostka-Payne corpus: major, then minor.
+_PROFILES = np.array(
+    [
+        [0.748, 0.060, 0.488, 0.082, 0.670, 0.460, 0.096, 0.715, 0.104, 0.366, 0.057, 0.400],
+        [0.712, 0.084, 0.474, 0.618, 0.049, 0.460, 0.105, 0.747, 0.404, 0.067, 0.133, 0.330],
+    ]
+)
+_KEYS = [Key(tonic, minor) for minor in (False, True) for tonic in range(12)]
+_LEAST_CONTRAST, _LEAST_CHANGE, _LEAST_FIT = 0.12, 0.03, 0.5
+FEWEST_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class KeyEstimate:
+    """`key` is None where `doubt` says why. `fits` holds each key's correlation."""
+
+    key: Key | None
+    doubt: str
+    fits: dict[Key, float]
+
+
+def estimate_key(audio: Audio) -> KeyEstimate:
+    """Return the key of audio that lasts at least `FEWEST_SECONDS`."""
+    librosa = require("librosa", "mir", "a key estimate")
+    samples = np.array(read_resampled(audio, _RATE_HZ, mono=True)[0], np.float32)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # its advice on short or toneless audio
+        spectrum = np.abs(librosa.cqt(samples, sr=_RATE_HZ, hop_length=2048, fmin=64.157, n_bins=180, bins_per_octave=36, tuning=None))
+    # A semitone counts by how far its middle third stands above its edges, which noise does not.
+    thirds = spectrum.reshape(5, 12, 3, -1)
+    chroma = np.maximum(0, thirds[:, :, 1] - (thirds[:, :, 0] + thirds[:, :, 2]) / 2).sum(axis=0)
+    lengths = np.linalg.norm(chroma, axis=0)
+    if not lengths.any():
+        return KeyEstimate(None, "no pitch is heard", {})
+    frames = (chroma[:, lengths > 0.05 * lengths.max()] / lengths[lengths > 0.05 * lengths.max()]).T
+    mean = frames.mean(axis=0)
+    if mean.std() < _LEAST_CONTRAST * mean.mean() or chroma.sum() < 0.1 * thirds[:, :, 1].sum():
+        return KeyEstimate(None, "no pitch class stands out, as in noise", {})
+    if 1 - np.median(frames @ mean) / np.linalg.norm(mean) < _LEAST_CHANGE:
+        return KeyEstimate(None, "the pitches never change, as in a drone", {})
+    fits = {key: float(np.corrcoef(mean, np.roll(_PROFILES[int(key.minor)], key.tonic))[0, 1]) for key in _KEYS}
+    best = max(_KEYS, key=fits.__getitem__)
+    return KeyEstimate(best if fits[best] >= _LEAST_FIT else None, "no major or minor key fits", fits)
+
+
+def relation(requested: Key, heard: Key) -> str:
+    """Return same, fifth, relative, parallel or other."""
+    steps = (heard.tonic - requested.tonic) % 12
+    if heard.minor == requested.minor:
+        return "same" if not steps else "fifth" if steps in (5, 7) else "other"
+    return "parallel" if not steps else "relative" if steps == (3 if requested.minor else 9) else "other"

@@ -1,0 +1,86 @@
+"""Audio as the mono windows that a model hears, a bounded batch at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.core.errors import Unmeasurable
+from music_eval.dsp.resample import Kernel, read_resampled, resampled_frames
+from music_eval.dsp.windows import window_bounds
+from music_eval.formats.audio import Audio
+from music_eval.stats.bootstrap import FloatArray
+
+Clip = NDArray[np.float32]
+
+SILENT_DBFS = -70.0
+SHORT_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Consecutive windows, and the model's output for each, of shape (windows, …)."""
+
+    starts: FloatArray
+    ends: FloatArray
+    silent: NDArray[np.bool_]
+    outputs: FloatArray
+
+    @property
+    def short(self) -> NDArray[np.bool_]:
+        return self.ends - self.starts < SHORT_SECONDS
+
+    def mean(self, values: FloatArray) -> Any:
+        """Return the mean over windows, weighted by their length."""
+        return np.average(values, axis=0, weights=self.ends - self.starts)
+
+    def summary(self, values: FloatArray) -> dict[str, float]:
+        """Return the mean and the low end of one value a window. A short tail sets no minimum."""
+        counted = np.flatnonzero(~self.short | self.short.all())
+        worst = counted[values[counted].argmin()]
+        return {
+            "mean": float(self.mean(values)),
+            "p10": float(np.percentile(values[counted], 10)),
+            "minimum": float(values[worst]),
+            "worst_window_start_seconds": float(self.starts[worst]),
+        }
+
+    def rows(self) -> list[dict[str, Any]]:
+        columns = (self.starts, self.ends, self.silent, self.short)
+        names = ("start_seconds", "end_seconds", "silent", "short")
+        return [dict(zip(names, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)]
+
+
+def is_silent(clip: NDArray[Any]) -> bool:
+    return not len(clip) or float(np.square(clip, dtype=np.float64).mean()) < 10 ** (SILENT_DBFS / 10)
+
+
+def run_on_windows(
+    audio: Audio,
+    model: Callable[[Sequence[Clip]], Any],
+    rate: int,
+    *,
+    seconds: float = 10.0,
+    batch_size: int = 1,
+    kernel: Kernel = "best",
+) -> Windows:
+    """Feed a model the channels' mean at its rate. Memory does not grow with the audio."""
+    starts, stops = window_bounds(resampled_frames(audio.frames, audio.sample_rate, rate), round(seconds * rate))
+    bounds = list(zip(starts.tolist(), stops.tolist(), strict=True))
+    outputs, silent = [], []
+    for first in range(0, len(bounds), batch_size):
+        clips = [
+            np.array(read_resampled(audio, rate, *span, mono=True, kernel=kernel)[0], np.float32)
+            for span in bounds[first : first + batch_size]
+        ]
+        silent += map(is_silent, clips)
+        outputs.append(np.asarray(model(clips), np.float64))
+    if all(silent):
+        raise Unmeasurable("the audio is silent, or its channels cancel in mono, so a score would mislead")
+    if not all(np.isfinite(output).all() for output in outputs):
+        raise Unmeasurable("the model gave a value that is not finite")
+    return Windows(starts / rate, stops / rate, np.array(silent), np.concatenate(outputs))
