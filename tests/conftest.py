@@ -65,3 +65,28 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_unexplained_skip((yield))
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """Return the folder of a hub model's files, or skip if the hub cannot give them."""
+
+    def fetch(metric, **options):
+        from music_eval import MusicEvalError
+        from music_eval.run.catalog import Catalog
+
+        pytest.importorskip("huggingface_hub")
+        try:
+            return Catalog()[metric].with_options(**options).weights().path
+        except MusicEvalError as error:
+            pytest.skip(f"weights unavailable: {error}")
+
+    return fetch
+
+
+@pytest.fixture(scope="session")
+def conflicting():
+    """Import a package that only .ci/extras installs, or skip."""
+    return lambda name: pytest.importorskip(
+        name, reason=f"conflicting extra: {name}; see .ci/extras"
+    )

@@ -16,8 +16,14 @@ def lines(path):
 
 
 def labelled_replies(folder):
-    for name, to_record in (("muchomusic-real", muchomusic_record), ("muchomusic-styles", muchomusic_record), ("mustbench", mustbench_record)):
-        rows = json.loads((folder / (name.replace("mustbench", "mustbench_predictions") + ".json")).read_text())
+    for name, to_record in (
+        ("muchomusic-real", muchomusic_record),
+        ("muchomusic-styles", muchomusic_record),
+        ("mustbench", mustbench_record),
+    ):
+        rows = json.loads(
+            (folder / (name.replace("mustbench", "mustbench_predictions") + ".json")).read_text()
+        )
         for row, label in zip(rows, lines(folder / f"{name}.labels.jsonl"), strict=True):
             record = to_record(row)
             yield parse_question(record["question"]), record["response"], label
@@ -33,7 +39,9 @@ def test_both_readings_against_the_labels(data):
             total += 1
             reading = read_reply(question, reply)
             if reading[0] != label["right"]:
-                (unanswered if reading[0] is None else misread).append((reply, question.options, reading, label["right"]))
+                (unanswered if reading[0] is None else misread).append(
+                    (reply, question.options, reading, label["right"])
+                )
     assert not misread
     assert len(unanswered) <= 0.03 * total
 
@@ -41,7 +49,13 @@ def test_both_readings_against_the_labels(data):
 def test_the_first_official_stage(data):
     for row in json.loads((data / "qa/mustbench_predictions.json").read_text()):
         found = mustbench_parsed_fields(row["task"], row["generated_text"])
-        keys = ("generated_answer", "model_prediction", "generated_timepoints", "generated_intervals", "parse_error")
+        keys = (
+            "generated_answer",
+            "model_prediction",
+            "generated_timepoints",
+            "generated_intervals",
+            "parse_error",
+        )
         assert found == {key: row[key] for key in keys if key in row}, row["generated_text"]
 
 
@@ -103,7 +117,24 @@ def test_times_and_descriptions(task, reply, reading):
     assert read_reply(Question(task, "", (), ()), reply)[0] == reading
 
 
-@pytest.mark.parametrize("unit", [" ", "\n", "1", "1:", "ANSWER ", "answer is ", "(A) ", "bass ", "<think>", "\\boxed{", "*", "0:10-", "_"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        " ",
+        "\n",
+        "1",
+        "1:",
+        "ANSWER ",
+        "answer is ",
+        "(A) ",
+        "bass ",
+        "<think>",
+        "\\boxed{",
+        "*",
+        "0:10-",
+        "_",
+    ],
+)
 def test_long_repetitive_replies_end(unit):
     """Any pattern that backtracks would take hours here."""
     reply = "ANSWER" + unit * (150_000 // len(unit))

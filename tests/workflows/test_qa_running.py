@@ -24,15 +24,22 @@ KEY = "sk-test-0123456789"
 
 @pytest.fixture
 def prompts(tmp_path):
-    rows = [{"id": f"q{n}", "track_id": n, "task": "TSG", "question": f"q{n}", "answer": "0:01"} for n in range(8)]
+    rows = [
+        {"id": f"q{n}", "track_id": n, "task": "TSG", "question": f"q{n}", "answer": "0:01"}
+        for n in range(8)
+    ]
     for n in range(8):
-        write_wave(tmp_path / f"{n}.wav", 0.1 * np.sin(np.arange(8000 + 1000 * n) / (n + 2)), 16_000)
+        write_wave(
+            tmp_path / f"{n}.wav", 0.1 * np.sin(np.arange(8000 + 1000 * n) / (n + 2)), 16_000
+        )
     prepare_qa(rows, audio_root=tmp_path, output=tmp_path / "prompts.jsonl")
     return tmp_path / "prompts.jsonl"
 
 
 def completion(content="ANSWER: 0:02", reason="stop"):
-    return 200, json.dumps({"choices": [{"message": {"content": content}, "finish_reason": reason}]})
+    return 200, json.dumps(
+        {"choices": [{"message": {"content": content}, "finish_reason": reason}]}
+    )
 
 
 @pytest.fixture
@@ -57,7 +64,14 @@ def server():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as served:
         served.script, served.asked = {}, []
-        served.flags = ["--endpoint", f"http://127.0.0.1:{served.server_port}/v1", "--model", "m", "--output", "r.jsonl"]
+        served.flags = [
+            "--endpoint",
+            f"http://127.0.0.1:{served.server_port}/v1",
+            "--model",
+            "m",
+            "--output",
+            "r.jsonl",
+        ]
         threading.Thread(target=served.serve_forever, daemon=True).start()
         yield served
         served.shutdown()
@@ -76,14 +90,29 @@ def test_a_troubled_endpoint(cli, prompts, server, tmp_path):
         "q4": [(429, "insufficient_quota")],
     }
     done = cli("run-qa", prompts, *server.flags, "--continue-on-error", env={"OPENAI_API_KEY": KEY})
-    assert (done.returncode, done.stdout.partition(":")[0]) == (1, "6 answered, 0 saved before, 2 failed, 0 not asked")
+    assert (done.returncode, done.stdout.partition(":")[0]) == (
+        1,
+        "6 answered, 0 saved before, 2 failed, 0 not asked",
+    )
     assert KEY not in done.stdout + done.stderr + (tmp_path / "r.jsonl").read_text()
     _, body, authorization = server.asked[0]
     assert authorization == f"Bearer {KEY}"
-    assert base64.b64decode(body["messages"][1]["content"][0]["input_audio"]["data"]).startswith(b"RIFF")
-    assert score_qa(tmp_path / "r.jsonl").head["qa"]["states"] == {"answered": 4, "unanswered": 2, "failed": 2, "missing": 0}
+    assert base64.b64decode(body["messages"][1]["content"][0]["input_audio"]["data"]).startswith(
+        b"RIFF"
+    )
+    assert score_qa(tmp_path / "r.jsonl").head["qa"]["states"] == {
+        "answered": 4,
+        "unanswered": 2,
+        "failed": 2,
+        "missing": 0,
+    }
     assert cli("run-qa", prompts, *server.flags, "--official", "o.json").returncode == 0
-    assert Counter(name for name, *_ in server.asked) == {**{f"q{n}": 1 for n in range(8)}, "q0": 4, "q3": 2, "q4": 2}
+    assert Counter(name for name, *_ in server.asked) == {
+        **{f"q{n}": 1 for n in range(8)},
+        "q0": 4,
+        "q3": 2,
+        "q4": 2,
+    }
     assert score_qa(tmp_path / "o.json").measures["qa.official.tsg.hit"]["mean"] == 6 / 8
     refused = cli("run-qa", prompts, *server.flags, "--model", "other")
     assert (refused.returncode, 'model "m", not "other"' in refused.stderr) == (2, True)
@@ -95,7 +124,16 @@ def test_a_kill_loses_and_repeats_nothing_saved(cli, prompts, server, tmp_path):
         return completion()
 
     server.script = {"q5": [kill]}
-    command = [sys.executable, "-m", "music_eval", "run-qa", str(prompts), *server.flags, "--concurrency", "1"]
+    command = [
+        sys.executable,
+        "-m",
+        "music_eval",
+        "run-qa",
+        str(prompts),
+        *server.flags,
+        "--concurrency",
+        "1",
+    ]
     process = subprocess.Popen(command, cwd=tmp_path, env=os.environ)
     assert process.wait(60) != 0
     assert len(saved(tmp_path / "r.jsonl")) == 5
@@ -103,12 +141,19 @@ def test_a_kill_loses_and_repeats_nothing_saved(cli, prompts, server, tmp_path):
         file.write('{"id": "q5", "resp')
     assert cli("run-qa", prompts, *server.flags).returncode == 0
     assert [row["id"] for row in saved(tmp_path / "r.jsonl")] == [f"q{n}" for n in range(8)]
-    assert sorted(name for name, *_ in server.asked) == [f"q{n}" for n in (0, 1, 2, 3, 4, 5, 5, 6, 7)]
+    assert sorted(name for name, *_ in server.asked) == [
+        f"q{n}" for n in (0, 1, 2, 3, 4, 5, 5, 6, 7)
+    ]
 
 
 @pytest.mark.parametrize(
     ("headers", "seconds"),
-    [({"retry-after": "7"}, 7), ({"retry-after-ms": "250", "retry-after": "7"}, 0.25), ({"retry-after": "Wed, 21 Oct 2099 07:28:00 GMT"}, 120), ({}, 2)],
+    [
+        ({"retry-after": "7"}, 7),
+        ({"retry-after-ms": "250", "retry-after": "7"}, 0.25),
+        ({"retry-after": "Wed, 21 Oct 2099 07:28:00 GMT"}, 120),
+        ({}, 2),
+    ],
 )
 def test_retry_after_is_obeyed(headers, seconds):
     assert retry_wait_seconds(headers, attempt=2) == seconds

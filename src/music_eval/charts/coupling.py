@@ -47,9 +47,7 @@ def _density_against_energy(chart: Placed, power: FloatArray) -> Figures:
     density = np.diff((chart.times + EDGE_SECONDS).searchsorted(lines)) / np.diff(lines)
     density = density.round(3)  # bar lines stored to the µs must not break ties
     edges = _frames(lines + chart.origin).clip(0, len(power))
-    energy = np.array(
-        [power[a:b].mean() if b > a else 0.0 for a, b in pairwise(edges)]
-    )
+    energy = np.array([power[a:b].mean() if b > a else 0.0 for a, b in pairwise(edges)])
     low, median, high = np.percentile(energy, [10, 50, 90])
     rho = spearman(density, energy)
     if rho is None or high - low < 0.05 * median or high == low:

@@ -17,7 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--jamendo-root", metavar="DIR", help="MTG-Jamendo")
     parser.add_argument("--slakh-root", metavar="DIR", help="Slakh2100")
     parser.add_argument("--overwrite", action="store_true", help="replace files that differ")
-    parser.add_argument("--allow-extra-audio", action="store_true", help="accept other audio in the output")
+    parser.add_argument(
+        "--allow-extra-audio", action="store_true", help="accept other audio in the output"
+    )
     parser.add_argument("--dry-run", action="store_true", help="only check")
 
 
@@ -25,7 +27,9 @@ def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.workflows.qa_runs.collecting import collect_qa_audio
 
     names = ("jamendo_root", "slakh_root", "overwrite", "allow_extra_audio", "dry_run")
-    found = collect_qa_audio(args.table, args.output, **{name: getattr(args, name) for name in names})
+    found = collect_qa_audio(
+        args.table, args.output, **{name: getattr(args, name) for name in names}
+    )
     verb = "would copy" if args.dry_run else "copied"
     say(f"{verb} {len(found.copied)} track(s) to {args.output}; {len(found.skipped)} already there")
     return ExitCode.PASSED

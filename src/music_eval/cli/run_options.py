@@ -85,15 +85,16 @@ def add_execution_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def execution_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Return the `execution` keywords of `evaluate`. The command must have ``--output``."""
+def execution_options(args: argparse.Namespace, folder: Path | None = None) -> dict[str, Any]:
+    """Return the `execution` keywords of `evaluate`. The cache goes in `folder` or ``--output``."""
     from music_eval.run.cache import FOLDER_IN_OUTPUT
     from music_eval.run.machine import available_cores
 
     return {
         "jobs": args.jobs or available_cores(),
         "timeout": args.timeout,
-        "cache": not args.no_cache and (args.cache or Path(args.output, FOLDER_IN_OUTPUT)),
+        "cache": not args.no_cache
+        and (args.cache or Path(folder or args.output, FOLDER_IN_OUTPUT)),
         "scheduler": args.scheduler,
         "progress": True,
         "command": args.command_line,

@@ -13,7 +13,13 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from music_eval.cli.arguments import comma_list, non_negative_float, non_negative_int, positive_float, positive_int
+from music_eval.cli.arguments import (
+    comma_list,
+    non_negative_float,
+    non_negative_int,
+    positive_float,
+    positive_int,
+)
 from music_eval.cli.terminal import ExitCode, note, say
 from music_eval.core.errors import UsageError, quoted
 
@@ -24,27 +30,56 @@ if TYPE_CHECKING:
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("prompts", help="from prepare-qa")
     parser.add_argument("--model", help="the endpoint's model; else a Transformers id or folder")
-    parser.add_argument("--callable", metavar="MODULE:FUNCTION", help="a function from a Request to text")
-    parser.add_argument("--output", default="qa-replies.jsonl", metavar="FILE", help="default: %(default)s")
-    parser.add_argument("--official", metavar="FILE", help="also write the official prediction format")
-    parser.add_argument("--tasks", type=comma_list, default=[], metavar="A,B", help="only these tasks")
+    parser.add_argument(
+        "--callable", metavar="MODULE:FUNCTION", help="a function from a Request to text"
+    )
+    parser.add_argument(
+        "--output", default="qa-replies.jsonl", metavar="FILE", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--official", metavar="FILE", help="also write the official prediction format"
+    )
+    parser.add_argument(
+        "--tasks", type=comma_list, default=[], metavar="A,B", help="only these tasks"
+    )
     parser.add_argument("--num-samples", type=positive_int, metavar="N", help="only the first N")
     parser.add_argument("--control", choices=("no-audio", "noise"), help="withhold the music")
-    parser.add_argument("--max-tokens", type=positive_int, metavar="N", help="default: what the tasks need")
-    parser.add_argument("--continue-on-error", action="store_true", help="count a failed row and go on")
-    parser.add_argument("--preflight-only", action="store_true", help="check prompts, audio and model, and stop")
+    parser.add_argument(
+        "--max-tokens", type=positive_int, metavar="N", help="default: what the tasks need"
+    )
+    parser.add_argument(
+        "--continue-on-error", action="store_true", help="count a failed row and go on"
+    )
+    parser.add_argument(
+        "--preflight-only", action="store_true", help="check prompts, audio and model, and stop"
+    )
     remote = parser.add_argument_group("endpoint")
-    remote.add_argument("--endpoint", metavar="URL", help="an OpenAI-compatible base URL; needs [qa]")
-    remote.add_argument("--api-key-env", default="OPENAI_API_KEY", metavar="NAME", help="the variable that holds the key (default: %(default)s)")
+    remote.add_argument(
+        "--endpoint", metavar="URL", help="an OpenAI-compatible base URL; needs [qa]"
+    )
+    remote.add_argument(
+        "--api-key-env",
+        default="OPENAI_API_KEY",
+        metavar="NAME",
+        help="the variable that holds the key (default: %(default)s)",
+    )
     remote.add_argument("--audio-part", choices=("input_audio", "audio_url"), default="input_audio")
     remote.add_argument("--temperature", type=non_negative_float, default=0.0, help="default: 0")
-    remote.add_argument("--concurrency", type=positive_int, metavar="N", help="calls at once (default: 4)")
-    remote.add_argument("--timeout", type=positive_float, default=120.0, metavar="SECONDS", help="default: 120")
-    remote.add_argument("--retries", type=non_negative_int, default=4, metavar="N", help="default: 4")
+    remote.add_argument(
+        "--concurrency", type=positive_int, metavar="N", help="calls at once (default: 4)"
+    )
+    remote.add_argument(
+        "--timeout", type=positive_float, default=120.0, metavar="SECONDS", help="default: 120"
+    )
+    remote.add_argument(
+        "--retries", type=non_negative_int, default=4, metavar="N", help="default: 4"
+    )
     local = parser.add_argument_group("local model; needs [local-llm]")
     local.add_argument("--revision", help="a commit of the model")
     local.add_argument("--device-map", default="auto", help="default: auto")
-    local.add_argument("--dtype", choices=("auto", "float32", "float16", "bfloat16"), default="auto")
+    local.add_argument(
+        "--dtype", choices=("auto", "float32", "float16", "bfloat16"), default="auto"
+    )
     local.add_argument("--batch-size", type=positive_int, default=1, metavar="N", help="default: 1")
 
 
@@ -59,7 +94,9 @@ def _responder(args: argparse.Namespace) -> Responder:
         try:
             function = getattr(importlib.import_module(module), name)
         except Exception as error:
-            raise UsageError(f"cannot load {quoted(args.callable)} as MODULE:FUNCTION: {error}") from None
+            raise UsageError(
+                f"cannot load {quoted(args.callable)} as MODULE:FUNCTION: {error}"
+            ) from None
         return FunctionResponder(function, args.model, args.concurrency or 1)
     if not args.model or args.callable:
         raise UsageError("give --model, with or without --endpoint; or give --callable")
@@ -74,18 +111,40 @@ def _responder(args: argparse.Namespace) -> Responder:
             timeout_seconds=args.timeout,
             retries=args.retries,
         )
-    return LocalModel(args.model, revision=args.revision, device_map=args.device_map, dtype=args.dtype, batch_size=args.batch_size)
+    return LocalModel(
+        args.model,
+        revision=args.revision,
+        device_map=args.device_map,
+        dtype=args.dtype,
+        batch_size=args.batch_size,
+    )
 
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.workflows.qa_runs.running import run_qa
 
-    names = ("tasks", "num_samples", "control", "max_tokens", "continue_on_error", "preflight_only", "official")
-    done = run_qa(args.prompts, _responder(args), args.output, progress=True, **{n: getattr(args, n) for n in names})
+    names = (
+        "tasks",
+        "num_samples",
+        "control",
+        "max_tokens",
+        "continue_on_error",
+        "preflight_only",
+        "official",
+    )
+    done = run_qa(
+        args.prompts,
+        _responder(args),
+        args.output,
+        progress=True,
+        **{n: getattr(args, n) for n in names},
+    )
     if args.preflight_only:
         say(f"ready: {done.unasked} prompt(s) to ask, {done.resumed} saved; nothing was asked")
         return ExitCode.PASSED
-    say(f"{done.answered} answered, {done.resumed} saved before, {len(done.errors)} failed, {done.unasked} not asked: {args.output}")
+    say(
+        f"{done.answered} answered, {done.resumed} saved before, {len(done.errors)} failed, {done.unasked} not asked: {args.output}"
+    )
     for remark, count in done.notes.items():
         note(f"warn {count} reply(s): {remark}", "warn")
     for name, error in list(done.errors.items())[:10]:

@@ -14,11 +14,21 @@ from music_eval.cli.terminal import ExitCode
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("predictions", help="an official prediction file, or a manifest with replies")
-    parser.add_argument("--benchmark-table", metavar="FILE", help="count its rows that have no prediction")
-    parser.add_argument("--hit-tolerance-seconds", metavar="X", help="how far a time may be off (default: 3)")
-    parser.add_argument("--clap", action="store_true", help="add qa_clapscore for descriptions; needs [clap]")
-    parser.add_argument("--audio-root", metavar="DIR", help="where --clap finds an official file's tracks")
+    parser.add_argument(
+        "predictions", help="an official prediction file, or a manifest with replies"
+    )
+    parser.add_argument(
+        "--benchmark-table", metavar="FILE", help="count its rows that have no prediction"
+    )
+    parser.add_argument(
+        "--hit-tolerance-seconds", metavar="X", help="how far a time may be off (default: 3)"
+    )
+    parser.add_argument(
+        "--clap", action="store_true", help="add qa_clapscore for descriptions; needs [clap]"
+    )
+    parser.add_argument(
+        "--audio-root", metavar="DIR", help="where --clap finds an official file's tracks"
+    )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser)
     run_options.add_option_flags(parser)

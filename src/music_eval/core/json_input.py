@@ -103,7 +103,9 @@ def read_json(path: StrPath, *, max_bytes: int = limits.TEXT_FILE_BYTES) -> Any:
     return parse_json(read_text(path, max_bytes=max_bytes), path)
 
 
-def _lines(lines: Iterable[str], path: StrPath, errors: list[InputError]) -> Iterator[tuple[int, Any]]:
+def _lines(
+    lines: Iterable[str], path: StrPath, errors: list[InputError]
+) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         if len(line) > limits.JSON_LINE_CHARACTERS:
             cause = f"has {len(line):,} characters; the limit is {limits.JSON_LINE_CHARACTERS:,}"

@@ -12,28 +12,66 @@ from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import Evidence, Finding, Table, values
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series
-from music_eval.metrics._learned import WINDOW_COLUMNS, WINDOW_MEASURES, LearnedMetric, summary_measures
+from music_eval.metrics._learned import (
+    WINDOW_COLUMNS,
+    WINDOW_MEASURES,
+    LearnedMetric,
+    summary_measures,
+)
 from music_eval.models.runtime import inference
 from music_eval.stats.bootstrap import FloatArray
 
 _NO_NEGATIVES = 'the case has no "negative_prompts"'
-_RANKING = ("positive_similarity", "negative_similarities", "best_negative_similarity", "margin", "positive_rank", "positive_tied")
+_RANKING = (
+    "positive_similarity",
+    "negative_similarities",
+    "best_negative_similarity",
+    "margin",
+    "positive_rank",
+    "positive_tied",
+)
 
 
 def alignment_measures(metric: str) -> tuple[Measure, ...]:
     caveat = "cosines compare only under one checkpoint, and say nothing of quality"
     return (
-        Measure("track.positive_similarity", "cosine of audio and prompt", "", "higher", caveat=caveat, headline=True),
+        Measure(
+            "track.positive_similarity",
+            "cosine of audio and prompt",
+            "",
+            "higher",
+            caveat=caveat,
+            headline=True,
+        ),
         Measure("track.best_negative_similarity", "the highest cosine of a negative prompt"),
-        Measure("track.margin", "the prompt's cosine minus that", "", "higher", caveat="easy negatives inflate it", headline=True),
+        Measure(
+            "track.margin",
+            "the prompt's cosine minus that",
+            "",
+            "higher",
+            caveat="easy negatives inflate it",
+            headline=True,
+        ),
         Measure("track.positive_rank", "1 plus the negatives that score higher", "", "lower", int),
         Measure("track.positive_tied", "a negative scores exactly the same", type=bool),
         Measure("track.positive_top1", "the prompt beats every negative", "", "higher", bool),
         Measure("track.candidate_count", "texts compared", type=int),
-        Measure("track.negative_similarities", "each negative's cosine", type=list, columns=("text", "similarity")),
-        *summary_measures("summary.positive_similarity", "the prompt's cosine", "higher", f"{metric}.track.positive_similarity"),
+        Measure(
+            "track.negative_similarities",
+            "each negative's cosine",
+            type=list,
+            columns=("text", "similarity"),
+        ),
+        *summary_measures(
+            "summary.positive_similarity",
+            "the prompt's cosine",
+            "higher",
+            f"{metric}.track.positive_similarity",
+        ),
         *summary_measures("summary.margin", "the margin", "higher"),
-        Measure("windows", "the same for each window", type=list, columns=(*WINDOW_COLUMNS, *_RANKING)),
+        Measure(
+            "windows", "the same for each window", type=list, columns=(*WINDOW_COLUMNS, *_RANKING)
+        ),
         Measure("prompt", "the text that was embedded", type=str),
         Measure("negative_prompts", "the texts that it was held against", type=list),
         *WINDOW_MEASURES,
@@ -42,9 +80,18 @@ def alignment_measures(metric: str) -> tuple[Measure, ...]:
 
 def _ranking(cosines: FloatArray, negatives: Sequence[str]) -> dict[str, Any]:
     positive, *others = cosines.tolist()
-    listed = [{"text": text, "similarity": value} for text, value in zip(negatives, others, strict=True)]
+    listed = [
+        {"text": text, "similarity": value} for text, value in zip(negatives, others, strict=True)
+    ]
     best = max(others, default=None)
-    found = (positive, listed, best, None if best is None else positive - best, 1 + sum(o > positive for o in others), positive in others)
+    found = (
+        positive,
+        listed,
+        best,
+        None if best is None else positive - best,
+        1 + sum(o > positive for o in others),
+        positive in others,
+    )
     return dict(zip(_RANKING, found, strict=True))
 
 
@@ -68,18 +115,33 @@ class AlignmentMetric(LearnedMetric):
         # One dot product each, so that equal texts get exactly equal cosines.
         cosines = np.column_stack([windows.outputs @ text for text in texts])
         track = _ranking(np.array([windows.mean(column) for column in cosines.T]), negatives)
-        track.update(candidate_count=len(texts), positive_top1=track["margin"] > 0 if negatives else None)
+        track.update(
+            candidate_count=len(texts), positive_top1=track["margin"] > 0 if negatives else None
+        )
         summary: dict[str, Any] = {"positive_similarity": windows.summary(cosines[:, 0])}
         centres = (windows.starts + windows.ends) / 2
         series = [Series("prompt", centres, cosines[:, 0], style="line+points")]
         if negatives:
             summary["margin"] = windows.summary(cosines[:, 0] - cosines[:, 1:].max(axis=1))
-            series.append(Series("best negative", centres, cosines[:, 1:].max(axis=1), style="line+points"))
+            series.append(
+                Series("best negative", centres, cosines[:, 1:].max(axis=1), style="line+points")
+            )
         else:  # first among one is no evidence
             track["positive_rank"] = None
-        yield from values({"prompt": prompt, "negative_prompts": negatives, "track": track, "summary": summary}, reason=_NO_NEGATIVES)
-        yield Table("windows", [{**row, **_ranking(own, negatives)} for row, own in zip(windows.rows(), cosines, strict=True)])
+        yield from values(
+            {"prompt": prompt, "negative_prompts": negatives, "track": track, "summary": summary},
+            reason=_NO_NEGATIVES,
+        )
+        yield Table(
+            "windows",
+            [
+                {**row, **_ranking(own, negatives)}
+                for row, own in zip(windows.rows(), cosines, strict=True)
+            ],
+        )
         yield from self.window_evidence(case, windows)
         for text in filter(model.is_cut, (prompt, *negatives)):
-            yield Finding("text_cut", "warning", f"the model reads only the start of {quoted(text)}")
+            yield Finding(
+                "text_cut", "warning", f"the model reads only the start of {quoted(text)}"
+            )
         yield Curve(f"Prompt match ({self.name})", series, y_label="cosine", timeline=True)

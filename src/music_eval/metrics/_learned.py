@@ -49,10 +49,23 @@ def checkpoint_option(default: str) -> Option[str]:
     return Option(default, "a hub id or a local folder", in_signature=False)
 
 
-def summary_measures(prefix: str, subject: str, direction: Direction, alias_of: str = "") -> Iterator[Measure]:
-    yield Measure(f"{prefix}.mean", f"{subject}, weighted over windows", direction=direction, alias_of=alias_of)
-    yield Measure(f"{prefix}.p10", f"10th percentile of {subject} over windows", direction=direction)
-    yield Measure(f"{prefix}.minimum", f"{subject} of the lowest window, a short tail aside", direction=direction)
+def summary_measures(
+    prefix: str, subject: str, direction: Direction, alias_of: str = ""
+) -> Iterator[Measure]:
+    yield Measure(
+        f"{prefix}.mean",
+        f"{subject}, weighted over windows",
+        direction=direction,
+        alias_of=alias_of,
+    )
+    yield Measure(
+        f"{prefix}.p10", f"10th percentile of {subject} over windows", direction=direction
+    )
+    yield Measure(
+        f"{prefix}.minimum",
+        f"{subject} of the lowest window, a short tail aside",
+        direction=direction,
+    )
     yield Measure(f"{prefix}.worst_window_start_seconds", "where that window starts", "s")
 
 
@@ -73,10 +86,23 @@ class LearnedMetric(Metric):
     kernel: Kernel = "best"
 
     checkpoint = checkpoint_option("")
-    revision: Option[str | None] = Option(None, "a hub commit, in place of the pinned or latest one", in_signature=False)
+    revision: Option[str | None] = Option(
+        None, "a hub commit, in place of the pinned or latest one", in_signature=False
+    )
     device = Option("auto", "auto, cpu, cuda, cuda:N or mps", in_signature=False)
-    threads = Option(1, "CPU threads per worker; a change can move the last digits", minimum=1, in_signature=False)
-    batch_size = Option(0, "windows at once; 0 is 1 on a CPU and 8 on a GPU", minimum=0, maximum=256, in_signature=False)
+    threads = Option(
+        1,
+        "CPU threads per worker; a change can move the last digits",
+        minimum=1,
+        in_signature=False,
+    )
+    batch_size = Option(
+        0,
+        "windows at once; 0 is 1 on a CPU and 8 on a GPU",
+        minimum=0,
+        maximum=256,
+        in_signature=False,
+    )
 
     def weights(self) -> Checkpoint:
         pinned = self.known_weights.get(self.checkpoint, (None,))[0]
@@ -86,7 +112,9 @@ class LearnedMetric(Metric):
         super().check(cases)
         check_local(self.checkpoint)
         if not re.fullmatch(r"auto|cpu|mps|(cuda|xpu)(:\d+)?", self.device):
-            raise UsageError(f"device is auto, cpu, cuda, cuda:N or mps, found {quoted(self.device)}")
+            raise UsageError(
+                f"device is auto, cpu, cuda, cuda:N or mps, found {quoted(self.device)}"
+            )
 
     def identity(self) -> Mapping[str, str]:
         return {"checkpoint": self.weights().sha256[:16]}
@@ -97,7 +125,9 @@ class LearnedMetric(Metric):
             "checkpoint_name": self.checkpoint,
             "revision": weights.revision,
             "weights_sha256": weights.weights_sha256,
-            "weights_license": self.known_weights.get(self.checkpoint, (None, "unknown: see the checkpoint's source"))[1],
+            "weights_license": self.known_weights.get(
+                self.checkpoint, (None, "unknown: see the checkpoint's source")
+            )[1],
             **{f"{package}_version": package_version(package) for package in self.packages},
         }
 
@@ -107,7 +137,12 @@ class LearnedMetric(Metric):
     def windows(self, case: Case, model: Callable[[Sequence[Clip]], Any]) -> Windows:
         with inference(self.threads):
             return run_on_windows(
-                measurable_audio(case), model, self.rate_hz, seconds=_WINDOW_SECONDS, batch_size=self._batch(), kernel=self.kernel
+                measurable_audio(case),
+                model,
+                self.rate_hz,
+                seconds=_WINDOW_SECONDS,
+                batch_size=self._batch(),
+                kernel=self.kernel,
             )
 
     def window_evidence(self, case: Case, windows: Windows) -> Iterator[Evidence]:
@@ -121,16 +156,35 @@ class LearnedMetric(Metric):
             "inference_batch_windows": self._batch(),
             "aggregation": "duration-weighted mean",
         }
-        yield from values({"checkpoint": self.checkpoint, "device": choose_device(self.device), "preprocessing": settings})
+        yield from values(
+            {
+                "checkpoint": self.checkpoint,
+                "device": choose_device(self.device),
+                "preprocessing": settings,
+            }
+        )
         yield Value("silent_windows", int(windows.silent.sum()))
         starts, stops = true_runs(windows.silent & ~windows.short)
         if len(starts):
-            span = {"start_seconds": windows.starts[starts[0]], "end_seconds": windows.ends[stops[0] - 1]}
+            span = {
+                "start_seconds": windows.starts[starts[0]],
+                "end_seconds": windows.ends[stops[0] - 1],
+            }
             message = f"{np.sum(stops - starts)} silent window(s) get a score that means nothing"
             yield Finding("silent_window", "warning", message, **span)
         if windows.short[-1]:
             length = windows.ends[-1] - windows.starts[-1]
             message = f"the last window has {length:.3g} s; under {SHORT_SECONDS:g} s its score is unreliable"
-            yield Finding("short_window", "warning", message, start_seconds=windows.starts[-1], end_seconds=windows.ends[-1])
+            yield Finding(
+                "short_window",
+                "warning",
+                message,
+                start_seconds=windows.starts[-1],
+                end_seconds=windows.ends[-1],
+            )
         if levels_of(case).downmix_cancels:
-            yield Finding("downmix_cancelled", "warning", "the channels cancel in the mono that the model hears")
+            yield Finding(
+                "downmix_cancelled",
+                "warning",
+                "the channels cancel in the mono that the model hears",
+            )

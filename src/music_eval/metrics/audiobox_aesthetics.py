@@ -10,7 +10,13 @@ from music_eval.core.evidence import Evidence, Table, Value, values
 from music_eval.core.extras import package_version
 from music_eval.core.measure import Direction, Measure
 from music_eval.core.views import Curve, Series
-from music_eval.metrics._learned import WINDOW_COLUMNS, WINDOW_MEASURES, LearnedMetric, checkpoint_option, summary_measures
+from music_eval.metrics._learned import (
+    WINDOW_COLUMNS,
+    WINDOW_MEASURES,
+    LearnedMetric,
+    checkpoint_option,
+    summary_measures,
+)
 from music_eval.models.audiobox import AXES, RATE_HZ, Audiobox, load_audiobox
 from music_eval.models.runtime import choose_device
 
@@ -30,7 +36,9 @@ class AudioboxModel(LearnedMetric):
     extra = "audiobox"
     modules = ("torch", "audiobox_aesthetics")
     packages = ("torch", "audiobox-aesthetics")
-    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {_DEFAULT: ("9b1dd8e5df9af7216e836a98974fe3b82c56ded6", "CC-BY-4.0")}
+    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {
+        _DEFAULT: ("9b1dd8e5df9af7216e836a98974fe3b82c56ded6", "CC-BY-4.0")
+    }
     memory_bytes = 1300 << 20
     rate_hz = RATE_HZ
     kernel = "torchaudio"
@@ -47,13 +55,25 @@ class AudioboxAesthetics(AudioboxModel):
     name = "audiobox_aesthetics"
     measures = (
         *(
-            Measure(f"track_scores.{axis}", f"predicted {meaning}, from 1 to 10", "", direction, caveat=_CAVEAT, headline=True)
+            Measure(
+                f"track_scores.{axis}",
+                f"predicted {meaning}, from 1 to 10",
+                "",
+                direction,
+                caveat=_CAVEAT,
+                headline=True,
+            )
             for axis, (meaning, direction) in _AXES.items()
         ),
         *(
             measure
             for axis, (meaning, direction) in _AXES.items()
-            for measure in summary_measures(f"axis_summary.{axis}", meaning, direction, f"audiobox_aesthetics.track_scores.{axis}")
+            for measure in summary_measures(
+                f"axis_summary.{axis}",
+                meaning,
+                direction,
+                f"audiobox_aesthetics.track_scores.{axis}",
+            )
         ),
         Measure("windows", "each window's scores", type=list, columns=(*WINDOW_COLUMNS, "scores")),
         Measure("package_version", "of audiobox-aesthetics", type=str, setting=True),
@@ -63,12 +83,21 @@ class AudioboxAesthetics(AudioboxModel):
     def measure(self, case: Case) -> Iterator[Evidence]:
         windows = self.windows(case, lambda clips: self.model().scores(clips))
         by_axis = dict(zip(AXES, windows.outputs.T, strict=True))
-        yield from values({axis: windows.mean(scores) for axis, scores in by_axis.items()}, prefix="track_scores")
-        yield from values({axis: windows.summary(scores) for axis, scores in by_axis.items()}, prefix="axis_summary")
+        yield from values(
+            {axis: windows.mean(scores) for axis, scores in by_axis.items()}, prefix="track_scores"
+        )
+        yield from values(
+            {axis: windows.summary(scores) for axis, scores in by_axis.items()},
+            prefix="axis_summary",
+        )
         rows = zip(windows.rows(), windows.outputs, strict=True)
-        yield Table("windows", [{**row, "scores": dict(zip(AXES, own, strict=True))} for row, own in rows])
+        yield Table(
+            "windows", [{**row, "scores": dict(zip(AXES, own, strict=True))} for row, own in rows]
+        )
         yield Value("package_version", package_version("audiobox-aesthetics"))
         yield from self.window_evidence(case, windows)
         centres = (windows.starts + windows.ends) / 2
-        series = [Series(axis, centres, scores, style="line+points") for axis, scores in by_axis.items()]
+        series = [
+            Series(axis, centres, scores, style="line+points") for axis, scores in by_axis.items()
+        ]
         yield Curve("Audiobox Aesthetics", series, y_range=(1, 10), timeline=True)

@@ -13,7 +13,7 @@ from music_eval.core.extras import check_installed, package_version
 from music_eval.core.measure import Measure
 from music_eval.core.options import Option
 from music_eval.metrics._alignment import AlignmentMetric, alignment_measures
-from music_eval.metrics._learned import LearnedMetric, checkpoint_option
+from music_eval.metrics._learned import LearnedMetric
 from music_eval.models.checkpoints import Checkpoint, find_checkpoint
 from music_eval.models.clap import RATE_HZ, Clap, load_clap
 from music_eval.models.runtime import choose_device
@@ -26,14 +26,24 @@ class ClapModel(LearnedMetric):
 
     extra = "clap"
     modules = ("torch", "transformers")
-    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = dict.fromkeys((UNFUSED, FUSED), (None, "Apache-2.0"))
+    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = dict.fromkeys(
+        (UNFUSED, FUSED), (None, "Apache-2.0")
+    )
     memory_bytes = 1600 << 20
     rate_hz = RATE_HZ
 
-    checkpoint = Option(UNFUSED, "a hub id, a local folder, or one of LAION's .pt files", in_signature=False)
-    backend = Option("transformers", "the library that runs it", choices=("transformers", "laion-clap"))
-    tokenizer = Option("FacebookAI/roberta-base", "for a .pt file: a hub id or folder", in_signature=False)
-    trust_pickle = Option(False, "load a .pt file even if that can run its code", in_signature=False)
+    checkpoint = Option(
+        UNFUSED, "a hub id, a local folder, or one of LAION's .pt files", in_signature=False
+    )
+    backend = Option(
+        "transformers", "the library that runs it", choices=("transformers", "laion-clap")
+    )
+    tokenizer = Option(
+        "FacebookAI/roberta-base", "for a .pt file: a hub id or folder", in_signature=False
+    )
+    trust_pickle = Option(
+        False, "load a .pt file even if that can run its code", in_signature=False
+    )
     check_collapse = Option(True, "refuse a checkpoint that gives all texts one vector")
 
     def _tokenizer(self) -> Checkpoint:
@@ -49,19 +59,31 @@ class ClapModel(LearnedMetric):
                 raise UsageError(f"backend=laion-clap needs a .pt file as {self.name}.checkpoint")
 
     def identity(self) -> Mapping[str, str]:
-        separate = {"tokenizer": self._tokenizer().sha256[:16]} if os.path.isfile(self.checkpoint) else {}
+        separate = (
+            {"tokenizer": self._tokenizer().sha256[:16]} if os.path.isfile(self.checkpoint) else {}
+        )
         return {**super().identity(), **separate}
 
     def model(self) -> Clap:
         device = choose_device(self.device)
-        return load_clap(self.weights(), self._tokenizer(), device, self.backend, self.trust_pickle, self.check_collapse)
+        return load_clap(
+            self.weights(),
+            self._tokenizer(),
+            device,
+            self.backend,
+            self.trust_pickle,
+            self.check_collapse,
+        )
 
 
 class ClapAlignment(ClapModel, AlignmentMetric):
     """CLAP's cosine of audio and prompt, with margin and rank against hard negatives."""
 
     name = "clap_alignment"
-    measures = (*alignment_measures(name), Measure("transformers_version", "of the library", type=str, setting=True))
+    measures = (
+        *alignment_measures(name),
+        Measure("transformers_version", "of the library", type=str, setting=True),
+    )
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         yield from super().measure(case)

@@ -29,12 +29,28 @@ class KeyAdherence(Metric):
     extra = "mir"
     modules = ("librosa",)
     measures = (
-        Measure("estimated_key", "the major or minor key that fits best", type=str, caveat="one key for the whole track; no modes"),
+        Measure(
+            "estimated_key",
+            "the major or minor key that fits best",
+            type=str,
+            caveat="one key for the whole track; no modes",
+        ),
         Measure("relation", "same, fifth, relative, parallel or other", type=str),
         Measure("matches", "it is the requested key", "", "higher", bool, headline=True),
         Measure("matches_related", "it is that key or a related one", "", "higher", bool),
-        Measure("weighted_score", "1 for the key, 0.5 a fifth away, 0.3 relative, 0.2 parallel", "", "higher", headline=True),
-        Measure("requested_key_fit", "correlation of the pitch classes with the requested key", "", "higher"),
+        Measure(
+            "weighted_score",
+            "1 for the key, 0.5 a fifth away, 0.3 relative, 0.2 parallel",
+            "",
+            "higher",
+            headline=True,
+        ),
+        Measure(
+            "requested_key_fit",
+            "correlation of the pitch classes with the requested key",
+            "",
+            "higher",
+        ),
         Measure("estimated_key_fit", "the same for the estimated key"),
     )
 

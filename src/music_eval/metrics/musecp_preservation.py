@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Finding, Missing, Value, flatten, values
+from music_eval.core.evidence import Evidence, Finding, Missing, Value, flatten
 from music_eval.core.extras import package_version, require
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
@@ -30,9 +30,20 @@ _FACETS = {
         "harmony_score",
         0,
         (
-            Measure("key_relatedness.distance_steps", "steps between the keys on the circle of fifths", "", "lower"),
+            Measure(
+                "key_relatedness.distance_steps",
+                "steps between the keys on the circle of fifths",
+                "",
+                "lower",
+            ),
             Measure("key_relatedness.distance_norm_0to1", "the same over 6", "", "lower"),
-            Measure("chroma_similarity.chroma_dtw_cosine", "cosine of time-aligned chroma", "", "higher", headline=True),
+            Measure(
+                "chroma_similarity.chroma_dtw_cosine",
+                "cosine of time-aligned chroma",
+                "",
+                "higher",
+                headline=True,
+            ),
             Measure("chroma_similarity.mean_chroma_cosine", "cosine of mean chroma", "", "higher"),
         ),
     ),
@@ -41,43 +52,97 @@ _FACETS = {
         6,
         (
             Measure("delta_bpm_folded", "tempo difference, half and double aside", "bpm", "lower"),
-            Measure("beat_mir_eval.F-measure", "F1 of the beats after the first 5 s", "", "higher", headline=True),
-            Measure("beat_mir_eval.Information gain", "information gain of those beats", "", "higher"),
+            Measure(
+                "beat_mir_eval.F-measure",
+                "F1 of the beats after the first 5 s",
+                "",
+                "higher",
+                headline=True,
+            ),
+            Measure(
+                "beat_mir_eval.Information gain", "information gain of those beats", "", "higher"
+            ),
         ),
     ),
     "melodic_content": (
         "melody_score",
         0,
         (
-            Measure("contour_dtw_similarity", "likeness of the melodic contours", "", "higher", caveat=_FIRST_MINUTE, headline=True),
-            Measure("motif_3gram_recall", "share of three-note motifs kept", "", "higher", caveat=_FIRST_MINUTE),
+            Measure(
+                "contour_dtw_similarity",
+                "likeness of the melodic contours",
+                "",
+                "higher",
+                caveat=_FIRST_MINUTE,
+                headline=True,
+            ),
+            Measure(
+                "motif_3gram_recall",
+                "share of three-note motifs kept",
+                "",
+                "higher",
+                caveat=_FIRST_MINUTE,
+            ),
         ),
     ),
     "timbre_texture": (
         "timbre_score",
         0,
         (
-            Measure("mfcc_skl_divergence", "symmetric KL divergence of the MFCCs", "", "lower", caveat=_FIRST_MINUTE),
-            Measure("mfcc_skl_similarity", "that, from 0 to 1", "", "higher", caveat=_FIRST_MINUTE, headline=True),
-            Measure("mean_mfcc_cosine", "cosine of the mean MFCCs", "", "higher", caveat=_FIRST_MINUTE),
+            Measure(
+                "mfcc_skl_divergence",
+                "symmetric KL divergence of the MFCCs",
+                "",
+                "lower",
+                caveat=_FIRST_MINUTE,
+            ),
+            Measure(
+                "mfcc_skl_similarity",
+                "that, from 0 to 1",
+                "",
+                "higher",
+                caveat=_FIRST_MINUTE,
+                headline=True,
+            ),
+            Measure(
+                "mean_mfcc_cosine", "cosine of the mean MFCCs", "", "higher", caveat=_FIRST_MINUTE
+            ),
         ),
     ),
     "structural_form": (
         "structural_score",
         10,
         (
-            Measure("pairwise_f", "agreement of the section labels", "", "higher", caveat="unrelated music can tie a true edit", headline=True),
+            Measure(
+                "pairwise_f",
+                "agreement of the section labels",
+                "",
+                "higher",
+                caveat="unrelated music can tie a true edit",
+                headline=True,
+            ),
             Measure("ari", "the same, corrected for chance", "", "higher"),
         ),
     ),
 }
-_SETTINGS = ("implementation", "required_version", "package_version", "original", "edited", "interpretation")
+_SETTINGS = (
+    "implementation",
+    "required_version",
+    "package_version",
+    "original",
+    "edited",
+    "interpretation",
+)
 
 
 def _call(function: str, paths: list[str]) -> tuple[dict[str, Any], str, list[str]]:
     """Return a facet's values, why any might be absent, and what it warned of."""
     package = require("musecpeval", "editing", 'metric "musecp_preservation"')
-    with warnings.catch_warnings(record=True) as caught, fixed_draws(), contextlib.redirect_stdout(io.StringIO()):
+    with (
+        warnings.catch_warnings(record=True) as caught,
+        fixed_draws(),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
         warnings.simplefilter("always")
         try:
             found = flatten(getattr(package, function)(*paths))
@@ -102,7 +167,11 @@ def _facet(name: str, paths: list[str], sides: list[Audio], silent: bool) -> Ite
         yield from (Finding("facet_failed", "warning", f"{name}: {text}") for text in said)
     for measure in measures:
         path, value = f"facets.{name}.{measure.path}", found.get(measure.path)
-        yield Value(path, float(value)) if value is not None and math.isfinite(value) else Missing(path, reason)
+        yield (
+            Value(path, float(value))
+            if value is not None and math.isfinite(value)
+            else Missing(path, reason)
+        )
 
 
 class MusecpPreservation(Metric):
@@ -137,15 +206,32 @@ class MusecpPreservation(Metric):
             return
         sides = [measurable_audio(case, field) for field in ("reference", "audio")]
         written = (case.written_path("reference"), case.written_path("audio"))
-        facts = ("musecpeval", _REQUIRED_VERSION, package_version("musecpeval"), *written, "what is kept, not whether the edit is good")
+        facts = (
+            "musecpeval",
+            _REQUIRED_VERSION,
+            package_version("musecpeval"),
+            *written,
+            "what is kept, not whether the edit is good",
+        )
         yield from map(Value, _SETTINGS, facts)
-        silent = any(all(is_silent(block.mean(axis=0)) for _, block in side.blocks()) for side in sides)
+        silent = any(
+            all(is_silent(block.mean(axis=0)) for _, block in side.blocks()) for side in sides
+        )
         if silent:
             yield Finding("silent", "failure", "the original or the edit is silent")
         with tempfile.TemporaryDirectory() as scratch:
             # The structure facet writes into its audio's grandparent folder.
-            paths = [str(Path(scratch, "pair", "audio", f"{name}.wav")) for name in ("original", "edited")]
+            paths = [
+                str(Path(scratch, "pair", "audio", f"{name}.wav"))
+                for name in ("original", "edited")
+            ]
             for path, side in zip(paths, sides, strict=True):
-                write_wave_blocks(path, (block.T for _, block in side.blocks()), side.sample_rate, side.channels, floats=True)
+                write_wave_blocks(
+                    path,
+                    (block.T for _, block in side.blocks()),
+                    side.sample_rate,
+                    side.channels,
+                    floats=True,
+                )
             for name in _FACETS:
                 yield from _facet(name, paths, sides, silent)

@@ -18,14 +18,48 @@ from music_eval.qa.official import is_failed_call, official_reading
 from music_eval.qa.question import TASKS, parse_question
 from music_eval.qa.reading import read_reply
 
-_ANSWERED = Measure("answered", "an answer could be read; its mean is the instruction-following rate", direction="higher", type=bool)
+_ANSWERED = Measure(
+    "answered",
+    "an answer could be read; its mean is the instruction-following rate",
+    direction="higher",
+    type=bool,
+)
 _SCORES = {
-    "choice": (Measure("accuracy", "the right option was chosen", direction="higher", type=bool, headline=True, caveat="models beat chance on such questions without the audio"),),
-    "time": (
-        Measure("hit", "the time is within the tolerance of a reference", direction="higher", type=bool, headline=True),
-        Measure("error_seconds", "distance to the nearest reference", "s", "lower", caveat="it covers answered rows only"),
+    "choice": (
+        Measure(
+            "accuracy",
+            "the right option was chosen",
+            direction="higher",
+            type=bool,
+            headline=True,
+            caveat="models beat chance on such questions without the audio",
+        ),
     ),
-    "text": (Measure("meteor", "exact-token METEOR against the best reference", direction="higher", headline=True, caveat="it counts shared words, not whether the description is true"),),
+    "time": (
+        Measure(
+            "hit",
+            "the time is within the tolerance of a reference",
+            direction="higher",
+            type=bool,
+            headline=True,
+        ),
+        Measure(
+            "error_seconds",
+            "distance to the nearest reference",
+            "s",
+            "lower",
+            caveat="it covers answered rows only",
+        ),
+    ),
+    "text": (
+        Measure(
+            "meteor",
+            "exact-token METEOR against the best reference",
+            direction="higher",
+            headline=True,
+            caveat="it counts shared words, not whether the description is true",
+        ),
+    ),
     "intervals": (
         Measure("iou", "seconds in both over seconds in either", direction="higher", headline=True),
         Measure("f1", "harmonic mean of precision and recall", direction="higher", headline=True),
@@ -58,8 +92,14 @@ class Qa(Metric):
         Measure("reading", "our reading: a letter, seconds, intervals, text, or null", type=object),
         Measure("rule", "the rule that gave our reading", type=str),
         Measure("official_reading", "the benchmark's own reading", type=object),
-        Measure("state", "answered, unanswered, failed (the call) or missing (the reply)", type=str),
-        *(measure for task, kind in TASKS.items() for measure in _task_measures(task.lower(), kind)),
+        Measure(
+            "state", "answered, unanswered, failed (the call) or missing (the reply)", type=str
+        ),
+        *(
+            measure
+            for task, kind in TASKS.items()
+            for measure in _task_measures(task.lower(), kind)
+        ),
     )
 
     hit_tolerance_seconds = Option(3.0, "how far a time may be off", minimum=0)
@@ -77,14 +117,18 @@ class Qa(Metric):
     def measure(self, case: Case) -> Iterator[Evidence]:
         question, reply = parse_question(case["question"]), case.get("response")
         if len(reply or "") > limits.REPLY_CHARACTERS:
-            raise Unmeasurable(f"the reply is longer than {limits.REPLY_CHARACTERS:,} characters, the limit")
+            raise Unmeasurable(
+                f"the reply is longer than {limits.REPLY_CHARACTERS:,} characters, the limit"
+            )
         truth, task = references(question), question.task.lower()
         ours, rule = (None, "no reply") if reply is None else read_reply(question, reply)
         theirs = official_reading(question, reply or "")
         state = "unanswered" if ours is None else "answered"
         if reply is None or is_failed_call(reply):
             state = "missing" if reply is None else "failed"
-            yield Finding(f"reply_{state}", "warning", f"{(reply or 'there is no reply')[:200]}; it scores 0")
+            yield Finding(
+                f"reply_{state}", "warning", f"{(reply or 'there is no reply')[:200]}; it scores 0"
+            )
         facts = {"task": question.task, "response": reply, "reference": truth, "reading": ours}
         yield from map(Value, facts, facts.values())
         yield from (Value("rule", rule), Value("official_reading", theirs), Value("state", state))

@@ -32,10 +32,21 @@ class QaClapscore(ClapModel):
     needs = ("question",)
     reads = ("response", "audio")
     measures = (
-        Measure("clapscore", "cosine for our reading; 0 if unanswered", "", "higher", caveat=_CAVEAT, headline=True),
-        Measure("official_clapscore", "the same for the official reading", "", "higher", caveat=_CAVEAT),
+        Measure(
+            "clapscore",
+            "cosine for our reading; 0 if unanswered",
+            "",
+            "higher",
+            caveat=_CAVEAT,
+            headline=True,
+        ),
+        Measure(
+            "official_clapscore", "the same for the official reading", "", "higher", caveat=_CAVEAT
+        ),
         Measure("clip_start_seconds", "where the clip starts", "s", setting=True),
-        Measure("clip_end_seconds", "where it ends; past the audio, it is silence", "s", setting=True),
+        Measure(
+            "clip_end_seconds", "where it ends; past the audio, it is silence", "s", setting=True
+        ),
     )
 
     checkpoint = checkpoint_option(FUSED)
@@ -45,7 +56,9 @@ class QaClapscore(ClapModel):
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         question, reply = parse_question(case["question"]), case.get("response", "")
-        moment = seconds_in("".join(re.split(r"\bat\b", question.text, maxsplit=1, flags=re.IGNORECASE)[1:]))
+        moment = seconds_in(
+            "".join(re.split(r"\bat\b", question.text, maxsplit=1, flags=re.IGNORECASE)[1:])
+        )
         if moment is None:
             raise Unmeasurable('the question names no time after "at"')
         start, end = max(0.0, moment - _REACH_SECONDS), moment + _REACH_SECONDS
@@ -53,9 +66,17 @@ class QaClapscore(ClapModel):
         heard = read_resampled(measurable_audio(case), self.rate_hz, first, last, mono=True)[0]
         if is_silent(heard):
             yield Finding("silent_window", "warning", "the audio is silent around the queried time")
-        readings = {"clapscore": read_reply(question, reply)[0], "official_clapscore": official_reading(question, reply)}
+        readings = {
+            "clapscore": read_reply(question, reply)[0],
+            "official_clapscore": official_reading(question, reply),
+        }
         with inference(self.threads):
             model = self.model()
-            sound = model.audio([np.pad(heard, (0, last - first - len(heard))).astype(np.float32)])[0]
-            scores = {key: float(sound @ model.text(text)) if text else 0.0 for key, text in readings.items()}
+            sound = model.audio([np.pad(heard, (0, last - first - len(heard))).astype(np.float32)])[
+                0
+            ]
+            scores = {
+                key: float(sound @ model.text(text)) if text else 0.0
+                for key, text in readings.items()
+            }
         yield from values({**scores, "clip_start_seconds": start, "clip_end_seconds": end})

@@ -28,7 +28,9 @@ class Audiobox:
             warnings.simplefilter("ignore", FutureWarning)
             settings = json.loads((checkpoint.path / "config.json").read_text(encoding="utf-8"))
             self.model = library.AesMultiOutput(**settings)
-            self.model.load_state_dict(load_file(checkpoint.path / "model.safetensors"), strict=True, assign=True)
+            self.model.load_state_dict(
+                load_file(checkpoint.path / "model.safetensors"), strict=True, assign=True
+            )
         self.model.to(device).eval()
         self.device = device
 
@@ -44,8 +46,13 @@ class Audiobox:
         waves, real = self._padded(clips)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # torch's advice on upstream's masks
-            raw, scales = self.model({"wav": waves[:, None], "mask": real[:, None]}), self.model.target_transform
-        return np.column_stack([raw[a].cpu().double().numpy() * scales[a]["std"] + scales[a]["mean"] for a in AXES])
+            raw, scales = (
+                self.model({"wav": waves[:, None], "mask": real[:, None]}),
+                self.model.target_transform,
+            )
+        return np.column_stack(
+            [raw[a].cpu().double().numpy() * scales[a]["std"] + scales[a]["mean"] for a in AXES]
+        )
 
     def audio(self, clips: Sequence[Clip]) -> Any:
         """Return the encoder's last state, averaged over each clip's real frames."""

@@ -42,12 +42,16 @@ def loading(name: object) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:400]
-        raise ModelError(f"cannot load {quoted(str(name), 200)}: {type(error).__name__}: {cause}") from error
+        raise ModelError(
+            f"cannot load {quoted(str(name), 200)}: {type(error).__name__}: {cause}"
+        ) from error
 
 
 def check_local(name: str) -> None:
     """Refuse a mistyped path, so that it is never taken for a hub id."""
-    is_hub_id = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not name.endswith(_WEIGHT_SUFFIXES)
+    is_hub_id = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not name.endswith(
+        _WEIGHT_SUFFIXES
+    )
     if not (os.path.exists(name) or is_hub_id):
         raise ModelError(f"no such checkpoint: {quoted(name, 200)}")
 
@@ -60,7 +64,11 @@ def _has_weights(folder: Path) -> bool:
 def _download(name: str, revision: str | None, extra: str, weights: bool) -> Path:
     hub = require("huggingface_hub", extra, f"the checkpoint {quoted(name)}")
     hub.utils.disable_progress_bars()
-    wanted = [[*_SETTINGS, "model*.safetensors"], [*_SETTINGS, "pytorch_model*.bin"]] if weights else [list(_SETTINGS)]
+    wanted = (
+        [[*_SETTINGS, "model*.safetensors"], [*_SETTINGS, "pytorch_model*.bin"]]
+        if weights
+        else [list(_SETTINGS)]
+    )
     with loading(name):
         for patterns in wanted:
             folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
@@ -81,15 +89,25 @@ def _sha256(path: Path) -> str:
     return _stamped_sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def find_checkpoint(name: str, revision: str | None, extra: str, *, weights: bool = True) -> Checkpoint:
+def find_checkpoint(
+    name: str, revision: str | None, extra: str, *, weights: bool = True
+) -> Checkpoint:
     """Return a local file or folder, or a hub model's files, which are fetched if need be."""
     check_local(name)
     local = os.path.exists(name)
     path = Path(name) if local else _download(name, revision, extra, weights)
     with loading(name):
         listed = sorted(path.iterdir()) if path.is_dir() else []
-        kinds = (".safetensors",) if any(file.suffix == ".safetensors" for file in listed) else _WEIGHT_SUFFIXES
-        files = [f for f in listed if (weights and f.suffix in kinds) or f"*{f.suffix}" in _SETTINGS] if listed else [path]
+        kinds = (
+            (".safetensors",)
+            if any(file.suffix == ".safetensors" for file in listed)
+            else _WEIGHT_SUFFIXES
+        )
+        files = (
+            [f for f in listed if (weights and f.suffix in kinds) or f"*{f.suffix}" in _SETTINGS]
+            if listed
+            else [path]
+        )
         if weights and path.is_dir() and not _has_weights(path):
             raise FileNotFoundError("it holds no .safetensors, .bin or .pt file")
         hashes = {file: _sha256(file) for file in files}

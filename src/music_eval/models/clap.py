@@ -55,7 +55,9 @@ def _features(output: Any) -> Any:
 
 
 class _TransformersClap(Clap):
-    def __init__(self, checkpoint: Checkpoint, tokenizer: Checkpoint, device: str, trust_pickle: bool) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, tokenizer: Checkpoint, device: str, trust_pickle: bool
+    ) -> None:
         transformers = quiet_transformers()
         if checkpoint.path.is_dir():
             self.model = load_strictly(transformers.ClapModel, checkpoint, device)
@@ -72,27 +74,37 @@ class _TransformersClap(Clap):
 
         with fixed_draws():
             truncation = "fusion" if self.fused else "rand_trunc"
-            inputs = self.extractor(list(clips), sampling_rate=RATE_HZ, truncation=truncation, return_tensors="pt")
+            inputs = self.extractor(
+                list(clips), sampling_rate=RATE_HZ, truncation=truncation, return_tensors="pt"
+            )
         # The extractor would flag a random clip as long when none is.
         longer = torch.tensor([[self.fused and len(clip) > WINDOW_FRAMES] for clip in clips])
         features = inputs["input_features"].float().to(self.device)
-        return _features(self.model.get_audio_features(input_features=features, is_longer=longer.to(self.device)))
+        return _features(
+            self.model.get_audio_features(input_features=features, is_longer=longer.to(self.device))
+        )
 
     def text(self, text: str) -> Any:
-        tokens = self.tokenizer([text], truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
+        tokens = self.tokenizer(
+            [text], truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
+        )
         inputs = {name: tokens[name].to(self.device) for name in ("input_ids", "attention_mask")}
         return _features(self.model.get_text_features(**inputs))[0]
 
 
 class _PackageClap(Clap):
-    def __init__(self, checkpoint: Checkpoint, _: Checkpoint, device: str, trust_pickle: bool) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, _: Checkpoint, device: str, trust_pickle: bool
+    ) -> None:
         quiet_transformers()
         state = read_state(checkpoint.path, trust_pickle)
         size = "tiny" if len(state["audio_branch.patch_embed.proj.bias"]) == 96 else "base"
         with contextlib.redirect_stdout(io.StringIO()):
             package = require("laion_clap", "laion-clap", "backend=laion-clap")
             fused = any("fusion_model" in name for name in state)
-            self.module = package.CLAP_Module(enable_fusion=fused, device=device, amodel=f"HTSAT-{size}")
+            self.module = package.CLAP_Module(
+                enable_fusion=fused, device=device, amodel=f"HTSAT-{size}"
+            )
         state.pop("text_branch.embeddings.position_ids", None)
         self.module.model.load_state_dict(state, strict=True)
         self.module.eval()
@@ -102,7 +114,11 @@ class _PackageClap(Clap):
         import torch
 
         with fixed_draws():
-            return unit_rows(self.module.get_audio_embedding_from_data(list(map(torch.from_numpy, clips)), use_tensor=True))
+            return unit_rows(
+                self.module.get_audio_embedding_from_data(
+                    list(map(torch.from_numpy, clips)), use_tensor=True
+                )
+            )
 
     def text(self, text: str) -> Any:
         return unit_rows(self.module.get_text_embedding([text], use_tensor=True))[0]
@@ -110,7 +126,12 @@ class _PackageClap(Clap):
 
 @lru_cache(maxsize=2)
 def load_clap(
-    checkpoint: Checkpoint, tokenizer: Checkpoint, device: str, backend: str, trust_pickle: bool, check_collapse: bool
+    checkpoint: Checkpoint,
+    tokenizer: Checkpoint,
+    device: str,
+    backend: str,
+    trust_pickle: bool,
+    check_collapse: bool,
 ) -> Clap:
     with loading(checkpoint.path):
         builder = _PackageClap if backend == "laion-clap" else _TransformersClap

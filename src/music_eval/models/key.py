@@ -40,7 +40,17 @@ def estimate_key(audio: Audio) -> KeyEstimate:
     samples = np.array(read_resampled(audio, _RATE_HZ, mono=True)[0], np.float32)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # its advice on short or toneless audio
-        spectrum = np.abs(librosa.cqt(samples, sr=_RATE_HZ, hop_length=2048, fmin=64.157, n_bins=180, bins_per_octave=36, tuning=None))
+        spectrum = np.abs(
+            librosa.cqt(
+                samples,
+                sr=_RATE_HZ,
+                hop_length=2048,
+                fmin=64.157,
+                n_bins=180,
+                bins_per_octave=36,
+                tuning=None,
+            )
+        )
     # A semitone counts by how far its middle third stands above its edges, which noise does not.
     thirds = spectrum.reshape(5, 12, 3, -1)
     chroma = np.maximum(0, thirds[:, :, 1] - (thirds[:, :, 0] + thirds[:, :, 2]) / 2).sum(axis=0)
@@ -53,9 +63,14 @@ def estimate_key(audio: Audio) -> KeyEstimate:
         return KeyEstimate(None, "no pitch class stands out, as in noise", {})
     if 1 - np.median(frames @ mean) / np.linalg.norm(mean) < _LEAST_CHANGE:
         return KeyEstimate(None, "the pitches never change, as in a drone", {})
-    fits = {key: float(np.corrcoef(mean, np.roll(_PROFILES[int(key.minor)], key.tonic))[0, 1]) for key in _KEYS}
+    fits = {
+        key: float(np.corrcoef(mean, np.roll(_PROFILES[int(key.minor)], key.tonic))[0, 1])
+        for key in _KEYS
+    }
     best = max(_KEYS, key=fits.__getitem__)
-    return KeyEstimate(best if fits[best] >= _LEAST_FIT else None, "no major or minor key fits", fits)
+    return KeyEstimate(
+        best if fits[best] >= _LEAST_FIT else None, "no major or minor key fits", fits
+    )
 
 
 def relation(requested: Key, heard: Key) -> str:
@@ -63,4 +78,10 @@ def relation(requested: Key, heard: Key) -> str:
     steps = (heard.tonic - requested.tonic) % 12
     if heard.minor == requested.minor:
         return "same" if not steps else "fifth" if steps in (5, 7) else "other"
-    return "parallel" if not steps else "relative" if steps == (3 if requested.minor else 9) else "other"
+    return (
+        "parallel"
+        if not steps
+        else "relative"
+        if steps == (3 if requested.minor else 9)
+        else "other"
+    )

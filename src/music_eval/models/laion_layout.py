@@ -24,7 +24,9 @@ _RENAMES = (
     ("_projection.0", "_projection.linear1"),
     ("_projection.2", "_projection.linear2"),
 )
-_UNUSED = re.compile(r"\.head\.|tscam_conv|attn_mask|_extractor\.|_transform\.|position_ids|token_type_ids")
+_UNUSED = re.compile(
+    r"\.head\.|tscam_conv|attn_mask|_extractor\.|_transform\.|position_ids|token_type_ids"
+)
 _AUDIO = "audio_model.audio_encoder"
 
 
@@ -35,14 +37,19 @@ def read_state(path: Path, trust_pickle: bool) -> dict[str, Any]:
     scalar = np.float64(0).__reduce__()[0]
     plain = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
     try:
-        with torch.serialization.safe_globals([*plain, np.dtype, type(np.dtype("f8")), type(np.dtype("f4"))]):
+        with torch.serialization.safe_globals(
+            [*plain, np.dtype, type(np.dtype("f8")), type(np.dtype("f4"))]
+        ):
             stored = torch.load(path, map_location="cpu", weights_only=not trust_pickle)
     except pickle.UnpicklingError:
         raise ModelError(
             f"{path.name} is damaged, or holds objects whose loading can run code; "
             "set trust_pickle=true only if you trust its source"
         ) from None
-    return {name.removeprefix("module."): value for name, value in stored.get("state_dict", stored).items()}
+    return {
+        name.removeprefix("module."): value
+        for name, value in stored.get("state_dict", stored).items()
+    }
 
 
 def _renamed(state: dict[str, Any]) -> dict[str, Any]:
@@ -61,12 +68,16 @@ def _renamed(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _count(state: dict[str, Any], prefix: str) -> int:
-    return len({name.removeprefix(prefix).partition(".")[0] for name in state if name.startswith(prefix)})
+    return len(
+        {name.removeprefix(prefix).partition(".")[0] for name in state if name.startswith(prefix)}
+    )
 
 
 def _settings(state: dict[str, Any]) -> dict[str, Any]:
     """Return the configuration that the tensors' shapes imply."""
-    stages = [f"{_AUDIO}.layers.{stage}.blocks." for stage in range(_count(state, f"{_AUDIO}.layers."))]
+    stages = [
+        f"{_AUDIO}.layers.{stage}.blocks." for stage in range(_count(state, f"{_AUDIO}.layers."))
+    ]
     words, width = state["text_model.embeddings.word_embeddings.weight"].shape
     fused = any("fusion_model" in name for name in state)
     return {
@@ -75,7 +86,10 @@ def _settings(state: dict[str, Any]) -> dict[str, Any]:
             "patch_embeds_hidden_size": len(state[f"{_AUDIO}.patch_embed.proj.bias"]),
             "hidden_size": len(state[f"{_AUDIO}.norm.bias"]),
             "depths": [_count(state, stage) for stage in stages],
-            "num_attention_heads": [state[f"{stage}0.attention.self.relative_position_bias_table"].shape[1] for stage in stages],
+            "num_attention_heads": [
+                state[f"{stage}0.attention.self.relative_position_bias_table"].shape[1]
+                for stage in stages
+            ],
             "enable_fusion": fused,
             "fusion_type": "aff_2d" if fused else None,
         },

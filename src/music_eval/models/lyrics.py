@@ -50,7 +50,11 @@ def without_inventions(segments: Sequence[str], lyrics: str) -> list[str]:
         text = spelled(words)
         looping = len(text.encode()) > _LOOPING_RATIO * len(zlib.compress(text.encode()))
         stock = len(text) < 200 and _STOCK_PHRASES.fullmatch(text)
-        if words and not (stock and len(set(words)) <= 2) and not ((stock or looping) and not asked.issuperset(words)):
+        if (
+            words
+            and not (stock and len(set(words)) <= 2)
+            and not ((stock or looping) and not asked.issuperset(words))
+        ):
             kept += run
     return kept
 
@@ -74,9 +78,15 @@ class Comparison:
 def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> list[int]:
     """Return the lines, of three words or more, that a run of extra words is made of."""
     found, at = [], 0
-    bags = [(number, Counter(line), len(line)) for number, line in enumerate(lines) if len(line) >= 3]
+    bags = [
+        (number, Counter(line), len(line)) for number, line in enumerate(lines) if len(line) >= 3
+    ]
     while at < len(extra):
-        fits = (((bag & Counter(extra[at : at + size])).total() / size, -number, size) for number, bag, size in bags if extra[at] in bag)
+        fits = (
+            ((bag & Counter(extra[at : at + size])).total() / size, -number, size)
+            for number, bag, size in bags
+            if extra[at] in bag
+        )
         share, negated, size = max(fits, default=(0.0, 0, 1))
         found += [-negated] * (share >= 0.75)
         at += size if share >= 0.75 else 1
@@ -91,7 +101,11 @@ def compare_words(lines: Sequence[Sequence[str]], heard: Sequence[str]) -> Compa
     paired = [(here, there) for here, there in pairs if here is not None and there is not None]
     hits = Counter(line_of[here] for here, there in paired if words[here] == heard[there])
     runs = itertools.groupby(pairs, key=lambda pair: pair[0] is None)
-    extras = [[heard[there] for _, there in run if there is not None] for is_extra, run in runs if is_extra]
+    extras = [
+        [heard[there] for _, there in run if there is not None]
+        for is_extra, run in runs
+        if is_extra
+    ]
     distances = prefix_distances(words, heard)
     reached = min(range(len(distances)), key=lambda count: (distances[count], -count))
     return Comparison(

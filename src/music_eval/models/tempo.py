@@ -36,9 +36,13 @@ class Tempo:
 def _onset_strength(audio: Audio) -> FloatArray:
     librosa = require("librosa", "mir", "a tempo estimate")
     samples = np.array(read_resampled(audio, _RATE_HZ, mono=True)[0], np.float32)
-    mel = librosa.feature.melspectrogram(y=samples, sr=_RATE_HZ, n_fft=1024, hop_length=_HOP, n_mels=64, center=False)
+    mel = librosa.feature.melspectrogram(
+        y=samples, sr=_RATE_HZ, n_fft=1024, hop_length=_HOP, n_mels=64, center=False
+    )
     levels = librosa.power_to_db(mel, ref=np.max, top_db=60)
-    strength = librosa.onset.onset_strength(S=levels, lag=2, max_size=3, center=False)[2:].astype(np.float64)
+    strength = librosa.onset.onset_strength(S=levels, lag=2, max_size=3, center=False)[2:].astype(
+        np.float64
+    )
     return strength - np.convolve(np.pad(strength, 43, mode="reflect"), np.ones(87) / 87, "valid")
 
 
@@ -47,7 +51,9 @@ def _periodicity(strength: FloatArray) -> FloatArray:
     spectrum = np.fft.rfft(strength, 2 * len(strength))
     lagged = np.fft.irfft(np.abs(spectrum) ** 2, 8 * len(strength))[: 4 * len(strength)]
     lags = 4 * _FPS * 60 / _TEMPI[:, None] * _MULTIPLES
-    return np.interp(lags, np.arange(len(lagged)), lagged / max(lagged[0], 1e-300), right=0) @ _WEIGHTS
+    return (
+        np.interp(lags, np.arange(len(lagged)), lagged / max(lagged[0], 1e-300), right=0) @ _WEIGHTS
+    )
 
 
 def _peak(periodicity: FloatArray, preference: Any) -> int:
@@ -60,7 +66,9 @@ def _peak(periodicity: FloatArray, preference: Any) -> int:
 def estimate_tempo(audio: Audio) -> Tempo:
     """Return the tempo of audio that lasts at least `FEWEST_SECONDS`."""
     strength = _onset_strength(audio)
-    starts, stops = window_bounds(len(strength), round(_LOCAL_SECONDS * _FPS), round(_LOCAL_SECONDS * _FPS / 3))
+    starts, stops = window_bounds(
+        len(strength), round(_LOCAL_SECONDS * _FPS), round(_LOCAL_SECONDS * _FPS / 3)
+    )
     windows = np.array([_periodicity(strength[a:b]) for a, b in zip(starts, stops, strict=True)])
     overall = windows.mean(axis=0)
     best = _peak(overall, _PRIOR)

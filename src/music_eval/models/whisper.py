@@ -39,7 +39,12 @@ class Whisper:
         # By default the extractor would cut at 30 s.
         padding = "longest" if len(samples) > 30 * RATE_HZ else "max_length"
         inputs = self.processor.feature_extractor(
-            samples, sampling_rate=RATE_HZ, truncation=False, padding=padding, return_attention_mask=True, return_tensors="pt"
+            samples,
+            sampling_rate=RATE_HZ,
+            truncation=False,
+            padding=padding,
+            return_attention_mask=True,
+            return_tensors="pt",
         )
         multilingual = getattr(self.model.generation_config, "is_multilingual", True)
         found = self.model.generate(
@@ -55,10 +60,18 @@ class Whisper:
         )
         decode = self.processor.tokenizer.decode
         segments = [
-            Segment(float(part["start"]), float(part["end"]), decode(part["tokens"], skip_special_tokens=True).strip())
+            Segment(
+                float(part["start"]),
+                float(part["end"]),
+                decode(part["tokens"], skip_special_tokens=True).strip(),
+            )
             for part in found["segments"][0]
         ]
-        return [s for s in segments if not is_silent(samples[int(s.start_seconds * RATE_HZ) : int(s.end_seconds * RATE_HZ)])]
+        return [
+            s
+            for s in segments
+            if not is_silent(samples[int(s.start_seconds * RATE_HZ) : int(s.end_seconds * RATE_HZ)])
+        ]
 
 
 load_whisper = lru_cache(maxsize=1)(Whisper)

@@ -52,11 +52,16 @@ class Windows:
     def rows(self) -> list[dict[str, Any]]:
         columns = (self.starts, self.ends, self.silent, self.short)
         names = ("start_seconds", "end_seconds", "silent", "short")
-        return [dict(zip(names, row, strict=True)) for row in zip(*(c.tolist() for c in columns), strict=True)]
+        return [
+            dict(zip(names, row, strict=True))
+            for row in zip(*(c.tolist() for c in columns), strict=True)
+        ]
 
 
 def is_silent(clip: NDArray[Any]) -> bool:
-    return not len(clip) or float(np.square(clip, dtype=np.float64).mean()) < 10 ** (SILENT_DBFS / 10)
+    return not len(clip) or float(np.square(clip, dtype=np.float64).mean()) < 10 ** (
+        SILENT_DBFS / 10
+    )
 
 
 def run_on_windows(
@@ -69,7 +74,9 @@ def run_on_windows(
     kernel: Kernel = "best",
 ) -> Windows:
     """Feed a model the channels' mean at its rate. Memory does not grow with the audio."""
-    starts, stops = window_bounds(resampled_frames(audio.frames, audio.sample_rate, rate), round(seconds * rate))
+    starts, stops = window_bounds(
+        resampled_frames(audio.frames, audio.sample_rate, rate), round(seconds * rate)
+    )
     bounds = list(zip(starts.tolist(), stops.tolist(), strict=True))
     outputs, silent = [], []
     for first in range(0, len(bounds), batch_size):
@@ -80,7 +87,9 @@ def run_on_windows(
         silent += map(is_silent, clips)
         outputs.append(np.asarray(model(clips), np.float64))
     if all(silent):
-        raise Unmeasurable("the audio is silent, or its channels cancel in mono, so a score would mislead")
+        raise Unmeasurable(
+            "the audio is silent, or its channels cancel in mono, so a score would mislead"
+        )
     if not all(np.isfinite(output).all() for output in outputs):
         raise Unmeasurable("the model gave a value that is not finite")
     return Windows(starts / rate, stops / rate, np.array(silent), np.concatenate(outputs))

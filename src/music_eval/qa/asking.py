@@ -74,7 +74,9 @@ class Responder:
 class FunctionResponder(Responder):
     """Answers by calling ``function(request)``, which returns the reply's text."""
 
-    def __init__(self, function: Callable[[Request], str], name: str | None = None, concurrency: int = 1) -> None:
+    def __init__(
+        self, function: Callable[[Request], str], name: str | None = None, concurrency: int = 1
+    ) -> None:
         self.function, self.concurrency = function, concurrency
         own_name = getattr(function, "__qualname__", type(function).__qualname__)
         self.settings = {"model": name or f"{function.__module__}:{own_name}"}

@@ -19,7 +19,9 @@ def mustbench_audio(root: Path, track: str) -> Path:
     return first_existing([folder / (track + suffix) for folder in folders for suffix in SUFFIXES])
 
 
-def muchomusic_audio(dataset: str, identifier: str, root: Path | None) -> tuple[str | int, str, Path | None]:
+def muchomusic_audio(
+    dataset: str, identifier: str, root: Path | None
+) -> tuple[str | int, str, Path | None]:
     """Return a row's audio id, its path in the official layout, and its file under `root`.
 
     The root may be the benchmark's checkout, its ``data`` folder, or one flat folder.

@@ -24,7 +24,11 @@ def listed(value: Any) -> list[str]:
         except (ValueError, SyntaxError, MemoryError, RecursionError):
             raise InputError(f"expected a list such as ['melody'], found {quoted(value)}") from None
     value = value.tolist() if hasattr(value, "tolist") else value
-    return [str(item).strip() for item in (value if isinstance(value, list | tuple) else [value]) if tidy(item)]
+    return [
+        str(item).strip()
+        for item in (value if isinstance(value, list | tuple) else [value])
+        if tidy(item)
+    ]
 
 
 def track_id(value: Any) -> str:
@@ -39,7 +43,9 @@ def _labels(**values: Any) -> dict[str, Any]:
 
 def muchomusic_prompt(question: str, options: Sequence[str], examples: Sequence[str] = ()) -> str:
     """Return the official prompt, in which every space counts."""
-    shown = "".join(f"({letter}) {option} " for letter, option in zip(LETTERS, options, strict=False))
+    shown = "".join(
+        f"({letter}) {option} " for letter, option in zip(LETTERS, options, strict=False)
+    )
     lead = " ".join(examples) + "\n " if examples else ""
     return f"{lead}Question: {question}\n Options: {shown}\n {MUCHOMUSIC_CUE} "
 
@@ -47,13 +53,24 @@ def muchomusic_prompt(question: str, options: Sequence[str], examples: Sequence[
 def muchomusic_record(row: Mapping[str, Any]) -> Record:
     """Return the manifest fields, but for the id, of a row in the official format."""
     options, order = row.get("answers"), row.get("answer_orders")
-    if not (isinstance(options, list) and isinstance(order, list) and len(order) == len(options) and 0 in order[: len(LETTERS)]):
-        raise InputError('"answers" and "answer_orders" must be equally long lists, and the order must hold 0')
+    if not (
+        isinstance(options, list)
+        and isinstance(order, list)
+        and len(order) == len(options)
+        and 0 in order[: len(LETTERS)]
+    ):
+        raise InputError(
+            '"answers" and "answer_orders" must be equally long lists, and the order must hold 0'
+        )
     prompt, reply = str(row.get("prompt") or ""), row.get("model_output")
     text = prompt.rpartition("Question:")[2].rpartition("Options:")[0].strip()
     knowledge, reasoning = listed(row.get("knowledge")), listed(row.get("reasoning"))
     dimension = ["knowledge"] * bool(knowledge) + ["reasoning"] * bool(reasoning)
-    facts = {key: row.get(key) for key in ("id", "dataset", "genre", "audio_path", "question_id") if key in row}
+    facts = {
+        key: row.get(key)
+        for key in ("id", "dataset", "genre", "audio_path", "question_id")
+        if key in row
+    }
     return {
         "prompt": prompt,
         "question": {
@@ -67,7 +84,13 @@ def muchomusic_record(row: Mapping[str, Any]) -> Record:
         "response": None if reply is None else str(reply),
         "source": tidy(row.get("id")) or None,
         "labels": _labels(
-            task="MCQ", dimension=dimension, knowledge=knowledge, reasoning=reasoning, genre=[row.get("genre")], dataset=row.get("dataset"), model=row.get("model")
+            task="MCQ",
+            dimension=dimension,
+            knowledge=knowledge,
+            reasoning=reasoning,
+            genre=[row.get("genre")],
+            dataset=row.get("dataset"),
+            model=row.get("model"),
         ),
     }
 
@@ -80,7 +103,10 @@ def muchomusic_row(record: Mapping[str, Any]) -> Record:
         "prompt": record.get("prompt"),
         "answers": question["options"],
         "answer_orders": question.get("order"),
-        **{key: facts.get(key) for key in ("dataset", "genre", "reasoning", "knowledge", "audio_path")},
+        **{
+            key: facts.get(key)
+            for key in ("dataset", "genre", "reasoning", "knowledge", "audio_path")
+        },
         "model_output": record.get("response") or "",
     }
 
@@ -89,11 +115,27 @@ def mustbench_record(row: Mapping[str, Any]) -> Record:
     """Return the manifest fields, but for the id, of a table row or an official prediction."""
     task = tidy(row.get("task")).upper()
     if task not in TASKS or task == "MCQ":
-        raise InputError(f'"task" must be TSG, LTR, TAD, GTO or MTR, found {quoted(row.get("task"))}')
-    answers = listed(row.get("reference_answers")) or listed(row.get("answers")) or listed([row.get("answer")])
-    replies = [str(row[key]) for key in (*REPLY_FIELDS, *PARSED_FIELDS[:2]) if row.get(key) is not None]
-    facts = {key: tidy(row.get(key)) or None for key in ("id", "track_id", "category", "qa_type", "split")}
-    question = {"task": task, "text": str(row.get("question") or ""), "answers": answers, "row": facts}
+        raise InputError(
+            f'"task" must be TSG, LTR, TAD, GTO or MTR, found {quoted(row.get("task"))}'
+        )
+    answers = (
+        listed(row.get("reference_answers"))
+        or listed(row.get("answers"))
+        or listed([row.get("answer")])
+    )
+    replies = [
+        str(row[key]) for key in (*REPLY_FIELDS, *PARSED_FIELDS[:2]) if row.get(key) is not None
+    ]
+    facts = {
+        key: tidy(row.get(key)) or None
+        for key in ("id", "track_id", "category", "qa_type", "split")
+    }
+    question = {
+        "task": task,
+        "text": str(row.get("question") or ""),
+        "answers": answers,
+        "row": facts,
+    }
     if replies:
         question["parsed"] = {key: row[key] for key in PARSED_FIELDS if key in row}
     return {

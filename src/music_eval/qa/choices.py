@@ -19,14 +19,32 @@ _CUE = re.compile(
     r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?",
     re.IGNORECASE | re.MULTILINE,
 )
-_OPENING = re.compile(r"[\s:]*(?:(?:option|choice|letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w\.)", re.IGNORECASE)
-_NOTE_NAME = re.compile(r"[ -](?:major|minor|maj|min|sharp|flat|natural|chord|note|string|scale|section|dorian|mixolydian)\b", re.IGNORECASE)
-_AFTER_A_LETTER = re.compile(r" (?:because|since|as|is|or|and|which|seems|fits|would|was|matches|based|given|due)\b")
-_ALTERNATIVE = re.compile(r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])")
-_LABEL = re.compile(r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)", re.MULTILINE)
+_OPENING = re.compile(
+    r"[\s:]*(?:(?:option|choice|letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w\.)",
+    re.IGNORECASE,
+)
+_NOTE_NAME = re.compile(
+    r"[ -](?:major|minor|maj|min|sharp|flat|natural|chord|note|string|scale|section|dorian|mixolydian)\b",
+    re.IGNORECASE,
+)
+_AFTER_A_LETTER = re.compile(
+    r" (?:because|since|as|is|or|and|which|seems|fits|would|was|matches|based|given|due)\b"
+)
+_ALTERNATIVE = re.compile(
+    r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])"
+)
+_LABEL = re.compile(
+    r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)",
+    re.MULTILINE,
+)
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")
-_CLOSING = re.compile(r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|but)[,:]? )([A-H])[.!]?$", re.MULTILINE)
-_IS_RIGHT = re.compile(r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|answer|likely)\b")
+_CLOSING = re.compile(
+    r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|but)[,:]? )([A-H])[.!]?$",
+    re.MULTILINE,
+)
+_IS_RIGHT = re.compile(
+    r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|answer|likely)\b"
+)
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _HEDGE = re.compile(r"\b(?:either|or|could be|might be)\b", re.IGNORECASE)
 _STATEMENT_CHARACTERS = 400
@@ -42,7 +60,11 @@ def _without_option_list(text: str, options: Sequence[str]) -> str:
         wanted = options[at].strip(" .").casefold() if at < len(options) else None
         follows = at == len(run) and bool(run) and item.start() - run[-1][1] <= 6
         run = run if follows else []
-        if wanted and at == len(run) and text[item.end() : item.end() + len(wanted)].casefold() == wanted:
+        if (
+            wanted
+            and at == len(run)
+            and text[item.end() : item.end() + len(wanted)].casefold() == wanted
+        ):
             run.append((item.start(), item.end() + len(wanted)))
         if len(run) == len(options) > 1 and run[0][0] >= done:
             kept.append(text[done : run[0][0]])
@@ -60,7 +82,9 @@ def _opening_letter(text: str, *, stated: bool) -> Reading | None:
         return None
     if re.match(r" [^\W_]", rest):
         is_word = letter in "AIai" or letter.islower()
-        if is_word and not (letter != "I" and _AFTER_A_LETTER.match(rest) and (stated or letter == "A")):
+        if is_word and not (
+            letter != "I" and _AFTER_A_LETTER.match(rest) and (stated or letter == "A")
+        ):
             return None
     if letter.upper() not in LETTERS or denies("", rest.lstrip(").] ")):
         return None
@@ -71,7 +95,9 @@ def _labelled_letters(text: str) -> list[str]:
     letters = (
         match[match.lastindex or 0].upper()
         for match in _LABEL.finditer(text)
-        if not denies(text[max(0, match.start() - 40) : match.start()], text[match.end() : match.end() + 30])
+        if not denies(
+            text[max(0, match.start() - 40) : match.start()], text[match.end() : match.end() + 30]
+        )
     )
     return list(dict.fromkeys(letters))
 
@@ -105,10 +131,19 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
     closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
-    if REFUSAL.search(text) and not opening and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE):
+    if (
+        REFUSAL.search(text)
+        and not opening
+        and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE)
+    ):
         return None, "refusal"
     first = _first_sentence(text)
-    if opening and len(labelled) < 3 and set(_labelled_letters(first)) <= {opening[0]} and not re.search(r"\n\W{0,3}[A-H][).:]", text):
+    if (
+        opening
+        and len(labelled) < 3
+        and set(_labelled_letters(first)) <= {opening[0]}
+        and not re.search(r"\n\W{0,3}[A-H][).:]", text)
+    ):
         return opening[0], "labelled letter"
     if labelled:
         return (labelled[0], "labelled letter") if len(labelled) == 1 else (None, "several options")
@@ -125,6 +160,11 @@ def read_choice(text: str, question: Question) -> Reading:
     options = [plain_signs(option) for option in question.options]
     text = _without_option_list(text, options)
     ends = [cue.end() for cue in _CUE.finditer(text)][-_MOST_STATEMENTS:]
-    statements = (_statement(text[end : end + _STATEMENT_CHARACTERS], question, options) for end in reversed(ends))
+    statements = (
+        _statement(text[end : end + _STATEMENT_CHARACTERS], question, options)
+        for end in reversed(ends)
+    )
     letter, rule = next(filter(None, statements), None) or _unstated(text, question, options)
-    return (letter, rule) if letter is None or letter in question.letters else (None, "no such option")
+    return (
+        (letter, rule) if letter is None or letter in question.letters else (None, "no such option")
+    )

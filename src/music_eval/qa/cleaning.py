@@ -6,7 +6,14 @@ import re
 import unicodedata
 
 _PLAIN_SIGNS = str.maketrans(
-    {**dict.fromkeys("‐‑‒–—―−", "-"), **dict.fromkeys("‘’", "'"), **dict.fromkeys("“”", '"'), **dict.fromkeys("⟶➔➜⇒", "→"), "。": ".", "〜": "~"}
+    {
+        **dict.fromkeys("‐‑‒–—―−", "-"),
+        **dict.fromkeys("‘’", "'"),
+        **dict.fromkeys("“”", '"'),
+        **dict.fromkeys("⟶➔➜⇒", "→"),
+        "。": ".",
+        "〜": "~",
+    }
 )
 _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
@@ -17,7 +24,10 @@ _WRAPPED_ANSWER = re.compile(
     re.IGNORECASE,
 )
 _TEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,500})\}")
-_MARKUP = re.compile(r"```\w{0,9}|[*`$]|\\[()\[\]]|<\|[\w ]{1,30}\|>|</s>|(?<!\w)_{1,2}|_{1,2}(?!\w)|^#{1,6} ", re.MULTILINE)
+_MARKUP = re.compile(
+    r"```\w{0,9}|[*`$]|\\[()\[\]]|<\|[\w ]{1,30}\|>|</s>|(?<!\w)_{1,2}|_{1,2}(?!\w)|^#{1,6} ",
+    re.MULTILINE,
+)
 REFUSAL = re.compile(
     r"\b(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|don't know|(?:do not|don't) have)"
     r"|as an? (?:AI|language model|text)|(?:impossible|not possible|hard|difficult|unable) to (?:say|tell|determine|answer|identify)"
@@ -51,5 +61,7 @@ def answering_text(reply: str, question: str) -> str:
     """Return a reply without thoughts, echoes or markup. A wrapped answer becomes a stated one."""
     text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0]
     text = re.sub(r"\\{1,2}n(?![a-z])", "\n", _without_echo(text, question))
-    text = _WRAPPED_ANSWER.sub(lambda m: f"\nAnswer: {m[m.lastindex or 0]}\n\n", _TEX_TEXT.sub(r"\1", text))
+    text = _WRAPPED_ANSWER.sub(
+        lambda m: f"\nAnswer: {m[m.lastindex or 0]}\n\n", _TEX_TEXT.sub(r"\1", text)
+    )
     return re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text)).strip()

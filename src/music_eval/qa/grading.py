@@ -16,14 +16,18 @@ def references(question: Question) -> Any:
     found: Any = answers
     if question.kind == "choice":
         by_text = dict(zip(map(official.tidy, question.options), LETTERS, strict=False))
-        found = answers and (official.letter_in(answers[0], question.letters) or by_text.get(answers[0]))
+        found = answers and (
+            official.letter_in(answers[0], question.letters) or by_text.get(answers[0])
+        )
     elif question.kind == "time":
         found = [time for time in map(official.seconds_in, answers) if time is not None]
     elif question.kind == "intervals":
         found = official.intervals_in(answers)
     if not found:
         wanted = {"choice": "a letter", "time": "M:SS", "intervals": "M:SS-M:SS", "text": "text"}
-        raise InputError(f"a {question.task} answer must be {wanted[question.kind]}, found {quoted(question.answers)}")
+        raise InputError(
+            f"a {question.task} answer must be {wanted[question.kind]}, found {quoted(question.answers)}"
+        )
     return found
 
 

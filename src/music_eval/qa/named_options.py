@@ -9,23 +9,35 @@ from collections.abc import Sequence
 _WORD = re.compile(r"[^\W_]+(?:'t)?[#♯♭]?|[.,;:!?\n]")
 _FILLERS = frozenset({"a", "an", "the", ",", ":"})
 _KEY_WORDS = frozenset({"major", "minor", "flat", "sharp"})
-_NEGATIONS = frozenset({"not", "no", "neither", "nor", "never", "without", "than", "instead", "unlike", "lack"})
+_NEGATIONS = frozenset(
+    {"not", "no", "neither", "nor", "never", "without", "than", "instead", "unlike", "lack"}
+)
 _CLAUSE_ENDS = frozenset({".", ";", "!", "?", "\n", "but", "however", "it", "so"})
-_NEGATED_AFTER = re.compile(r"(?:is|are|was|seem|sound) (?:not|absent|wrong|incorrect|missing|unlikely)|(?:isn't|aren't|doesn't)")
-_ASKS_FOR_ABSENCE = re.compile(r"\b(?:not|absent|missing|lacks?|lacking|except|never)\b|n't", re.IGNORECASE)
+_NEGATED_AFTER = re.compile(
+    r"(?:is|are|was|seem|sound) (?:not|absent|wrong|incorrect|missing|unlikely)|(?:isn't|aren't|doesn't)"
+)
+_ASKS_FOR_ABSENCE = re.compile(
+    r"\b(?:not|absent|missing|lacks?|lacking|except|never)\b|n't", re.IGNORECASE
+)
 _NEGATION_REACH = 4
 
 
 def _words(text: str) -> list[str]:
     """Return lower-case words without articles or plural s, and the marks that end a clause."""
     found = _WORD.findall(text.casefold())
-    kept = [w for w, after in zip(found, [*found[1:], ""], strict=False) if w not in _FILLERS or after in _KEY_WORDS or w == ","]
+    kept = [
+        w
+        for w, after in zip(found, [*found[1:], ""], strict=False)
+        if w not in _FILLERS or after in _KEY_WORDS or w == ","
+    ]
     return [w[:-1] if len(w) > 3 and w.endswith("s") else w for w in kept]
 
 
 def is_negated(before: Sequence[str], after: Sequence[str]) -> bool:
     """Return whether the words around a mention deny it."""
-    clause = itertools.takewhile(lambda w: w not in _CLAUSE_ENDS and w != ",", reversed(before[-_NEGATION_REACH:]))
+    clause = itertools.takewhile(
+        lambda w: w not in _CLAUSE_ENDS and w != ",", reversed(before[-_NEGATION_REACH:])
+    )
     denied = any(word in _NEGATIONS or word.endswith("n't") for word in clause)
     return denied or bool(_NEGATED_AFTER.match(" ".join(after[:2])))
 
@@ -46,7 +58,9 @@ def named_options(text: str, options: Sequence[str], question: str = "") -> list
     word_at, joined = {start: at for at, start in enumerate(starts)}, "".join(letters)
     mentions = []
     for option, name in enumerate(options):
-        wanted = "".join(w if w[0].isalnum() else "" if w == "," else "." for w in _words(name)).strip(".")
+        wanted = "".join(
+            w if w[0].isalnum() else "" if w == "," else "." for w in _words(name)
+        ).strip(".")
         at = joined.find(wanted) if len(wanted) > 1 else -1
         while at >= 0:
             if at in word_at and at + len(wanted) in word_at:

@@ -15,10 +15,13 @@ _FORMS = {"time": "M:SS", "choice": "<LETTER>", "text": "<DESCRIPTION>", "interv
 _EMPTY = ("", "none", "null", "nan", "<na>")
 
 _PAYLOAD = re.compile(r"\bANSWER[\s*]*:[\s*]*([^\n]*)", re.IGNORECASE)
-_EXACT_LINE = re.compile(r"^[^\S\n]*ANSWER\s*:\s*\**([A-Z])\**[.)]?[^\S\n]*$", re.IGNORECASE | re.MULTILINE)
+_EXACT_LINE = re.compile(
+    r"^[^\S\n]*ANSWER\s*:\s*\**([A-Z])\**[.)]?[^\S\n]*$", re.IGNORECASE | re.MULTILINE
+)
 _WHOLE_LETTER = re.compile(r"\A\**([A-Z])\**[.)]?\Z", re.IGNORECASE)
 _CUED_LINE = re.compile(
-    r"^[^\S\n]*(?:FINAL\s+)?(?:ANSWER|OPTION|CHOICE)\s*(?:(?:IS|:|-)\s*)?\**([A-Z])\b", re.IGNORECASE | re.MULTILINE
+    r"^[^\S\n]*(?:FINAL\s+)?(?:ANSWER|OPTION|CHOICE)\s*(?:(?:IS|:|-)\s*)?\**([A-Z])\b",
+    re.IGNORECASE | re.MULTILINE,
 )
 _CLOCK = r"\b(\d{1,3}):([0-5]?\d)\b"
 _CLOCK_PAIR = re.compile(rf"{_CLOCK}\s*[-~]\s*{_CLOCK}")
@@ -34,7 +37,9 @@ def muchomusic_choice(reply: str, options: Sequence[str]) -> str | None:
     if len(letters) == 1:
         return letters[0]
     lowered = text.lower()
-    return next((chr(65 + at) for at, o in enumerate(options) if o.strip().lower() in lowered), None)
+    return next(
+        (chr(65 + at) for at, o in enumerate(options) if o.strip().lower() in lowered), None
+    )
 
 
 def _payload(reply: str) -> str | None:
@@ -71,13 +76,19 @@ def mustbench_parsed_fields(task: str, reply: str) -> dict[str, Any]:
         fields["generated_timepoints"] = [_clock(*found) for found in re.findall(_CLOCK, scope)]
         answer = next(iter(fields["generated_timepoints"]), None)
     elif kind == "intervals":
-        rising = (p for p in _CLOCK_PAIR.findall(scope) if tuple(map(int, p[2:])) > tuple(map(int, p[:2])))
-        fields["generated_intervals"] = list(dict.fromkeys(f"{_clock(*p[:2])}-{_clock(*p[2:])}" for p in rising))
+        rising = (
+            p for p in _CLOCK_PAIR.findall(scope) if tuple(map(int, p[2:])) > tuple(map(int, p[:2]))
+        )
+        fields["generated_intervals"] = list(
+            dict.fromkeys(f"{_clock(*p[:2])}-{_clock(*p[2:])}" for p in rising)
+        )
         answer = ", ".join(fields["generated_intervals"]) or None
     else:
         answer = None if scope.strip().startswith("Error") else scope.strip() or None
     if answer is None:
-        fields["parse_error"] = f"Error: Invalid response format. Expected 'ANSWER: {_FORMS[kind]}'."
+        fields["parse_error"] = (
+            f"Error: Invalid response format. Expected 'ANSWER: {_FORMS[kind]}'."
+        )
         answer = fields["parse_error"] if kind == "choice" else None
     return {"generated_answer": answer, "model_prediction": answer, **fields}
 
@@ -106,7 +117,9 @@ def _seconds(value: str) -> float:
 
 
 def intervals_in(texts: Iterable[Any]) -> list[Interval]:
-    pairs = ((_seconds(a), _seconds(b)) for text in texts for a, b in _VALUE_PAIR.findall(tidy(text)))
+    pairs = (
+        (_seconds(a), _seconds(b)) for text in texts for a, b in _VALUE_PAIR.findall(tidy(text))
+    )
     return merged(pair for pair in pairs if pair[1] > pair[0])
 
 
@@ -120,7 +133,11 @@ def _mustbench_reading(task: str, reply: str, parsed: Mapping[str, Any]) -> Any:
     if TASKS[task] == "text":
         return text or None
     listed = parsed.get("generated_intervals") or []
-    return intervals_in(listed if isinstance(listed, list) else [listed]) or intervals_in([text]) or None
+    return (
+        intervals_in(listed if isinstance(listed, list) else [listed])
+        or intervals_in([text])
+        or None
+    )
 
 
 def official_reading(question: Question, reply: str) -> Any:
@@ -128,4 +145,8 @@ def official_reading(question: Question, reply: str) -> Any:
     if question.task == "MCQ":
         return muchomusic_choice(reply, question.options)
     stored = question.parsed
-    return _mustbench_reading(question.task, reply, mustbench_parsed_fields(question.task, reply) if stored is None else stored)
+    return _mustbench_reading(
+        question.task,
+        reply,
+        mustbench_parsed_fields(question.task, reply) if stored is None else stored,
+    )

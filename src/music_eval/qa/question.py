@@ -10,10 +10,29 @@ from typing import Any
 from music_eval.core.errors import InputError, quoted, suggestion
 
 # Task → the kind of answer that it asks for. MCQ is MuChoMusic's; the rest are MusTBench's.
-TASKS = {"MCQ": "choice", "TSG": "time", "LTR": "choice", "TAD": "text", "GTO": "choice", "MTR": "intervals"}
+TASKS = {
+    "MCQ": "choice",
+    "TSG": "time",
+    "LTR": "choice",
+    "TAD": "text",
+    "GTO": "choice",
+    "MTR": "intervals",
+}
 LETTERS = "ABCDEFGH"
 OFFICIAL_LETTERS = {"MCQ": "ABCD", "LTR": "ABCD", "GTO": "ABCDEF"}
-_KEYS = ("task", "text", "options", "answer", "answers", "system", "max_tokens", "row", "order", "seed", "parsed")
+_KEYS = (
+    "task",
+    "text",
+    "options",
+    "answer",
+    "answers",
+    "system",
+    "max_tokens",
+    "row",
+    "order",
+    "seed",
+    "parsed",
+)
 _INLINE_OPTION = re.compile(r"^[ \t]*\(?([A-H])[).:][ \t]+(\S.*)$", re.MULTILINE)
 
 
@@ -62,7 +81,9 @@ def parse_question(data: Mapping[str, Any]) -> Question:
         raise InputError(f"the question has the unknown key {quoted(key)}{suggestion(key, _KEYS)}")
     task = str(data.get("task") or ("MCQ" if data.get("options") else "")).strip().upper()
     if task not in TASKS:
-        raise InputError(f'the question\'s "task" is one of {", ".join(TASKS)}, found {quoted(data.get("task"))}')
+        raise InputError(
+            f'the question\'s "task" is one of {", ".join(TASKS)}, found {quoted(data.get("task"))}'
+        )
     text = " ".join(_texts(data.get("text"), "text"))
     options = _texts(data.get("options"), "options")
     if TASKS[task] == "choice":

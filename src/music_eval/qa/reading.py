@@ -25,7 +25,16 @@ def _description(text: str) -> tuple[str | None, str]:
     stated = _last_statement(text, _STATED_LINE)
     said = " ".join((stated or _STATED_LINE.sub("", text)).split())
     refusal = REFUSAL.search(plain_signs(said[:60]))
-    if not said or _PLACEHOLDER.fullmatch(said) or (refusal and refusal[0][0] in "IAia" and " but " not in said and not refusal[0].lower().startswith("all")):
+    if (
+        not said
+        or _PLACEHOLDER.fullmatch(said)
+        or (
+            refusal
+            and refusal[0][0] in "IAia"
+            and " but " not in said
+            and not refusal[0].lower().startswith("all")
+        )
+    ):
         return None, "refusal" if refusal else "no description"
     return said, "stated description" if stated else "whole reply"
 
@@ -55,5 +64,7 @@ def read_reply(question: Question, reply: str) -> tuple[Any, str]:
         found = read(text)
     else:  # an explanation may follow a blank line, with times of its own
         found = read(stated.partition("\n\n")[0])
-        found = read(stated) if found is None and stated.partition("\n\n")[0].endswith(":") else found
+        found = (
+            read(stated) if found is None and stated.partition("\n\n")[0].endswith(":") else found
+        )
     return found, f"{'no' if found is None else 'stated' if stated else 'plain'} {question.kind}"

@@ -29,7 +29,9 @@ def meteor(prediction: str, reference: str) -> float:
     matched = set(pairs)
     chunks = sum((here - 1, there - 1) not in matched for here, there in pairs)
     precision, recall = len(pairs) / len(said), len(pairs) / len(meant)
-    return 10 * precision * recall / (recall + 9 * precision) * (1 - 0.5 * (chunks / len(pairs)) ** 3)
+    return (
+        10 * precision * recall / (recall + 9 * precision) * (1 - 0.5 * (chunks / len(pairs)) ** 3)
+    )
 
 
 def merged(intervals: Iterable[Sequence[float]]) -> list[Interval]:

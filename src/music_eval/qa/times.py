@@ -54,7 +54,9 @@ def _times(text: str) -> Iterator[_Time]:
 def first_time(text: str) -> float | None:
     """Return the first time in seconds; None if there is none, or it is one of alternatives."""
     times = list(itertools.islice(_times(text), 2))
-    if len(times) == 2 and re.fullmatch(r",? or (?:maybe |at )?", text[times[0].end : times[1].start]):
+    if len(times) == 2 and re.fullmatch(
+        r",? or (?:maybe |at )?", text[times[0].end : times[1].start]
+    ):
         return None
     return times[0].seconds if times else None
 
@@ -63,11 +65,26 @@ def all_intervals(text: str) -> list[Interval]:
     """Return merged intervals, without reversed, empty or unfinished ones."""
     found, used = [], -1
     for first, second in itertools.pairwise(_times(text)):
-        between, before = text[first.end : second.start], text[max(0, first.start - 8) : first.start]
-        bracketed = before.endswith(("[", "(")) and between.strip() == "," and text[second.end : second.end + 1] in ("]", ")")
-        joined = _JOINS.fullmatch(between) or bracketed or (between == " and " and before.lower() == "between ")
+        between, before = (
+            text[first.end : second.start],
+            text[max(0, first.start - 8) : first.start],
+        )
+        bracketed = (
+            before.endswith(("[", "("))
+            and between.strip() == ","
+            and text[second.end : second.end + 1] in ("]", ")")
+        )
+        joined = (
+            _JOINS.fullmatch(between)
+            or bracketed
+            or (between == " and " and before.lower() == "between ")
+        )
         if joined and first.start != used:
             used = second.start
-            if first.seconds is not None and second.seconds is not None and second.seconds > first.seconds:
+            if (
+                first.seconds is not None
+                and second.seconds is not None
+                and second.seconds > first.seconds
+            ):
                 found.append([first.seconds, second.seconds])
     return merged(found)

@@ -27,7 +27,9 @@ def prefix_distances(reference: Sequence[Hashable], heard: Sequence[Hashable]) -
     return [int(row[-1]) for row in _rows(reference, heard)]
 
 
-def align(reference: Sequence[Hashable], heard: Sequence[Hashable]) -> list[tuple[int | None, int | None]]:
+def align(
+    reference: Sequence[Hashable], heard: Sequence[Hashable]
+) -> list[tuple[int | None, int | None]]:
     """Return a cheapest alignment as position pairs; None marks a deletion or an insertion.
 
     Among equally cheap ones, it pairs symbols as early as it can.
@@ -38,7 +40,11 @@ def align(reference: Sequence[Hashable], heard: Sequence[Hashable]) -> list[tupl
     while left or right:
         here, there = len(reference) - left, len(heard) - right
         cost = int(table[left][right])
-        paired = left and right and cost == table[left - 1][right - 1] + (reference[here] != heard[there])
+        paired = (
+            left
+            and right
+            and cost == table[left - 1][right - 1] + (reference[here] != heard[there])
+        )
         deleted = left and cost == table[left - 1][right] + 1
         inserted = right and cost == table[left][right - 1] + 1
         if paired and (reference[here] == heard[there] or not (deleted or inserted)):

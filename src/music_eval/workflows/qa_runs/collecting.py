@@ -15,7 +15,15 @@ from music_eval.formats.folders import list_files
 from music_eval.qa.benchmark_rows import track_id
 from music_eval.workflows.qa_runs.tables import TableSource, read_benchmark_table
 
-_JAMENDO_FOLDERS = ("", "audios", "audio", "raw_30s", "raw_30s/audio", "raw_30s_audio", "mtg-jamendo-dataset/audios")
+_JAMENDO_FOLDERS = (
+    "",
+    "audios",
+    "audio",
+    "raw_30s",
+    "raw_30s/audio",
+    "raw_30s_audio",
+    "mtg-jamendo-dataset/audios",
+)
 _SLAKH_FOLDERS = ("", "slakh2100_flac_redux", "slakh2100/slakh2100_flac_redux")
 _SLAKH_SPLITS = ("", "train", "validation", "test", "omitted")
 
@@ -45,7 +53,9 @@ class _DataSet:
         if self.root is None:
             raise InputError(f"{name} is a {self.name} track; give that data set's root")
         found = [path for place in places if (path := self.root / place).is_file()]
-        found = list({path.resolve(): path for path in found or self._search(self.root, name)}.values())
+        found = list(
+            {path.resolve(): path for path in found or self._search(self.root, name)}.values()
+        )
         if not found:
             raise InputError(f"holds no {name}", self.root)
         if len(found) > 1 and len(set(map(file_sha256, found))) > 1:
@@ -56,10 +66,22 @@ class _DataSet:
 def _locate(track: str, jamendo: _DataSet, slakh: _DataSet) -> tuple[str, Path]:
     if re.fullmatch("[0-9]+", track):
         name = f"{track}.mp3"
-        return name, jamendo.source(name, [os.path.join(f, sub, name) for f in _JAMENDO_FOLDERS for sub in ("", track[-2:].zfill(2))])
+        return name, jamendo.source(
+            name,
+            [
+                os.path.join(f, sub, name)
+                for f in _JAMENDO_FOLDERS
+                for sub in ("", track[-2:].zfill(2))
+            ],
+        )
     if re.fullmatch("Track[0-9]{5}", track):
         name = f"{track}.flac"
-        places = [os.path.join(f, s, end) for f in _SLAKH_FOLDERS for s in _SLAKH_SPLITS for end in (f"{track}/mix.flac", name)]
+        places = [
+            os.path.join(f, s, end)
+            for f in _SLAKH_FOLDERS
+            for s in _SLAKH_SPLITS
+            for end in (f"{track}/mix.flac", name)
+        ]
         return name, slakh.source(name, places)
     raise InputError(f"the track id {quoted(track)} is neither digits nor Track and five digits")
 
@@ -78,18 +100,34 @@ def collect_qa_audio(
     data_sets = _DataSet("MTG-Jamendo", jamendo_root), _DataSet("Slakh2100", slakh_root)
     sources: dict[str, Path] = {}
     errors, folder = [], Path(output)
-    for track in dict.fromkeys(track_id(row.get("track_id")) for _, row in read_benchmark_table(table).rows):
+    for track in dict.fromkeys(
+        track_id(row.get("track_id")) for _, row in read_benchmark_table(table).rows
+    ):
         try:
             sources.update([_locate(track, *data_sets)])
         except InputError as error:
             errors.append(error)
     present = set(os.listdir(folder)) if folder.is_dir() else set()
-    extra = sorted(name for name in present - sources.keys() if name.lower().endswith((".mp3", ".flac")))
+    extra = sorted(
+        name for name in present - sources.keys() if name.lower().endswith((".mp3", ".flac"))
+    )
     if extra and not allow_extra_audio and not errors:
-        errors.append(InputError(f"holds unrelated audio such as {extra[0]}; pass --allow-extra-audio", folder))
-    same = [name for name in sources if name in present and file_sha256(folder / name) == file_sha256(sources[name])]
+        errors.append(
+            InputError(
+                f"holds unrelated audio such as {extra[0]}; pass --allow-extra-audio", folder
+            )
+        )
+    same = [
+        name
+        for name in sources
+        if name in present and file_sha256(folder / name) == file_sha256(sources[name])
+    ]
     copies = [name for name in sources if name not in same]
-    errors += [InputError("differs from its source; pass --overwrite", folder / n) for n in copies if n in present and not overwrite]
+    errors += [
+        InputError("differs from its source; pass --overwrite", folder / n)
+        for n in copies
+        if n in present and not overwrite
+    ]
     if errors:
         raise InputErrors(errors)
     for name in [] if dry_run else copies:

@@ -29,7 +29,9 @@ def _encoded_audio(request: Request) -> tuple[str, str] | None:
     if (audio := request.audio()) is None:
         return None
     samples = b"".join(wave_data(block.T) for _, block in audio.blocks())
-    return "wav", base64.b64encode(wave_header(audio.frames, audio.channels, audio.sample_rate) + samples).decode()
+    return "wav", base64.b64encode(
+        wave_header(audio.frames, audio.channels, audio.sample_rate) + samples
+    ).decode()
 
 
 def retry_wait_seconds(headers: Mapping[str, str], attempt: int) -> float:
@@ -53,7 +55,9 @@ def _reply(body: Any) -> Reply:
         content = "".join(part.get("text") or "" for part in content)
     if content is None:
         return Reply("", "null content")
-    return Reply(str(content), "cut at the token limit" if choice.get("finish_reason") == "length" else None)
+    return Reply(
+        str(content), "cut at the token limit" if choice.get("finish_reason") == "length" else None
+    )
 
 
 class Endpoint(Responder):
@@ -110,16 +114,25 @@ class Endpoint(Responder):
         while True:
             limit_name, headers = self._limit_name, {}
             try:
-                response = self._client.post(self._url, json={**self.settings, "messages": messages, limit_name: request.max_tokens})
+                response = self._client.post(
+                    self._url,
+                    json={**self.settings, "messages": messages, limit_name: request.max_tokens},
+                )
                 headers, status = response.headers, response.status_code
                 if response.is_success:
                     reply = _reply(response.json())
                     return Reply(self._without_key(reply.text), reply.note)
                 fault = f"HTTP {status}: {' '.join(self._without_key(response.text).split())[:300]}"
-                if status == 400 and limit_name == "max_tokens" and "max_completion_tokens" in response.text:
+                if (
+                    status == 400
+                    and limit_name == "max_tokens"
+                    and "max_completion_tokens" in response.text
+                ):
                     self._limit_name = "max_completion_tokens"
                     continue
-                if (status < 500 and status not in _RETRIED) or "insufficient_quota" in response.text:
+                if (
+                    status < 500 and status not in _RETRIED
+                ) or "insufficient_quota" in response.text:
                     raise ReplyError(fault)
             except self._httpx.HTTPError as error:
                 fault = self._without_key(f"{type(error).__name__}: {error}")

@@ -67,7 +67,9 @@ def muchomusic_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
         exact[f"by_{key}"] = _tally_by(rows, key)
         printed[key] = {
             "overall": exact[key]["accuracy"] and round(exact[key]["accuracy"], 2),
-            "finegrained": {name: round(group["accuracy"], 2) for name, group in exact[f"by_{key}"].items()},
+            "finegrained": {
+                name: round(group["accuracy"], 2) for name, group in exact[f"by_{key}"].items()
+            },
         }
     readings = [
         {
@@ -83,10 +85,21 @@ def muchomusic_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
 
 def _mustbench_row(row: Scored) -> Data:
     task, reading, truth = row.qa["task"], row.qa["official_reading"], row.qa["reference"]
-    head = {"id": row.facts.get("id", row.case.id), "task": task, "type": _TYPES[task], "track_id": row.facts.get("track_id")}
+    head = {
+        "id": row.facts.get("id", row.case.id),
+        "task": task,
+        "type": _TYPES[task],
+        "track_id": row.facts.get("track_id"),
+    }
     if task == "TSG":
         error = row.official.get("error_seconds")
-        return {**head, "reference_seconds": truth, "prediction_seconds": reading, "absolute_error_seconds": error, "hit_at_3s": row.official["hit"]}
+        return {
+            **head,
+            "reference_seconds": truth,
+            "prediction_seconds": reading,
+            "absolute_error_seconds": error,
+            "hit_at_3s": row.official["hit"],
+        }
     if task == "TAD":
         return {
             **head,
@@ -95,7 +108,10 @@ def _mustbench_row(row: Scored) -> Data:
             "meteor": row.official["meteor"],
             "clapscore": row.clap.get("official_clapscore"),
             "clap_audio_path": row.case.written_path("audio") if row.clap else None,
-            **{f"clap_clip_{end}_seconds": row.clap.get(f"clip_{end}_seconds") for end in ("start", "end")},
+            **{
+                f"clap_clip_{end}_seconds": row.clap.get(f"clip_{end}_seconds")
+                for end in ("start", "end")
+            },
         }
     if task == "MTR":
         scores = interval_scores(reading or [], truth)
@@ -114,12 +130,23 @@ def _mustbench_row(row: Scored) -> Data:
 def _statistics(values: Sequence[float | None]) -> Data | None:
     known = [value for value in values if value is not None]
     figures: dict[str, Callable[[Any], Any]] = {
-        "count": len, "mean": statistics.fmean, "median": statistics.median, "std": statistics.pstdev, "min": min, "max": max
+        "count": len,
+        "mean": statistics.fmean,
+        "median": statistics.median,
+        "std": statistics.pstdev,
+        "min": min,
+        "max": max,
     }
-    return {name: figure(known) for name, figure in figures.items()} if known and len(known) == len(values) else None
+    return (
+        {name: figure(known) for name, figure in figures.items()}
+        if known and len(known) == len(values)
+        else None
+    )
 
 
-def _task_summary(task: str, rows: Sequence[Data], tolerance: float, clap: Mapping[str, Any] | None) -> Data:
+def _task_summary(
+    task: str, rows: Sequence[Data], tolerance: float, clap: Mapping[str, Any] | None
+) -> Data:
     def column(key: str) -> list[Any]:
         return [row[key] for row in rows]
 
@@ -152,15 +179,27 @@ def _task_summary(task: str, rows: Sequence[Data], tolerance: float, clap: Mappi
         return {
             **head,
             "parsed_predictions": sum(map(bool, column("prediction_intervals_seconds"))),
-            **{f"macro_temporal_{k}": statistics.fmean(column(f"temporal_{k}")) for k in ("iou", "f1", "precision", "recall")},
+            **{
+                f"macro_temporal_{k}": statistics.fmean(column(f"temporal_{k}"))
+                for k in ("iou", "f1", "precision", "recall")
+            },
             "interval_definition": "[start, end), duration=end-start",
         }
     parsed, correct = sum(map(bool, column("prediction"))), sum(column("correct"))
-    return {**head, "metric": "Accuracy", "parsed_predictions": parsed, "correct": correct, "accuracy": correct / len(rows)}
+    return {
+        **head,
+        "metric": "Accuracy",
+        "parsed_predictions": parsed,
+        "correct": correct,
+        "accuracy": correct / len(rows),
+    }
 
 
 def mustbench_results(
-    rows: Sequence[Scored], passed_over: int, tolerance: float, clap_options: Mapping[str, Any] | None
+    rows: Sequence[Scored],
+    passed_over: int,
+    tolerance: float,
+    clap_options: Mapping[str, Any] | None,
 ) -> tuple[Data, list[Data]]:
     """Return the official summary, and its rows grouped by task."""
     listed = sorted(map(_mustbench_row, rows), key=lambda row: row["type"])
@@ -172,7 +211,9 @@ def mustbench_results(
         "selected_tasks": sorted(counts),
         "task_counts": dict(counts),
         "metrics": {
-            _TYPES[task]: _task_summary(task, [r for r in listed if r["task"] == task], tolerance, clap_options)
+            _TYPES[task]: _task_summary(
+                task, [r for r in listed if r["task"] == task], tolerance, clap_options
+            )
             for task in counts
         },
     }, listed

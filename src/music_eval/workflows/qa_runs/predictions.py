@@ -24,7 +24,9 @@ from music_eval.workflows.qa_runs.tables import TableSource
 Predictions = StrPath | Iterable[Mapping[str, Any]]
 
 
-def _official_record(row: Mapping[str, Any], number: int, folder: Path, root: Path | None) -> Record:
+def _official_record(
+    row: Mapping[str, Any], number: int, folder: Path, root: Path | None
+) -> Record:
     if "answer_orders" in row:
         record = {"id": f"row-{number}", **muchomusic_record(row)}
     else:
@@ -32,13 +34,21 @@ def _official_record(row: Mapping[str, Any], number: int, folder: Path, root: Pa
     written = tidy(row.get("audio_path"))
     if root is not None:
         by_id = mustbench_audio(root, record["source"] or "")
-        record["audio"] = first_existing([by_id, root / written, root / written.removeprefix("data/")])
+        record["audio"] = first_existing(
+            [by_id, root / written, root / written.removeprefix("data/")]
+        )
     elif written:
-        record["audio"] = first_existing([folder / written, Path(written)]) if os.path.exists(folder / written) else written
+        record["audio"] = (
+            first_existing([folder / written, Path(written)])
+            if os.path.exists(folder / written)
+            else written
+        )
     return record
 
 
-def prediction_cases(predictions: Predictions, audio_root: StrPath | None = None) -> tuple[list[Case], int]:
+def prediction_cases(
+    predictions: Predictions, audio_root: StrPath | None = None
+) -> tuple[list[Case], int]:
     """Return a case per row, in order, and how many rows were passed over for having no task."""
     path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
     rows: Any = read_records(path) if path else list(enumerate(predictions, 1))  # type: ignore[arg-type]
@@ -49,7 +59,7 @@ def prediction_cases(predictions: Predictions, audio_root: StrPath | None = None
     known = ("answer_orders", *REPLY_FIELDS, *PARSED_FIELDS)
     if not any(key in row for _, row in rows for key in known):
         raise InputError(
-            'holds no replies that we know: expected MuChoMusic\'s "model_output", MusTBench\'s '
+            "holds no replies that we know: expected MuChoMusic's \"model_output\", MusTBench's "
             '"generated_text", or a manifest with "question" and "response"',
             path,
         )
@@ -64,7 +74,10 @@ def prediction_cases(predictions: Predictions, audio_root: StrPath | None = None
                 errors.append(InputError(error.cause, path, line))
     if errors:
         raise InputErrors(errors)
-    cases = [replace(make_case(r), manifest=path, line=line) for r, line in zip(unique_ids(records), lines, strict=True)]
+    cases = [
+        replace(make_case(r), manifest=path, line=line)
+        for r, line in zip(unique_ids(records), lines, strict=True)
+    ]
     return cases, len(rows) - len(cases)
 
 
@@ -73,7 +86,11 @@ def question_key(question: Mapping[str, Any]) -> tuple[str, ...]:
     row = question.get("row") or {}
     if question.get("task") == "MCQ" and 0 in (question.get("order") or ()):
         return tidy(question.get("text")), tidy(question["options"][question["order"].index(0)])
-    return (str(row["id"]),) if row.get("id") else (str(row.get("track_id")), tidy(question.get("text")))
+    return (
+        (str(row["id"]),)
+        if row.get("id")
+        else (str(row.get("track_id")), tidy(question.get("text")))
+    )
 
 
 def lacking_cases(cases: list[Case], table: TableSource) -> list[Case]:

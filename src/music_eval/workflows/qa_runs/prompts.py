@@ -13,7 +13,13 @@ from music_eval.core.errors import InputError, InputErrors, UsageError, quoted
 from music_eval.core.files import relative_path, write_json, write_records
 from music_eval.core.text import StrPath
 from music_eval.qa.audio_layout import muchomusic_audio, mustbench_audio
-from music_eval.qa.benchmark_rows import Record, muchomusic_prompt, muchomusic_record, muchomusic_row, mustbench_record
+from music_eval.qa.benchmark_rows import (
+    Record,
+    muchomusic_prompt,
+    muchomusic_record,
+    muchomusic_row,
+    mustbench_record,
+)
 from music_eval.qa.grading import references
 from music_eval.qa.official import tidy
 from music_eval.qa.question import TASKS, parse_question
@@ -23,7 +29,11 @@ from music_eval.workflows.qa_runs.tables import TableSource, read_benchmark_tabl
 _MUSTBENCH_TASKS = {
     "TSG": ("Say when the named source is first or last heard.", "one time as M:SS", 8),
     "LTR": ("Choose the description of the change at the given time.", "one letter from A to D", 8),
-    "TAD": ("Describe how the music changes at the given time.", "a description without timestamps", 128),
+    "TAD": (
+        "Describe how the music changes at the given time.",
+        "a description without timestamps",
+        128,
+    ),
     "GTO": ("Choose the order in which the three changes occur.", "one letter from A to F", 8),
     "MTR": (
         "Find the stretches of highest or lowest arousal, which is the music's energy and intensity.",
@@ -88,7 +98,9 @@ class _Shuffler:
         options = [str(row[column]) for column in columns]
         order = self.generator.sample(range(len(options)), len(options))
         identifier = tidy(row.get("dataset_identifier")).removesuffix(".0")
-        audio_id, official_path, audio = muchomusic_audio(tidy(row.get("dataset")), identifier, root)
+        audio_id, official_path, audio = muchomusic_audio(
+            tidy(row.get("dataset")), identifier, root
+        )
         name = tidy(row.get("question_id")) or f"row-{number}"
         for turn in range(len(options) if self.cyclic else 1):
             turned = order[turn:] + order[:turn]
@@ -104,7 +116,11 @@ class _Shuffler:
                 "reasoning": row.get("music_reasoning"),
                 "audio_path": official_path,
             }
-            yield {"id": f"{name}-order{turn + 1}" if self.cyclic else name, "audio": audio, **muchomusic_record(official)}
+            yield {
+                "id": f"{name}-order{turn + 1}" if self.cyclic else name,
+                "audio": audio,
+                **muchomusic_record(official),
+            }
 
 
 def prepare_qa(
@@ -129,11 +145,21 @@ def prepare_qa(
         for every rotation of it), which distractors to show, and in-context examples
     official : where to write MuChoMusic's official input format too
     """
-    if orders not in ("shuffled", "cyclic") or not distractors or len({1, 2, 3}.intersection(distractors)) < len(distractors):
-        raise UsageError("orders is shuffled or cyclic, and distractors are distinct numbers from 1 to 3")
+    if (
+        orders not in ("shuffled", "cyclic")
+        or not distractors
+        or len({1, 2, 3}.intersection(distractors)) < len(distractors)
+    ):
+        raise UsageError(
+            "orders is shuffled or cyclic, and distractors are distinct numbers from 1 to 3"
+        )
     read, wanted = read_benchmark_table(table), chosen_tasks(tasks)
-    if read.benchmark == "mustbench" and (official or examples or orders == "cyclic" or len(distractors) < 3):
-        raise UsageError("option orders, distractors, examples and the official input are MuChoMusic's")
+    if read.benchmark == "mustbench" and (
+        official or examples or orders == "cyclic" or len(distractors) < 3
+    ):
+        raise UsageError(
+            "option orders, distractors, examples and the official input are MuChoMusic's"
+        )
     shuffler = _Shuffler(random.Random(seed), orders == "cyclic", distractors, examples)
     build = shuffler.records if read.benchmark == "muchomusic" else _mustbench
     records, errors = [], []
@@ -144,7 +170,9 @@ def prepare_qa(
                 if record["question"]["task"] not in wanted:
                     continue
                 if record["audio"] and not (allow_missing_audio or os.path.isfile(record["audio"])):
-                    raise InputError(f"no audio at {record['audio']}; check --audio-root, or pass --allow-missing-audio")
+                    raise InputError(
+                        f"no audio at {record['audio']}; check --audio-root, or pass --allow-missing-audio"
+                    )
                 start = Path(output or ".").parent
                 record["audio"] = record["audio"] and relative_path(record["audio"], start)
                 record["question"]["seed"] = seed if read.benchmark == "muchomusic" else None

@@ -28,11 +28,15 @@ def _saved_records(path: Path) -> list[dict[str, Any]]:
         if line.strip():
             record = parse_json(line, path, line=number)
             try:
-                known = record["extra"]["reply"]["schema_version"] == SCHEMA_VERSION and record["id"]
+                known = (
+                    record["extra"]["reply"]["schema_version"] == SCHEMA_VERSION and record["id"]
+                )
             except (KeyError, TypeError):
                 known = False
             if not known:
-                raise InputError("is not a file of replies from run-qa; choose another --output", path, number)
+                raise InputError(
+                    "is not a file of replies from run-qa; choose another --output", path, number
+                )
             records.append(record)
     return records
 
@@ -40,16 +44,22 @@ def _saved_records(path: Path) -> list[dict[str, Any]]:
 class ReplyFile:
     """Replies by id. Each record's ``extra.reply`` says which model and prompt gave it."""
 
-    def __init__(self, path: Path, settings: Mapping[str, Any], prompt_hashes: Mapping[str, str]) -> None:
+    def __init__(
+        self, path: Path, settings: Mapping[str, Any], prompt_hashes: Mapping[str, str]
+    ) -> None:
         self.path, self.settings, self.hashes = path, dict(settings), prompt_hashes
         self.records = {r["id"]: r for r in _saved_records(path)} if path.exists() else {}
         for name, record in self.records.items():
             saved = record["extra"]["reply"]
             for key in (key for key in settings if saved["settings"].get(key) != settings[key]):
                 was, now = quoted(saved["settings"].get(key)), quoted(settings[key])
-                raise UsageError(f"{path} holds replies with {key} {was}, not {now}; choose another --output")
+                raise UsageError(
+                    f"{path} holds replies with {key} {was}, not {now}; choose another --output"
+                )
             if saved["prompt_sha256"] != prompt_hashes.get(name):
-                raise UsageError(f"{path} holds a reply to another prompt for {quoted(name)}; choose another --output")
+                raise UsageError(
+                    f"{path} holds a reply to another prompt for {quoted(name)}; choose another --output"
+                )
 
     def is_answered(self, name: str) -> bool:
         return name in self.records and "error" not in self.records[name]["extra"]["reply"]
@@ -58,13 +68,23 @@ class ReplyFile:
         """Write the file afresh in the prompts' order, leaving out rows about to be asked again."""
         for name in without:
             self.records.pop(name, None)
-        write_records(self.path, (self.records[name] for name in self.hashes if name in self.records))
+        write_records(
+            self.path, (self.records[name] for name in self.hashes if name in self.records)
+        )
 
     def add(self, record: Mapping[str, Any], response: str, **facts: str | None) -> None:
         """Append a reply; it is on disk when this returns."""
-        reply = {"schema_version": SCHEMA_VERSION, "settings": self.settings, "prompt_sha256": self.hashes[record["id"]]}
+        reply = {
+            "schema_version": SCHEMA_VERSION,
+            "settings": self.settings,
+            "prompt_sha256": self.hashes[record["id"]],
+        }
         reply.update({key: value for key, value in facts.items() if value})
-        saved = {**record, "response": response, "extra": {**record.get("extra", {}), "reply": reply}}
+        saved = {
+            **record,
+            "response": response,
+            "extra": {**record.get("extra", {}), "reply": reply},
+        }
         try:
             with open(self.path, "ab") as file:
                 file.write(json.dumps(saved).encode() + b"\n")

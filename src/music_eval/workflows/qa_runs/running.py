@@ -42,23 +42,42 @@ class QaRun:
 
 
 def _prompt_hash(case: Case) -> str:
-    asked = [case.prompt, case["question"].get("system"), Path(case.written_path("audio") or "").name]
+    asked = [
+        case.prompt,
+        case["question"].get("system"),
+        Path(case.written_path("audio") or "").name,
+    ]
     return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 
 
 def _preflight(cases: Sequence[Case], control: str | None, skip_absent: bool) -> None:
-    errors = [case_error(case, 'it needs a "prompt"; prepare-qa writes them') for case in cases if not case.prompt]
+    errors = [
+        case_error(case, 'it needs a "prompt"; prepare-qa writes them')
+        for case in cases
+        if not case.prompt
+    ]
     for case in cases if control != "no-audio" else ():
         if (path := case.path("audio")) is None:
-            errors.append(case_error(case, "no audio; give prepare-qa an --audio-root, or pass --control no-audio"))
+            errors.append(
+                case_error(
+                    case, "no audio; give prepare-qa an --audio-root, or pass --control no-audio"
+                )
+            )
         elif not skip_absent and not os.path.isfile(path):
-            errors.append(case_error(case, f"no audio at {path}; --continue-on-error counts it as failed"))
+            errors.append(
+                case_error(case, f"no audio at {path}; --continue-on-error counts it as failed")
+            )
     if errors:
         raise InputErrors(errors)
 
 
 def _record(case: Case, folder: Path) -> Record:
-    record = {"id": case.id, **case.fields, "labels": case.labels, "expectations": case.expectations}
+    record = {
+        "id": case.id,
+        **case.fields,
+        "labels": case.labels,
+        "expectations": case.expectations,
+    }
     record["question"] = {key: value for key, value in case["question"].items() if key != "parsed"}
     if path := case.path("audio"):
         record["audio"] = relative_path(path, folder)
@@ -83,12 +102,21 @@ def _replies(
         except (Exception, SystemExit) as error:
             if len(batch) > 1:  # one bad clip must not fail its neighbours
                 return [outcome for request in batch for outcome in outcomes([request])]
-            return [(batch[0], str(error) if isinstance(error, MusicEvalError) else f"{type(error).__name__}: {error}")]
+            return [
+                (
+                    batch[0],
+                    str(error)
+                    if isinstance(error, MusicEvalError)
+                    else f"{type(error).__name__}: {error}",
+                )
+            ]
 
     running = 0
     while batches or running:
         while batches and running < responder.concurrency:
-            threading.Thread(target=lambda b: finished.put(outcomes(b)), args=(batches.pop(),), daemon=True).start()
+            threading.Thread(
+                target=lambda b: finished.put(outcomes(b)), args=(batches.pop(),), daemon=True
+            ).start()
             running += 1
         done = finished.get()
         running -= 1
@@ -153,13 +181,17 @@ def run_qa(
     responder = model if isinstance(model, Responder) else FunctionResponder(model)
     everything, wanted = prediction_cases(prompts)[0], chosen_tasks(tasks)
     try:
-        cases = [case for case in everything if parse_question(case.get("question", {})).task in wanted][:num_samples]
+        cases = [
+            case for case in everything if parse_question(case.get("question", {})).task in wanted
+        ][:num_samples]
     except InputError as error:
         raise InputError(error.cause, everything[0].manifest) from None
     if not cases:
         raise UsageError("no prompt has one of these tasks")
     _preflight(cases, control, continue_on_error)
-    limit = max_tokens or max(case["question"].get("max_tokens") or _DEFAULT_TOKENS for case in everything)
+    limit = max_tokens or max(
+        case["question"].get("max_tokens") or _DEFAULT_TOKENS for case in everything
+    )
     settings = {**responder.settings, "control": control, "max_tokens": limit}
     saved = ReplyFile(Path(output), settings, {case.id: _prompt_hash(case) for case in everything})
     waiting = {case.id: case for case in cases if not saved.is_answered(case.id)}
@@ -168,14 +200,23 @@ def run_qa(
     if preflight_only:
         return QaRun(0, len(cases) - len(waiting), {}, len(waiting), {})
     requests = [
-        Request(c.id, str(c.prompt), c["question"].get("system"), None if control == "no-audio" else c.path("audio"), limit, control == "noise")
+        Request(
+            c.id,
+            str(c.prompt),
+            c["question"].get("system"),
+            None if control == "no-audio" else c.path("audio"),
+            limit,
+            control == "noise",
+        )
         for c in waiting.values()
     ]
     saved.rewrite(without=waiting)
     errors: dict[str, str] = {}
     notes: dict[str, Any] = {}
     answered = 0
-    for request, reply in with_progress(_replies(responder, requests, continue_on_error), len(requests), show=progress, unit="reply"):
+    for request, reply in with_progress(
+        _replies(responder, requests, continue_on_error), len(requests), show=progress, unit="reply"
+    ):
         record = _record(waiting[request.id], Path(output).parent)
         if isinstance(reply, str):
             errors[request.id] = reply
@@ -186,6 +227,11 @@ def run_qa(
             saved.add(record, reply.text, note=reply.note)
     saved.rewrite()
     if official is not None:
-        write_json(official, official_predictions(saved.records[c.id] for c in everything if c.id in saved.records))
+        write_json(
+            official,
+            official_predictions(saved.records[c.id] for c in everything if c.id in saved.records),
+        )
     notes.pop("", None)
-    return QaRun(answered, len(cases) - len(waiting), errors, len(waiting) - answered - len(errors), notes)
+    return QaRun(
+        answered, len(cases) - len(waiting), errors, len(waiting) - answered - len(errors), notes
+    )

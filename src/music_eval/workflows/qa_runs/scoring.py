@@ -13,7 +13,11 @@ from music_eval.reports.report import Report
 from music_eval.reports.sections import Notice
 from music_eval.run.evaluation import plan_evaluation, run_plan
 from music_eval.run.execution import Execution
-from music_eval.workflows.qa_runs.official_results import Scored, muchomusic_results, mustbench_results
+from music_eval.workflows.qa_runs.official_results import (
+    Scored,
+    muchomusic_results,
+    mustbench_results,
+)
 from music_eval.workflows.qa_runs.predictions import Predictions, lacking_cases, prediction_cases
 from music_eval.workflows.qa_runs.sections import letter_counts, order_consistency, qa_sections
 from music_eval.workflows.qa_runs.tables import TableSource
@@ -27,7 +31,11 @@ def _official_files(report: Report, rows: list[Scored], passed_over: int) -> dic
         raise InputError("the predictions mix MuChoMusic and MusTBench rows; score each by itself")
     options = {name: entry["options"] for name, entry in report.head["metrics"].items()}
     tolerance = options["qa"]["hit_tolerance_seconds"]
-    summary, listed = muchomusic_results(rows) if choices else mustbench_results(rows, passed_over, tolerance, options.get("qa_clapscore"))
+    summary, listed = (
+        muchomusic_results(rows)
+        if choices
+        else mustbench_results(rows, passed_over, tolerance, options.get("qa_clapscore"))
+    )
     return {"official.json": json_text(summary), "official_rows.json": json_text(listed)}
 
 
@@ -56,17 +64,25 @@ def score_qa(
     given, passed_over = prediction_cases(predictions, audio_root)
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
     metrics = ["qa", *["qa_clapscore"] * clap]
-    plan = plan_evaluation([*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by)
+    plan = plan_evaluation(
+        [*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by
+    )
     report = run_plan(plan, Execution(**execution), output)
     rows = [
         Scored(task.case, found["qa"], found.get("qa_clapscore", {}))
-        for task, found in zip(plan.tasks, (result["metrics"] for result in report.results), strict=True)
+        for task, found in zip(
+            plan.tasks, (result["metrics"] for result in report.results), strict=True
+        )
         if found.get("qa", {}).get("state")
     ]
     states = Counter(row.qa["state"] for row in rows)
     notices = []
     if lacking:
-        notices.append(Notice(f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here and are not in official.json"))
+        notices.append(
+            Notice(
+                f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here and are not in official.json"
+            )
+        )
     if passed_over:
         notices.append(Notice(f"{passed_over} row(s) have no task and were passed over"))
     if len(given) > 10 and all(case.get("response") == "A" for case in given):
@@ -81,7 +97,9 @@ def score_qa(
     }
     report.sections += qa_sections(report, rows, notices)
     added = {case.id for case in lacking}
-    report.attachments = _official_files(report, [row for row in rows if row.case.id not in added], passed_over)
+    report.attachments = _official_files(
+        report, [row for row in rows if row.case.id not in added], passed_over
+    )
     if output is not None:
         report.write(output)
     return report

@@ -15,7 +15,12 @@ from music_eval.stats.bootstrap import mean_interval
 from music_eval.workflows.qa_runs.official_results import Scored
 from music_eval.workflows.qa_runs.predictions import question_key
 
-_SHOWN = {"choice": ("accuracy",), "time": ("hit",), "text": ("meteor",), "intervals": ("iou", "f1")}
+_SHOWN = {
+    "choice": ("accuracy",),
+    "time": ("hit",),
+    "text": ("meteor",),
+    "intervals": ("iou", "f1"),
+}
 _BREAKDOWNS = ("dimension", "knowledge", "reasoning", "genre", "qa_type", "category", "model")
 _MOST_PLOTTED = 40
 
@@ -26,11 +31,15 @@ def _score_rows(measures: Mapping[str, Any], *extra: str) -> Iterator[list[Any]]
             if ours := measures.get(f"qa.{task.lower()}.{score}"):
                 theirs = measures[f"qa.official.{task.lower()}.{score}"]
                 chance = measures.get(f"qa.{task.lower()}.chance") if score == "accuracy" else None
-                figures = [f for s in (ours, theirs) for f in (s["mean"], format_interval(s["ci95"]))]
+                figures = [
+                    f for s in (ours, theirs) for f in (s["mean"], format_interval(s["ci95"]))
+                ]
                 yield [task, score, ours["n"], *figures, chance and chance["mean"]]
 
 
-def _score_table(first: Sequence[str], rows: Sequence[Sequence[Any]], caption: str = "") -> DataTable:
+def _score_table(
+    first: Sequence[str], rows: Sequence[Sequence[Any]], caption: str = ""
+) -> DataTable:
     heads = ["Task", "Score", "n", "Ours", "95 % interval", "Official", "95 % interval", "Chance"]
     return DataTable([*first, *heads], rows, caption)
 
@@ -38,13 +47,24 @@ def _score_table(first: Sequence[str], rows: Sequence[Sequence[Any]], caption: s
 def _breakdowns(report: ReportRecord) -> Iterator[Section]:
     for label in (label for label in _BREAKDOWNS if len(report.groups.get(label, ())) > 1):
         groups = report.groups[label]
-        rows = [[value, *row] for value, group in groups.items() for row in _score_rows(group["measures"])]
+        rows = [
+            [value, *row]
+            for value, group in groups.items()
+            for row in _score_rows(group["measures"])
+        ]
         estimates = []
         for value, task, score, count, mean, *_ in rows[:_MOST_PLOTTED]:
-            low, high = groups[value]["measures"][f"qa.{task.lower()}.{score}"]["ci95"] or (None, None)
+            low, high = groups[value]["measures"][f"qa.{task.lower()}.{score}"]["ci95"] or (
+                None,
+                None,
+            )
             estimates.append(Estimate(value, mean, low, high, note=f"{task} {score}, n = {count}"))
         chances = {row[-1] for row in rows}
-        plot = Estimates("Our reading; a dashed line is chance", estimates, reference=chances.pop() if len(chances) == 1 else None)
+        plot = Estimates(
+            "Our reading; a dashed line is chance",
+            estimates,
+            reference=chances.pop() if len(chances) == 1 else None,
+        )
         yield Section(f"Scores by {label}", [plot, _score_table([label], rows)])
 
 
@@ -66,21 +86,32 @@ def order_consistency(rows: Sequence[Scored]) -> dict[str, Any] | None:
     for row in (row for row in rows if row.qa["task"] == "MCQ"):
         key = (row.case.source, row.case.labels.get("model"), *question_key(row.case["question"]))
         groups.setdefault(key, []).append(row)
-    turned = [own for own in groups.values() if len({str(r.case["question"].get("order")) for r in own}) > 1]
+    turned = [
+        own
+        for own in groups.values()
+        if len({str(r.case["question"].get("order")) for r in own}) > 1
+    ]
     if not turned:
         return None
 
     def choice(row: Scored) -> str | None:
-        return row.qa["reading"] and row.case["question"]["options"][LETTERS.index(row.qa["reading"])]
+        return (
+            row.qa["reading"] and row.case["question"]["options"][LETTERS.index(row.qa["reading"])]
+        )
 
     shares = {
-        "same_answer": [len(seen := set(map(choice, own))) == 1 and None not in seen for own in turned],
+        "same_answer": [
+            len(seen := set(map(choice, own))) == 1 and None not in seen for own in turned
+        ],
         "always_right": [all(row.qa["mcq"]["accuracy"] for row in own) for own in turned],
     }
     found: dict[str, Any] = {"questions": len(turned)}
     for name, values in shares.items():
         interval = mean_interval(values, (own[0].case.source for own in turned))
-        found[name] = {"mean": sum(values) / len(values), "ci95": interval and [interval.low, interval.high]}
+        found[name] = {
+            "mean": sum(values) / len(values),
+            "ci95": interval and [interval.low, interval.high],
+        }
     return found
 
 
@@ -88,12 +119,19 @@ def _interval_plot(rows: Sequence[Scored]) -> Iterator[Section]:
     shown = [row for row in rows if row.qa["task"] == "MTR"][:_MOST_PLOTTED]
 
     def spans(name: str, key: str, lift: float, tone: Any) -> Spans:
-        found = [(*span, lane + lift) for lane, row in enumerate(shown) for span in (row.qa[key] or ())[:50]]
+        found = [
+            (*span, lane + lift)
+            for lane, row in enumerate(shown)
+            for span in (row.qa[key] or ())[:50]
+        ]
         starts, ends, lanes = zip(*found, strict=True) if found else ((), (), ())
         return Spans(name, starts, ends, lanes, tone)
 
     if shown:
-        marks = [spans("true", "reference", -0.12, "good"), spans("predicted", "reading", 0.12, "plain")]
+        marks = [
+            spans("true", "reference", -0.12, "good"),
+            spans("predicted", "reading", 0.12, "plain"),
+        ]
         plot = Lanes(f"The first {len(shown)} rows", marks, [row.case.id for row in shown])
         yield Section("Predicted against true intervals", [plot])
 
@@ -103,26 +141,64 @@ def _short(value: Any) -> str | None:
     return None if value is None else text if len(text) <= 200 else f"{text[:99]}…{text[-100:]}"
 
 
-def qa_sections(report: ReportRecord, rows: Sequence[Scored], notices: Sequence[Notice]) -> list[Section]:
+def qa_sections(
+    report: ReportRecord, rows: Sequence[Scored], notices: Sequence[Notice]
+) -> list[Section]:
     """Return the sections for a report whose head has its ``qa`` entry."""
     summary = report.head["qa"]
     states = ", ".join(f"{count} {state}" for state, count in summary["states"].items())
     caption = f"Rows: {states}. All stay in the denominator. Intervals resample tracks."
-    sections = [Section("Scores", [*notices, _score_table([], list(_score_rows(report.measures, "answered")), caption)])]
+    sections = [
+        Section(
+            "Scores",
+            [*notices, _score_table([], list(_score_rows(report.measures, "answered")), caption)],
+        )
+    ]
     if consistency := summary["order_consistency"]:
-        shares = [[k.replace("_", " "), consistency["questions"], consistency[k]["mean"], format_interval(consistency[k]["ci95"])] for k in ("same_answer", "always_right")]
-        sections.append(Section("Consistency across option orders", [DataTable(["In every order", "Questions", "Share", "95 % interval"], shares)]))
+        shares = [
+            [
+                k.replace("_", " "),
+                consistency["questions"],
+                consistency[k]["mean"],
+                format_interval(consistency[k]["ci95"]),
+            ]
+            for k in ("same_answer", "always_right")
+        ]
+        sections.append(
+            Section(
+                "Consistency across option orders",
+                [DataTable(["In every order", "Questions", "Share", "95 % interval"], shares)],
+            )
+        )
     differing = [
-        [row.case.id, *(_short(row.qa[key]) for key in ("response", "official_reading", "reading", "rule", "reference"))]
+        [
+            row.case.id,
+            *(
+                _short(row.qa[key])
+                for key in ("response", "official_reading", "reading", "rule", "reference")
+            ),
+        ]
         for row in rows
         if row.qa["reading"] != row.qa["official_reading"]
     ]
     if differing:
         table = DataTable(["Row", "Reply", "Official", "Ours", "Our rule", "Right"], differing)
-        sections.append(Section(f"Where the readings differ ({len(differing)})", [table], len(differing) > 20))
+        sections.append(
+            Section(f"Where the readings differ ({len(differing)})", [table], len(differing) > 20)
+        )
     if counts := summary["letters"]:
-        letters = sorted({letter for task in counts.values() for who in task.values() for letter in who})
-        names = {"reference": "right answer", "reading": "chosen", "official_reading": "chosen, officially"}
-        cells = [[task, names[key], *(who.get(x, 0) for x in letters)] for task, own in counts.items() for key, who in own.items()]
+        letters = sorted(
+            {letter for task in counts.values() for who in task.values() for letter in who}
+        )
+        names = {
+            "reference": "right answer",
+            "reading": "chosen",
+            "official_reading": "chosen, officially",
+        }
+        cells = [
+            [task, names[key], *(who.get(x, 0) for x in letters)]
+            for task, own in counts.items()
+            for key, who in own.items()
+        ]
         sections.append(Section("Letter bias", [DataTable(["Task", "Rows", *letters], cells)]))
     return [*sections, *_breakdowns(report), *_interval_plot(rows)]

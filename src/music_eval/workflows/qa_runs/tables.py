@@ -54,7 +54,10 @@ def read_benchmark_table(source: TableSource) -> BenchmarkTable:
         path, rows = os.fspath(source), _file_rows(source)
     else:
         frame: Any = source
-        path, rows = None, list(enumerate(frame.to_dict("records") if hasattr(frame, "iloc") else frame, 1))
+        path, rows = (
+            None,
+            list(enumerate(frame.to_dict("records") if hasattr(frame, "iloc") else frame, 1)),
+        )
     if not rows or not all(isinstance(row, Mapping) for _, row in rows):
         raise InputError("a benchmark table needs rows with named columns", path)
     columns = rows[0][1].keys()
@@ -62,4 +65,7 @@ def read_benchmark_table(source: TableSource) -> BenchmarkTable:
         return BenchmarkTable("muchomusic", rows, path)
     if {"question", "task"} <= columns:
         return BenchmarkTable("mustbench", rows, path)
-    raise InputError('is neither MuChoMusic\'s table (with "correct_answer") nor MusTBench\'s (with "task")', path)
+    raise InputError(
+        'is neither MuChoMusic\'s table (with "correct_answer") nor MusTBench\'s (with "task")',
+        path,
+    )

@@ -1,0 +1,57 @@
+"""Write embeddings of audio, for compare-distributions.
+
+example:
+  music-eval embed real=songs/ model=outputs/ --encoder clap --output embeddings.jsonl
+  music-eval compare-distributions embeddings.jsonl --reference-system real
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from music_eval.cli import run_options
+from music_eval.cli.arguments import named_paths
+from music_eval.cli.terminal import ExitCode, say
+from music_eval.core.errors import UsageError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", metavar="NAME=FOLDER", help="folders of audio, or manifests"
+    )
+    parser.add_argument(
+        "--encoder", default="clap", help="clap (default), muq, audiobox or a plugin's"
+    )
+    parser.add_argument(
+        "--pooling",
+        choices=("mean", "window"),
+        default="mean",
+        help="one vector a clip (default), or one per 10 s",
+    )
+    parser.add_argument(
+        "--output", default="embeddings.jsonl", metavar="FILE", help="default: %(default)s"
+    )
+    run_options.add_option_flags(parser)
+    run_options.add_execution_flags(parser)
+
+
+def run(args: argparse.Namespace) -> ExitCode:
+    from music_eval.workflows.distributions.embedding import embed
+
+    systems = {name.removesuffix(".jsonl"): path for name, path in named_paths(args.inputs).items()}
+    output = (
+        Path(args.output, "embeddings.jsonl") if os.path.isdir(args.output) else Path(args.output)
+    )
+    if output.resolve() in (Path(path).resolve() for path in systems.values()):
+        raise UsageError(f"--output {output} would replace an input; choose another")
+    execution = run_options.execution_options(args, output.parent)
+    options = {"pooling": args.pooling, **run_options.metric_options(args)}
+    embedded = embed(systems, args.encoder, options=options, output=output, **execution)
+    failures = embedded.failures
+    done = len(embedded.report.results) - len(failures)
+    say(f"embedded {done} file(s), {len(failures)} failed" + f": {output}" * bool(done))
+    for name, reason in list(failures.items())[:20]:
+        say(f"FAIL {name}: {reason}", "bad")
+    return ExitCode.FAILED if failures else ExitCode.PASSED

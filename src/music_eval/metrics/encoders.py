@@ -1,0 +1,72 @@
+"""Audio encoders for `embed`. Each is a metric, so it shares the runner and its cache."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from music_eval.core.case import Case
+from music_eval.core.evidence import Evidence, Value
+from music_eval.core.measure import Measure
+from music_eval.core.metric import Metric
+from music_eval.core.options import Option
+from music_eval.core.registry import Registry
+from music_eval.metrics._audio import measurable_audio
+from music_eval.metrics._learned import LearnedMetric
+from music_eval.metrics.audiobox_aesthetics import AudioboxModel
+from music_eval.metrics.clap_alignment import ClapModel
+from music_eval.metrics.muq_mulan_alignment import MuqModel
+from music_eval.models.windows import Clip, Windows, run_on_windows
+
+
+class Encoder(Metric):
+    """Subclass this, set `name`, `version` and `rate_hz`, and write `embed`."""
+
+    reads: Sequence[str] | None = ()
+    rate_hz = 16_000
+    measures = (Measure("vectors", "one for the clip, or one a window", type=list),)
+
+    pooling = Option(
+        "mean",
+        "one vector a clip, weighted by duration, or one per 10 s window",
+        choices=("mean", "window"),
+    )
+
+    def embed(self, clips: Sequence[Clip]) -> Any:
+        """Return an array of shape (clips, dimensions) for mono clips of up to 10 s."""
+        raise NotImplementedError
+
+    def embedded_windows(self, case: Case) -> Windows:
+        return run_on_windows(measurable_audio(case), self.embed, self.rate_hz)
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        windows = self.embedded_windows(case)
+        kept = windows.outputs[~windows.short | windows.short.all()]
+        yield Value("vectors", [windows.mean(windows.outputs)] if self.pooling == "mean" else kept)
+
+
+class _LearnedEncoder(LearnedMetric, Encoder):
+    model: Any
+
+    def embed(self, clips: Sequence[Clip]) -> Any:
+        return self.model().audio(clips)
+
+    def embedded_windows(self, case: Case) -> Windows:
+        return self.windows(case, self.embed)
+
+
+class ClapEncoder(ClapModel, _LearnedEncoder):
+    name = "clap"
+
+
+class MuqEncoder(MuqModel, _LearnedEncoder):
+    name = "muq"
+
+
+class AudioboxEncoder(AudioboxModel, _LearnedEncoder):
+    name = "audiobox"
+
+
+def encoder_registry() -> Registry:
+    builtins = {name: f"{__name__}:{name.title()}Encoder" for name in ("audiobox", "clap", "muq")}
+    return Registry("encoder", "music_eval.encoders", builtins)

@@ -1,0 +1,1 @@
+"""Corpus distances: embedding audio, and comparing sets of embeddings."""

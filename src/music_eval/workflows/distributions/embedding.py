@@ -1,0 +1,115 @@
+"""`embed`: from folders or a manifest to embeddings that say where they come from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from music_eval.core.case import Case
+from music_eval.core.errors import UsageError, quoted
+from music_eval.core.files import write_records
+from music_eval.core.text import StrPath
+from music_eval.formats.embeddings import SCHEMA_VERSION
+from music_eval.metrics.encoders import Encoder, encoder_registry
+from music_eval.reports.report import Report
+from music_eval.run.catalog import Catalog
+from music_eval.run.evaluation import evaluate
+from music_eval.run.sources import gather_cases
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A run of an encoder. `failures` holds the cases that gave no vector, with the reason."""
+
+    report: Report
+    encoder: str
+
+    @property
+    def failures(self) -> dict[str, str]:
+        failed = (
+            row for row, status in enumerate(self.report.columns.statuses) if status == "fail"
+        )
+        return {
+            r["id"]: r["findings"][0]["message"]
+            for r in (self.report.results[row] for row in failed)
+        }
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the lines of an embeddings file."""
+        entry = self.report.head["metrics"][self.encoder]
+        facts = entry["provenance"]
+        checkpoint = "@".join(
+            filter(
+                None, (os.path.basename(facts.get("checkpoint_name", "")), facts.get("checkpoint"))
+            )
+        )
+        for result in (result for result in self.report.results if result["status"] != "fail"):
+            labels = dict(result["labels"])
+            system, vectors = labels.pop("system")[0], result["metrics"][self.encoder]["vectors"]
+            for number, vector in enumerate(vectors):
+                yield {
+                    "schema_version": SCHEMA_VERSION,
+                    "id": result["id"]
+                    + (f"#{number}" if entry["options"]["pooling"] == "window" else ""),
+                    "system": system,
+                    "source": result["source"],
+                    "labels": labels,
+                    "embedding_model": self.encoder,
+                    "checkpoint": checkpoint or f"version {entry['version']}",
+                    "provenance": {
+                        "signature": entry["signature"],
+                        "pooling": entry["options"]["pooling"],
+                        **facts,
+                    },
+                    "embedding": [float(f"{value:.8g}") for value in vector],
+                }
+
+
+def _cases(name: str, source: Any) -> Iterator[Case]:
+    for case in gather_cases(source, None, Catalog()):
+        system = case.labels.get("system", (name,))
+        fields = {"audio": case.get("audio"), "source": case.source}
+        if "audio" not in case:
+            raise UsageError(f'case {quoted(case.id)} has no "audio" to embed')
+        yield replace(
+            case,
+            id=f"{name}/{case.id}",
+            fields=fields,
+            labels={**case.labels, "system": system},
+            expectations={},
+        )
+
+
+def embed(
+    systems: Mapping[str, Any] | StrPath,
+    encoder: str | Encoder = "clap",
+    *,
+    options: Mapping[str, Any] | None = None,
+    output: StrPath | None = None,
+    **execution: Any,
+) -> Embedded:
+    """Embed audio, and write JSON Lines for `compare_distributions` to `output`.
+
+    Parameters
+    ----------
+    systems : name → a folder, a manifest or whatever `evaluate` takes; or one manifest. A
+        case's ``system`` label, if it has one, names its system.
+    encoder : clap, muq, audiobox, a plugin's name, or an `Encoder`
+    options : of the encoder, such as ``{"pooling": "window", "device": "cuda"}``
+    """
+    model = encoder_registry().load(encoder) if isinstance(encoder, str) else encoder
+    if not isinstance(model, Encoder):
+        raise UsageError(f"the encoder {quoted(encoder)} must subclass music_eval.Encoder")
+    named = systems if isinstance(systems, Mapping) else {Path(systems).stem: systems}
+    settings = {
+        key if "." in key else f"{model.name}.{key}": value
+        for key, value in (options or {}).items()
+    }
+    cases = [case for name, source in named.items() for case in _cases(name, source)]
+    embedded = Embedded(evaluate(cases, metrics=[model], options=settings, **execution), model.name)
+    if output is not None and len(embedded.failures) < len(cases):
+        write_records(output, embedded.rows())
+    return embedded

@@ -1,0 +1,147 @@
+"""A distribution report's tables, and the part of it that `tabulate_runs` reads."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from music_eval.core.evidence import flatten
+from music_eval.core.measure import Measure
+from music_eval.core.views import Estimate, Estimates
+from music_eval.reports.document import Document
+from music_eval.reports.sections import DataTable, Notice, Section, format_interval
+
+_SHARES = ("precision", "recall", "density", "coverage")
+_MEASURES = (
+    Measure("frechet_embedding_distance", "Fréchet distance", direction="lower", headline=True),
+    Measure("fad_infinity", "FAD∞", direction="lower"),
+    Measure("kernel_audio_distance", "KAD", direction="lower", headline=True),
+    Measure("candidate_diversity_mean_cosine_distance", "Diversity"),
+    *(Measure(f"prdc.{name}", name.title(), direction="higher", headline=True) for name in _SHARES),
+    *(Measure(f"manifold.{name}", f"Cosine {name}", direction="higher") for name in _SHARES),
+)
+_SHOWN = _MEASURES[:8]
+
+
+def _summaries(block: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    flat = flatten(block)
+    return {
+        m.path: {
+            "n": block["candidate_samples"],
+            "mean": flat[m.path],
+            "ci95": flat.get(m.path.replace(".", ".ci95.") if "." in m.path else f"{m.path}_ci95"),
+        }
+        for m in _MEASURES
+        if flat.get(m.path) is not None
+    }
+
+
+def _table(first: list[str], blocks: list[tuple[list[str], Mapping[str, Any]]]) -> DataTable:
+    rows = [
+        [
+            *names,
+            block["candidate_samples"],
+            block["reference_samples"],
+            *(flatten(block).get(m.path) for m in _SHOWN),
+        ]
+        for names, block in blocks
+    ]
+    return DataTable([*first, "n", "Reference n", *(measure.meaning for measure in _SHOWN)], rows)
+
+
+def _interval_section(comparisons: Mapping[str, Any]) -> Section:
+    plots, rows = [], []
+    for measure in (measure for measure in _MEASURES if measure.headline):
+        found = [
+            (name, own)
+            for name, block in comparisons.items()
+            if (own := _summaries(block).get(measure.path))
+        ]
+        rows += [
+            [measure.meaning, name, own["mean"], format_interval(own["ci95"])]
+            for name, own in found
+        ]
+        if found and "." not in measure.path:
+            estimates = [
+                Estimate(name, own["mean"], *(own["ci95"] or (None, None))) for name, own in found
+            ]
+            plots.append(Estimates(measure.meaning, estimates, reference=0))
+    return Section(
+        "Intervals", [*plots, DataTable(["Measure", "System", "Value", "95 % interval"], rows)]
+    )
+
+
+def distribution_document(data: dict[str, Any], signature: str) -> Document:
+    comparisons = data["comparisons"]
+    systems = {
+        name: {f"distributions.{path}": own for path, own in _summaries(block).items()}
+        for name, block in comparisons.items()
+    }
+    declared = {f"distributions.{measure.path}": measure.to_data() for measure in _MEASURES}
+    data["tabulation"] = {"signature": signature, "measures": declared, "systems": systems}
+    overall = _table(["System"], [([name], block) for name, block in comparisons.items()])
+    sections = [
+        Section("Distances", [*map(Notice, data["warnings"]), overall]),
+        _interval_section(comparisons),
+    ]
+    if floors := [
+        [name, *floor.values()]
+        for name, block in comparisons.items()
+        if (floor := block.get("reference_floor"))
+    ]:
+        heads = [
+            "System",
+            "n",
+            "Against n",
+            "Reference's Fréchet",
+            "Reference's KAD",
+            "System's Fréchet",
+            "System's KAD",
+        ]
+        caption = (
+            "Part of the reference against the rest of it: what a perfect system scores at this n."
+        )
+        sections.append(
+            Section("The reference against itself", [DataTable(heads, floors, caption)])
+        )
+    for dimension, values in data["strata"].items():
+        blocks = [
+            ([value, name], block) for value, own in values.items() for name, block in own.items()
+        ]
+        sections.append(
+            Section(
+                f"By {dimension}",
+                [
+                    _table([dimension, "System"], blocks),
+                    "Fréchet distances compare only at equal n.",
+                ],
+            )
+        )
+    for key, title in (
+        ("suspected_copies", "Suspected copies"),
+        ("outliers", "Farthest from any reference"),
+    ):
+        if rows := [
+            [name, *item.values()]
+            for name, block in comparisons.items()
+            for item in block.get(key, ())
+        ]:
+            sections.append(
+                Section(
+                    title,
+                    [DataTable(["System", "Clip", "Nearest reference", "Cosine distance"], rows)],
+                )
+            )
+    if data["skipped"]:
+        sections.append(
+            Section(
+                "Not compared", [DataTable(["What", "Why"], list(data["skipped"].items()))], True
+            )
+        )
+    sections.append(Section("Method", [*data["notes"].values(), signature], collapsed=True))
+    records = [
+        {"system": name, **{k: v for k, v in flatten(block).items() if not isinstance(v, list)}}
+        for name, block in comparisons.items()
+    ]
+    lead = f"compared {len(comparisons)} system(s) against {data['reference_system']}"
+    return Document("music-eval distribution report", lead, data, sections, records)
