@@ -115,6 +115,7 @@ def qwen_omni_thinker(folder):
             "vocab_size": len(tokenizer),
             "num_key_value_heads": 2,
             "rope_scaling": rope,
+            "initializer_range": 0.3,
         },
         audio_token_index=audio,
         audio_start_token_id=start,

@@ -143,7 +143,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         say(f"ready: {done.unasked} prompt(s) to ask, {done.resumed} saved; nothing was asked")
         return ExitCode.PASSED
     say(
-        f"{done.answered} answered, {done.resumed} saved before, {len(done.errors)} failed, {done.unasked} not asked: {args.output}"
+        f"{done.answered} answered, {done.resumed} saved before, {len(done.errors)} failed, "
+        f"{done.unasked} not asked: {args.output}"
     )
     for remark, count in done.notes.items():
         note(f"warn {count} reply(s): {remark}", "warn")

@@ -52,7 +52,8 @@ def checked_vectors(given: Any) -> NDArray[np.float64]:
     vectors = np.atleast_2d(np.asarray(given, np.float64))
     if vectors.ndim != 2 or not vectors.size or vectors.shape[1] > limits.EMBEDDING_DIMENSIONS:
         raise InputError(
-            f"expected rows of 1 to {limits.EMBEDDING_DIMENSIONS} numbers, found shape {vectors.shape}"
+            f"expected rows of 1 to {limits.EMBEDDING_DIMENSIONS} numbers, found shape "
+            f"{vectors.shape}"
         )
     if not max(vectors.max(), -vectors.min()) < _LARGEST_VALUE or not vectors.any(axis=1).all():
         raise InputError("an embedding must be finite numbers, not all zero")
@@ -64,7 +65,8 @@ def _row(record: dict[str, Any]) -> tuple[dict[str, str], EncoderName, NDArray[n
         raise InputError(f"unknown key {quoted(key)}{suggestion(key, _KEYS)}")
     if record.get("schema_version", SCHEMA_VERSION) != SCHEMA_VERSION:
         raise InputError(
-            f"has schema_version {quoted(record['schema_version'])}; this release reads {SCHEMA_VERSION}"
+            f"has schema_version {quoted(record['schema_version'])}; this release reads "
+            f"{SCHEMA_VERSION}"
         )
     texts, key = {}, ""
     try:

@@ -174,7 +174,10 @@ class LearnedMetric(Metric):
             yield Finding("silent_window", "warning", message, **span)
         if windows.short[-1]:
             length = windows.ends[-1] - windows.starts[-1]
-            message = f"the last window has {length:.3g} s; under {SHORT_SECONDS:g} s its score is unreliable"
+            message = (
+                f"the last window has {length:.3g} s; under {SHORT_SECONDS:g} s its score is "
+                "unreliable"
+            )
             yield Finding(
                 "short_window",
                 "warning",

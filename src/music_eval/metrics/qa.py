@@ -79,7 +79,7 @@ def _task_measures(task: str, kind: str) -> Iterator[Measure]:
 
 
 class Qa(Metric):
-    """MuChoMusic and MusTBench scores. Each task has its own paths, so none are averaged together."""
+    """MuChoMusic and MusTBench scores. Each task has its own paths, so none are mixed."""
 
     name = "qa"
     version = "1"

@@ -21,7 +21,7 @@ _RELATIONS = {"same": 1.0, "double": 2.0, "half": 0.5}
 
 
 class TempoAdherence(Metric):
-    """An estimate against ``tempo_bpm``, aware of half and double tempo. It abstains without a pulse."""
+    """An estimate against ``tempo_bpm``, aware of half and double. It abstains without a pulse."""
 
     name = "tempo_adherence"
     version = "1"

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from music_eval.core.errors import MusicEvalError, quoted
 from music_eval.core.extras import require
@@ -60,10 +61,22 @@ def _has_weights(folder: Path) -> bool:
     return any(path.suffix in _WEIGHT_SUFFIXES for path in folder.iterdir())
 
 
+def _patient_bar() -> Any:
+    """Return a progress bar class that stays hidden while files are only being checked."""
+    from tqdm import tqdm
+
+    class Patient(tqdm):  # type: ignore[type-arg]
+        monitor_interval = 0  # its thread would make forking a worker unsafe
+
+        def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
+            super().__init__(*arguments, **{**options, "delay": 2, "leave": False})
+
+    return Patient
+
+
 @lru_cache
 def _download(name: str, revision: str | None, extra: str, weights: bool) -> Path:
     hub = require("huggingface_hub", extra, f"the checkpoint {quoted(name)}")
-    hub.utils.disable_progress_bars()
     wanted = (
         [[*_SETTINGS, "model*.safetensors"], [*_SETTINGS, "pytorch_model*.bin"]]
         if weights
@@ -71,7 +84,11 @@ def _download(name: str, revision: str | None, extra: str, weights: bool) -> Pat
     )
     with loading(name):
         for patterns in wanted:
-            folder = Path(hub.snapshot_download(name, revision=revision, allow_patterns=patterns))
+            folder = Path(
+                hub.snapshot_download(
+                    name, revision=revision, allow_patterns=patterns, tqdm_class=_patient_bar()
+                )
+            )
             if _has_weights(folder):
                 break
     return folder

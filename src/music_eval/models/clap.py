@@ -45,7 +45,8 @@ class Clap:
         cosine = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
         if cosine > _COLLAPSED_COSINE:
             raise ModelError(
-                f"this checkpoint maps unrelated texts to one direction (mean cosine {cosine:.4f}), "
+                "this checkpoint maps unrelated texts to one direction (mean cosine "
+                f"{cosine:.4f}), "
                 "so it cannot tell prompts apart; choose another"
             )
 

@@ -12,9 +12,13 @@ from dataclasses import dataclass
 
 from music_eval.stats.edit_distance import align, prefix_distances
 
-_SECTIONS = r"intro|outro|verse|(?:pre-?|post-?)?chorus|bridge|hook|refrain|interlude|instrumental|solo|music|repeat"
+_SECTIONS = (
+    r"intro|outro|verse|(?:pre-?|post-?)?chorus|bridge|hook|refrain|interlude|instrumental|solo|"
+    r"music|repeat"
+)
 _TAG = re.compile(
-    rf"\[[^\[\]\n]*\]|【[^【】\n]*】|<[^<>\n]*>|\([^()\n]{{0,20}}\b(?:{_SECTIONS})\b[^()\n]{{0,10}}\)|\((?:[x×] ?\d|\d ?[x×])\)"
+    r"\[[^\[\]\n]*\]|【[^【】\n]*】|<[^<>\n]*>|"
+    rf"\([^()\n]{{0,20}}\b(?:{_SECTIONS})\b[^()\n]{{0,10}}\)|\((?:[x×] ?\d|\d ?[x×])\)"
     rf"|^ *(?:{_SECTIONS}) ?\d* *:",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -24,8 +28,10 @@ _WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
 _SPACE_BESIDE_UNSPACED = re.compile(f" (?=[{_UNSPACED}])|(?<=[{_UNSPACED}]) ")
 # What Whisper writes where nobody sings: it learned these from subtitles.
 _STOCK_PHRASES = re.compile(
-    r"(?:you|thank you(?: very much| so much)?|thanks?(?: you)? for (?:watching|listening)|bye|the end|music|outro music|so|oh"
-    r"|(?:i|we)ll (?:be right back|see you next time)|(?:please )?subscribe|(?:sub|transcri)\w+ by .*|.*amara org.*|ご視聴ありがとうございました| )+"
+    r"(?:you|thank you(?: very much| so much)?|thanks?(?: you)? for (?:watching|listening)|"
+    r"bye|the end|music|outro music|so|oh"
+    r"|(?:i|we)ll (?:be right back|see you next time)|(?:please )?subscribe|(?:sub|"
+    r"transcri)\w+ by .*|.*amara org.*|ご視聴ありがとうございました| )+"
 )
 _LOOPING_RATIO = 2.4
 

@@ -78,7 +78,8 @@ def run_on_windows(
         resampled_frames(audio.frames, audio.sample_rate, rate), round(seconds * rate)
     )
     bounds = list(zip(starts.tolist(), stops.tolist(), strict=True))
-    outputs, silent = [], []
+    outputs = []
+    silent: list[bool] = []
     for first in range(0, len(bounds), batch_size):
         clips = [
             np.array(read_resampled(audio, rate, *span, mono=True, kernel=kernel)[0], np.float32)

@@ -11,20 +11,27 @@ from music_eval.qa.question import LETTERS, Question
 
 Reading = tuple[str | None, str]
 
-_IS = r"(?:is|would be|should be|must be|will be|(?:seems|appears) to be)(?: (?:most likely|likely|probably|clearly|definitely|therefore|actually))?"
+_IS = (
+    r"(?:is|would be|should be|must be|will be|(?:seems|appears) to be)(?: (?:most likely|likely|"
+    r"probably|clearly|definitely|therefore|actually))?"
+)
 _CUE = re.compile(
-    rf"(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best|final|closest|likely|accurate|appropriate|suitable|my|the) (?:option|choice|one|letter|order|match|response))"
+    r"(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best|final|closest|likely|"
+    r"accurate|appropriate|suitable|my|the) (?:option|choice|one|letter|order|match|"
+    r"response))"
     rf"(?: (?:here|to|for)\b[^\n.]{{0,200}}?)? ?(?:{_IS}\b ?:?|[:=]|- )"
     r"|^(?:option|choice) ?[:-]|\bis:|答案[是为]?:?"
     r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?",
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING = re.compile(
-    r"[\s:]*(?:(?:option|choice|letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w\.)",
+    r"[\s:]*(?:(?:option|choice|"
+    r"letter) )?([(\[<{\"']{0,3}) ?([A-Za-z])(?![\w#♯♭]|[-'/]\w\w|\.\w\.)",
     re.IGNORECASE,
 )
 _NOTE_NAME = re.compile(
-    r"[ -](?:major|minor|maj|min|sharp|flat|natural|chord|note|string|scale|section|dorian|mixolydian)\b",
+    r"[ -](?:major|minor|maj|min|sharp|flat|natural|chord|note|string|scale|section|dorian|"
+    r"mixolydian)\b",
     re.IGNORECASE,
 )
 _AFTER_A_LETTER = re.compile(
@@ -34,16 +41,19 @@ _ALTERNATIVE = re.compile(
     r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])"
 )
 _LABEL = re.compile(
-    r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)",
+    r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])"
+    r"([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)",
     re.MULTILINE,
 )
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")
 _CLOSING = re.compile(
-    r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|but)[,:]? )([A-H])[.!]?$",
+    r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|"
+    r"but)[,:]? )([A-H])[.!]?$",
     re.MULTILINE,
 )
 _IS_RIGHT = re.compile(
-    r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|answer|likely)\b"
+    r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|"
+    r"answer|likely)\b"
 )
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _HEDGE = re.compile(r"\b(?:either|or|could be|might be)\b", re.IGNORECASE)

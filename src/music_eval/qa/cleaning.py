@@ -20,7 +20,8 @@ _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning|thought)>", re.IGNORE
 _NEW_QUESTION = re.compile(r"\bQuestion ?\d{0,3}:")
 _WRAPPED_ANSWER = re.compile(
     r"\\boxed\{([^{}]{0,500})\}|<answer>([^<]{0,2000})(?:</answer>)?"
-    r"|[\"'](?:final_)?(?:answer|choice|option)[\"']\s{0,9}:\s{0,9}(?:\"([^\"]{0,2000})\"|'([^']{0,2000})'|\[([^\[\]]{0,2000})\])",
+    r"|[\"'](?:final_)?(?:answer|choice|option)[\"']\s{0,9}:\s{0,9}(?:\"([^\"]{0,2000})\"|"
+    r"'([^']{0,2000})'|\[([^\[\]]{0,2000})\])",
     re.IGNORECASE,
 )
 _TEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,500})\}")
@@ -29,9 +30,12 @@ _MARKUP = re.compile(
     re.MULTILINE,
 )
 REFUSAL = re.compile(
-    r"\b(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|don't know|(?:do not|don't) have)"
-    r"|as an? (?:AI|language model|text)|(?:impossible|not possible|hard|difficult|unable) to (?:say|tell|determine|answer|identify)"
-    r"|cannot be determined|not enough information|none of (?:the|these|them)|all of (?:the above|these|them))\b",
+    r"\b(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|"
+    r"don't know|(?:do not|don't) have)"
+    r"|as an? (?:AI|language model|text)|(?:impossible|not possible|hard|difficult|"
+    r"unable) to (?:say|tell|determine|answer|identify)"
+    r"|cannot be determined|not enough information|none of (?:the|these|them)|"
+    r"all of (?:the above|these|them))\b",
     re.IGNORECASE,
 )
 

@@ -26,7 +26,8 @@ def references(question: Question) -> Any:
     if not found:
         wanted = {"choice": "a letter", "time": "M:SS", "intervals": "M:SS-M:SS", "text": "text"}
         raise InputError(
-            f"a {question.task} answer must be {wanted[question.kind]}, found {quoted(question.answers)}"
+            f"a {question.task} answer must be {wanted[question.kind]}, found "
+            f"{quoted(question.answers)}"
         )
     return found
 

@@ -14,7 +14,8 @@ _NEGATIONS = frozenset(
 )
 _CLAUSE_ENDS = frozenset({".", ";", "!", "?", "\n", "but", "however", "it", "so"})
 _NEGATED_AFTER = re.compile(
-    r"(?:is|are|was|seem|sound) (?:not|absent|wrong|incorrect|missing|unlikely)|(?:isn't|aren't|doesn't)"
+    r"(?:is|are|was|seem|sound) (?:not|absent|wrong|incorrect|missing|unlikely)|(?:isn't|"
+    r"aren't|doesn't)"
 )
 _ASKS_FOR_ABSENCE = re.compile(
     r"\b(?:not|absent|missing|lacks?|lacking|except|never)\b|n't", re.IGNORECASE

@@ -12,8 +12,10 @@ from music_eval.qa.scores import Interval, merged
 _NUMBER = r"\d{1,6}(?:\.\d{1,9})?"
 _TIME = re.compile(
     r"(?<![\w:.'/])(?:"
-    r"(?P<clock>\d{1,3}(?::\d\d){1,2}(?:\.\d{1,9})?)(?![\d]|:\d)(?: ?(?:minutes?|mins?|seconds?|s)\b)?"
-    rf"|(?P<minutes>{_NUMBER})[ -]?(?:minutes?|mins?|m)(?![a-z])(?:,? ?(?:and )?(?P<more>{_NUMBER}) ?(?:seconds?|secs?|s)\b)?"
+    r"(?P<clock>\d{1,3}(?::\d\d){1,2}(?:\.\d{1,9})?)(?![\d]|:\d)(?: ?(?:minutes?|mins?|"
+    r"seconds?|s)\b)?"
+    rf"|(?P<minutes>{_NUMBER})[ -]?(?:minutes?|mins?|m)(?![a-z])"
+    rf"(?:,? ?(?:and )?(?P<more>{_NUMBER}) ?(?:seconds?|secs?|s)\b)?"
     rf"|(?P<seconds>{_NUMBER})[ -]?(?P<unit>seconds?|secs?|s)\b"
     rf"|(?P<bare>{_NUMBER})(?=(?: ?[-~] ?| to | and ){_NUMBER} ?(?:seconds?|secs?|s)\b)"
     r")",

@@ -16,7 +16,7 @@ _JACKKNIFE_GROUPS = 10
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
-    """A mean and a covariance. With few vectors, `rows` (centred and scaled) stand for the latter."""
+    """A mean and a covariance. With few vectors, centred and scaled `rows` stand for it."""
 
     mean: FloatArray
     covariance: FloatArray | None = None

@@ -25,11 +25,13 @@ from music_eval.workflows.distributions.sections import distribution_document
 
 SCHEMA_VERSION = 1
 _NOTES = {
-    "frechet": "The Fréchet distance is biased upwards at small n, and its interval does not remove "
+    "frechet": "The Fréchet distance is biased upwards at small n, and its interval does not "
+    "remove "
     f"that. FAD∞ extrapolates the bias away, and needs more than {EXTRAPOLATION_START} vectors.",
     "manifold": "manifold uses cosine distance and counts a ball's boundary; prdc is the published "
     "Euclidean form, which does not.",
-    "kad": "KAD is 100 times an unbiased MMD², so it may be negative. Its bandwidth is the median "
+    "kad": "KAD is 100 times an unbiased MMD², so it may be negative. Its bandwidth is the "
+    "median "
     "distance within the reference.",
 }
 
@@ -62,7 +64,8 @@ def _one_encoder(corpora: Mapping[str, Corpus]) -> dict[str, Any]:
             if value is not None and facts.setdefault(key, (name, value))[1] != value:
                 other, theirs = facts[key]
                 raise InputError(
-                    f"mixed encoders: the {key} is {quoted(theirs, 200)} for {quoted(other)} and {quoted(value, 200)} for {quoted(name)}"
+                    f"mixed encoders: the {key} is {quoted(theirs, 200)} for {quoted(other)} "
+                    f"and {quoted(value, 200)} for {quoted(name)}"
                 )
     return {key: value for key, (_, value) in facts.items()}
 
@@ -72,11 +75,19 @@ def _warnings(name: str, block: Block, dimension: int) -> Iterator[str]:
         block["candidate_samples"], block["reference_samples"] or block["candidate_samples"]
     )
     if fewest <= dimension:
-        yield f"{name}: {fewest} vectors in {dimension} dimensions inflate the Fréchet distance; read KAD, and the reference against itself"
+        yield (
+            f"{name}: {fewest} vectors in {dimension} dimensions inflate the Fréchet distance; "
+            "read KAD, and the reference against itself"
+        )
     if block.get("kernel_audio_distance_bandwidth") == 0:
-        yield f"{name}: most reference vectors are equal, so KAD's bandwidth is 0 and KAD means nothing"
+        yield (
+            f"{name}: most reference vectors are equal, so KAD's bandwidth is 0 and KAD means "
+            "nothing"
+        )
     if zero := (block.get("prdc") or {}).get("zero_radius_references"):
-        yield f"{name}: {zero} reference vector(s) have copies and so empty balls, which lowers PRDC"
+        yield (
+            f"{name}: {zero} reference vector(s) have copies and so empty balls, which lowers PRDC"
+        )
     if copies := block.get("n_suspected_copies"):
         yield f"{name}: {copies} vector(s) nearly equal a reference"
 

@@ -122,7 +122,10 @@ class LocalModel(Responder):
                 )
                 parts.insert(0, {"type": "audio", "audio": "clip"})
                 if len(clips[-1]) > getattr(extractor, "n_samples", np.inf):
-                    note = f"the model heard only the first {extractor.n_samples / extractor.sampling_rate:g} s"
+                    note = (
+                        "the model heard only the first "
+                        f"{extractor.n_samples / extractor.sampling_rate:g} s"
+                    )
             system = [{"role": "system", "content": request.system}] if request.system else []
             messages = [*system, {"role": "user", "content": parts}]
             texts.append(

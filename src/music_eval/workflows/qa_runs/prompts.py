@@ -36,7 +36,8 @@ _MUSTBENCH_TASKS = {
     ),
     "GTO": ("Choose the order in which the three changes occur.", "one letter from A to F", 8),
     "MTR": (
-        "Find the stretches of highest or lowest arousal, which is the music's energy and intensity.",
+        "Find the stretches of highest or lowest arousal, which is the music's energy and "
+        "intensity.",
         "intervals as M:SS-M:SS, separated by commas",
         32,
     ),
@@ -171,7 +172,8 @@ def prepare_qa(
                     continue
                 if record["audio"] and not (allow_missing_audio or os.path.isfile(record["audio"])):
                     raise InputError(
-                        f"no audio at {record['audio']}; check --audio-root, or pass --allow-missing-audio"
+                        f"no audio at {record['audio']}; check --audio-root, or pass "
+                        "--allow-missing-audio"
                     )
                 start = Path(output or ".").parent
                 record["audio"] = record["audio"] and relative_path(record["audio"], start)

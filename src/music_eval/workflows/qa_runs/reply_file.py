@@ -58,7 +58,8 @@ class ReplyFile:
                 )
             if saved["prompt_sha256"] != prompt_hashes.get(name):
                 raise UsageError(
-                    f"{path} holds a reply to another prompt for {quoted(name)}; choose another --output"
+                    f"{path} holds a reply to another prompt for {quoted(name)}; choose "
+                    "another --output"
                 )
 
     def is_answered(self, name: str) -> bool:

@@ -80,7 +80,8 @@ def score_qa(
     if lacking:
         notices.append(
             Notice(
-                f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here and are not in official.json"
+                f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here "
+                "and are not in official.json"
             )
         )
     if passed_over:

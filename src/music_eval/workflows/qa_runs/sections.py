@@ -47,7 +47,7 @@ def _score_table(
 def _breakdowns(report: ReportRecord) -> Iterator[Section]:
     for label in (label for label in _BREAKDOWNS if len(report.groups.get(label, ())) > 1):
         groups = report.groups[label]
-        rows = [
+        rows: list[list[Any]] = [
             [value, *row]
             for value, group in groups.items()
             for row in _score_rows(group["measures"])
