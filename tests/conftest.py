@@ -90,3 +90,18 @@ def conflicting():
     return lambda name: pytest.importorskip(
         name, reason=f"conflicting extra: {name}; see .ci/extras"
     )
+
+
+@pytest.fixture
+def page(program):
+    """A page in headless Chromium. Any script error fails the test."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=program("chromium"), args=["--autoplay-policy=no-user-gesture-required"]
+        )
+        opened, errors = browser.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(str(error)))
+        yield opened
+        browser.close()
+    assert not errors

@@ -38,7 +38,8 @@ _AFTER_A_LETTER = re.compile(
     r" (?:because|since|as|is|or|and|which|seems|fits|would|was|matches|based|given|due)\b"
 )
 _ALTERNATIVE = re.compile(
-    r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])"
+    r"[)\]]? ?(?:,? ?(?:or|and|/|&)|,) ?(?:maybe |possibly |perhaps )?"
+    r"(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])"
 )
 _LABEL = re.compile(
     r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])"

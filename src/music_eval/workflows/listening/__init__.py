@@ -1,0 +1,1 @@
+"""Blind A/B listening studies: building, serving and analysing them."""

@@ -1,0 +1,99 @@
+"""Audio as raters get it: one format, matched loudness, no tags, and no two files alike."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from music_eval.core.errors import InputError, Unmeasurable
+from music_eval.core.files import file_sha256
+from music_eval.dsp.loudness import measure_loudness
+from music_eval.dsp.resample import read_resampled, resampled_frames
+from music_eval.dsp.true_peak import true_peaks
+from music_eval.formats.audio import BLOCK_FRAMES, Audio, open_audio
+from music_eval.formats.wav import write_wave_blocks
+
+TARGET_LUFS, CEILING_DBTP = -23.0, -1.0
+_HIGHEST_RATE_HZ = 48_000
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is known of a user's file before it is rewritten."""
+
+    sample_rate: int
+    channels: int
+    seconds: float
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    sample_rate: int
+    channels: int
+
+
+def inspect(path: Path) -> Source:
+    audio = open_audio(path)
+    try:
+        audio.check_measurable("it")
+    except Unmeasurable as error:
+        raise InputError(str(error), path) from None
+    if audio.channels > 2:
+        raise InputError(f"has {audio.channels} channels; mix it down to stereo first", path)
+    for finding in (found for found in audio.findings if found.severity == "failure"):
+        raise InputError(finding.message, path)
+    return Source(audio.sample_rate, audio.channels, audio.duration_seconds, file_sha256(path))
+
+
+def common_layout(sources: Sequence[Source]) -> Layout:
+    rate = min(max(8000, *(source.sample_rate for source in sources)), _HIGHEST_RATE_HZ)
+    return Layout(rate, max(source.channels for source in sources))
+
+
+def as_played(path: Path, layout: Layout, seconds: float | None) -> Audio:
+    """Return a file at the study's rate and channels, cut to `seconds`."""
+    audio = open_audio(path)
+    frames = resampled_frames(audio.frames, audio.sample_rate, layout.sample_rate)
+    stop = frames if seconds is None else max(1, int(seconds * layout.sample_rate))
+    samples = read_resampled(audio, layout.sample_rate, 0, stop)
+    return open_audio(
+        (np.broadcast_to(samples, (layout.channels, samples.shape[1])).T, layout.sample_rate)
+    )
+
+
+def trial_gains(sides: Sequence[Audio], match: bool) -> list[dict[str, Any]]:
+    """Return each side's loudness and one static gain. If either would clip, both are lowered.
+
+    A side without a loudness (silent, or under 0.4 s) is not boosted.
+    """
+    levels = [measure_loudness(audio).integrated_lufs for audio in sides]
+    gains = [TARGET_LUFS - level if match and level is not None else 0.0 for level in levels]
+    peaks = [
+        true_peaks(audio, np.abs(audio.read(0, audio.frames)).max(axis=1)).max() for audio in sides
+    ]
+    highest = max(
+        20 * math.log10(max(peak, 1e-9)) + gain for peak, gain in zip(peaks, gains, strict=True)
+    )
+    lowered = max(0.0, highest - (CEILING_DBTP if match else 0.0))
+    return [
+        {"integrated_lufs": level, "gain_db": gain - lowered}
+        for level, gain in zip(levels, gains, strict=True)
+    ]
+
+
+def write_clip(path: Path, audio: Audio, gain_db: float, seed: int) -> None:
+    """Write 16-bit WAVE. Its dither is its own, so a repeated clip has another hash."""
+    generator = np.random.default_rng(seed)
+
+    def blocks() -> Iterator[Any]:
+        for start in range(0, audio.frames, BLOCK_FRAMES):
+            block = audio.read(start, start + BLOCK_FRAMES).T * 10 ** (gain_db / 20)
+            yield block + (generator.random(block.shape) - generator.random(block.shape)) / 32768
+
+    write_wave_blocks(path, blocks(), audio.sample_rate, audio.channels)
