@@ -16,7 +16,7 @@ _TIMES = {
     "duration": ("duration", "dur", "length"),
 }
 _TIME_ENDINGS = ("", "_s", "_sec", "_seconds", "_time", "time", "_time_s")
-# In order of preference. The unit of "pitch" is told by its values, where they leave no doubt.
+# In order of preference.
 _MIDI_COLUMNS = (
     "onpitch",
     "midi",
@@ -48,6 +48,7 @@ class NoteRows:
     rows: list[list[float]]
     unit: str
     named_columns: bool
+    unit_is_stated: bool = False
 
 
 def _number(cells: dict[str, str], column: str, line: int) -> float:
@@ -77,7 +78,9 @@ def _from_table(table: TextTable) -> NoteRows:
             rows.append(
                 [onset, offset, _number(cells, pitch, line), _number(cells, "velocity", line)]
             )
-    return NoteRows(rows, "hz" if pitch in _HZ_COLUMNS else "midi", named_columns=True)
+    return NoteRows(
+        rows, "hz" if pitch in _HZ_COLUMNS else "midi", True, "midi" in pitch or "hz" in pitch
+    )
 
 
 def parse_note_text(text: str) -> NoteRows:

@@ -145,7 +145,8 @@ def open_notes(
     ----------
     source : a path; rows of (onset, offset, MIDI pitch[, velocity]); or mir_eval's
         (intervals, Hz[, velocities])
-    pitch_unit : ``hz`` or ``midi``; ``auto`` takes the format's own. MIDI files ignore it.
+    pitch_unit : ``hz`` or ``midi``; ``auto`` takes the format's own. MIDI files ignore it, and
+        so does a column whose heading names its unit.
     pedal, overlap, drums : for MIDI; see the options of the ``transcription`` metric
     """
     if isinstance(source, Notes):
@@ -165,7 +166,7 @@ def open_notes(
             raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")
         parsed = parse_note_text(decode_text(data, fallback="cp1252"))
         table = np.array(parsed.rows, np.float64).reshape(-1, 4)
-        unit = parsed.unit if pitch_unit == "auto" else pitch_unit
+        unit = parsed.unit if pitch_unit == "auto" or parsed.unit_is_stated else pitch_unit
         return _checked(table, unit, Counter(), drop_duplicates=parsed.named_columns)
     except InputError as error:
         raise InputError(error.cause, source, error.line) from None

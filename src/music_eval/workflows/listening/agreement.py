@@ -26,7 +26,7 @@ def _rate(part: float, whole: float) -> float | None:
 
 
 def repeat_matches(key: Study, votes: Votes) -> FloatArray:
-    """Return, per (rater, repeat, criterion), 1 if the same system won both times; NaN if unheard."""
+    """Return, per (rater, repeat, criterion), 1 if one system won both times; NaN if unheard."""
     firsts = {t["source_id"]: at for at, t in enumerate(key.trials) if not t.get("repeat_of")}
     again = [at for at, trial in enumerate(key.trials) if trial.get("repeat_of") in firsts]
     before = [firsts[key.trials[at]["repeat_of"]] for at in again]

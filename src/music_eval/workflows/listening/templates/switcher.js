@@ -21,10 +21,13 @@ class Switcher {
       sound.addEventListener("ended", () => isHeard() && this.setPlaying(false));
       sound.addEventListener("error", () => {
         byId("saving").textContent = "A clip did not load; trying again.";
-        setTimeout(() => sound.load(), RETRY_MILLISECONDS);
+        setTimeout(() => {
+          if (sound.error) sound.load();
+          this.setPlaying(this.playing);
+        }, RETRY_MILLISECONDS);
       });
     }
-    byId("play").addEventListener("click", () => this.setPlaying(this.sounds[this.side].paused));
+    byId("play").addEventListener("click", () => this.setPlaying(!this.playing));
     byId("position").addEventListener("input", (event) => this.seek(Number(event.target.value)));
   }
   load(trial) {
@@ -44,6 +47,7 @@ class Switcher {
     for (const side of SIDES) this.sounds[side].currentTime = seconds;
   }
   setPlaying(playing) {
+    this.playing = playing;
     if (playing && this.sounds[this.side].ended) this.seek(0);
     // A play that a later pause or load supersedes is no fault.
     for (const sound of Object.values(this.sounds)) playing && !sound.ended ? sound.play().catch(() => {}) : sound.pause();

@@ -1,0 +1,1 @@
+"""Testing the metrics themselves, with damage of known size."""

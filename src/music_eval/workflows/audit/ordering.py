@@ -1,0 +1,244 @@
+"""`analyze_metric_ordering`: whether scores follow levels of damage."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from music_eval.core import fields
+from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
+from music_eval.core.json_input import is_number, read_records
+from music_eval.core.text import StrPath
+from music_eval.core.views import Curve, Series
+from music_eval.formats.tables import parse_number
+from music_eval.reports.document import Document
+from music_eval.reports.loading import load_report
+from music_eval.reports.report import Report
+from music_eval.reports.sections import DataTable, Section
+from music_eval.stats.ranks import kendall_tau_b
+
+SCHEMA_VERSION = 1
+_KEYS = ("id", "condition", "metric", "level", "score", "expected_direction")
+_DIRECTIONS = {"lower": "increase", "higher": "decrease"}
+_NOTES = {
+    "ordering": "Pairs of levels are compared by their mean scores; ties are exact.",
+    "replicates": (
+        "Means can hide sources that go the other way; per_source shows them where known."
+    ),
+    "interpretation": (
+        "ordered_pair_accuracy drops ties, so a flat measure can score 1; the form with ties "
+        "counts them as misses."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Score:
+    condition: str
+    metric: str
+    direction: str
+    level: float
+    score: float
+    source: str | None = None
+
+
+def _row(record: Mapping[str, Any]) -> _Score:
+    for key in record.keys() - set(_KEYS):
+        raise InputError(f"unknown key {quoted(key)}{suggestion(key, _KEYS)}")
+    texts = {}
+    for key in _KEYS:
+        try:
+            if key not in ("level", "score"):
+                texts[key] = fields.non_blank(record.get(key))
+            elif not is_number(record.get(key)):
+                raise InputError(f"must be a finite number, found {quoted(record.get(key))}")
+        except InputError as error:
+            raise InputError(f'"{key}" {error.cause}') from None
+    if texts["expected_direction"] not in _DIRECTIONS.values():
+        raise InputError('"expected_direction" must be increase or decrease')
+    return _Score(
+        texts["condition"],
+        texts["metric"],
+        texts["expected_direction"],
+        record["level"],
+        record["score"],
+    )
+
+
+def _from_rows(records: list[tuple[int, dict[str, Any]]], path: StrPath) -> list[_Score]:
+    scores, errors = [], []
+    seen: set[str] = set()
+    for line, record in records:
+        try:
+            scores.append(_row(record))
+            if record["id"].strip() in seen:
+                raise InputError(f"duplicate id {quoted(record['id'])}")
+            seen.add(record["id"].strip())
+        except InputError as error:
+            errors.append(InputError(error.cause, path, line))
+    if errors:
+        raise InputErrors(errors)
+    return scores
+
+
+def _from_report(report: Report, label: str) -> Iterator[_Score]:
+    """Yield the scores of every measure that has a direction and a value at two levels."""
+    columns = report.columns
+    if label not in columns.groups:
+        raise UsageError(
+            "no case has the label "
+            f"{quoted(label)}{suggestion(label, columns.groups) or '; name the levels with --level-label'}"
+        )
+    levels = {
+        row: parse_number(value) for value, rows in columns.groups[label].items() for row in rows
+    }
+    if not all(level is not None and math.isfinite(level) for level in levels.values()):
+        raise UsageError(f"the values of the label {quoted(label)} must be numbers")
+    for condition, rows in columns.groups.get("condition", {label: list(levels)}).items():
+        for path in report.measured_paths:
+            values, direction = (
+                columns.values(path),
+                _DIRECTIONS.get(report.declarations[path].direction),
+            )
+            known = [row for row in rows if row in levels and not np.isnan(values[row])]
+            if direction and len({levels[row] for row in known}) > 1:
+                yield from (
+                    _Score(
+                        condition, path, direction, levels[r] or 0.0, values[r], columns.sources[r]
+                    )
+                    for r in known
+                )
+
+
+def _per_source(scores: list[_Score], sign: int) -> dict[str, Any] | None:
+    sources: dict[str, list[_Score]] = {}
+    for score in (score for score in scores if score.source):
+        sources.setdefault(str(score.source), []).append(score)
+    taus = {
+        name: kendall_tau_b([s.level for s in own], [sign * s.score for s in own]) or 0.0
+        for name, own in sorted(sources.items())
+        if len({s.level for s in own}) > 1
+    }
+    return (
+        {
+            "mean_tau_b": float(np.mean(list(taus.values()))),
+            "minimum_tau_b": min(taus.values()),
+            "tau_b": taus,
+        }
+        if taus
+        else None
+    )
+
+
+def _group(condition: str, metric: str, scores: list[_Score]) -> dict[str, Any]:
+    by_level: dict[float, list[float]] = {}
+    for score in sorted(scores, key=lambda score: score.level):
+        by_level.setdefault(float(score.level), []).append(float(score.score))
+    if len({score.direction for score in scores}) > 1 or len(by_level) < 2:
+        raise InputError(
+            f"{quoted(metric)} under {quoted(condition)} needs one expected_direction and at "
+            "least 2 levels"
+        )
+    levels = [
+        {
+            "level": level,
+            "samples": len(own),
+            "score_mean": float(np.mean(own)),
+            "score_std": float(np.std(own)),
+            "score_min": min(own),
+            "score_max": max(own),
+        }
+        for level, own in by_level.items()
+    ]
+    sign = 1 if scores[0].direction == "increase" else -1
+    means = sign * np.array([level["score_mean"] for level in levels])
+    right, wrong = (
+        sum(int((way * (means[at:] - mean) > 0).sum()) for at, mean in enumerate(means))
+        for way in (1, -1)
+    )
+    pairs, untied = len(means) * (len(means) - 1) // 2, right + wrong
+    return {
+        "condition": condition,
+        "metric": metric,
+        "expected_direction": scores[0].direction,
+        "observations": len(scores),
+        "levels": levels,
+        "ordered_pairs": {"concordant": right, "discordant": wrong, "tied": pairs - untied},
+        "kendall_tau_b": (right - wrong) / math.sqrt(untied * pairs) if untied else None,
+        "ordered_pair_accuracy": right / untied if untied else None,
+        "ordered_pair_accuracy_with_ties": right / pairs,
+        "per_source": _per_source(scores, sign),
+    }
+
+
+def _curve(group: Mapping[str, Any]) -> Curve:
+    level, mean, low, high = (
+        [own[key] for own in group["levels"]]
+        for key in ("level", "score_mean", "score_min", "score_max")
+    )
+    title = f"{group['metric']} under {group['condition']}: should {group['expected_direction']}"
+    return Curve(
+        title, [Series("mean and range", level, mean, low, high, "line+points")], "level", "score"
+    )
+
+
+def analyze_metric_ordering(
+    source: StrPath | Report, *, level_label: str = "noise_sigma"
+) -> Document:
+    """Check rows of scores, or an `evaluate` report whose cases carry their level as a label."""
+    records = [] if isinstance(source, Report) or os.path.isdir(source) else read_records(source)
+    if isinstance(source, Report) or not records or "results" in records[0][1]:
+        scores = list(_from_report(load_report(source), level_label.casefold()))
+    else:
+        scores = _from_rows(records, source)
+    grouped: dict[tuple[str, str], list[_Score]] = {}
+    for score in scores:
+        grouped.setdefault((score.condition, score.metric), []).append(score)
+    if not (groups := [_group(*key, own) for key, own in sorted(grouped.items())]):
+        raise InputError("no measure with a direction has values at two levels")
+    keys = (
+        "condition",
+        "metric",
+        "expected_direction",
+        "kendall_tau_b",
+        "ordered_pair_accuracy",
+        "ordered_pair_accuracy_with_ties",
+    )
+    rows = [
+        {
+            **{key: g[key] for key in keys},
+            "worst_source_tau_b": (g["per_source"] or {}).get("minimum_tau_b"),
+        }
+        for g in groups
+    ]
+    heads = [
+        "Condition",
+        "Metric",
+        "Should",
+        "Tau-b",
+        "Pairs in order",
+        "With ties as misses",
+        "Worst source's tau-b",
+    ]
+    sections = [
+        Section(
+            "Ordering", [DataTable(heads, [list(row.values()) for row in rows]), *_NOTES.values()]
+        ),
+        Section(
+            "Scores by level",
+            [_curve(group) for group in groups if group["kendall_tau_b"] is not None],
+        ),
+    ]
+    data = {"schema_version": SCHEMA_VERSION, "kind": "ordering", "notes": _NOTES, "groups": groups}
+    return Document(
+        "music-eval ordering report",
+        f"analyzed {len(groups)} metric-condition group(s)",
+        data,
+        sections,
+        rows,
+    )

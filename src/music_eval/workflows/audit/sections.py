@@ -1,0 +1,165 @@
+"""An audit as a heat map that opens to dose curves, and as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from music_eval.core.views import Cell, Curve, HeatMap, Series, Tone
+from music_eval.reports.sections import DataTable, Notice, Section, format_interval, format_number
+
+_TONES: dict[str, Tone] = {
+    "responds": "good",
+    "reversed": "bad",
+    "blind": "warn",
+    "inconclusive": "muted",
+}
+_LEGEND = (
+    "Cells hold the rank correlation with dose, within each source. Green responds; red (!) is "
+    "reversed, as the measure improves with damage; a dot is blind; grey (?) is inconclusive. "
+    "One cell in twenty responds by chance."
+)
+
+
+def _cell_text(cell: Mapping[str, Any]) -> str:
+    if cell["verdict"] == "blind" or cell["spearman"] is None:
+        return "·" if cell["verdict"] == "blind" else "lost"
+    return f"{cell['spearman']:+.2f}" + {"reversed": " !", "inconclusive": " ?"}.get(
+        cell["verdict"], ""
+    )
+
+
+def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatMap:
+    probes = [name for name, cells in data["matrix"].items() if cells.keys() & set(paths)]
+    cells = []
+    for column, probe in enumerate(probes):
+        doses = ", ".join(map(format_number, data["probes"][probe]["doses"]))
+        for row, path in enumerate(paths):
+            if cell := data["matrix"][probe].get(path):
+                means = Series("mean", range(4), cell["dose_means"], style="line+points")
+                heading = (
+                    f"{path} under {probe}: {cell['verdict']} "
+                    f"({format_interval(cell['ci95']) or 'no interval'})"
+                )
+                curve = Curve(heading, [means], x_label=f"dose (clean, {doses})", y_label="mean")
+                cells.append(
+                    Cell(
+                        row,
+                        column,
+                        cell["spearman"],
+                        _cell_text(cell),
+                        _TONES[cell["verdict"]],
+                        curve,
+                    )
+                )
+    return HeatMap(title, paths, probes, cells)
+
+
+def _headline_table(data: Mapping[str, Any], paths: Sequence[str]) -> DataTable:
+    verdicts = ("responds", "reversed", "blind")
+    rows = [
+        [
+            path,
+            *(
+                ", ".join(
+                    p
+                    for p, cells in data["matrix"].items()
+                    if cells.get(path, {}).get("verdict") == v
+                )
+                for v in verdicts
+            ),
+        ]
+        for path in paths
+    ]
+    return DataTable(["Measure", "Responds to", "Reversed by", "Blind to"], rows)
+
+
+def _listed(title: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[Section]:
+    if rows:
+        yield Section(
+            title, [DataTable(list(rows[0]), [list(row.values()) for row in rows])], collapsed=True
+        )
+
+
+def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Section]:
+    paths = list(dict.fromkeys(path for cells in data["matrix"].values() for path in cells))
+    leading = [path for path in headlines if path in paths]
+    notices = [
+        Notice(f"expected {e['expect']} to respond; it is {e['verdict']}", "failure")
+        for e in data["expectations"]
+        if not e["passed"]
+    ]
+    notices += [
+        Notice(f"{name}: {error}", "failure") for name, error in list(data["errors"].items())[:10]
+    ]
+    notices += map(Notice, data["warnings"])
+    sections = [
+        Section(
+            "Headline measures",
+            [
+                *notices,
+                _LEGEND,
+                heat_map("Probe by measure", data, leading),
+                _headline_table(data, leading),
+            ],
+        )
+    ]
+    moved = [
+        [probe, path, cell["changed"], cell["cases"], cell["largest_change"]]
+        for probe, cells in data["controls"].items()
+        for path, cell in cells.items()
+        if cell["verdict"] == "changed"
+    ]
+    if data["controls"]:
+        table = DataTable(["Control", "Measure", "Changed", "Of cases", "Largest change"], moved)
+        sections.append(
+            Section(
+                "Controls",
+                [table if moved else "No control changed a measure that it should leave alone."],
+            )
+        )
+    for metric in dict.fromkeys(path.partition(".")[0] for path in paths):
+        own = [path for path in paths if path.startswith(f"{metric}.")]
+        sections.append(
+            Section(
+                f"Every measure of {metric}",
+                [heat_map(metric, data, own), _headline_table(data, own)],
+                True,
+            )
+        )
+    if data["duplicates"]:
+        sections.append(
+            Section(
+                "Measures that duplicate one another",
+                [DataTable(["Group"], [[", ".join(g)] for g in data["duplicates"]])],
+            )
+        )
+    probes = [
+        [
+            name,
+            own["meaning"],
+            ", ".join(map(format_number, own["doses"])),
+            own["applied"],
+            own["no_ops"],
+            "; ".join(f"{n} {k}" for k, n in own["remarks"].items()),
+        ]
+        for name, own in data["probes"].items()
+    ]
+    sections.append(
+        Section(
+            "Probes",
+            [
+                DataTable(
+                    ["Probe", "Dose", "Doses", "Applied", "Changed nothing", "Side effects"], probes
+                )
+            ],
+        )
+    )
+    for name, rows in data["tables"].items():
+        shown = (
+            rows
+            if name == "baseline_reversal"
+            else [row for row in rows if row["metric"] in leading]
+        )
+        sections += _listed(name.replace("_", " ").capitalize(), shown)
+    return sections

@@ -1,0 +1,177 @@
+"""What works on this machine, and how to get the rest. Nothing here uses the network."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.core.extras import install_hint, is_installed
+from music_eval.core.registry import metric_registry
+from music_eval.run.catalog import BrokenMetric, Catalog
+from music_eval.run.machine import available_cores
+
+EXTRAS = {
+    "audio": ("soundfile",),
+    "production": ("pyloudnorm", "scipy"),
+    "mir": ("mir_eval", "librosa"),
+    "qa": ("pyarrow", "httpx"),
+    "listening": ("starlette", "uvicorn"),
+    "plots": ("matplotlib",),
+    "cluster": ("distributed",),
+    "audiobox": ("torch", "audiobox_aesthetics.model.aes"),
+    "clap": ("torch", "transformers"),
+    "laion-clap": ("torch", "torchvision", "torchaudio", "laion_clap?"),
+    "muq": ("torch", "muq"),
+    "lyrics": ("torch", "transformers"),
+    "local-llm": ("torch", "transformers", "accelerate"),
+    "editing": ("musecpeval",),
+}
+_DEVICES = (
+    "import torch; print(*[f'cuda:{i} ({torch.cuda.get_device_name(i)})' for i in "
+    "range(torch.cuda.device_count())], "
+    "*['mps'] * torch.backends.mps.is_available(), sep=', ')"
+)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`state` is ok, absent or broken; `detail` holds the remedy for the last two."""
+
+    group: str
+    name: str
+    state: str
+    detail: str = ""
+
+
+def _try(*command: str) -> tuple[bool, str]:
+    """Run in a process of its own, since a broken native library can take one down."""
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=120, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return False, str(error)
+    return not done.returncode, (
+        done.stderr.strip().rpartition("\n")[2]
+        if done.returncode
+        else done.stdout.strip().partition("\n")[0]
+    )
+
+
+def _extras() -> Iterator[Diagnosis]:
+    # A name with "?" downloads files when imported, so it is only looked for.
+    present = {
+        extra: names
+        for extra, names in EXTRAS.items()
+        if all(is_installed(n.rstrip("?").partition(".")[0]) for n in names)
+    }
+    modules = sorted(
+        {name for names in present.values() for name in names if not name.endswith("?")}
+    )
+    with ThreadPoolExecutor(available_cores()) as pool:
+        tried = dict(
+            zip(
+                modules,
+                pool.map(lambda name: _try(sys.executable, "-c", f"import {name}"), modules),
+                strict=True,
+            )
+        )
+    for extra in EXTRAS:
+        faults = [
+            f"{name}: {tried[name][1]}"
+            for name in present.get(extra, ())
+            if name in tried and not tried[name][0]
+        ]
+        if extra in present and not faults:
+            yield Diagnosis("Extras", extra, "ok")
+        else:
+            yield Diagnosis(
+                "Extras",
+                extra,
+                "broken" if faults else "absent",
+                "; ".join([*faults[:1], install_hint(extra)]),
+            )
+
+
+def _decoders(has_soundfile: bool) -> Iterator[Diagnosis]:
+    works, said = _try("ffmpeg", "-version") if shutil.which("ffmpeg") else (False, "")
+    yield Diagnosis("Decoders", "WAV", "ok", "built in")
+    through = "soundfile" if has_soundfile else "ffmpeg" if works else ""
+    yield Diagnosis(
+        "Decoders",
+        "FLAC, Ogg, MP3",
+        "ok" if through else "absent",
+        through or install_hint("audio"),
+    )
+    yield Diagnosis(
+        "Decoders",
+        "M4A and others",
+        "ok" if works else "absent",
+        said.partition(" Copyright")[0] if works else "put ffmpeg on PATH",
+    )
+
+
+def _devices() -> Iterator[Diagnosis]:
+    yield Diagnosis("Devices", "cpu", "ok", f"{available_cores()} core(s)")
+    works, said = _try(sys.executable, "-c", _DEVICES) if is_installed("torch") else (False, "")
+    yield Diagnosis(
+        "Devices",
+        "gpu",
+        "ok" if works and said else "absent",
+        said if works and said else "it needs a GPU, and a build of torch for it",
+    )
+
+
+def _models() -> Iterator[Diagnosis]:
+    catalog = Catalog()
+    for name, (revision, licence) in {
+        k: v for m in BUILTIN_METRICS for k, v in getattr(catalog[m], "known_weights", {}).items()
+    }.items():
+        cached = False
+        if is_installed("huggingface_hub"):
+            from huggingface_hub import try_to_load_from_cache
+
+            files = (
+                try_to_load_from_cache(name, file, revision=revision)
+                for file in ("model.safetensors", "pytorch_model.bin")
+            )
+            cached = any(isinstance(file, str) for file in files)
+        yield Diagnosis(
+            "Cached models",
+            name,
+            "ok" if cached else "absent",
+            licence + "; fetched at first use" * (not cached),
+        )
+
+
+def _plugins() -> Iterator[Diagnosis]:
+    for name in (name for name in metric_registry().names() if name not in BUILTIN_METRICS):
+        try:
+            metric = Catalog()[name]
+            fault = metric.cause if isinstance(metric, BrokenMetric) else ""
+        except ValueError as error:
+            fault = str(error)
+        yield Diagnosis("Plugins", name, "broken" if fault else "ok", fault)
+
+
+def diagnose() -> list[Diagnosis]:
+    """Return the state of every extra, decoder, device, known model and installed plugin."""
+    extras = list(_extras())
+    html = Diagnosis(
+        "Reports",
+        "HTML",
+        *(("ok",) if is_installed("jinja2") else ("absent", "pip install jinja2")),
+    )
+    return [
+        html,
+        *extras,
+        *_decoders(extras[0].state == "ok"),
+        *_devices(),
+        *_models(),
+        *_plugins(),
+    ]
