@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
@@ -140,3 +141,23 @@ def mean_intervals(
 def mean_interval(values: ArrayLike, sources: Iterable[Hashable]) -> Interval | None:
     """Return the 95 % interval of one mean; see `mean_intervals`."""
     return mean_intervals(np.asarray(values, np.float64)[:, None], source_codes(sources))[0]
+
+
+def bounded_mean_intervals(values: FloatArray) -> list[tuple[float, float] | None]:
+    """Return 95 % intervals for means of bounded values, given one row a source.
+
+    Correlations pile up at ±1, where the bootstrap-t explodes. This is the percentile interval,
+    widened for few sources as Hesterberg (2015) proposes.
+    """
+    intervals: list[tuple[float, float] | None] = [None] * values.shape[1]
+    counts = (~np.isnan(values)).sum(axis=0)
+    for units in np.unique(counts[counts >= MINIMUM_SOURCES]).tolist():
+        columns = np.flatnonzero(counts == units)
+        known = np.sort(values[:, columns], axis=0)[:units]
+        means = np.vstack([draws @ known / units for draws in resample_counts(units)])
+        tail = NormalDist().cdf(-critical_t(units - 1) * (units / (units - 1)) ** 0.5)
+        for column, (low, high) in zip(
+            columns, np.quantile(means, [tail, 1 - tail], axis=0).T.round(12).tolist(), strict=True
+        ):
+            intervals[column] = low, high
+    return intervals

@@ -131,7 +131,7 @@ def _describe_kept(
 def measure_variants(
     plan: Plan, probes: Sequence[Probe], execution: Execution, keep: StrPath | None
 ) -> Measurements:
-    """Damage the cases of a plan, and run its metrics on the results through the ordinary runner."""
+    """Damage the cases of a plan, and measure the results with the ordinary runner."""
     found, cases = Measurements(), [task.case for task in plan.tasks]
     options: Mapping[str, Any] = {
         k: v for metric in plan.metrics.values() for k, v in metric.option_values.items()

@@ -90,10 +90,8 @@ def _from_report(report: Report, label: str) -> Iterator[_Score]:
     """Yield the scores of every measure that has a direction and a value at two levels."""
     columns = report.columns
     if label not in columns.groups:
-        raise UsageError(
-            "no case has the label "
-            f"{quoted(label)}{suggestion(label, columns.groups) or '; name the levels with --level-label'}"
-        )
+        hint = suggestion(label, columns.groups) or "; name the levels with --level-label"
+        raise UsageError(f"no case has the label {quoted(label)}{hint}")
     levels = {
         row: parse_number(value) for value, rows in columns.groups[label].items() for row in rows
     }

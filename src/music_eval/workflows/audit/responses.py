@@ -9,7 +9,7 @@ import numpy as np
 
 from music_eval.core.measure import Measure
 from music_eval.core.probe import Probe
-from music_eval.stats.bootstrap import FloatArray, IntArray, mean_intervals
+from music_eval.stats.bootstrap import FloatArray, IntArray, bounded_mean_intervals, mean_intervals
 
 BLIND_SOURCES, BLIND_CORRELATION = 8, 0.3
 # Differences this small are rounding: samples are stored in single precision.
@@ -77,16 +77,15 @@ def probe_responses(
         **{f"dose{dose}": values[:, dose] * usable for dose in range(values.shape[1])},
     }
     means = {name: _source_means(own, sources) for name, own in per_case.items()}
-    rho_intervals, effect_intervals = (
-        mean_intervals(means[k], np.arange(sources.max() + 1)) for k in ("rho", "effect")
-    )
+    rho_intervals = bounded_mean_intervals(means["rho"])
+    effect_intervals = mean_intervals(means["effect"], np.arange(sources.max() + 1))
     cells = {}
     for at, (path, measure) in enumerate(measures.items()):
         count, rho = int((~np.isnan(means["rho"][:, at])).sum()), _mean(means["rho"][:, at])
         if rho is None and not lost[at]:
             continue
         around, effect = rho_intervals[at], effect_intervals[at]
-        interval = [max(-1.0, around.low), min(1.0, around.high)] if around else None
+        interval = list(around) if around else None
         worse_is_up = measure.direction == "lower" or (
             measure.direction == "neither" and (rho or 0) > 0
         )

@@ -78,13 +78,13 @@ def dose_response(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
 
 
 def coupling_matrix(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
-    """Return each probe's paired effect at the top dose, raw and in deviations of the clean rows."""
+    """Return each probe's paired effect at the top dose, raw and in the clean rows' deviations."""
     columns, table = _Columns(rows, metrics), []
     clean = {
         (row["sid"], row.get("course")): at for at, row in enumerate(rows) if row["probe"] == CLEAN
     }
     for probe in columns.probes:
-        tops = np.flatnonzero((columns.probe == probe) & (columns.dose == 3))
+        tops = np.flatnonzero((columns.probe == probe) & (columns.dose == 3)).tolist()
         pairs = [
             (at, clean[key])
             for at in tops

@@ -1,0 +1,85 @@
+name: music-eval
+description: Evaluate generated music, compare it with the base branch, and report on the pull request.
+branding: {icon: music, color: purple}
+
+inputs:
+  manifest:
+    description: A manifest, or a folder of audio or charts.
+    required: true
+  evaluate-arguments:
+    description: More arguments for evaluate, quoted as in a shell.
+    default: ""
+  compare-arguments:
+    description: More arguments for compare-runs, quoted as in a shell.
+    default: --fail-on-new-failures
+  extras:
+    description: Extras to install, as a comma list.
+    default: audio
+  name:
+    description: Tells several uses in one repository apart. Letters, digits and hyphens.
+    default: default
+  token:
+    description: Needs pull-requests write permission to comment.
+    default: ${{ github.token }}
+
+outputs:
+  report:
+    description: The folder with the evaluation and, if there was a baseline, the comparison.
+    value: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+
+runs:
+  using: composite
+  steps:
+    - name: Install music-eval
+      shell: bash
+      env:
+        EXTRAS: ${{ inputs.extras }}
+      run: python3 -m pip install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
+
+    - name: Restore the base branch's report
+      if: github.event_name == 'pull_request'
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
+        key: music-eval/${{ inputs.name }}/${{ github.base_ref }}/${{ github.event.pull_request.base.sha }}
+        restore-keys: music-eval/${{ inputs.name }}/${{ github.base_ref }}/
+
+    - name: Evaluate and compare
+      id: review
+      shell: bash
+      env:
+        MANIFEST: ${{ inputs.manifest }}
+        EVALUATE_ARGUMENTS: ${{ inputs.evaluate-arguments }}
+        COMPARE_ARGUMENTS: ${{ inputs.compare-arguments }}
+        OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/review.sh"
+
+    - name: Keep this branch's report for its pull requests
+      if: github.event_name != 'pull_request' && steps.review.outputs.measured == 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
+        key: music-eval/${{ inputs.name }}/${{ github.ref_name }}/${{ github.sha }}
+
+    - name: Upload the reports
+      uses: actions/upload-artifact@v4
+      with:
+        name: music-eval-${{ inputs.name }}
+        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+
+    - name: Comment on the pull request
+      if: github.event_name == 'pull_request'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        NAME: ${{ inputs.name }}
+        OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        FROM_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/comment.sh"
+
+    - name: Pass or fail
+      shell: bash
+      env:
+        STATUS: ${{ steps.review.outputs.status }}
+      run: exit "$STATUS"

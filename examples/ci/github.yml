@@ -1,0 +1,27 @@
+# Copy to .github/workflows/music.yml. The Action is the root of this project, here a submodule.
+name: music
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+  pull-requests: write
+jobs:
+  music:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          submodules: true
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python generate.py outputs # your model writes its clips and their manifest
+      - uses: ./music-eval
+        with:
+          manifest: outputs/manifest.jsonl
+          evaluate-arguments: --gate 'integrity.longest_dropout_seconds<=0.5'
+          compare-arguments: >-
+            --fail-on-new-failures --gate-by genre
+            --gate 'delta(production_quality.loudness.integrated_lufs)>=-1'

@@ -1,0 +1,33 @@
+# Merge into .gitlab-ci.yml. This project is a submodule in music-eval/.
+music:
+  image: python:3.12
+  variables:
+    GIT_SUBMODULE_STRATEGY: normal
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  # Turn off "Use separate caches for protected branches", or merge requests see no baseline.
+  cache:
+    key: music-eval-baseline
+    paths: [baseline/]
+    when: always
+  before_script:
+    - pip install './music-eval[audio]'
+    - python generate.py outputs # your model writes its clips and their manifest
+  script:
+    - |
+      status=0
+      music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio || status=$?
+      if [ "$CI_PIPELINE_SOURCE" != merge_request_event ]; then
+        mkdir -p baseline && cp report/report.json baseline/
+      elif [ -f baseline/report.json ]; then
+        music-eval compare-runs baseline report --output comparison --junit comparison/junit.xml --fail-on-new-failures || status=$?
+      else
+        echo "The default branch has no report yet, so nothing was compared."
+      fi
+      exit "$status"
+  artifacts:
+    when: always
+    paths: [report/, comparison/]
+    reports:
+      junit: ["report/junit.xml", "comparison/junit.xml"]

@@ -1,0 +1,112 @@
+import csv
+import json
+from xml.etree import ElementTree
+
+import pytest
+
+from music_eval import evaluate, load_report, report_schema
+from music_eval.core.files import write_records
+from music_eval.formats.wav import write_wave
+from music_eval.reports import report_html
+from tests.signals import RATE, melody
+
+HOSTILE = "=</script><img id=planted src=x>|`[a](b) @team \x1b[31m\n::error::x"
+
+
+@pytest.fixture
+def written(cli, tmp_path):
+    samples = melody(8)
+    write_wave(tmp_path / "clean #1?.wav", samples, RATE)
+    samples[4 * RATE : 5 * RATE] = 0
+    write_wave(tmp_path / "hole.wav", samples, RATE)
+    broken = {
+        "id": HOSTILE,
+        "audio": "hole.wav",
+        "reference": "clean #1?.wav",
+        "prompt": HOSTILE,
+        "labels": {"genre": HOSTILE},
+    }
+    cases = [
+        {"id": "clean", "audio": "clean #1?.wav", "labels": {"genre": "folk"}},
+        {**broken, "expectations": {"max_dropout_seconds": 0.5}},
+    ]
+    write_records(tmp_path / "m.jsonl", cases)
+    flags = ("--output", "out", "--junit", "j.xml", "--csv", "r.csv", "--github")
+    return cli(
+        "evaluate",
+        "m.jsonl",
+        *flags,
+        env={
+            "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
+            "GITHUB_WORKSPACE": str(tmp_path),
+        },
+    )
+
+
+def test_users_text_stays_text_in_every_format(written, tmp_path):
+    pytest.importorskip("jsonschema").validate(
+        json.loads((tmp_path / "out/report.json").read_text()), report_schema()
+    )
+    assert load_report(tmp_path / "out").results[1]["id"] == HOSTILE
+    commands = [line for line in written.stdout.split("\n") if line.lstrip().startswith("::")]
+    assert [line.partition(",title")[0] for line in commands] == ["::error file=m.jsonl,line=2"]
+    assert "\x1b" not in written.stdout
+    for markdown in ((tmp_path / name).read_text() for name in ("out/report.md", "summary.md")):
+        assert not any(part in markdown for part in ("<img", "[a](b)", "@team", "\x1b"))
+    failed = ElementTree.parse(tmp_path / "j.xml").findall(".//testcase[failure]")
+    assert [case.get("name")[:10] for case in failed] == [HOSTILE[:10]]
+    with open(tmp_path / "r.csv", newline="", encoding="utf-8") as file:
+        row = list(csv.DictReader(file))[1]
+    assert (row["id"], float(row["integrity.peak_dbfs"]) < 0) == ("'" + HOSTILE, True)
+
+
+def test_markdown_fits_a_comment_and_counts_the_rest():
+    text = evaluate(
+        [{"id": f"case-{n}", "audio": f"absent-{n}.wav"} for n in range(1500)]
+    ).markdown()
+    assert len(text.encode()) <= 60_000
+    assert f"*{1500 - text.count('### case-')} more case(s) left out" in text
+
+
+def test_the_page_in_a_browser(written, page, tmp_path):
+    page.goto((tmp_path / "out/report.html").as_uri())
+    first = page.locator(".case").first
+    assert first.locator("summary strong").text_content() == HOSTILE
+    first.get_by_role("img", name="Spectrogram").wait_for()
+    assert page.locator("#planted").count() == 0
+    first.get_by_role("button", name="Hear dropout_detected").click()
+    page.wait_for_function(
+        "(a = document.querySelector('audio')).currentTime > 3.3 && a.readyState > 2"
+    )
+    first.get_by_role("button", name="Reference").click()
+    page.wait_for_function(
+        "(a = document.querySelector('audio')).src.includes('clean') && a.currentTime > 3.3 "
+        "&& a.readyState > 2"
+    )
+    page.keyboard.press("/")
+    page.keyboard.type("clean")
+    assert page.locator(".case summary strong").all_text_contents() == ["clean"]
+    page.locator("#search").fill("")
+    page.locator("#finding").select_option("integrity:dropout_limit")
+    assert page.locator("#count").inner_text().startswith("1 of 2")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_an_embedded_excerpt_plays_without_its_file(written, page, tmp_path):
+    evaluate(tmp_path / "m.jsonl").write(tmp_path / "artifact", embed_audio=True)
+    (tmp_path / "hole.wav").unlink()
+    page.goto((tmp_path / "artifact/report.html").as_uri())
+    page.get_by_role("button", name="Hear dropout_detected").click()
+    page.wait_for_function("document.querySelector('audio').currentTime > 0.4")
+    assert page.evaluate("document.querySelector('audio').duration") == 3
+
+
+def test_a_large_page_gives_its_detail_to_failures_and_says_so(
+    written, page, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(report_html, "_DRAWING_BYTES", 100)
+    evaluate(tmp_path / "m.jsonl", output=tmp_path / "light")
+    page.goto((tmp_path / "light/report.html").as_uri())
+    assert "drawings for 1 and values for 2 case(s)" in page.locator("#count").inner_text()
+    page.get_by_role("img", name="Spectrogram").wait_for()
