@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("MUSIC_EVAL_DATA", ROOT.parent / "shared" / "data"))
 MUSIC_EVAL = [sys.executable, "-m", "music_eval"]
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+os.environ.update(ONE_THREAD)  # for what runs in this process too, if numpy is not loaded yet
 
 # A child inherits its parent's peak memory, so a tiny process stands between us and the command.
 _LAUNCHER = """
@@ -73,4 +74,7 @@ def print_table(rows):
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Result | Target | Met |\n|---|---|---|---|")
     for work, result, target, met in rows:
-        print(f"| {work} | {result} | {target} | {'' if met is None else 'yes' if met else 'NO'} |")
+        print(
+            f"| {work} | {result} | {target} | {'' if met is None else 'yes' if met else 'NO'} |",
+            flush=True,
+        )

@@ -20,7 +20,10 @@ class Trouble(Metric):
         if case.prompt == "hang":
             time.sleep(600)
         once = case.prompt == "die once" and Path(log).read_text().count(f"{case.id} ") == 1
-        if case.prompt == "die" or once:
+        if once:  # as when a machine is lost: the Dask worker that started this process dies
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(600)
+        if case.prompt == "die":
             os.kill(os.getpid(), signal.SIGKILL)
         if case.prompt == "memory":
             bytearray(1 << 60)

@@ -18,8 +18,8 @@ import importlib.machinery, sys
 find = importlib.machinery.PathFinder.find_spec
 def only_numpy(name, path=None, target=None):
     spec = find(name, path, target)
-    foreign = spec and "site-packages" in (spec.origin or "") and name.split(".")[0] not in ("numpy", "music_eval")
-    return None if foreign else spec
+    installed = spec and "site-packages" in (spec.origin or "")
+    return None if installed and name.split(".")[0] not in ("numpy", "music_eval") else spec
 importlib.machinery.PathFinder.find_spec = only_numpy
 from music_eval.cli.main import main
 sys.exit(main())

@@ -21,7 +21,10 @@ def test_all_38_wav_variants(data):
             facts["channels"],
             facts["frames"],
         ), name
-        levels = (np.abs(audio.samples).max(), np.sqrt(np.mean(audio.samples**2)))
+        levels = (
+            np.abs(audio.samples).max(initial=0),
+            np.sqrt(np.sum(audio.samples**2) / max(1, audio.samples.size)),
+        )
         assert levels == pytest.approx((facts["peak"], facts["rms"]), abs=1e-6), name
         if "declared_frames" in facts:
             assert audio.findings, name

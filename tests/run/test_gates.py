@@ -20,7 +20,7 @@ class Given(Metric):
 
 def run(extras, labels=None, **arguments):
     cases = [
-        {"id": str(n), "lyrics": "", "extra": extra, "labels": labels[n] if labels else {}}
+        {"id": str(n), "transcript": "", "extra": extra, "labels": labels[n] if labels else {}}
         for n, extra in enumerate(extras)
     ]
     return evaluate(cases, metrics=[Given], **arguments)

@@ -16,7 +16,7 @@ def run(values, prefix="", options=None, **arguments):
     cases = [
         {
             "id": f"{prefix}{n}",
-            "lyrics": "",
+            "transcript": "",
             "prompt": f"p{n // 2}",
             "seed": n % 2,
             "extra": {"x": value},

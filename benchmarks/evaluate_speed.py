@@ -1,0 +1,105 @@
+"""`evaluate` beside ffmpeg and pyloudnorm, as whole processes, on real music."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import DATA, MUSIC_EVAL, measure, print_table, run_once
+
+from music_eval import open_audio
+from music_eval.formats.wav import write_wave, write_wave_blocks
+
+RATE = 44_100
+FILTERS = "ebur128=peak=true,astats,silencedetect"
+PYLOUDNORM = (
+    "import sys, soundfile, pyloudnorm; x, r = soundfile.read(sys.argv[1]); "
+    "m = pyloudnorm.Meter(r); m.integrated_loudness(x); m.loudness_range(x)"
+)
+# The same run with every drawing left out, and no page.
+WITHOUT_PICTURES = """
+import sys
+from music_eval.cli.main import main
+from music_eval.core import outcome
+from music_eval.reports import document
+outcome.view_data = lambda view: {}
+document.can_write_html = lambda: False
+sys.exit(main())
+"""
+
+
+def ffmpeg(path):
+    return ["ffmpeg", "-nostdin", "-v", "error", "-i", path, "-af", FILTERS, "-f", "null", "-"]
+
+
+def rows(folder):
+    def ours(*arguments, program=MUSIC_EVAL):
+        return [*program, "evaluate", *arguments, "--output", folder / "report", "--no-cache"]
+
+    names = ("jazz-vibe-ace", "song-lets-go-fishin", "orchestral-sugar-plum")
+    music = np.vstack([open_audio(DATA / f"music/{name}.ogg").samples for name in names])[
+        : 240 * RATE
+    ]
+    write_wave(song := folder / "song.wav", music, RATE)
+    own, peer, meter = (
+        measure(c, 5).cpu_seconds
+        for c in (ours(song), ffmpeg(song), [sys.executable, "-c", PYLOUDNORM, song])
+    )
+    yield (
+        "4-minute file",
+        f"{own:.2f} s CPU; ffmpeg {peer:.2f} s ({peer / own:.1f}×)",
+        "≥ 2×",
+        peer / own >= 2,
+    )
+    yield "the same", f"pyloudnorm {meter:.2f} s ({meter / own:.1f}×)", "≥ 3×", meter / own >= 3
+
+    clips = folder / "clips"
+    for number in range(40):
+        write_wave(clips / f"{number}.wav", music[5 * number * RATE :][: 30 * RATE], RATE)
+    one, two = (measure(ours(clips, "--jobs", jobs)) for jobs in (1, 2))
+    peer = sum(run_once(ffmpeg(clip)).cpu_seconds for clip in clips.iterdir())
+    ratio, speedup = peer / two.cpu_seconds, one.wall_seconds / two.wall_seconds
+    yield (
+        "40 clips of 30 s",
+        f"{two.cpu_seconds:.2f} s CPU; ffmpeg {peer:.1f} s ({ratio:.1f}×)",
+        "≥ 2.5×",
+        ratio >= 2.5,
+    )
+    yield "2 jobs against 1", f"{speedup:.2f}× faster", "≥ 1.5×", speedup >= 1.5
+    bare = measure(ours(clips, "--jobs", 1, program=[sys.executable, "-c", WITHOUT_PICTURES]))
+    extra = one.cpu_seconds / bare.cpu_seconds - 1
+    yield "encoding the pictures and the page", f"{100 * extra:+.0f} % CPU", "≤ 15 %", extra <= 0.15
+    first, again = (run_once(ours(clips)[:-1]).cpu_seconds for _ in range(2))
+    yield (
+        "unchanged rerun",
+        f"{100 * again / first:.0f} % of the first run's CPU",
+        "≤ 30 %",
+        again / first <= 0.3,
+    )
+    shutil.rmtree(clips)
+
+    costs = {}
+    for minutes in (12, 60):
+        for name, gain in (("long", 0.9), ("reference", 1)):
+            write_wave_blocks(
+                folder / f"{name}.wav", (gain * music for _ in range(minutes // 4)), RATE, 2
+            )
+        costs[minutes] = run_once(
+            ours(folder / "long.wav", "--reference", folder / "reference.wav")
+        )
+    hour, growth = costs[60], costs[60].cpu_seconds / costs[12].cpu_seconds
+    result = (
+        f"{hour.peak_mb:.0f} MB; {hour.cpu_seconds:.1f} s CPU, {growth:.1f}× that of 12 minutes"
+    )
+    yield (
+        "60 minutes with a reference",
+        result,
+        "≤ 200 MB; about 5×",
+        hour.peak_mb <= 200 and growth < 6,
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(rows(Path(scratch)))

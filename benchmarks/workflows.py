@@ -1,0 +1,318 @@
+"""The other commands, beside their peers: python benchmarks/workflows.py [PART…]."""
+
+import itertools
+import json
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+from harness import DATA, MUSIC_EVAL, ROOT, cpu_seconds, measure, print_table, run_once
+
+# isort: split
+import numpy as np  # after the harness, which limits its threads
+
+import music_eval
+from music_eval.core.files import write_records
+from music_eval.formats.wav import write_wave
+
+UPSTREAM_AUDIOBOX = """
+import sys, numpy, soundfile, torch
+from audiobox_aesthetics.model.aes import AesMultiOutput
+from music_eval.dsp.resample import resample
+model = AesMultiOutput.from_pretrained("facebook/audiobox-aesthetics").eval()
+samples, rate = soundfile.read(sys.argv[1], dtype="float32")
+windows = torch.from_numpy(resample(samples.mean(1)[None], rate, 16000)).reshape(-1, 1, 160000)
+with torch.inference_mode():  # as upstream's predictor does: every window in one batch
+    model({"wav": windows, "mask": torch.ones_like(windows, dtype=torch.bool)})
+"""
+
+
+def allocated_mb(function):
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def comparison(folder):
+    class Fifty(music_eval.Metric):
+        name, version, needs = "fifty", "1", ("transcript",)
+        measures = tuple(music_eval.Measure(f"m{n}", direction="higher") for n in range(50))
+
+        def measure(self, case):
+            return {f"m{n}": value for n, value in enumerate(generator.normal(size=50).tolist())}
+
+    generator = np.random.default_rng(0)
+    cases = [
+        {
+            "id": str(n),
+            "transcript": "",
+            "source": str(n // 2),
+            "labels": {"genre": f"g{n // 2 % 8}"},
+        }
+        for n in range(10_000)
+    ]
+    for name in "ab":
+        music_eval.evaluate(cases, metrics=[Fifty], output=folder / name, cache=False)
+    cost = run_once(
+        [*MUSIC_EVAL, "compare-runs", folder / "a", folder / "b", "--output", folder / "c"]
+    )
+    yield (
+        "`compare-runs`, 10,000 cases × 50 measures",
+        f"{cost.cpu_seconds:.1f} s CPU",
+        "< 10 s",
+        cost.cpu_seconds < 10,
+    )
+
+
+def piano(count):
+    generator = np.random.default_rng(0)
+    onsets = 1 + np.sort(generator.uniform(0, count / 10, count))
+    truth = np.column_stack(
+        [onsets, onsets + generator.uniform(0.2, 1, count), generator.integers(21, 109, count)]
+    )
+    return truth, truth + generator.normal(0, 1, truth.shape) * [0.02, 0.04, 0]
+
+
+def transcription(folder):
+    import mir_eval
+
+    from music_eval.core.outcome import run_metric
+    from music_eval.metrics.transcription import Transcription
+
+    truth, guess = piano(5000)
+    arguments = [
+        part for n in (truth, guess) for part in (n[:, :2], 440 * 2 ** ((n[:, 2] - 69) / 12))
+    ]
+    calls = (
+        lambda: run_metric(
+            Transcription(),
+            music_eval.make_case({"id": "a", "notes": guess, "reference_notes": truth}),
+        ),
+        lambda: mir_eval.transcription.evaluate(*arguments),
+    )
+    ours, theirs = (cpu_seconds(call, 2) for call in calls)
+    yield (
+        "every transcription measure, 5,000 notes",
+        f"{1000 * ours:.0f} ms; mir_eval's `evaluate` {theirs:.1f} s ({theirs / ours:.0f}×)",
+        "≥ 20×",
+        theirs / ours >= 20,
+    )
+    ours, theirs = map(allocated_mb, calls)
+    yield (
+        "its allocation",
+        f"{ours:.1f} MB; mir_eval {theirs:.0f} MB ({theirs / ours:.0f}×)",
+        "≥ 100×",
+        theirs / ours >= 100,
+    )
+    for name, notes in zip(("truth", "guess"), piano(100_000), strict=True):
+        np.savetxt(
+            folder / f"{name}.csv", notes, "%.4f", ",", header="onset,offset,pitch", comments=""
+        )
+    cost = run_once(
+        [
+            *MUSIC_EVAL,
+            "score-transcription",
+            "--reference",
+            folder / "truth.csv",
+            "--estimate",
+            folder / "guess.csv",
+            "--output",
+            folder / "t",
+        ]
+    )
+    yield (
+        "`score-transcription`, 100,000 notes",
+        f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.1f} s CPU",
+        "≤ 300 MB",
+        cost.peak_mb <= 300,
+    )
+
+
+def charts(folder):
+    songs = sorted(DATA.glob("charts/tja/*.tja"))
+    (folder / "human").mkdir()
+    for copy, song in itertools.product(range(29), songs):
+        (folder / f"human/{copy}-{song.name}").write_bytes(song.read_bytes())
+    cost = run_once(
+        [*MUSIC_EVAL, "calibrate-charts", folder / "human", "--output", folder / "c.json"]
+    )
+    calibration = music_eval.load_calibration(folder / "c.json")
+    yield (
+        f"`calibrate-charts`, {calibration.data['n_charts']:,} real charts",
+        f"{cost.cpu_seconds:.0f} s CPU",
+        "≤ 60 s",
+        cost.cpu_seconds <= 60,
+    )
+    generator, times = np.random.default_rng(0), {}
+    for count in (1000, 10_000):
+        hits = [
+            (t, generator.choice(["don", "ka"]))
+            for t in np.cumsum(generator.choice([0.1, 0.2, 0.2], count))
+        ]
+        chart = music_eval.open_chart(
+            {"hits": hits, "bpm": 150, "course": "oni", "grid": {"bpm": 150, "phase": 0}}
+        )
+        times[count] = cpu_seconds(
+            lambda chart=chart: music_eval.evaluate_profile(chart, calibration=calibration)
+        )
+    growth = times[10_000] / times[1000]
+    yield (
+        "chart profile, 1,000 notes",
+        f"{1000 * times[1000]:.0f} ms; {growth:.1f}× that for 10,000",
+        "≤ 30 ms; about 10×",
+        times[1000] <= 0.03 and growth < 13,
+    )
+
+
+def questions(folder):
+    rows = json.loads((DATA / "qa/muchomusic-real.json").read_text())
+    (folder / "p.json").write_text(
+        json.dumps([{**rows[n % len(rows)], "id": n % 644} for n in range(10_000)])
+    )
+    cost = measure([*MUSIC_EVAL, "score-qa", folder / "p.json", "--output", folder / "q"], 2)
+    yield (
+        "`score-qa`, 10,000 real replies",
+        f"{cost.cpu_seconds:.1f} s CPU",
+        "≤ 5 s",
+        cost.cpu_seconds <= 5,
+    )
+    replies = (
+        {**rows[0], "model_output": "Not (A), and the ska or " * (size // 24)}
+        for size in (100_000, 1_000_000)
+    )
+    tenth, whole = (cpu_seconds(lambda row=row: music_eval.score_qa([row]), 1) for row in replies)
+    yield (
+        "a reply of 1 MB",
+        f"{whole:.1f} s CPU, {whole / tenth:.0f}× that of 0.1 MB",
+        "about 10×",
+        whole / tenth < 15,
+    )
+
+
+def distributions(folder):
+    import prdc
+
+    from music_eval.stats.neighbours import balls_around, overlaps
+
+    generator = np.random.default_rng(0)
+    mix = generator.normal(size=(32, 512))
+    x, y = (
+        (generator.normal(size=(10_000, 32)) @ mix + generator.normal(size=(10_000, 512)))
+        .astype(np.float32)
+        .astype(float)
+        for _ in range(2)
+    )
+    ours = cpu_seconds(
+        lambda: overlaps(balls_around(x, 5, y), balls_around(y, 5, y), inclusive=False), 1
+    )
+    theirs = cpu_seconds(lambda: prdc.compute_prdc(y, x, 5), 1)
+    yield (
+        "PRDC, 10,000 × 512 a side",
+        f"{ours:.1f} s CPU; prdc {theirs:.1f} s ({theirs / ours:.1f}×)",
+        "≥ 2×",
+        theirs / ours >= 2,
+    )
+    names = {"embedding_model": "m", "checkpoint": "c"}
+    write_records(
+        folder / "e.jsonl",
+        (
+            {"id": f"{s}{n}", "system": s, **names, "embedding": row.tolist()}
+            for s, own in (("x", x), ("y", y))
+            for n, row in enumerate(own)
+        ),
+    )
+    cost = run_once(
+        [
+            *MUSIC_EVAL,
+            "compare-distributions",
+            folder / "e.jsonl",
+            "--reference-system",
+            "y",
+            "--output",
+            folder / "d",
+        ]
+    )
+    yield (
+        "`compare-distributions` on those",
+        f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.0f} s CPU",
+        "≤ 600 MB",
+        cost.peak_mb <= 600,
+    )
+
+
+def listening(folder):
+    sys.path.insert(0, str(ROOT))
+    from tests import panels
+
+    for response in panels.simulate(panels.write_key(folder / "key.json", 34, "abcd"), 200, 0):
+        write_records(folder / f"responses/{response['rater_id']}.json", [response])
+    cost = run_once(
+        [
+            *MUSIC_EVAL,
+            "analyze-listening-study",
+            folder / "key.json",
+            folder / "responses",
+            "--output",
+            folder / "l",
+        ]
+    )
+    yield (
+        "200 raters × 102 trials × 4 criteria, 1,000 draws",
+        f"{cost.cpu_seconds:.1f} s CPU",
+        "≤ 10 s",
+        cost.cpu_seconds <= 10,
+    )
+
+
+def audiobox(folder):
+    music, costs = music_eval.open_audio(DATA / "music/song-lets-go-fishin.ogg").samples, {}
+    for seconds in (10, 120):
+        write_wave(path := folder / "song.wav", music[: seconds * 44_100], 44_100)
+        command = [
+            *MUSIC_EVAL,
+            "evaluate",
+            path,
+            "--metrics",
+            "audiobox_aesthetics",
+            "--no-cache",
+            "--output",
+            folder / "a",
+        ]
+        costs[seconds] = (
+            run_once(command),
+            run_once([sys.executable, "-c", UPSTREAM_AUDIOBOX, path]),
+        )
+    ours, theirs = (
+        (long.cpu_seconds - short.cpu_seconds) / 11
+        for short, long in zip(costs[10], costs[120], strict=True)
+    )
+    yield (
+        "Audiobox, per 10 s window",
+        f"{ours:.2f} s CPU; upstream's model in one batch {theirs:.2f} s",
+        "no more",
+        ours <= theirs,
+    )
+    short, long, upstream = (cost.peak_mb for cost in (costs[10][0], *costs[120]))
+    yield (
+        "its memory",
+        f"{short:.0f} MB for 10 s, {long:.0f} MB for 120 s; upstream {upstream:.0f} MB",
+        "flat",
+        long < 1.25 * short,
+    )
+
+
+if __name__ == "__main__":
+    parts = sys.argv[1:] or (
+        "comparison",
+        "transcription",
+        "charts",
+        "questions",
+        "distributions",
+        "listening",
+        "audiobox",
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table(row for part in parts for row in globals()[part](Path(scratch)))
