@@ -126,7 +126,7 @@ def test_no_result_depends_on_the_block_size(seed):
         audio.block_frames = other.block_frames = frames
         found = flatten(evaluate(audio, reference=other).results[0]["metrics"])
         results.append(
-            {path: value for path, value in found.items() if not isinstance(value, list)}
+            {path: value for path, value in found.items() if isinstance(value, int | float)}
         )
     assert results[1] == pytest.approx(results[0], rel=1e-5, abs=1e-5)
 

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/limits.md lists them for users."""
+"""Sizes past which input is refused. docs/large-runs.md lists them for users."""
 
 TEXT_FILE_BYTES = 1 << 30
 JSON_LINE_CHARACTERS = 16 << 20

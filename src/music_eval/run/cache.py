@@ -17,7 +17,6 @@ from music_eval.core.files import OutputError, make_folder
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome
 from music_eval.core.text import StrPath
-from music_eval.core.version import VERSION
 from music_eval.run.inputs import Inputs, data_sha256, fields_read
 
 CACHE_VERSION = 1
@@ -31,7 +30,7 @@ def cache_key(metric: Metric, case: Case, inputs: Inputs) -> bytes | None:
     """Return the key of one metric's outcome on one case; None if it must not be cached."""
     if metric.version is None:
         return None
-    parts: list[object] = [VERSION, metric.signature]
+    parts: list[object] = [metric.signature]
     for name in sorted(fields_read(metric, case)):
         if name not in inputs.files:
             parts.append((name, case[name]))

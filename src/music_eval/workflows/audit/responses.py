@@ -16,11 +16,11 @@ BLIND_SOURCES, BLIND_CORRELATION = 8, 0.3
 _TIE, _CONTROL_TIE = 1e-6, 1e-4
 
 
-def _signs(values: FloatArray, tie: float) -> FloatArray:
+def _signs(values: FloatArray, tie: float, floor: float = 1e-3) -> FloatArray:
     """Return sign(value at dose j − value at dose i), of shape (cases, i, j, measures)."""
     gaps = values[:, None] - values[:, :, None]
     size = np.maximum(np.abs(values[:, None]), np.abs(values[:, :, None]))
-    return np.where(np.abs(gaps) <= tie * size + tie * 1e-3, 0.0, np.sign(gaps))
+    return np.where(np.abs(gaps) <= tie * (size + floor), 0.0, np.sign(gaps))
 
 
 def _correlation(first: FloatArray, second: FloatArray, axes: Any) -> FloatArray:
@@ -108,7 +108,7 @@ def control_responses(
     probe: Probe, values: FloatArray, lost: Any, measures: Mapping[str, Measure]
 ) -> dict[str, dict[str, Any]]:
     """Return, per measure, in how many cases a control changed it."""
-    signs, cells = _signs(values[:, :2], _CONTROL_TIE)[:, 0, 1], {}
+    signs, cells = _signs(values[:, :2], _CONTROL_TIE, floor=0.1)[:, 0, 1], {}
     for at, path in enumerate(measures):
         known = ~np.isnan(signs[:, at])
         if known.any():

@@ -1,0 +1,46 @@
+"""Write docs/metrics/ from the metrics' own declarations: python docs/generate_reference.py."""
+
+import json
+from pathlib import Path
+
+from music_eval import describe_metrics
+from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.workflows.metric_reference import measure_meaning, option_meaning
+
+FOLDER = Path(__file__).with_name("metrics")
+NOTICE = "<!-- Written by docs/generate_reference.py from the declarations. -->"
+
+
+def row(*cells):
+    return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
+
+
+def page(name, entry):
+    needs = ", ".join(f"`{field}`" for field in entry["needs"])
+    extra = f" Extra: `[{entry['extra']}]`." if entry["extra"] else ""
+    lines = [NOTICE, f"# {name}", "", entry["summary"], "", f"Needs {needs}.{extra} Version {entry['version']}.", ""]
+    if entry["options"]:
+        lines += [row("Option", "Default", "Meaning"), "|---|---|---|"]
+        lines += [row(f"`{key}`", f"`{json.dumps(own['default'])}`", option_meaning(own)) for key, own in entry["options"].items()]
+        lines.append("")
+    lines += [row("Measure", "Unit or type", "Better", "Meaning"), "|---|---|---|---|"]
+    for path, own in entry["measures"].items():
+        lines.append(row(f"`{path}`", own["unit"] or own["type"], own["direction"].replace("neither", ""), measure_meaning(own)))
+    return "\n".join([*lines, ""])
+
+
+def pages():
+    described = describe_metrics(BUILTIN_METRICS)
+    listed = [row(f"[{name}]({name}.md)", entry["extra"] or "", entry["summary"]) for name, entry in described.items()]
+    lead = (
+        "A measure's path is its metric's name, a dot, and its name there. Set an option with "
+        "`--set METRIC.OPTION=VALUE`, or on every metric that has it with `--set '*.OPTION=VALUE'`."
+    )
+    index = [NOTICE, "# Metrics", "", lead, "", row("Metric", "Extra", "Measures"), "|---|---|---|", *listed, ""]
+    return {"README.md": "\n".join(index), **{f"{name}.md": page(name, entry) for name, entry in described.items()}}
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    for file, text in pages().items():
+        (FOLDER / file).write_text(text, encoding="utf-8")
