@@ -25,7 +25,7 @@ def test_all_38_wav_variants(data):
             np.abs(audio.samples).max(initial=0),
             np.sqrt(np.sum(audio.samples**2) / max(1, audio.samples.size)),
         )
-        assert levels == pytest.approx((facts["peak"], facts["rms"]), abs=1e-6), name
+        assert levels == pytest.approx((facts["peak"], facts["rms"] or 0), abs=1e-6), name
         if "declared_frames" in facts:
             assert audio.findings, name
         if "same_pcm_as" in facts:
