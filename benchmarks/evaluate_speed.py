@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, MUSIC_EVAL, measure, print_table, run_once
+from harness import DATA, MUSIC_EVAL, measure_in_turn, print_table, run_once
 
 from music_eval import open_audio
 from music_eval.formats.wav import write_wave, write_wave_blocks
@@ -42,10 +42,8 @@ def rows(folder):
         : 240 * RATE
     ]
     write_wave(song := folder / "song.wav", music, RATE)
-    own, peer, meter = (
-        measure(c, 5).cpu_seconds
-        for c in (ours(song), ffmpeg(song), [sys.executable, "-c", PYLOUDNORM, song])
-    )
+    rivals = ours(song), ffmpeg(song), [sys.executable, "-c", PYLOUDNORM, song]
+    own, peer, meter = (cost.cpu_seconds for cost in measure_in_turn(rivals, 9))
     yield (
         "4-minute file",
         f"{own:.2f} s CPU; ffmpeg {peer:.2f} s ({peer / own:.1f}×)",
@@ -57,7 +55,10 @@ def rows(folder):
     clips = folder / "clips"
     for number in range(40):
         write_wave(clips / f"{number}.wav", music[5 * number * RATE :][: 30 * RATE], RATE)
-    one, two = (measure(ours(clips, "--jobs", jobs)) for jobs in (1, 2))
+    no_pictures = ours(clips, "--jobs", 1, program=[sys.executable, "-c", WITHOUT_PICTURES])
+    one, two, bare = measure_in_turn(
+        [ours(clips, "--jobs", 1), ours(clips, "--jobs", 2), no_pictures], 5
+    )
     peer = sum(run_once(ffmpeg(clip)).cpu_seconds for clip in clips.iterdir())
     ratio, speedup = peer / two.cpu_seconds, one.wall_seconds / two.wall_seconds
     yield (
@@ -67,7 +68,6 @@ def rows(folder):
         ratio >= 2.5,
     )
     yield "2 jobs against 1", f"{speedup:.2f}× faster", "≥ 1.5×", speedup >= 1.5
-    bare = measure(ours(clips, "--jobs", 1, program=[sys.executable, "-c", WITHOUT_PICTURES]))
     extra = one.cpu_seconds / bare.cpu_seconds - 1
     yield "encoding the pictures and the page", f"{100 * extra:+.0f} % CPU", "≤ 15 %", extra <= 0.15
     first, again = (run_once(ours(clips)[:-1]).cpu_seconds for _ in range(2))

@@ -13,6 +13,7 @@ DATA = Path(os.environ.get("MUSIC_EVAL_DATA", ROOT.parent / "shared" / "data"))
 MUSIC_EVAL = [sys.executable, "-m", "music_eval"]
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 os.environ.update(ONE_THREAD)  # for what runs in this process too, if numpy is not loaded yet
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled, ours or a peer
 
 # A child inherits its parent's peak memory, so a tiny process stands between us and the command.
 _LAUNCHER = """
@@ -49,14 +50,24 @@ def run_once(command, allowed=(0, 1)):
     return Cost(float(cpu), time.perf_counter() - started, int(peak) / per_mb)
 
 
+def measure_in_turn(commands, repeats=3):
+    """Return each command's least CPU and wall time, and its most memory.
+
+    They take turns, so that a machine whose speed drifts favours none of them.
+    """
+    rounds = [[run_once(command) for command in commands] for _ in range(repeats)]
+    return [
+        Cost(
+            min(cost.cpu_seconds for cost in costs),
+            min(cost.wall_seconds for cost in costs),
+            max(cost.peak_mb for cost in costs),
+        )
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
 def measure(command, repeats=3):
-    """Return the least CPU and wall time, and the most memory, of several runs."""
-    costs = [run_once(command) for _ in range(repeats)]
-    return Cost(
-        min(cost.cpu_seconds for cost in costs),
-        min(cost.wall_seconds for cost in costs),
-        max(cost.peak_mb for cost in costs),
-    )
+    return measure_in_turn([command], repeats)[0]
 
 
 def cpu_seconds(function, repeats=5):

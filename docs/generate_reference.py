@@ -18,26 +18,60 @@ def row(*cells):
 def page(name, entry):
     needs = ", ".join(f"`{field}`" for field in entry["needs"])
     extra = f" Extra: `[{entry['extra']}]`." if entry["extra"] else ""
-    lines = [NOTICE, f"# {name}", "", entry["summary"], "", f"Needs {needs}.{extra} Version {entry['version']}.", ""]
+    lines = [
+        NOTICE,
+        f"# {name}",
+        "",
+        entry["summary"],
+        "",
+        f"Needs {needs}.{extra} Version {entry['version']}.",
+        "",
+    ]
     if entry["options"]:
         lines += [row("Option", "Default", "Meaning"), "|---|---|---|"]
-        lines += [row(f"`{key}`", f"`{json.dumps(own['default'])}`", option_meaning(own)) for key, own in entry["options"].items()]
+        lines += [
+            row(f"`{key}`", f"`{json.dumps(own['default'])}`", option_meaning(own))
+            for key, own in entry["options"].items()
+        ]
         lines.append("")
     lines += [row("Measure", "Unit or type", "Better", "Meaning"), "|---|---|---|---|"]
     for path, own in entry["measures"].items():
-        lines.append(row(f"`{path}`", own["unit"] or own["type"], own["direction"].replace("neither", ""), measure_meaning(own)))
+        lines.append(
+            row(
+                f"`{path}`",
+                own["unit"] or own["type"],
+                own["direction"].replace("neither", ""),
+                measure_meaning(own),
+            )
+        )
     return "\n".join([*lines, ""])
 
 
 def pages():
     described = describe_metrics(BUILTIN_METRICS)
-    listed = [row(f"[{name}]({name}.md)", entry["extra"] or "", entry["summary"]) for name, entry in described.items()]
+    listed = [
+        row(f"[{name}]({name}.md)", entry["extra"] or "", entry["summary"])
+        for name, entry in described.items()
+    ]
     lead = (
         "A measure's path is its metric's name, a dot, and its name there. Set an option with "
         "`--set METRIC.OPTION=VALUE`, or on every metric that has it with `--set '*.OPTION=VALUE'`."
     )
-    index = [NOTICE, "# Metrics", "", lead, "", row("Metric", "Extra", "Measures"), "|---|---|---|", *listed, ""]
-    return {"README.md": "\n".join(index), **{f"{name}.md": page(name, entry) for name, entry in described.items()}}
+    index = [
+        NOTICE,
+        "# Metrics",
+        "",
+        lead,
+        "",
+        row("Metric", "Extra", "Measures"),
+        "|---|---|---|",
+        *listed,
+        "",
+    ]
+    return {
+        "README.md": "\n".join(index),
+        **{f"{name}.md": page(name, entry) for name, entry in described.items()},
+    }
 
 
 if __name__ == "__main__":

@@ -25,10 +25,17 @@ def test_a_guide_runs_as_written(guide, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     script = "\n".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
     script = script.replace("# exits 1", "&& exit 9 || [ $? = 1 ]")
-    env = {**os.environ, "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
-    snippets = [[sys.executable, "-c", code] for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)]
+    env = {
+        **os.environ,
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+    }
+    snippets = [
+        [sys.executable, "-c", code] for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    ]
     for command in (["bash", "-ec", script], *snippets):
-        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -37,22 +44,36 @@ def test_a_notebook_runs_and_shows_its_table(name, tmp_path):
     nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
     notebook = nbformat.read(ROOT / f"examples/notebooks/{name}.ipynb", as_version=4)
     nbclient.execute(notebook, cwd=tmp_path)
-    shown = "".join(out.get("data", {}).get("text/html", "") for cell in notebook.cells for out in cell.get("outputs", ()))
+    shown = "".join(
+        out.get("data", {}).get("text/html", "")
+        for cell in notebook.cells
+        for out in cell.get("outputs", ())
+    )
     assert ("Standard F1" in shown, "Piano roll" in shown) == (True, name == "checkpoints")
     assert not list(tmp_path.iterdir())
 
 
 def test_links_lead_somewhere():
-    links = ((page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8")))
+    links = (
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8"))
+    )
     assert not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
 
 
 def test_the_metric_reference_is_current():
     expected = runpy.run_path(str(ROOT / "docs/generate_reference.py"))["pages"]()
-    assert {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs/metrics").iterdir()} == expected
+    assert {
+        path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs/metrics").iterdir()
+    } == expected
 
 
 def test_the_table_of_limits_has_the_real_counts():
     text = (ROOT / "docs/large-runs.md").read_text(encoding="utf-8")
-    counts = {name: value for name, value in vars(limits).items() if name.isupper() and not name.endswith(("BYTES", "SECONDS"))}
+    counts = {
+        name: value
+        for name, value in vars(limits).items()
+        if name.isupper() and not name.endswith(("BYTES", "SECONDS"))
+    }
     assert not [name for name, value in counts.items() if f"{value:,}" not in text]

@@ -34,19 +34,30 @@ separation_auc serve_listening_study suite_manifest tabulate_runs
 
 def test_the_public_api_is_pinned():
     assert sorted(music_eval.__all__) == PUBLIC_NAMES.split()
-    assert all(getattr(music_eval, name).__doc__ for name in music_eval.__all__ if name != "Evidence")
+    assert all(
+        getattr(music_eval, name).__doc__ for name in music_eval.__all__ if name != "Evidence"
+    )
 
 
 def test_built_ins_are_entry_points_and_doctor_knows_every_extra():
     own = metadata.distribution("music-eval")
-    for group, builtins in (("music_eval.metrics", BUILTIN_METRICS), ("music_eval.probes", BUILTIN_PROBES)):
-        assert {entry.name: entry.value for entry in own.entry_points.select(group=group)} == builtins
+    for group, builtins in (
+        ("music_eval.metrics", BUILTIN_METRICS),
+        ("music_eval.probes", BUILTIN_PROBES),
+    ):
+        assert {
+            entry.name: entry.value for entry in own.entry_points.select(group=group)
+        } == builtins
     assert set(own.metadata.get_all("Provides-Extra")) == {*EXTRAS, "standard", "test", "dev"}
 
 
 def test_docstring_examples():
     names = (found.name for found in pkgutil.walk_packages(music_eval.__path__, "music_eval."))
-    results = [doctest.testmod(importlib.import_module(name)) for name in names if not name.endswith("__main__")]
+    results = [
+        doctest.testmod(importlib.import_module(name))
+        for name in names
+        if not name.endswith("__main__")
+    ]
     assert sum(result.attempted for result in results) > 10
     assert not any(result.failed for result in results)
 
@@ -58,23 +69,46 @@ def test_importing_every_module_loads_no_extra():
         "    found.name.endswith('__main__') or importlib.import_module(found.name)\n"
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
-    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    assert not {name.rstrip("?").partition(".")[0] for names in EXTRAS.values() for name in names}.union(["jinja2", "tqdm"]).intersection(loaded)
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert not {
+        name.rstrip("?").partition(".")[0] for names in EXTRAS.values() for name in names
+    }.union(["jinja2", "tqdm"]).intersection(loaded)
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     pytest.importorskip("hatchling")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
     venv.create(tmp_path / "env")
     python = tmp_path / "env/bin/python"
-    install = [sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-deps", "--no-index", "--no-compile"]
+    install = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "-q",
+        "--no-deps",
+        "--no-index",
+        "--no-compile",
+    ]
     subprocess.run([*install, next(tmp_path.glob("*.whl"))], check=True)
     # The dependencies are borrowed through a plain path, which loads no editable install.
     env = {**os.environ, "PYTHONPATH": str(Path(np.__file__).parents[1])}
 
     def run(*command):
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, check=True
+        ).stdout
 
-    assert str(ROOT / "src") not in run(python, "-c", "import music_eval; print(music_eval.__file__)")
+    assert str(ROOT / "src") not in run(
+        python, "-c", "import music_eval; print(music_eval.__file__)"
+    )
     assert "report.html" in run(python.with_name("music-eval"), "demo")
     assert "generative-music-v1" in run(python.with_name("music-eval"), "list-suites")

@@ -18,23 +18,35 @@ def test_a_report_and_its_shards(samples):
     report = music_eval.load_report(samples / "report.json")
     assert report.rows()[0]["trouble.size"] == 244
     assert music_eval.merge_reports([samples / "shard.json"]).results == report.results
-    assert music_eval.compare_runs(report, report)["measures"]["trouble.size"]["verdict"] == "unchanged"
+    assert (
+        music_eval.compare_runs(report, report)["measures"]["trouble.size"]["verdict"]
+        == "unchanged"
+    )
 
 
 def test_a_cache(samples):
-    report = music_eval.evaluate(samples / "manifest.jsonl", metrics=[Trouble], cache=samples / "cache")
+    report = music_eval.evaluate(
+        samples / "manifest.jsonl", metrics=[Trouble], cache=samples / "cache"
+    )
     assert report.head["run"]["outcomes"] == {"cached": 1, "measured": 0}
 
 
 def test_a_calibration(samples):
     hits = [(step / 4, "don") for step in range(32)]
-    assert music_eval.evaluate_profile(hits, 120, "oni", calibration=samples / "calibration.json")["manifold_n_ref"] == 2
+    assert (
+        music_eval.evaluate_profile(hits, 120, "oni", calibration=samples / "calibration.json")[
+            "manifold_n_ref"
+        ]
+        == 2
+    )
 
 
 def test_embeddings_and_their_report(samples):
     fresh = music_eval.compare_distributions(samples / "embeddings.jsonl", "a")
     stored = music_eval.tabulate_runs({"stored": samples / "distributions.json"})
-    assert stored.rows()[0]["mean"] == pytest.approx(fresh["comparisons"]["b"]["frechet_embedding_distance"])
+    assert stored.rows()[0]["mean"] == pytest.approx(
+        fresh["comparisons"]["b"]["frechet_embedding_distance"]
+    )
 
 
 def test_a_study_with_its_key_database_and_response(samples):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -24,6 +26,8 @@ from music_eval.core.errors import (
 )
 from music_eval.core.text import printable, read_text
 from music_eval.core.version import VERSION
+
+_LARGE_BLOCK_BYTES = 16 << 20
 
 
 class _Parser(argparse.ArgumentParser):
@@ -115,11 +119,23 @@ def _warning_text(message: Warning | str, category: type[Warning], *_: object, *
     return f"music-eval: {kind}: {printable(str(message))}\n"
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command line and return its exit code."""
+def _tune_process() -> None:
+    """Settings for a process that is ours alone, which is why the library does not make them."""
     # Cases run in parallel, so BLAS threads only contend. This must be set before numpy loads.
     for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Cases are many, long-lived and free of cycles: frequent collections find nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # Once it has seen a large block freed, glibc keeps smaller ones instead of returning each
+    # audio block to the system and faulting it in again. These pages are never touched.
+    bytes(_LARGE_BLOCK_BYTES)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit code."""
+    if argv is None:
+        _tune_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

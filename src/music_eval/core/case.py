@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -103,7 +103,10 @@ class Case:
 
     def with_fields(self, **changes: Any) -> Case:
         """Return a copy, with an empty memory, in which these fields are replaced."""
-        return replace(self, fields={**self.fields, **changes})
+        fields = {**self.fields, **changes}
+        return Case(
+            self.id, fields, self.labels, self.expectations, self.folder, self.manifest, self.line
+        )
 
     def load(self, name: str, reader: Callable[..., T], **options: Hashable) -> T:
         """Return ``reader(path or data, **options)`` for a field, reading it only once.

@@ -14,6 +14,10 @@ from typing import IO, Any
 from music_eval.core.errors import MusicEvalError, os_cause
 from music_eval.core.text import StrPath
 
+# A longer list is written one item a line: indenting costs four times the time.
+MOST_INDENTED_ITEMS = 500
+_one_line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
 
 class OutputError(MusicEvalError):
     """A file could not be written. Whatever stood at its path is unchanged."""
@@ -104,6 +108,8 @@ def write_text(path: StrPath, text: str) -> None:
 
 def json_text(value: object) -> str:
     """Return JSON as we store it: indented, non-ASCII kept, NaN refused."""
+    if isinstance(value, list) and len(value) > MOST_INDENTED_ITEMS:
+        return "[\n" + ",\n".join(map(_one_line, value)) + "\n]\n"
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
@@ -116,7 +122,7 @@ def write_records(path: StrPath, records: Iterable[Mapping[str, Any]]) -> None:
     """Write JSON Lines atomically."""
     with atomic_open(path) as file:
         for record in records:
-            file.write(json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n")
+            file.write(_one_line(record) + "\n")
 
 
 def relative_path(path: StrPath, start: StrPath) -> str:

@@ -17,12 +17,13 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from music_eval.core.errors import InputError, Unmeasurable, os_cause
 from music_eval.core.evidence import Finding
 from music_eval.core.text import StrPath, file_size
-from music_eval.formats.pcm import Encoding, Samples, check_layout
+from music_eval.formats.pcm import Encoding, Samples, check_layout, to_full_scale
 from music_eval.formats.stream import SampleStream, speakers_of
 from music_eval.formats.wav import CompressedWave, is_wave, read_wave
 
 BLOCK_FRAMES = 1 << 16
-_KEPT_BYTES = 24 << 20
+_KEPT_FLOAT_BYTES = 24 << 20
+_KEPT_NUMBER_BYTES = 56 << 20  # five minutes of 16-bit stereo at 48 kHz
 # Above this, squares and spectra overflow single precision.
 _SINGLE_PRECISION_PEAK = 1e6
 _LARGEST_PEAK = 1e100
@@ -145,25 +146,42 @@ def _from_memory(planar: Samples) -> _Fetch:
     return lambda start, stop, dtype: planar[:, start:stop].astype(dtype, copy=False)
 
 
-def _from_stream(stream: SampleStream) -> Audio:
-    channels, encoding = len(stream.speakers), stream.encoding
-    frame_bytes = channels * encoding.width_bytes
+def _stored_numbers(stream: SampleStream, start: int, stop: int) -> tuple[NDArray[Any], float]:
+    channels = len(stream.speakers)
+    frame_bytes = channels * stream.encoding.width_bytes
+    stream.file.seek(stream.offset + start * frame_bytes)
+    raw = stream.file.read((stop - start) * frame_bytes)
+    if len(raw) < (stop - start) * frame_bytes:
+        raise Unmeasurable("the file shrank while it was read; wait until it is written")
+    return stream.encoding.planar_numbers(raw, channels)
 
-    def from_file(start: int, stop: int, dtype: DTypeLike) -> Samples:
-        stream.file.seek(stream.offset + start * frame_bytes)
-        raw = stream.file.read((stop - start) * frame_bytes)
-        if len(raw) < (stop - start) * frame_bytes:
-            raise Unmeasurable("the file shrank while it was read; wait until it is written")
-        return encoding.decode(raw, channels, dtype)
 
-    fetch: _Fetch = from_file
-    if stream.frames * channels * encoding.exact_dtype.itemsize <= _KEPT_BYTES:
-        fetch = _from_memory(from_file(0, stream.frames, encoding.exact_dtype))
-        stream.file.close()
-    else:
+def _sample_source(stream: SampleStream) -> _Fetch:
+    """Keep a clip as floats and a song as its stored numbers; read anything longer each time."""
+    nothing, scale = _stored_numbers(stream, 0, 0)
+    count, exact = stream.frames * len(nothing), stream.encoding.exact_dtype
+    if count * nothing.itemsize > _KEPT_NUMBER_BYTES:
+
+        def from_file(start: int, stop: int, dtype: DTypeLike) -> Samples:
+            return to_full_scale(*_stored_numbers(stream, start, stop), dtype)
+
         weakref.finalize(from_file, stream.file.close)
+        return from_file
+    as_floats = count * exact.itemsize <= _KEPT_FLOAT_BYTES or nothing.itemsize == exact.itemsize
+    kept = np.empty((len(nothing), stream.frames), exact if as_floats else nothing.dtype)
+    with stream.file:
+        for start in range(0, stream.frames, BLOCK_FRAMES):
+            stop = min(start + BLOCK_FRAMES, stream.frames)
+            kept[:, start:stop] = _stored_numbers(stream, start, stop)[0]
+    if as_floats:
+        kept *= scale
+        return _from_memory(kept)
+    return lambda start, stop, dtype: to_full_scale(kept[:, start:stop], scale, dtype)
+
+
+def _from_stream(stream: SampleStream) -> Audio:
     return Audio(
-        fetch,
+        _sample_source(stream),
         stream.frames,
         stream.sample_rate,
         stream.speakers,

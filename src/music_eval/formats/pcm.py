@@ -29,6 +29,14 @@ def _g711_levels(law: str) -> NDArray[np.int16]:
     return level.astype(np.int16)
 
 
+def to_full_scale(numbers: NDArray[Any], scale: float, dtype: DTypeLike) -> Samples:
+    """Return stored numbers as new floats at full scale 1.0."""
+    samples = numbers.astype(dtype, order="C")
+    if scale != 1:
+        samples *= scale
+    return samples
+
+
 @dataclass(frozen=True)
 class Encoding:
     """One sample's storage. `bits` counts those in use, where fewer than the width holds."""
@@ -60,12 +68,12 @@ class Encoding:
 
     def decode(self, raw: bytes, channels: int, dtype: DTypeLike) -> Samples:
         """Return interleaved bytes as floats of shape (channels, frames)."""
+        return to_full_scale(*self.planar_numbers(raw, channels), dtype)
+
+    def planar_numbers(self, raw: bytes, channels: int) -> tuple[NDArray[Any], float]:
+        """Return the numbers as stored, seen as (channels, frames), and what a unit is worth."""
         stored, scale = self._numbers(raw)
-        planar = np.empty((channels, len(stored) // channels), dtype)
-        np.copyto(planar, stored.reshape(-1, channels).T, casting="unsafe")
-        if scale != 1:
-            planar *= scale
-        return planar
+        return stored.reshape(-1, channels).T, scale
 
     def _numbers(self, raw: bytes) -> tuple[NDArray[Any], float]:
         width, order = self.width_bytes, self.byte_order

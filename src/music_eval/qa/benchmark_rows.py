@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from music_eval.core.errors import InputError, quoted
@@ -24,11 +25,13 @@ def listed(value: Any) -> list[str]:
         except (ValueError, SyntaxError, MemoryError, RecursionError):
             raise InputError(f"expected a list such as ['melody'], found {quoted(value)}") from None
     value = value.tolist() if hasattr(value, "tolist") else value
-    return [
-        str(item).strip()
-        for item in (value if isinstance(value, list | tuple) else [value])
-        if tidy(item)
-    ]
+    items = value if isinstance(value, (list, tuple)) else [value]
+    return [text for text in map(_item_text, map(str, items)) if text]
+
+
+@lru_cache(maxsize=1024)  # the same few labels fill a whole table
+def _item_text(text: str) -> str:
+    return text.strip() if tidy(text) else ""
 
 
 def track_id(value: Any) -> str:

@@ -16,12 +16,13 @@ _IS = (
     r"probably|clearly|definitely|therefore|actually))?"
 )
 _CUE = re.compile(
+    r"(?:\b|(?=答))(?=[abcfilmorst答])(?:"  # rules out most positions at once
     r"(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best|final|closest|likely|"
     r"accurate|appropriate|suitable|my|the) (?:option|choice|one|letter|order|match|"
     r"response))"
     rf"(?: (?:here|to|for)\b[^\n.]{{0,200}}?)? ?(?:{_IS}\b ?:?|[:=]|- )"
     r"|^(?:option|choice) ?[:-]|\bis:|答案[是为]?:?"
-    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?",
+    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?)",
     re.IGNORECASE | re.MULTILINE,
 )
 _OPENING = re.compile(
@@ -42,8 +43,9 @@ _ALTERNATIVE = re.compile(
     r"(?:[Oo]ption )?\(?[A-H]\b(?! [a-z])"
 )
 _LABEL = re.compile(
+    r"(?=[-(\[A-HLOclo])(?:"  # rules out most positions at once
     r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])"
-    r"([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$)",
+    r"([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$))",
     re.MULTILINE,
 )
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")

@@ -29,6 +29,8 @@ _MARKUP = re.compile(
     r"```\w{0,9}|[*`$]|\\[()\[\]]|<\|[\w ]{1,30}\|>|</s>|(?<!\w)_{1,2}|_{1,2}(?!\w)|^#{1,6} ",
     re.MULTILINE,
 )
+_MARKUP_SIGN = re.compile(r"[`*$\\<_#{\"']")
+_ODD_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 REFUSAL = re.compile(
     r"\b(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|"
     r"don't know|(?:do not|don't) have)"
@@ -65,7 +67,9 @@ def answering_text(reply: str, question: str) -> str:
     """Return a reply without thoughts, echoes or markup. A wrapped answer becomes a stated one."""
     text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0]
     text = re.sub(r"\\{1,2}n(?![a-z])", "\n", _without_echo(text, question))
-    text = _WRAPPED_ANSWER.sub(
-        lambda m: f"\nAnswer: {m[m.lastindex or 0]}\n\n", _TEX_TEXT.sub(r"\1", text)
-    )
-    return re.sub(r"[^\S\n]+", " ", _MARKUP.sub("", text)).strip()
+    if _MARKUP_SIGN.search(text):  # most replies have none, and the patterns are slow
+        text = _WRAPPED_ANSWER.sub(
+            lambda m: f"\nAnswer: {m[m.lastindex or 0]}\n\n", _TEX_TEXT.sub(r"\1", text)
+        )
+        text = _MARKUP.sub("", text)
+    return _ODD_SPACE.sub(" ", text).strip()

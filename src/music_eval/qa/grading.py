@@ -15,9 +15,9 @@ def references(question: Question) -> Any:
     answers = [text for text in map(official.tidy, question.answers) if text]
     found: Any = answers
     if question.kind == "choice":
-        by_text = dict(zip(map(official.tidy, question.options), LETTERS, strict=False))
+        by_text = zip(map(official.tidy, question.options), LETTERS, strict=False)
         found = answers and (
-            official.letter_in(answers[0], question.letters) or by_text.get(answers[0])
+            official.letter_in(answers[0], question.letters) or dict(by_text).get(answers[0])
         )
     elif question.kind == "time":
         found = [time for time in map(official.seconds_in, answers) if time is not None]

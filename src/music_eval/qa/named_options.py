@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 _WORD = re.compile(r"[^\W_]+(?:'t)?[#♯♭]?|[.,;:!?\n]")
 _FILLERS = frozenset({"a", "an", "the", ",", ":"})
@@ -47,6 +48,15 @@ def denies(before: str, after: str) -> bool:
     return is_negated(_words(before), _words(after))
 
 
+def _spelling(word: str) -> str:
+    return word if word[0].isalnum() else "" if word == "," else "."
+
+
+@lru_cache(maxsize=1 << 14)
+def _spelled_option(name: str) -> str:
+    return "".join(map(_spelling, _words(name))).strip(".")
+
+
 def named_options(text: str, options: Sequence[str], question: str = "") -> list[int]:
     """Return the options named in whole words, in order of mention.
 
@@ -54,14 +64,12 @@ def named_options(text: str, options: Sequence[str], question: str = "") -> list
     hyphens are no matter, so "steel drum" names "Steeldrum".
     """
     words = _words(text)
-    letters = [word if word[0].isalnum() else "" if word == "," else "." for word in words]
+    letters = list(map(_spelling, words))
     starts = list(itertools.accumulate(map(len, letters), initial=0))
     word_at, joined = {start: at for at, start in enumerate(starts)}, "".join(letters)
     mentions = []
     for option, name in enumerate(options):
-        wanted = "".join(
-            w if w[0].isalnum() else "" if w == "," else "." for w in _words(name)
-        ).strip(".")
+        wanted = _spelled_option(name)
         at = joined.find(wanted) if len(wanted) > 1 else -1
         while at >= 0:
             if at in word_at and at + len(wanted) in word_at:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from music_eval.core.errors import InputError, os_cause
 from music_eval.core.json_input import read_json
@@ -15,8 +16,12 @@ from music_eval.reports.schema import SCHEMA_VERSION
 from music_eval.reports.spool import Spool
 
 _WHOLE_BYTES = 32 << 20
-# JSON strings hold no raw line ends, so in our indented layout these mark the structure.
-_RESULTS_START, _RESULT_END, _FILE_END = b',\n  "results": [', b"\n    }", b"]}"
+# JSON strings hold no raw line ends, so in a report of many cases these mark the structure.
+_FILE_START, _RESULTS_START, _RESULT_START = (
+    b'{\n  "schema_version":',
+    b'  "results": [\n',
+    b'    {"',
+)
 _HEAD_KEYS = ("run", "summary", "gates", "metrics", "measures", "groups")
 _RESULT_KEYS = {"id", "status", "metrics", "findings", "labels", "source", "missing", "inputs"}
 
@@ -26,30 +31,20 @@ def report_file(path: StrPath) -> Path:
     return Path(path, "report.json") if Path(path).is_dir() else Path(path)
 
 
-def _split(file: IO[bytes], separator: bytes) -> Iterator[bytes]:
-    rest = b""
-    while chunk := file.read(max(1 << 22, len(rest))):
-        *pieces, rest = (rest + chunk).split(separator)
-        yield from pieces
-    yield rest
-
-
-def _read_in_pieces(path: Path) -> dict[str, Any] | None:
-    """Return the report with its results spooled; None if it is not laid out as we write it."""
+def _read_by_lines(path: Path) -> dict[str, Any] | None:
+    """Return the report with its results spooled; None unless each has a line to itself."""
     with open(path, "rb") as file:
-        if file.read(21) != b'{\n  "schema_version":':
+        if file.read(len(_FILE_START)) != _FILE_START:
             return None
-        file.seek(0)
-        head = next(_split(file, _RESULTS_START))
-        file.seek(len(head) + len(_RESULTS_START))
-        results, last = Spool(0), None
-        for piece in _split(file, _RESULT_END):
-            if last is not None:
-                results.append_json(last.removeprefix(b",") + b"}")
-            last = piece
-    if last is None or b"".join(last.split()) != _FILE_END:
-        return None
-    return {**json.loads(head + b"}"), "results": results}
+        head = b"".join(itertools.takewhile(_RESULTS_START.__ne__, file))
+        results = Spool(0)
+        for line in file:
+            if not line.startswith(_RESULT_START):
+                break
+            results.append_json(line.strip().removesuffix(b","))
+        if not len(results) or (line + file.read(16)).split() != [b"]", b"}"]:
+            return None
+    return {**json.loads(_FILE_START + head + b'"results": null}'), "results": results}
 
 
 def _checked(data: Any, file: Path) -> Report:
@@ -76,7 +71,7 @@ def _checked(data: Any, file: Path) -> Report:
 def stored_data(path: StrPath) -> Any:
     """Return what a report file or folder holds, whichever command wrote it."""
     file = report_file(path)
-    data = _read_in_pieces(file) if file_size(file) > _WHOLE_BYTES else None
+    data = _read_by_lines(file) if file_size(file) > _WHOLE_BYTES else None
     return read_json(file) if data is None else data
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from music_eval.core.files import json_text
+from music_eval.core.files import MOST_INDENTED_ITEMS, json_text
 from music_eval.core.text import StrPath
 from music_eval.reports import overview
 from music_eval.reports.document import write_report_files
@@ -15,6 +15,7 @@ from music_eval.reports.record import ReportRecord
 from music_eval.reports.report_html import report_html
 from music_eval.reports.report_markdown import report_markdown
 from music_eval.reports.sections import Section
+from music_eval.reports.spool import Spool, compact_json
 
 _MOST_CASES_DRAWN_INLINE = 3
 
@@ -25,12 +26,17 @@ class Report(ReportRecord):
     def __repr__(self) -> str:
         return f"<Report: {overview.summary_line(self)}>"
 
+    def _result_json(self, position: int) -> str:
+        if len(self.results) <= MOST_INDENTED_ITEMS:
+            return json_text(self.results[position])[:-1].replace("\n", "\n    ")
+        if isinstance(self.results, Spool):
+            return self.results.json_at(position)
+        return compact_json(self.results[position])
+
     def _json_pieces(self) -> Iterator[str]:
         yield json_text(self.head).removesuffix("\n}\n") + ',\n  "results": ['
-        for position, result in enumerate(self.results):
-            yield ("," if position else "") + ("\n" + json_text(result)[:-1]).replace(
-                "\n", "\n    "
-            )
+        for position in range(len(self.results)):
+            yield (",\n    " if position else "\n    ") + self._result_json(position)
         yield "\n  ]\n}\n"
 
     def markdown(self, budget_bytes: int = COMMENT_BYTES) -> str:

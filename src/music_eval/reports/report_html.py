@@ -33,15 +33,22 @@ class _Page:
         self.report, self.folder = report, folder
         self.excerpts = Excerpts() if embed_audio else None
         self.drawn = self.detailed = 0
+        self._folder_links: dict[str, str] = {}
 
     def _links(self, row: int) -> dict[str, str]:
         case = self.report.cases[row] if self.report.cases else None
-        paths = {name: case.path(name) for name in SOUND_FIELDS} if case else {}
-        return {
-            name: "./" + quote(os.fsencode(relative_path(path, self.folder)))
-            for name, path in paths.items()
-            if path
-        }
+        links = {}
+        for name in SOUND_FIELDS:
+            if case and (path := case.path(name)):
+                folder, file = os.path.split(path)
+                links[name] = self._folder_link(folder) + quote(os.fsencode(file))
+        return links
+
+    def _folder_link(self, folder: str) -> str:
+        if folder not in self._folder_links:
+            way = relative_path(os.path.join(folder, "_"), self.folder).removesuffix("_")
+            self._folder_links[folder] = "./" + quote(os.fsencode(way))
+        return self._folder_links[folder]
 
     def _detail(self, row: int) -> dict[str, Any]:
         result = self.report.results[row]

@@ -12,6 +12,7 @@ from typing import Any
 from music_eval.core.files import OutputError
 
 _BYTES_IN_MEMORY = 16 << 20
+compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
 
 
 class Spool(Sequence[Any]):
@@ -28,7 +29,7 @@ class Spool(Sequence[Any]):
         return len(self._offsets)
 
     def __setitem__(self, index: int, value: Any) -> None:
-        self._store(index, json.dumps(value, separators=(",", ":"), allow_nan=False).encode())
+        self._store(index, compact_json(value).encode())
 
     def _store(self, index: int, data: bytes) -> None:
         try:
@@ -49,8 +50,12 @@ class Spool(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[position] for position in range(len(self))[index]]
+        return json.loads(self.json_at(index))
+
+    def json_at(self, index: int) -> str:
+        """Return a slot's JSON, which is on one line."""
         self._file.seek(self._offsets[index])
-        return json.loads(self._file.read(self._sizes[index]))
+        return self._file.read(self._sizes[index]).decode()
 
     def __iter__(self) -> Iterator[Any]:
         return (self[position] for position in range(len(self)))

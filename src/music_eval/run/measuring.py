@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
@@ -37,7 +37,7 @@ def measure_task(
 
     `announce` is told the position of each metric before it starts.
     """
-    case = replace(task.case)  # a fresh memory, which is freed with this call
+    case = task.case.with_fields()  # a fresh memory, which is freed with this call
     measured = Measured(identify_inputs(case, (metrics[name] for name in task.metrics)))
     for position, name in enumerate(task.metrics):
         key = cache_key(metrics[name], case, measured.inputs) if cache else None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -103,14 +102,16 @@ def gather_cases(source: Any, reference: Any, catalog: Catalog) -> list[Case]:
         return _from_paths([Path(item) for item in items], reference, catalog)
     cases = []
     for position, item in enumerate(items):
-        if _is_audio_data(item):
+        if isinstance(item, Case) and reference is None:
+            cases.append(item)
+        elif _is_audio_data(item):
             cases.append(_audio_case("audio" if single else f"audio-{position}", item, reference))
         elif not isinstance(item, Case | Mapping):
             raise UsageError(
                 f"cannot evaluate a {type(item).__name__}; pass paths, (samples, rate) or cases"
             )
-        elif reference is not None:
+        elif reference is not None or isinstance(item, Case):
             raise UsageError('cases name their own references; give each a "reference" field')
         else:
-            cases.append(replace(item) if isinstance(item, Case) else make_case(item))
+            cases.append(make_case(item))
     return cases

@@ -19,7 +19,7 @@ SEED = 20260906
 DRAWS = 1999
 MINIMUM_SOURCES = 5
 # From here on the t interval is as good as the bootstrap's, at a fraction of its cost.
-MANY_SOURCES = 5000
+MANY_SOURCES = 1000
 _CELLS_PER_BATCH = 1 << 20
 
 

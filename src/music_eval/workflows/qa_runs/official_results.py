@@ -6,6 +6,7 @@ import statistics
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from music_eval.core.case import Case
@@ -25,7 +26,7 @@ class Scored:
     qa: Mapping[str, Any]
     clap: Mapping[str, Any]
 
-    @property
+    @cached_property
     def official(self) -> Mapping[str, Any]:
         return self.qa["official"][self.qa["task"].lower()]
 
@@ -35,8 +36,9 @@ class Scored:
 
 
 def _tally(rows: Sequence[Scored]) -> Data:
-    correct = sum(row.official["accuracy"] for row in rows)
-    unanswered = sum(not row.official["answered"] for row in rows)
+    scores = [row.official for row in rows]
+    correct = sum(score["accuracy"] for score in scores)
+    unanswered = sum(not score["answered"] for score in scores)
     return {
         "total_questions": len(rows),
         "correct": correct,
