@@ -172,7 +172,7 @@ def questions(folder):
     (folder / "p.json").write_text(
         json.dumps([{**rows[n % len(rows)], "id": n % 644} for n in range(10_000)])
     )
-    cost = measure([*MUSIC_EVAL, "score-qa", folder / "p.json", "--output", folder / "q"], 2)
+    cost = measure([*MUSIC_EVAL, "score-qa", folder / "p.json", "--output", folder / "q"], 5)
     yield (
         "`score-qa`, 10,000 real replies",
         f"{cost.cpu_seconds:.1f} s CPU",

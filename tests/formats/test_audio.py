@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, open_audio
+from music_eval.formats import audio as audio_module
 from music_eval.formats.wav import wave_header, write_wave
 from tests.evidence import result_of
 from tests.signals import RATE, melody
@@ -65,3 +66,13 @@ def test_impossible_headers_are_refused(tmp_path, offset, layout, value):
     (tmp_path / "a.wav").write_bytes(content)
     with pytest.raises(InputError, match=r"a\.wav: "):
         open_audio(tmp_path / "a.wav")
+
+
+@pytest.mark.parametrize("kept_number_bytes", [0, 1 << 30], ids=["reread", "kept as stored"])
+def test_longer_audio_gives_the_same_samples(data, monkeypatch, kept_number_bytes):
+    names = json.loads((data / "wav/expected.json").read_text())
+    as_clips = {name: open_audio(data / "wav" / name).samples for name in names}
+    monkeypatch.setattr(audio_module, "_KEPT_FLOAT_BYTES", 0)
+    monkeypatch.setattr(audio_module, "_KEPT_NUMBER_BYTES", kept_number_bytes)
+    for name, samples in as_clips.items():
+        assert np.array_equal(open_audio(data / "wav" / name).samples, samples), name

@@ -4,10 +4,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from music_eval import evaluate, load_report, report_schema
+from music_eval import InputError, evaluate, load_report, report_schema
 from music_eval.core.files import write_records
 from music_eval.formats.wav import write_wave
-from music_eval.reports import report_html
+from music_eval.reports import loading, report_html
 from tests.signals import RATE, melody
 
 HOSTILE = "=</script><img id=planted src=x>|`[a](b) @team \x1b[31m\n::error::x"
@@ -110,3 +110,22 @@ def test_a_large_page_gives_its_detail_to_failures_and_says_so(
     page.goto((tmp_path / "light/report.html").as_uri())
     assert "drawings for 1 and values for 2 case(s)" in page.locator("#count").inner_text()
     page.get_by_role("img", name="Spectrogram").wait_for()
+
+
+def test_a_report_of_many_cases_has_one_a_line_and_opens_without_being_held_whole(
+    tmp_path, monkeypatch
+):
+    cases = [
+        {"id": f"é\n{n}", "lyrics": "la la", "transcript": "la " * (n % 3)} for n in range(501)
+    ]
+    report = evaluate(cases, output=tmp_path)
+    text = (tmp_path / "report.json").read_text(encoding="utf-8")
+    assert text.count('\n    {"id":') == 501
+    monkeypatch.setattr(loading, "_WHOLE_BYTES", 0)
+    loaded = load_report(tmp_path)
+    assert not isinstance(loaded.results, list)
+    assert loaded.to_dict() == report.to_dict() == json.loads(text)
+
+    (tmp_path / "report.json").write_text(text[: text.rindex("\n    {")], encoding="utf-8")
+    with pytest.raises(InputError, match=r"report\.json"):
+        load_report(tmp_path)

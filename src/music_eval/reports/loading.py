@@ -37,7 +37,7 @@ def _read_by_lines(path: Path) -> dict[str, Any] | None:
         if file.read(len(_FILE_START)) != _FILE_START:
             return None
         head = b"".join(itertools.takewhile(_RESULTS_START.__ne__, file))
-        results = Spool(0)
+        results, line = Spool(0), b""
         for line in file:
             if not line.startswith(_RESULT_START):
                 break
