@@ -19,21 +19,43 @@ def signal(output):
     run("audit-metrics", DATA / "music", "--output", output / "signal", "--figures")
 
 
-def audiobox(output):
-    """Ten seconds from the middle of each music clip."""
-    for path in sorted([*DATA.glob("music/*.ogg"), *DATA.glob("music/*.mp3")]):
-        audio = open_audio(path)
+# Model-written, from the clips' titles and descriptions.
+CAPTIONS = {
+    "acoustic-guitar.ogg": "an acoustic guitar",
+    "country.mp3": "upbeat country music",
+    "epic-orchestra.ogg": "epic cinematic orchestra",
+    "jazz-vibe-ace.ogg": "jazz with vibraphone, bass and drums",
+    "orchestral-sugar-plum.ogg": "a ballet dance for celesta and orchestra",
+    "solo-trumpet.ogg": "a solo trumpet",
+    "song-hot-32k.mp3": "a woman sings a folk song",
+    "song-lets-go-fishin.ogg": "a woman sings a folk song",
+    "strings-hungarian-dance-22k.ogg": "a string orchestra plays a fast dance",
+}
+
+
+def excerpts(output):
+    """Return a manifest of ten seconds from the middle of each music clip."""
+    cases = []
+    for name, caption in CAPTIONS.items():
+        audio, path = open_audio(DATA / "music" / name), f"excerpts/{Path(name).stem}.wav"
         start = max(0, audio.frames // 2 - 5 * audio.sample_rate)
         excerpt = audio.read(start, start + 10 * audio.sample_rate).T
-        write_wave(output / f"excerpts/{path.stem}.wav", excerpt, audio.sample_rate, floats=True)
-    run(
-        "audit-metrics",
-        output / "excerpts",
-        "--metrics",
-        "audiobox_aesthetics",
-        "--output",
-        output / "audiobox",
-    )
+        write_wave(output / path, excerpt, audio.sample_rate, floats=True)
+        others = sorted({*CAPTIONS.values()} - {caption})
+        cases.append({"id": path, "audio": path, "prompt": caption, "negative_prompts": others})
+    write_records(output / "excerpts.jsonl", cases)
+    return output / "excerpts.jsonl"
+
+
+def audiobox(output):
+    metric = ("--metrics", "audiobox_aesthetics")
+    run("audit-metrics", excerpts(output), *metric, "--output", output / "audiobox")
+
+
+def clap(output):
+    metric = ("--metrics", "clap_alignment", "--set", "*.checkpoint=laion/clap-htsat-fused")
+    run("evaluate", excerpts(output), *metric, "--output", output / "clap-clean")
+    run("audit-metrics", excerpts(output), *metric, "--output", output / "clap")
 
 
 def notes(output):
@@ -70,5 +92,5 @@ def charts(output):
 
 
 if __name__ == "__main__":
-    for kind in sys.argv[2:] or ("signal", "audiobox", "notes", "charts"):
+    for kind in sys.argv[2:] or ("signal", "audiobox", "clap", "notes", "charts"):
         globals()[kind](Path(sys.argv[1]))

@@ -6,6 +6,7 @@ import pytest
 from music_eval import MusicEvalError, evaluate, open_audio
 from music_eval.dsp.resample import read_resampled
 from music_eval.formats.wav import write_wave
+from music_eval.models.runtime import fixed_draws
 from music_eval.workflows.qa_runs.scoring import score_qa
 from tests import tiny_models
 from tests.evidence import codes, measured, result_of
@@ -35,6 +36,40 @@ def test_audiobox_with_its_real_weights(data, weights):
         expected["model"]["model_safetensors_sha256"],
         "CC-BY-4.0",
     )
+
+
+def test_trained_clap_tells_real_clips_apart_and_scores_as_the_library_does(data, weights):
+    transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
+    folder = weights("qa_clapscore")
+    captions = {
+        "solo-trumpet.ogg": "a solo trumpet",
+        "acoustic-guitar.ogg": "an acoustic guitar",
+        "epic-orchestra.ogg": "epic cinematic orchestra",
+    }
+    cases = [
+        {
+            "id": name,
+            "audio": data / "music" / name,
+            "prompt": caption,
+            "negative_prompts": [*sorted({*captions.values()} - {caption}), "a dog barking"],
+        }
+        for name, caption in captions.items()
+    ]
+    options = {"clap_alignment.checkpoint": str(folder)}
+    assert evaluate(
+        cases, metrics="clap_alignment", options=options, gates="clap_alignment.track.margin>=0.1"
+    ).passed
+
+    song, said = data / "music/jazz-vibe-ace.ogg", "A vibraphone plays over jazz drums."
+    question = {"task": "TAD", "text": "What happens at 0:30?", "answer": "Nothing."}
+    ours = measured("qa_clapscore", question=question, response=said, audio=song)["clapscore"]
+    clip = read_resampled(open_audio(song), 48_000, 20 * 48_000, 40 * 48_000, mono=True)[0]
+    processor = transformers.ClapProcessor.from_pretrained(folder)
+    with torch.no_grad(), fixed_draws():
+        sound = processor.feature_extractor([clip], sampling_rate=48_000, return_tensors="pt")
+        text = processor.tokenizer([said], return_tensors="pt")
+        output = transformers.ClapModel.from_pretrained(folder)(**sound, **text)
+    assert ours == pytest.approx(float(output.audio_embeds[0] @ output.text_embeds[0]), abs=1e-4)
 
 
 def test_cuda_agrees_with_the_cpu(clap):

@@ -26,9 +26,10 @@ class ClapModel(LearnedMetric):
 
     extra = "clap"
     modules = ("torch", "transformers")
-    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = dict.fromkeys(
-        (UNFUSED, FUSED), (None, "Apache-2.0")
-    )
+    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {
+        UNFUSED: (None, "Apache-2.0"),
+        FUSED: ("365dea6ef167def6676140ed93bbc43f84dabb28", "Apache-2.0"),
+    }
     memory_bytes = 1600 << 20
     rate_hz = RATE_HZ
 

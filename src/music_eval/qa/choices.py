@@ -16,12 +16,14 @@ _IS = (
     r"probably|clearly|definitely|therefore|actually))?"
 )
 _CUE = re.compile(
-    r"(?:\b|(?=答))(?=[abcfilmorst答])(?:"  # rules out most positions at once
+    r"(?:\b|(?=答))(?=[abcfilmorstw答])(?:"  # rules out most positions at once
     r"(?<!wrong )(?<!incorrect )\b(?:answer|(?:correct|right|best|final|closest|likely|"
-    r"accurate|appropriate|suitable|my|the) (?:option|choice|one|letter|order|match|"
+    r"accurate|appropriate|suitable|selected|chosen|my|the) (?:option|choice|one|letter|"
+    r"order|match|"
     r"response))"
     rf"(?: (?:here|to|for)\b[^\n.]{{0,200}}?)? ?(?:{_IS}\b ?:?|[:=]|- )"
     r"|^(?:option|choice) ?[:-]|\bis:|答案[是为]?:?"
+    r"|\b(?:wait|actually|correction)[,:]? (?-i:(?=\([A-H]\)|[A-H][.!]?$))"
     r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with|say)\b:?)",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -44,19 +46,26 @@ _ALTERNATIVE = re.compile(
 )
 _LABEL = re.compile(
     r"(?=[-(\[A-HLOclo])(?:"  # rules out most positions at once
-    r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-H])\b|(?<![\w(])"
+    r"\(([A-Ha-h])\)|\[([A-H])\]|\b(?:[Oo]ption|[Cc]hoice|[Ll]etter) ([A-Hb-h])\b|(?<![\w(])"
     r"([A-H])\)|(?:^|(?<=[.!?] ))(?:- )?([A-H])[.:](?= \S|$))",
     re.MULTILINE,
 )
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")
 _CLOSING = re.compile(
     r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|"
-    r"but)[,:]? )([A-H])[.!]?$",
+    r"but|clearly|likely)[,:]? )([A-H])[.!]?$",
     re.MULTILINE,
+)
+# "Prediction: B" and "The instrument is B", unless the talk is of things that letters name.
+_BARE_CLOSING = re.compile(r"(?:\w:|\bis) ([A-H])[.!]?$")
+_LETTERED_THINGS = re.compile(
+    r"\b(?:key|note|chord|tonic|root|pitch|scale|tuning|section|form|wrong|incorrect)",
+    re.IGNORECASE,
 )
 _IS_RIGHT = re.compile(
     r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|"
-    r"answer|likely)\b"
+    r"answer|likely|plausible|appropriate|suitable|accurate|fitting)\b"
+    r"|\b[Ii]t(?:'s| is) \(([A-H])\)(?=[.!]|$)"
 )
 _SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n")
 _HEDGE = re.compile(r"\b(?:either|or|could be|might be)\b", re.IGNORECASE)
@@ -138,10 +147,12 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
     labelled, opening = _labelled_letters(text), _opening_letter(text, stated=False)
     if opening and (len(text) <= 5 or opening[0] is None):
         return opening[0], "lone letter" if opening[0] else "hedge"
-    if len(approved := set(_IS_RIGHT.findall(text))) == 1:
+    if len(approved := set(map("".join, _IS_RIGHT.findall(text)))) == 1:
         return approved.pop(), "stated letter"
     ending = text[-_STATEMENT_CHARACTERS:]
     closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
+    if not (closing or labelled or _LETTERED_THINGS.search(ending)):
+        closing = _BARE_CLOSING.findall(ending)
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
     if (

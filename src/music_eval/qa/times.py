@@ -14,14 +14,23 @@ _TIME = re.compile(
     r"(?<![\w:.'/])(?:"
     r"(?P<clock>\d{1,3}(?::\d\d){1,2}(?:\.\d{1,9})?)(?![\d]|:\d)(?: ?(?:minutes?|mins?|"
     r"seconds?|s)\b)?"
-    rf"|(?P<minutes>{_NUMBER})[ -]?(?:minutes?|mins?|m)(?![a-z])"
-    rf"(?:,? ?(?:and )?(?P<more>{_NUMBER}) ?(?:seconds?|secs?|s)\b)?"
+    rf"|(?P<minutes>{_NUMBER})[ -]?(?:(?:minutes?|mins?|m)(?![a-z])|'(?=\d\d(?:\"|'')))"
+    rf"(?:,? ?(?:and )?(?P<more>{_NUMBER}) ?(?:(?:seconds?|secs?|s)\b|\"|''))?"
     rf"|(?P<seconds>{_NUMBER})[ -]?(?P<unit>seconds?|secs?|s)\b"
     rf"|(?P<bare>{_NUMBER})(?=(?: ?[-~] ?| to | and ){_NUMBER} ?(?:seconds?|secs?|s)\b)"
     r")",
     re.IGNORECASE,
 )
-_JOINS = re.compile(r" ?(?:[-~→]|to|until|till|through) ?", re.IGNORECASE)
+_JOINS = re.compile(
+    r" ?(?:[-~→]|to|until|till|through) ?"
+    r"|[\"',;]{0,2}\s(?:and )?[\"']?(?:end(?:s|ing)?|last(?:s|ing)? until)(?: at|"
+    r"_time)?[\"']?:? [\"']?",
+    re.IGNORECASE,
+)
+_NO_MOMENT_BEFORE = re.compile(
+    r"\b(?:not(?: at)?|lasts|(?:length|duration) (?:of|is)) $", re.IGNORECASE
+)
+_NO_MOMENT_AFTER = re.compile(r"[ -](?:long|clip|excerpt|track|recording|audio)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,9 +62,15 @@ def _times(text: str) -> Iterator[_Time]:
         yield _Time(seconds, *match.span())
 
 
+def _is_moment(time: _Time, text: str) -> bool:
+    """Return False for a time that is denied, or that is the length of something."""
+    before = text[max(0, time.start - 14) : time.start]
+    return not (_NO_MOMENT_BEFORE.search(before) or _NO_MOMENT_AFTER.match(text, time.end))
+
+
 def first_time(text: str) -> float | None:
     """Return the first time in seconds; None if there is none, or it is one of alternatives."""
-    times = list(itertools.islice(_times(text), 2))
+    times = list(itertools.islice((time for time in _times(text) if _is_moment(time, text)), 2))
     if len(times) == 2 and re.fullmatch(
         r",? or (?:maybe |at )?", text[times[0].end : times[1].start]
     ):
