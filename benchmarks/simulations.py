@@ -31,7 +31,7 @@ def coverage(prompts, sample, mean):
     return np.mean([found.low <= 2 * mean <= found.high for found in intervals])
 
 
-def false_alarms(sample, runs=2000):
+def false_alarms(sample, runs=10_000):
     """Ten correlated measures, overall and for three genres, of two draws from one system."""
     flagged = 0
     for _ in range(runs):

@@ -53,7 +53,7 @@ def cases(composer, folder):
         score = corpus.parse(path)
         stated, meter = (
             score.recurse().getElementsByClass(key.Key).first(),
-            score.recurse().getTimeSignatures(),
+            score.getTimeSignatures(),
         )
         if stated and stated.mode in ("major", "minor") and meter and meter[0].denominator == 4:
             bpm, drums, audio = (

@@ -42,6 +42,18 @@ def test_sign_flips_equal_scipy_s_exact_test():
         assert tested.p_adjusted >= tested.p_value
 
 
+def test_a_clear_effect_in_one_of_many_small_groups_is_found():
+    false_alarms = 0
+    for seed in range(100):
+        deltas = np.random.default_rng(seed).normal(size=(80, 10))
+        deltas[:10, 0] += 8
+        blocks = [(rows, deltas[rows]) for rows in np.arange(80).reshape(8, 10)]
+        planted, *others = (test for block in sign_flip_tests(blocks) for test in block)
+        assert planted.p_adjusted <= 0.05
+        false_alarms += min(test.p_adjusted for test in others) <= 0.05
+    assert false_alarms <= 10
+
+
 def test_identical_systems_are_flagged_in_one_comparison_of_twenty():
     generator, flagged = np.random.default_rng(0), []
     for _ in range(400):

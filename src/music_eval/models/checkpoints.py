@@ -61,8 +61,8 @@ def _has_weights(folder: Path) -> bool:
     return any(path.suffix in _WEIGHT_SUFFIXES for path in folder.iterdir())
 
 
-def _patient_bar() -> Any:
-    """Return a progress bar class that stays hidden while files are only being checked."""
+def _patient_bar(cleanup: contextlib.ExitStack) -> Any:
+    """Return a bar class that hides while files are only checked, and ends with `cleanup`."""
     from tqdm import tqdm
 
     class Patient(tqdm):  # type: ignore[type-arg]
@@ -70,6 +70,7 @@ def _patient_bar() -> Any:
 
         def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
             super().__init__(*arguments, **{**options, "delay": 2, "leave": False})
+            cleanup.callback(self.close)
 
     return Patient
 
@@ -82,11 +83,14 @@ def _download(name: str, revision: str | None, extra: str, weights: bool) -> Pat
         if weights
         else [list(_SETTINGS)]
     )
-    with loading(name):
+    with loading(name), contextlib.ExitStack() as cleanup:
         for patterns in wanted:
             folder = Path(
                 hub.snapshot_download(
-                    name, revision=revision, allow_patterns=patterns, tqdm_class=_patient_bar()
+                    name,
+                    revision=revision,
+                    allow_patterns=patterns,
+                    tqdm_class=_patient_bar(cleanup),
                 )
             )
             if _has_weights(folder):

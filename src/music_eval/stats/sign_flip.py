@@ -18,6 +18,7 @@ FLIPS = 4095
 ALPHA = 0.05
 _CELLS_PER_BATCH = 1 << 21
 _TIE = 1e-9
+_HEADROOM = 0.01
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,20 @@ class _Block:
         scaled = totals / np.where(largest > 0, largest, 1.0)
         self.totals = scaled / np.maximum(np.linalg.norm(scaled, axis=0), 1.0)
         self.moved = np.maximum(np.count_nonzero(totals, axis=0), 1)
-        tails = [0.5 ** min(count, 1000) for count in self.moved.tolist()]
-        self.ceiling = -np.array([NormalDist().inv_cdf(tail) for tail in tails])
+        self.smallest_p = 2 * 0.5 ** np.minimum(self.moved, 1000)
+        self.ceiling = -np.array([NormalDist().inv_cdf(p / 2) for p in self.smallest_p.tolist()])
 
     def score(self, sums: FloatArray) -> FloatArray:
         """Return Student's t as a normal score (Wallace, 1959), so that group sizes compare.
 
-        No score exceeds what its number of sign patterns can show, or a tiny group's lucky
-        pattern would hide every other effect.
+        A score all but stops at what its number of sign patterns can show, or a tiny group's
+        lucky pattern would hide every other effect. It keeps its order there, as ties cost power.
         """
         degrees = self.moved - 1
-        unexplained = np.maximum(1 - sums**2 / self.moved, 1e-300)
+        unexplained = np.maximum(1 - sums**2 / self.moved, 1e-9)
         score = np.sqrt(-degrees * np.log(unexplained)) * (8 * degrees + 1) / (8 * degrees + 3)
-        return np.minimum(score, self.ceiling)
+        excess = np.maximum(score - self.ceiling, 0.0)
+        return score - excess + _HEADROOM * excess / (1 + excess)
 
 
 def sign_flip_tests(blocks: Sequence[tuple[IntArray, FloatArray]]) -> list[list[Tested]]:
@@ -95,7 +97,7 @@ def sign_flip_tests(blocks: Sequence[tuple[IntArray, FloatArray]]) -> list[list[
     for block, seen, tally in zip(family, observed, as_extreme, strict=True):
         plain = tally / len(maxima)
         corrected = np.maximum(adjusted(block.score(seen)), plain)
-        best = adjusted(block.ceiling)
+        best = np.maximum(adjusted(block.score(np.sqrt(block.moved))), block.smallest_p)
         results.append(
             list(map(Tested, plain.tolist(), corrected.tolist(), (best <= ALPHA).tolist()))
         )
