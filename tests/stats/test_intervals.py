@@ -42,6 +42,15 @@ def test_sign_flips_equal_scipy_s_exact_test():
         assert tested.p_adjusted >= tested.p_value
 
 
+def test_one_outlier_among_near_zeros_gets_a_flagged_t_interval():
+    deltas = np.append(np.random.default_rng(0).normal(0, 1e-6, 23), 1.5)
+    (found,) = mean_intervals(deltas[:, None], np.arange(24))
+    assert found.method == "t"
+    assert (found.low, found.high) == pytest.approx(
+        (0.0625 * (1 - 2.0687), 0.0625 * (1 + 2.0687)), abs=1e-4
+    )
+
+
 def test_a_clear_effect_in_one_of_many_small_groups_is_found():
     false_alarms = 0
     for seed in range(100):

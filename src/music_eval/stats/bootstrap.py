@@ -21,6 +21,8 @@ MINIMUM_SOURCES = 5
 # From here on the t interval is as good as the bootstrap's, at a fraction of its cost.
 MANY_SOURCES = 1000
 _CELLS_PER_BATCH = 1 << 20
+# Resamples that miss a lone outlier have next to no spread, so their t has no bound.
+_DEGENERATE_WIDTH = 10
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,16 @@ def _intervals(
     if units < MANY_SOURCES and not constant.all():
         varying = ~constant
         critical[varying] = _critical_values(residuals[:, varying], sizes[:, varying], draws, level)
+    student = critical_t(units - 1, level)
     for mean, error, value, flat in zip(
         means.tolist(), errors.tolist(), critical.tolist(), constant, strict=True
     ):
         if flat:
             yield Interval(mean, mean, "constant")
             continue
-        width = error * (value if np.isfinite(value) else critical_t(units - 1, level))
-        method: Any = "bootstrap_t" if np.isfinite(value) else "t"
+        sound = value <= _DEGENERATE_WIDTH * student
+        width = error * (value if sound else student)
+        method: Any = "bootstrap_t" if sound else "t"
         yield Interval(mean - width, mean + width, method) if np.isfinite(width) else None
 
 

@@ -22,8 +22,19 @@ function shown(value) {
   return Math.abs(value) >= 1e4 ? value.toFixed(0) : String(Number(value.toPrecision(4)));
 }
 
+// A measure's path may wrap after its dots, and an interval stays on one line.
+function wrapped(text) {
+  if (/^-?[\d.e+-]+ to -?[\d.e+-]+( \(t\))?$/.test(text)) return html("span", { class: "whole" }, text);
+  return /^[a-z]\w*(\.\w+)+$/.test(text) ? text.split(/(?<=\.)/).map((part) => [part, html("wbr")]) : text;
+}
+for (const cell of document.querySelectorAll("td")) {
+  const text = cell.textContent;
+  cell.replaceChildren();
+  fill(cell, {}, [wrapped(text)]);
+}
+
 function tableOf(columns, rows) {
-  const cell = (value) => html("td", { class: typeof value === "number" && "number" }, shown(value));
+  const cell = (value) => html("td", { class: typeof value === "number" && "number" }, wrapped(shown(value)));
   return html("div", { class: "scroll" }, html("table", {},
     html("thead", {}, html("tr", {}, columns.map((name) => html("th", { scope: "col" }, name)))),
     html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));

@@ -204,7 +204,7 @@ function drawEstimates(view) {
       hasInterval && svg("line", { class: "line", x1: x(row.low), x2: x(row.high), y1: 10, y2: 10 }),
       row.value !== null && svg("circle", { class: "fill", cx: x(row.value), cy: 10, r: 4.5 }));
     const text = shown(row.value) + (hasInterval ? ` (${shown(row.low)} to ${shown(row.high)})` : "");
-    return [html("span", { class: "name" }, row.label), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
+    return [html("span", { class: "name" }, wrapped(row.label)), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
   });
   return html("figure", {}, caption(view), html("div", { class: "estimates" }, rows, shared && axisRow(shared)));
 }
@@ -220,7 +220,7 @@ function drawHeatMap(view) {
     type: "button", class: toneOf(cell.tone), style: `--shade: ${Math.round(8 + 50 * Math.abs(cell.value ?? 0))}%`,
     "aria-label": `${name}: ${cell.text}`, title: name, onclick: () => cell.detail && open(cell),
   }, cell.text));
-  const body = view.rows.map((row, r) => html("tr", {}, html("th", { scope: "row" }, row),
+  const body = view.rows.map((row, r) => html("tr", {}, html("th", { scope: "row" }, wrapped(row)),
     view.columns.map((column, c) => box(cells.get(`${r} ${c}`), `${row}, ${column}`))));
   return html("figure", {}, caption(view), html("div", { class: "scroll" }, html("table", { class: "heat" },
     html("thead", {}, html("tr", {}, html("td"), view.columns.map((name) => html("th", { scope: "col" }, name)))),

@@ -118,8 +118,10 @@ def _lead(data: Mapping[str, Any], clear: Sequence[Row]) -> str:
         len({row["measure"] for row in clear if row["verdict"] == verdict})
         for verdict in ("worse", "better")
     )
+    moved = len({row["measure"] for row in clear if row["verdict"] in ("lower", "higher")})
     return (
-        f"compared {counts['pairs']} pair(s): {worse} measure(s) worse, {better} better; "
+        f"compared {counts['pairs']} pair(s): {worse} measure(s) worse, {better} better"
+        f"{f', {moved} lower or higher' if moved else ''}; "
         f"{counts['newly_failing']} case(s) newly failing, {counts['fixed']} fixed, "
         f"{counts['added']} added, {counts['removed']} removed"
     )
@@ -144,15 +146,19 @@ def comparison_document(data: dict[str, Any], candidate: ReportRecord) -> Docume
     if data["gates"]:
         failed = [gate for gate in data["gates"] if not gate["passed"]][:10]
         notices = [Notice(f"gate {gate_name(g)}: {g['message']}", "failure") for g in failed]
-        sections.append(Section("Gates", [*notices, gate_table(data["gates"])]))
+        rest = [gate for gate in data["gates"] if gate not in failed]
+        sections.append(Section("Gates", [*notices, gate_table(rest)] if rest else notices))
     if data["not_compared"]:
         reasons = [
             Notice(f"{name} was not compared: {why}") for name, why in data["not_compared"].items()
         ]
         sections.append(Section("Not compared", reasons))
+    chief = [row for row in clear if row["measure"] in {*directed, *headlines}] or clear
     nothing = "No measure changed significantly."
-    sections.append(Section("Significant changes", [_table(clear) if clear else nothing, _METHOD]))
-    sections += [*_plots(rows, paths), *_case_sections(data["cases"], candidate)]
+    sections.append(Section("Significant changes", [_table(chief) if chief else nothing, _METHOD]))
+    sections += [*_case_sections(data["cases"], candidate), *_plots(rows, paths)]
+    if len(chief) < len(clear):
+        sections.append(Section("All significant changes", [_table(clear)], collapsed=True))
     same = f"{len(overall) - len(changed)} measure(s) are the same in every pair."
     sections.append(
         Section("All measures that moved", [_table(changed), same] if changed else [same])
