@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from music_eval import InputError, load_manifest
+from music_eval import InputError, MusicEvalError, load_manifest, make_case
 from music_eval.core import limits, text
 
 CASES = [{"id": "a", "audio": "clips/a.wav", "prompt": "café"}, {"id": "b", "audio": "clips/b.wav"}]
@@ -82,3 +82,22 @@ def test_every_fault_is_listed_with_its_line(load):
 def test_refusals(load, content, message):
     with pytest.raises(InputError, match=message):
         load(content)
+
+
+@pytest.mark.parametrize(
+    ("line", "remedy"),
+    [
+        ('{"id": "a", "audio": "a.wav",}', "remove the last comma"),
+        ("{'id': 'a'}", "double quotes"),
+        ('# my clips\n{"id": "a", "audio": "a.wav"}', "no comments"),
+    ],
+)
+def test_json_typed_by_hand_gets_a_remedy(tmp_path, line, remedy):
+    (tmp_path / "m.jsonl").write_text(line)
+    with pytest.raises(MusicEvalError, match=f"line 1: .*{remedy}"):
+        load_manifest(tmp_path / "m.jsonl")
+
+
+def test_both_spellings_of_an_accent_are_one_label():
+    case = make_case({"id": "a", "audio": "a.wav", "labels": {"genre": ["Forró", "forro\u0301"]}})
+    assert case.labels == {"genre": ("forró",)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import unicodedata
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -63,11 +64,16 @@ def file_path(value: object) -> str:
     return value
 
 
+def folded(label: str) -> str:
+    """Return a label as it is compared: macOS stores an accent as a character of its own."""
+    return unicodedata.normalize("NFC", label.strip().casefold())
+
+
 def labels(value: object) -> dict[str, tuple[str, ...]]:
     """Return dimension → values, trimmed, case-folded and without repeats."""
     result: dict[str, tuple[str, ...]] = {}
     for dimension, given in json_object(value).items():
-        name = non_blank(dimension).casefold()
+        name = folded(non_blank(dimension))
         if name in result:
             raise InputError(f"has {quoted(name)} twice, ignoring case; merge the two")
         items = given if isinstance(given, list | tuple) else [given]
@@ -76,7 +82,7 @@ def labels(value: object) -> dict[str, tuple[str, ...]]:
                 f"{quoted(dimension)} must be a non-blank string or a list of them, "
                 f"found {quoted(given)}"
             )
-        result[name] = tuple(dict.fromkeys(item.strip().casefold() for item in items))
+        result[name] = tuple(dict.fromkeys(map(folded, items)))
     return result
 
 

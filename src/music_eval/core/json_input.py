@@ -59,15 +59,27 @@ def _nests_too_deeply(value: object) -> bool:
     return True
 
 
+def _remedy(error: json.JSONDecodeError) -> str:
+    there = error.doc[error.pos : error.pos + 3]
+    if "escape" in error.msg:
+        return "; write a backslash as \\\\, or use / in paths"
+    if there.startswith(("#", "//", "/*", "```")):
+        return "; JSON has no comments or fences, so remove this"
+    if there.startswith("'"):
+        return "; JSON needs double quotes"
+    after_comma = there.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(",")
+    return "; remove the last comma" if after_comma or "trailing comma" in error.msg else ""
+
+
 def _decode(text: str, start: int, path: StrPath | None, line: int) -> tuple[Any, int]:
     """Decode the value at `start`, which is on `line`; return it and where it ends."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
         cause = f"invalid JSON at column {error.colno}: {error.msg.removesuffix(' at')}"
-        if "escape" in error.msg:
-            cause += "; write a backslash as \\\\, or use / in paths"
-        raise InputError(cause, path, line + text.count("\n", start, error.pos)) from None
+        raise InputError(
+            cause + _remedy(error), path, line + text.count("\n", start, error.pos)
+        ) from None
     except InputError as error:
         raise InputError(error.cause, path, line) from None
     except RecursionError:
