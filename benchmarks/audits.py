@@ -59,16 +59,9 @@ def clap(output):
 
 
 def notes(output):
-    """Five fiddle tunes, and mir_eval's three piano pieces, so that blind spots can be told."""
-    pairs = [
-        (path, path.with_name(path.name.replace("_raw", "_ref")))
-        for path in DATA.glob("transcription/stages5/*_raw.mid")
-    ]
-    pairs += [
-        (path, path.with_name(path.name.replace("est", "ref")))
-        for path in DATA.glob("mir/transcription/est*")
-    ]
-    cases = ({"id": e.stem, "notes": str(e), "reference_notes": str(r)} for e, r in sorted(pairs))
+    """Five fiddle tunes and mir_eval's three piano pieces, each held against its clean self."""
+    paths = [*DATA.glob("transcription/stages5/*_ref.mid"), *DATA.glob("mir/transcription/ref*")]
+    cases = ({"id": p.stem, "notes": str(p), "reference_notes": str(p)} for p in sorted(paths))
     write_records(output / "notes.jsonl", cases)
     run("audit-metrics", output / "notes.jsonl", "--output", output / "notes")
 

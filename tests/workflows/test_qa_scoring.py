@@ -127,3 +127,10 @@ def test_collecting_checks_everything_before_it_copies(tmp_path):
     with pytest.raises(InputError, match=r"unrelated audio(.|\n)*--overwrite"):
         collect(77, 1234)
     assert collect(77, 1234, overwrite=True, allow_extra_audio=True).skipped == ["1234.mp3"]
+
+
+def test_the_interval_of_a_share_stays_between_0_and_1():
+    question = {"options": ["Drums", "Bass"], "answer": "A"}
+    rows = [{"id": str(n), "question": question, "response": "AB"[n == 0]} for n in range(6)]
+    low, high = score_qa(rows).head["measures"]["qa.mcq.accuracy"]["ci95"]
+    assert 0 <= low < 5 / 6 < high == 1

@@ -22,17 +22,20 @@ class Columns:
     Attributes
     ----------
     paths : the measures that some case has or misses
+    booleans : the measures whose mean is a share
     groups : label dimension → value → rows
     finding_codes : per row, each finding as ``source:code``
     gate_outcomes : command-line gate → how many cases had each outcome
     """
 
     def __init__(self, length: int, metrics: Mapping[str, Mapping[str, Any]]) -> None:
-        self._declared = {
-            f"{name}.{path}": Measure.from_data(path, data).is_numeric
+        declared = {
+            f"{name}.{path}": Measure.from_data(path, data)
             for name, entry in metrics.items()
             for path, data in entry["measures"].items()
         }
+        self._declared = {path: measure.is_numeric for path, measure in declared.items()}
+        self.booleans = {path for path, measure in declared.items() if measure.type is bool}
         self._closed = {name for name, entry in metrics.items() if not entry.get("open_ended")}
         self.ids = [""] * length
         self.statuses = [""] * length

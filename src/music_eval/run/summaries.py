@@ -57,6 +57,8 @@ def summarise_measures(
             intervals = mean_intervals(matrix.T, columns.source_codes()[chosen])
             for path, values, interval in zip(batch, matrix, intervals, strict=True):
                 summary = _describe(values, int(columns.missing(path)[chosen].sum()), interval)
+                if interval and path in columns.booleans:
+                    summary["ci95"] = [max(interval.low, 0.0), min(interval.high, 1.0)]
                 if (counts := columns.counts(path)) is not None:
                     numerator, denominator = np.nansum(counts[:, chosen], axis=1).tolist()
                     summary["pooled"] = numerator / denominator if denominator else None
