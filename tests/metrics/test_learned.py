@@ -56,20 +56,32 @@ def test_trained_clap_tells_real_clips_apart_and_scores_as_the_library_does(data
         for name, caption in captions.items()
     ]
     options = {"clap_alignment.checkpoint": str(folder)}
-    assert evaluate(
-        cases, metrics="clap_alignment", options=options, gates="clap_alignment.track.margin>=0.1"
-    ).passed
+    report = evaluate(cases, metrics="clap_alignment", options=options)
+    tracks = [result["metrics"]["clap_alignment"]["track"] for result in report.results]
+    assert [(track["positive_rank"], track["positive_tied"]) for track in tracks] == [
+        (1, False)
+    ] * 3
+
+    processor = transformers.ClapProcessor.from_pretrained(folder)
+    model = transformers.ClapModel.from_pretrained(folder)
+
+    def library_similarity(clip, text):
+        with torch.no_grad(), fixed_draws():
+            sound = processor.feature_extractor([clip], sampling_rate=48_000, return_tensors="pt")
+            # Left alone, the extractor flags a clip as longer than 10 s even when none is.
+            sound["is_longer"] = torch.tensor([[len(clip) > 480_000]])
+            output = model(**sound, **processor.tokenizer([text], return_tensors="pt"))
+        return pytest.approx(float(output.audio_embeds[0] @ output.text_embeds[0]), abs=1e-4)
+
+    for case, track in zip(cases[:2], tracks, strict=False):  # these two fit one window
+        clip = read_resampled(open_audio(case["audio"]), 48_000, mono=True)[0]
+        assert track["positive_similarity"] == library_similarity(clip, case["prompt"])
 
     song, said = data / "music/jazz-vibe-ace.ogg", "A vibraphone plays over jazz drums."
     question = {"task": "TAD", "text": "What happens at 0:30?", "answer": "Nothing."}
     ours = measured("qa_clapscore", question=question, response=said, audio=song)["clapscore"]
     clip = read_resampled(open_audio(song), 48_000, 20 * 48_000, 40 * 48_000, mono=True)[0]
-    processor = transformers.ClapProcessor.from_pretrained(folder)
-    with torch.no_grad(), fixed_draws():
-        sound = processor.feature_extractor([clip], sampling_rate=48_000, return_tensors="pt")
-        text = processor.tokenizer([said], return_tensors="pt")
-        output = transformers.ClapModel.from_pretrained(folder)(**sound, **text)
-    assert ours == pytest.approx(float(output.audio_embeds[0] @ output.text_embeds[0]), abs=1e-4)
+    assert ours == library_similarity(clip, said)
 
 
 def test_cuda_agrees_with_the_cpu(clap):
@@ -138,6 +150,7 @@ def test_ties_silence_short_tails_and_cut_prompts_are_flagged(clap):
 
 
 def test_bad_checkpoints_are_refused(tmp_path):
+    folder = tiny_models.clap(tmp_path / "model", collapsed=True)
     from safetensors.torch import load_file, save_file
 
     def message(folder):
@@ -145,7 +158,6 @@ def test_bad_checkpoints_are_refused(tmp_path):
             "clap_alignment", {"checkpoint": str(folder)}, audio=(NOISE, 48_000), prompt="jazz"
         )["findings"][0]["message"]
 
-    folder = tiny_models.clap(tmp_path / "model", collapsed=True)
     assert "one direction" in message(folder)
     state = load_file(folder / "model.safetensors")
     save_file(

@@ -62,7 +62,9 @@ class Cache:
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._connection = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None)
+            self._connection = sqlite3.connect(
+                self.path, timeout=_WAIT_SECONDS, isolation_level=None
+            )
             self._connection.execute("PRAGMA synchronous = NORMAL")
         return self._connection
 

@@ -41,7 +41,7 @@ class Store:
         make_folder(self.path.parent)
         try:
             self._database = sqlite3.connect(
-                self.path, 30, isolation_level=None, check_same_thread=False
+                self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
             version = self._database.execute("PRAGMA user_version").fetchone()[0]
             if version > STORE_VERSION:
