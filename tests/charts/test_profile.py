@@ -8,6 +8,7 @@ from music_eval.charts.calibration import fit_calibration
 from music_eval.charts.corruptions import corrupt
 from music_eval.charts.placement import TOKEN_NAMES, place
 from music_eval.charts.profile import compute_chart_features, evaluate_profile
+from music_eval.core.extras import require
 from music_eval.dsp.mel import log_mel
 from music_eval.formats.audio import open_audio
 from music_eval.formats.charts.reading import chart_parts, open_chart
@@ -112,7 +113,8 @@ def test_audio_coupling_on_the_stored_mel(data):
 
 
 def test_mel_equals_librosa(data):
-    librosa = pytest.importorskip("librosa")
+    pytest.importorskip("librosa")
+    librosa = require("librosa", "mir", "this test")  # takes turns at Numba with other workers
     path = data / "music/solo-trumpet.ogg"
     samples, rate = librosa.load(path, sr=22_050)
     power = librosa.feature.melspectrogram(y=samples, sr=rate, hop_length=256, fmin=20)

@@ -6,7 +6,10 @@ import importlib
 import importlib.util
 from typing import Any
 
+from music_eval.core.compile_lock import take_turns_compiling
 from music_eval.core.errors import MissingExtraError
+
+_USING_NUMBA = ("librosa", "laion_clap", "muq", "musecpeval")
 
 
 def install_hint(extra: str) -> str:
@@ -30,8 +33,11 @@ def check_installed(module: str, extra: str, needed_by: str) -> None:
 
 def require(module: str, extra: str, needed_by: str) -> Any:
     """Import and return an optional module, or raise `MissingExtraError`."""
-    check_installed(module.partition(".")[0], extra, needed_by)
+    package = module.partition(".")[0]
+    check_installed(package, extra, needed_by)
     try:
+        if package in _USING_NUMBA and is_installed("numba"):
+            take_turns_compiling()
         return importlib.import_module(module)
     except (ImportError, OSError, RuntimeError) as error:  # native libraries raise all three
         raise MissingExtraError(

@@ -18,7 +18,7 @@ from music_eval.run.machine import available_cores
 EXTRAS = {
     "audio": ("soundfile",),
     "production": ("pyloudnorm", "scipy"),
-    "mir": ("mir_eval", "librosa"),
+    "mir": ("mir_eval", "librosa", "filelock"),
     "qa": ("pyarrow", "httpx"),
     "listening": ("starlette", "uvicorn"),
     "plots": ("matplotlib",),
