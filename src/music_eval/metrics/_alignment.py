@@ -128,6 +128,7 @@ class AlignmentMetric(LearnedMetric):
             )
         else:  # first among one is no evidence
             track["positive_rank"] = None
+            summary["margin"] = dict.fromkeys(summary["positive_similarity"])
         yield from values(
             {"prompt": prompt, "negative_prompts": negatives, "track": track, "summary": summary},
             reason=_NO_NEGATIVES,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from music_eval.core import limits
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, Unmeasurable
-from music_eval.core.evidence import Evidence, Finding, Value
+from music_eval.core.evidence import Evidence, Finding, Value, value_or_missing
 from music_eval.core.manifest import case_error
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
@@ -136,6 +136,6 @@ class Qa(Metric):
             scores = grade(question.kind, reading, truth, self.hit_tolerance_seconds)
             for key, value in {**scores, "answered": reading is not None}.items():
                 if f"{prefix}.{key}" in self.measures_by_path:
-                    yield Value(f"{prefix}.{key}", value)
+                    yield value_or_missing(f"{prefix}.{key}", value, "no time could be read")
         if question.kind == "choice":
             yield Value(f"{task}.chance", 1 / len(question.letters))

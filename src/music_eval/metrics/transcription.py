@@ -158,6 +158,17 @@ class Transcription(Metric):
         }
         return {"onset_only": matcher.best(candidates), **found}
 
+    def _velocity_scores(
+        self, truth: Notes, guess: Notes, matchings: Mapping[str, Pairs]
+    ) -> Iterator[Evidence]:
+        if np.isnan(guess.velocity).any():
+            paths = (m.path for m in self.measures if m.path.startswith("velocity."))
+            yield from (Missing(path, "the estimate lacks velocities") for path in paths)
+            return
+        for name in ("onset_only", "standard"):
+            kept = with_velocities(truth, guess, matchings[name], self.velocity_tolerance)
+            yield from _pair_scores(f"velocity.{name}", truth, guess, kept)
+
     def measure(self, case: Case) -> Iterator[Evidence]:
         truth = self._load(case, "reference_notes", self.reference_pitch_unit)
         guess = self._load(case, "notes", self.pitch_unit)
@@ -176,10 +187,8 @@ class Transcription(Metric):
         yield _mean_error(
             "mae.offset_uncensored_ms", 1000 * by_onset.errors(truth.offset, guess.offset)
         )
-        if len(truth) and not np.isnan(truth.velocity.sum() + guess.velocity.sum()):
-            for name in ("onset_only", "standard"):
-                kept = with_velocities(truth, guess, matchings[name], self.velocity_tolerance)
-                yield from _pair_scores(f"velocity.{name}", truth, guess, kept)
+        if len(truth) and not np.isnan(truth.velocity).any():
+            yield from self._velocity_scores(truth, guess, matchings)
         tolerances = matcher.offset_tolerances(self.offset_ratio, self.offset_min_tolerance)
         onsets = count_time_matches(truth.onset, guess.onset, self.onset_tolerance)
         offsets = count_time_matches(truth.offset, guess.offset, tolerances)

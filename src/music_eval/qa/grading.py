@@ -33,7 +33,7 @@ def references(question: Question) -> Any:
 
 
 def grade(kind: str, reading: Any, truth: Any, hit_tolerance_seconds: float) -> dict[str, Any]:
-    """Return the scores of one reading. An unanswered row scores zero."""
+    """Return the scores of one reading. An unanswered row scores zero, and has no error."""
     if kind == "choice":
         return {"accuracy": reading == truth}
     if kind == "text":
@@ -41,6 +41,6 @@ def grade(kind: str, reading: Any, truth: Any, hit_tolerance_seconds: float) -> 
     if kind == "intervals":
         return interval_scores(reading or [], truth)
     if reading is None:
-        return {"hit": False}
+        return {"hit": False, "error_seconds": None}
     error = min(abs(reading - time) for time in truth)
     return {"hit": error <= hit_tolerance_seconds, "error_seconds": error}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from music_eval.core.builtins import DEFAULT_FIELD
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
+from music_eval.core.fields import folded
 from music_eval.core.gates import Gate
 from music_eval.core.manifest import case_error, duplicate_ids
 from music_eval.core.metric import Metric
@@ -111,7 +112,7 @@ def make_plan(
         _check_names(named, catalog)
     for gate in gates:
         catalog.check_gate(gate)
-    gate_by = list(dict.fromkeys(label.strip().casefold() for label in gate_by))
+    gate_by = list(dict.fromkeys(folded(label) for label in gate_by))
     _check_labels(gate_by, gates, cases)
     errors = duplicate_ids(cases)
     errors += [

@@ -12,6 +12,7 @@ import numpy as np
 
 from music_eval.core import fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
+from music_eval.core.fields import folded
 from music_eval.core.json_input import is_number, read_records
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
@@ -191,7 +192,7 @@ def analyze_metric_ordering(
     """Check rows of scores, or an `evaluate` report whose cases carry their level as a label."""
     records = [] if isinstance(source, Report) or os.path.isdir(source) else read_records(source)
     if isinstance(source, Report) or not records or "results" in records[0][1]:
-        scores = list(_from_report(load_report(source), level_label.casefold()))
+        scores = list(_from_report(load_report(source), folded(level_label)))
     else:
         scores = _from_rows(records, source)
     grouped: dict[tuple[str, str], list[_Score]] = {}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.fields import folded
 from music_eval.reports.record import ReportRecord
 from music_eval.stats.bootstrap import IntArray
 
@@ -27,7 +28,7 @@ def _keys(report: ReportRecord, pair_by: Sequence[str], side: str) -> dict[Hasha
     columns = report.columns
     if list(pair_by) == ["id"]:
         return {case_id: row for row, case_id in enumerate(columns.ids)}
-    labels = {name: name.casefold().removeprefix("labels.") for name in pair_by}
+    labels = {name: folded(name).removeprefix("labels.") for name in pair_by}
     for name in pair_by:
         if name not in _FIELDS and labels[name] not in columns.groups:
             hint = suggestion(name, [*_FIELDS, *columns.groups])

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.fields import folded
 from music_eval.core.gates import Gate, with_unlabelled
 from music_eval.core.metric import signature_differences
 from music_eval.core.text import StrPath, listed_names
@@ -137,7 +138,7 @@ def compare_runs(
     old, new = load_report(baseline), load_report(candidate)
     texts = [gates] if isinstance(gates, str) else gates
     parsed = delta_gates(texts, {**old.declarations, **new.declarations})
-    labels = [label.casefold() for label in listed_names(gate_by)]
+    labels = [folded(label) for label in listed_names(gate_by)]
     if labels and not parsed:
         raise UsageError("gating by a label needs a gate, such as --gate 'delta(PATH)>=X'")
     keys = listed_names(pair_by) or ["id"]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.fields import folded
 from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
 from music_eval.core.text import listed_names
@@ -138,7 +139,7 @@ def tabulate_runs(
     by : a label whose values are the systems
     baseline : the system that the others are tested against; by default the first
     """
-    systems = gather_systems(runs, by and by.casefold())
+    systems = gather_systems(runs, by and folded(by))
     chosen = _chosen(systems, listed_names(measures))
     if not chosen:
         raise UsageError("the runs have no numeric measure to tabulate")
