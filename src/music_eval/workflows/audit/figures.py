@@ -49,7 +49,7 @@ def _heat_map(figure: Any, data: Mapping[str, Any], paths: list[str]) -> None:
     axes.set_yticks(range(len(paths)), list(map(printable, short_names(paths))))
     axes.invert_yaxis()
     figure.colorbar(
-        picture, label="rank correlation with dose (! reversed, ? inconclusive, · blind)"
+        picture, label="rank correlation with dose\n(! reversed, ? inconclusive, · blind)"
     )
 
 
