@@ -69,6 +69,19 @@ def test_planted_metrics_get_their_verdicts(songs):
     )
 
 
+def clean_audit(cases, expected):
+    """Return an audit, having checked that these measures respond and no control moves any."""
+    report = audit_metrics(cases, expect=expected)
+    assert report.passed, (report["expectations"], report["errors"])
+    assert not [
+        path
+        for cells in report["controls"].values()
+        for path, cell in cells.items()
+        if cell["verdict"] == "changed"
+    ]
+    return report
+
+
 def test_signal_metrics_find_their_faults_and_ignore_controls(songs):
     expected = [
         "clipping:integrity.clipped_sample_ratio",
@@ -78,14 +91,7 @@ def test_signal_metrics_find_their_faults_and_ignore_controls(songs):
         "lowpass:production_quality.spectral.rolloff_99_hz",
         "segment_shuffle:pairwise.reference_nrmse",
     ]
-    report = audit_metrics(songs, expect=expected)
-    assert report.passed, (report["expectations"], report["errors"])
-    assert not [
-        path
-        for cells in report["controls"].values()
-        for path, cell in cells.items()
-        if cell["verdict"] == "changed"
-    ]
+    report = clean_audit(songs, expected)
     assert report["probes"]["lowpass"]["no_ops"] == 10
     assert any(
         {"integrity.peak_dbfs", "production_quality.loudness.sample_peak_dbfs"} <= set(group)
@@ -137,14 +143,7 @@ def test_notes_and_charts():
         "C1:chart_timing.clean_rate",
         "C7:chart_coupling.local_nps_p95",
     ]
-    report = audit_metrics(cases, expect=expected)
-    assert report.passed, (report["expectations"], report["errors"])
-    assert not [
-        path
-        for cells in report["controls"].values()
-        for path, cell in cells.items()
-        if cell["verdict"] == "changed"
-    ]
+    report = clean_audit(cases, expected)
     assert report["probes"]["C5_blandification"]["no_ops"] == 18
 
 

@@ -18,7 +18,7 @@ from music_eval.charts.grammar import ALPHA, ORDER, PatternModel
 from music_eval.charts.placement import place
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.files import write_text
-from music_eval.core.json_input import read_json
+from music_eval.core.json_input import check_version, read_json
 from music_eval.core.text import StrPath, file_size
 from music_eval.formats.charts.chart import COURSES, Chart
 
@@ -154,9 +154,7 @@ def _load(path: str, *_stamp: int) -> Calibration:
     data = read_json(path)
     if not isinstance(data, dict) or data.get("kind") != _KIND:
         raise InputError("is not a calibration; make one with music-eval calibrate-charts", path)
-    if data.get("schema_version") != SCHEMA_VERSION:
-        found = quoted(data.get("schema_version"))
-        raise InputError(f"has schema_version {found}; this release reads {SCHEMA_VERSION}", path)
+    check_version(data.get("schema_version"), SCHEMA_VERSION, path)
     if data.get("sha256") != _content_hash(data):
         raise InputError(
             "is damaged or was edited: its hash differs; run calibrate-charts again", path

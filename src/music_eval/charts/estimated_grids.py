@@ -9,7 +9,7 @@ import numpy as np
 
 from music_eval.core.errors import InputError, MissingExtraError
 from music_eval.core.extras import check_installed, is_installed, require
-from music_eval.dsp.resample import read_resampled
+from music_eval.dsp.resample import read_mono, read_resampled
 from music_eval.formats.audio import Audio
 from music_eval.formats.charts.grid import Grid, grid_from_downbeats
 
@@ -37,7 +37,7 @@ def _librosa_beats(audio: Audio) -> tuple[Any, Any]:
 def _madmom_beats(audio: Audio) -> tuple[Any, Any]:
     from madmom.features import downbeats
 
-    samples = read_resampled(audio, 44_100, mono=True)[0].astype(np.float32)
+    samples = read_mono(audio, 44_100)
     tracker = downbeats.DBNDownBeatTrackingProcessor(beats_per_bar=[3, 4], fps=100)
     times, positions = np.reshape(tracker(downbeats.RNNDownBeatProcessor()(samples)), (-1, 2)).T
     return times, times[positions == 1]

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from music_eval.charts.features import Figures
 from music_eval.charts.placement import EDGE_SECONDS, Placed
 from music_eval.stats.assignment import spread_ranges
-from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.stats.bootstrap import FloatArray, IntArray, known_mean
 
 PHRASE_KEYS = (
     "n_phrases",
@@ -84,10 +84,6 @@ def _similarity(table: Any, first: IntArray, second: IntArray, slots: int) -> Fl
     return _rhythm_match(table, first, second, slots) * kappa
 
 
-def _mean(values: Any) -> float | None:
-    return float(values.mean()) if len(values) else None
-
-
 def _spans(lines: FloatArray, times: FloatArray, slots: int) -> tuple[Any, IntArray, IntArray]:
     """Return which hits lie between the lines, and for those their span and slot."""
     span = lines.searchsorted(times + EDGE_SECONDS, "right") - 1
@@ -124,7 +120,7 @@ def phrase_figures(chart: Placed) -> Figures:
         echo * (1 - reply),
         returns,
     )
-    return dict(zip(PHRASE_KEYS, [count, *map(_mean, found)], strict=True))
+    return dict(zip(PHRASE_KEYS, [count, *map(known_mean, found)], strict=True))
 
 
 def _bar_positions(chart: Placed) -> FloatArray | None:
@@ -181,5 +177,9 @@ def bar_figures(chart: Placed) -> Figures:
     own_bars, loops = np.floor(positions[15:]).astype(np.intp), _loops(chart.codes & 1)
     stagnant |= np.isin(bars, own_bars[loops]) & ~np.isin(bars, own_bars[~loops])
     return dict(
-        zip(BAR_KEYS, [len(bars), *map(_mean, (stagnant, alien, stagnant | alien))], strict=True)
+        zip(
+            BAR_KEYS,
+            [len(bars), *map(known_mean, (stagnant, alien, stagnant | alien))],
+            strict=True,
+        )
     )

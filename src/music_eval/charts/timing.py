@@ -12,7 +12,7 @@ from music_eval.charts.features import Figures
 from music_eval.charts.phase import phase_figures
 from music_eval.formats.charts.grid import Grid
 from music_eval.stats.assignment import least_cost_matching, spread_ranges
-from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.stats.bootstrap import FloatArray, IntArray, known_mean
 
 TOLERANCE_MS = 6.0
 _WIDEST_GATE = 0.050
@@ -51,14 +51,10 @@ def _match(times: FloatArray, anchors: Anchors) -> tuple[IntArray, IntArray]:
     return hits[chosen], near[chosen]
 
 
-def _mean(values: NDArray[np.float64 | np.bool_]) -> float | None:
-    return float(values.mean()) if len(values) else None
-
-
 def _spread(name: str, values: FloatArray) -> Figures:
     found = np.percentile(values, [90, 95, 99]).tolist() if len(values) else [None] * 3
     keys = (f"{name}_{key}_ms" for key in ("mean", "p90", "p95", "p99"))
-    return dict(zip(keys, [_mean(values), *found], strict=True))
+    return dict(zip(keys, [known_mean(values), *found], strict=True))
 
 
 def _chance(anchors: FloatArray, last: float) -> float | None:
@@ -98,15 +94,15 @@ def measure_timing(
         **_spread("relative_interval_abs", drift),
         **_spread("relative_error", np.maximum(0, drift - allowed)),
         "n_relative_violation": int((drift > allowed).sum()),
-        "signed_offset_mean_ms": _mean(errors),
+        "signed_offset_mean_ms": known_mean(errors),
         "signed_offset_median_ms": float(np.median(errors)) if len(hits) else None,
-        "early_rate": _mean(errors < -TOLERANCE_MS),
-        "late_rate": _mean(errors > TOLERANCE_MS),
-        "anchor_salience_mean": _mean(anchors.salience[near]),
+        "early_rate": known_mean(errors < -TOLERANCE_MS),
+        "late_rate": known_mean(errors > TOLERANCE_MS),
+        "anchor_salience_mean": known_mean(anchors.salience[near]),
         **phase_figures(times, grid),
     }
     for ending, multiple in _MULTIPLES.items():
-        figures[f"absolute_violation_rate{ending}"] = _mean(sizes > multiple * TOLERANCE_MS)
+        figures[f"absolute_violation_rate{ending}"] = known_mean(sizes > multiple * TOLERANCE_MS)
         figures[f"n_absolute_violation{ending}"] = int((sizes > multiple * TOLERANCE_MS).sum())
-        figures[f"relative_violation_rate{ending}"] = _mean(drift > multiple * allowed)
+        figures[f"relative_violation_rate{ending}"] = known_mean(drift > multiple * allowed)
     return Timing(figures, clean)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class MusicEvalError(Exception):
@@ -69,6 +70,15 @@ class Unmeasurable(MusicEvalError):
 
     The case fails, and measures not yet given become missing with this reason.
     """
+
+
+@contextlib.contextmanager
+def located(path: str | os.PathLike[str] | None = None, line: int | None = None) -> Iterator[None]:
+    """Give an `InputError` raised inside this file, and this line in place of its own."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, path, line or error.line) from None
 
 
 def quoted(value: object, limit: int = 80) -> str:

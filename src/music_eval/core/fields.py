@@ -34,6 +34,14 @@ def _refuse(expected: str, value: object) -> InputError:
     return InputError(f"must be {expected}, found {quoted(value)}")
 
 
+def checked(record: Mapping[str, Any], key: str, rule: Callable[[Any], Any]) -> Any:
+    """Return what a rule makes of a record's value; its refusal names the key."""
+    try:
+        return rule(record.get(key))
+    except InputError as error:
+        raise InputError(f'"{key}" {error.cause}') from None
+
+
 def any_text(value: object) -> str:
     if not isinstance(value, str):
         raise _refuse("a string", value)

@@ -6,11 +6,11 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError, InputErrors, quoted
+from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
 from music_eval.core.text import StrPath, iter_lines, read_text
 
 Record = tuple[int, dict[str, Any]]
@@ -181,3 +181,14 @@ def read_records(path: StrPath) -> list[Record]:
     if not records:
         raise InputError("is empty; expected one JSON object per line", path)
     return records
+
+
+def check_version(found: object, readable: int, path: StrPath | None = None) -> None:
+    """Refuse a stored file whose ``schema_version`` is not the one that we read."""
+    if found != readable:
+        raise InputError(f"has schema_version {quoted(found)}; this release reads {readable}", path)
+
+
+def refuse_unknown_keys(record: Mapping[str, Any], known: Sequence[str]) -> None:
+    for key in record.keys() - set(known):
+        raise InputError(f"unknown key {quoted(key)}{suggestion(key, known)}")

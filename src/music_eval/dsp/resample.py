@@ -14,6 +14,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from music_eval.dsp.units import FloatArray
 from music_eval.formats.audio import Audio
@@ -127,3 +128,8 @@ def read_resampled(
     out = np.empty((1 if mono else audio.channels, stop - start), audio.dtype)
     _convert(read, out, start, rate, audio.sample_rate, kernel)
     return out
+
+
+def read_mono(audio: Audio, rate: int) -> NDArray[np.float32]:
+    """Return the channels' mean at `rate`, as a writable copy that a model's library may keep."""
+    return np.array(read_resampled(audio, rate, mono=True)[0], np.float32)

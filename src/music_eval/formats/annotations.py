@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError
+from music_eval.core.errors import InputError, located
 from music_eval.core.text import StrPath, read_text
 from music_eval.formats.keys import parse_key
 from music_eval.formats.number_rows import NumberRow, content_lines, more_numbers, number_rows
 
 
 def _timed_rows(text: str, numbers: int, layout: str, times: int = 1) -> list[NumberRow]:
-    rows = number_rows(text, None, numbers, layout)
+    rows = number_rows(text, numbers, layout)
     for line, values, _ in rows:
         if not all(map(math.isfinite, values)):
             raise InputError(f"expected {layout}, found a value that is not finite", line=line)
@@ -47,15 +47,13 @@ def _melody(text: str) -> tuple[Any, ...]:
 def _multipitch(text: str) -> tuple[Any, ...]:
     layout = "a time and any number of Hz"
     rows = _timed_rows(text, 1, layout)
-    return np.array([row[1][0] for row in rows]), [
-        np.array(more_numbers(r, None, layout)) for r in rows
-    ]
+    return np.array([row[1][0] for row in rows]), [np.array(more_numbers(r, layout)) for r in rows]
 
 
 def _tempo(text: str) -> tuple[Any, ...]:
     layout = "one tempo, or a slow and a fast one and the slow one's weight"
-    rows = number_rows(text, None, 1, layout)
-    found = [value for row in rows for value in (*row[1], *more_numbers(row, None, layout))]
+    rows = number_rows(text, 1, layout)
+    found = [value for row in rows for value in (*row[1], *more_numbers(row, layout))]
     if not 1 <= len(found) <= 3:
         raise InputError(f"expected {layout}, found {len(found)} number(s)")
     if len(found) == 1:
@@ -71,10 +69,8 @@ def _key(text: str) -> tuple[Any, ...]:
     words = re.sub(r'[,;"\s]+', " ", content).strip()
     if words.upper() == "X" or words.lower().endswith(" other"):
         return (words,)
-    try:
+    with located(line=line):
         return (str(parse_key(words)),)
-    except InputError as error:
-        raise InputError(error.cause, line=line) from None
 
 
 _PARSERS: dict[str, Callable[[str], tuple[Any, ...]]] = {
@@ -94,7 +90,5 @@ def open_annotation(source: StrPath | Any, *, task: str) -> tuple[Any, ...]:
     if not isinstance(source, str | os.PathLike):
         return source if isinstance(source, tuple) else (np.asarray(source, np.float64),)
     text = read_text(source, fallback="cp1252", max_bytes=limits.NOTE_FILE_BYTES)
-    try:
+    with located(source):
         return _PARSERS[task](text)
-    except InputError as error:
-        raise InputError(error.cause, source, error.line) from None

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core import fields, limits
-from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
-from music_eval.core.json_input import iter_records
+from music_eval.core.errors import InputError, InputErrors, located, quoted
+from music_eval.core.json_input import check_version, iter_records, refuse_unknown_keys
 from music_eval.core.text import StrPath
 from music_eval.formats.arrays import open_array, read_arrays
 from music_eval.formats.folders import list_files, without_suffix
@@ -61,21 +61,10 @@ def checked_vectors(given: Any) -> NDArray[np.float64]:
 
 
 def _row(record: dict[str, Any]) -> tuple[dict[str, str], EncoderName, NDArray[np.float64], Any]:
-    for key in record.keys() - set(_KEYS):
-        raise InputError(f"unknown key {quoted(key)}{suggestion(key, _KEYS)}")
-    if record.get("schema_version", SCHEMA_VERSION) != SCHEMA_VERSION:
-        raise InputError(
-            f"has schema_version {quoted(record['schema_version'])}; this release reads "
-            f"{SCHEMA_VERSION}"
-        )
-    texts, key = {}, ""
-    try:
-        for key in _REQUIRED:
-            texts[key] = fields.non_blank(record.get(key))
-        key = "labels"
-        labels = fields.labels(record.get(key) or {})
-    except InputError as error:
-        raise InputError(f'"{key}" {error.cause}') from None
+    refuse_unknown_keys(record, _KEYS)
+    check_version(record.get("schema_version", SCHEMA_VERSION), SCHEMA_VERSION)
+    texts = {key: fields.checked(record, key, fields.non_blank) for key in _REQUIRED}
+    labels = fields.checked(record, "labels", lambda given: fields.labels(given or {}))
     numbers, provenance = record.get("embedding"), record.get("provenance")
     if not isinstance(numbers, list) or not set(map(type, numbers)) <= {int, float}:
         raise InputError('"embedding" must be a list of numbers')
@@ -201,9 +190,7 @@ def read_corpus(path: Path, model: str | None = None) -> Corpus:
         raise InputError("holds no .npy files; music-eval embed turns audio into embeddings", path)
     arrays = {}
     for name, file in files.items():
-        try:
+        with located(file):
             arrays[name] = checked_vectors(open_array(file))
-        except InputError as error:
-            raise InputError(error.cause, file) from None
     named = path.name if path.resolve().parent.name == "embeddings" and is_folder else None
     return corpus_of(arrays, EncoderName(named), one_source_each=is_folder)

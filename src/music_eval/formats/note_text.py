@@ -106,7 +106,7 @@ def parse_note_text(text: str) -> NoteRows:
 
 def _from_mirex(text: str) -> NoteRows:
     rows = [
-        [*row[1], *(more_numbers(row, None, _LAYOUT)[:1] or [math.nan])]
-        for row in number_rows(text, None, 3, _LAYOUT)
+        [*row[1], *(more_numbers(row, _LAYOUT)[:1] or [math.nan])]
+        for row in number_rows(text, 3, _LAYOUT)
     ]
     return NoteRows(rows, "hz", named_columns=False)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError
+from music_eval.core.errors import InputError, located
 from music_eval.core.evidence import Finding
 from music_eval.core.text import StrPath, decode_text, read_bytes
 from music_eval.formats.midi import is_midi, parse_midi, timed_notes
@@ -154,7 +154,7 @@ def open_notes(
     if not isinstance(source, str | os.PathLike):
         return _from_data(source, pitch_unit)
     data = read_bytes(source, max_bytes=limits.NOTE_FILE_BYTES)
-    try:
+    with located(source):
         if is_midi(data):
             content = parse_midi(data, close_all=overlap == "close_all")
             notes = _checked(
@@ -168,5 +168,3 @@ def open_notes(
         table = np.array(parsed.rows, np.float64).reshape(-1, 4)
         unit = parsed.unit if pitch_unit == "auto" or parsed.unit_is_stated else pitch_unit
         return _checked(table, unit, Counter(), drop_duplicates=parsed.named_columns)
-    except InputError as error:
-        raise InputError(error.cause, source, error.line) from None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from music_eval.core.errors import InputError, quoted
-from music_eval.core.text import StrPath
 from music_eval.formats.tables import parse_number
 
 # None is any blank space. It comes before the comma, which is then a decimal mark.
@@ -26,7 +25,7 @@ def content_lines(text: str) -> list[tuple[int, str]]:
     return [(n, line) for n, line in numbered if line.strip(',;|" \t') and line[0] != "#"]
 
 
-def number_rows(text: str, path: StrPath | None, numbers: int, layout: str) -> list[NumberRow]:
+def number_rows(text: str, numbers: int, layout: str) -> list[NumberRow]:
     """Return (line, its first `numbers` numbers, its other cells), past any title or header.
 
     `layout` describes a row for the error message.
@@ -41,15 +40,15 @@ def number_rows(text: str, path: StrPath | None, numbers: int, layout: str) -> l
         if cells := _split(line, separator, numbers):
             rows.append((number, *cells))
         elif rows or position >= _MOST_TITLE_ROWS or line.lstrip('"-+.')[:1].isdigit():
-            raise InputError(f"expected {layout}, found {quoted(line)}", path, number)
+            raise InputError(f"expected {layout}, found {quoted(line)}", line=number)
     if lines and not rows:
-        raise InputError(f"expected {layout}, found {quoted(lines[0][1])}", path, lines[0][0])
+        raise InputError(f"expected {layout}, found {quoted(lines[0][1])}", line=lines[0][0])
     return rows
 
 
-def more_numbers(row: NumberRow, path: StrPath | None, layout: str) -> list[float]:
+def more_numbers(row: NumberRow, layout: str) -> list[float]:
     """Return the cells after a row's first numbers, which must be numbers too."""
     values = [value for value in map(parse_number, row[2]) if value is not None]
     if len(values) < len(row[2]):
-        raise InputError(f"expected {layout}, found {quoted(' '.join(row[2]))}", path, row[0])
+        raise InputError(f"expected {layout}, found {quoted(' '.join(row[2]))}", line=row[0])
     return values

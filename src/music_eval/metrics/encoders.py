@@ -41,7 +41,7 @@ class Encoder(Metric):
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         windows = self.embedded_windows(case)
-        kept = windows.outputs[~windows.short | windows.short.all()]
+        kept = windows.outputs[windows.counted]
         yield Value("vectors", [windows.mean(windows.outputs)] if self.pooling == "mean" else kept)
 
 

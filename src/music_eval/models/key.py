@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.core.extras import require
-from music_eval.dsp.resample import read_resampled
+from music_eval.dsp.resample import read_mono
 from music_eval.formats.audio import Audio
 from music_eval.formats.keys import Key
 
@@ -37,7 +37,7 @@ class KeyEstimate:
 def estimate_key(audio: Audio) -> KeyEstimate:
     """Return the key of audio that lasts at least `FEWEST_SECONDS`."""
     librosa = require("librosa", "mir", "a key estimate")
-    samples = np.array(read_resampled(audio, _RATE_HZ, mono=True)[0], np.float32)
+    samples = read_mono(audio, _RATE_HZ)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # its advice on short or toneless audio
         spectrum = np.abs(

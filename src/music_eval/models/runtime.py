@@ -68,13 +68,18 @@ def quiet_transformers() -> Any:
     return transformers
 
 
+def whole_model(builder: Any, source: object, **options: Any) -> Any:
+    """Return a Transformers model; one with weights left at random is refused."""
+    model, report = builder.from_pretrained(source, output_loading_info=True, **options)
+    if report["missing_keys"]:
+        raise ValueError(f"it lacks weights such as {min(report['missing_keys'])}")
+    return model
+
+
 def load_strictly(builder: Any, checkpoint: Checkpoint, device: str) -> Any:
-    """Return a Transformers model in fp32; one with weights left at random is refused."""
+    """Return a `whole_model` in fp32, ready to run on a device."""
     with loading(checkpoint.path):
-        model, report = builder.from_pretrained(checkpoint.path, output_loading_info=True)
-        if report["missing_keys"]:
-            raise ValueError(f"it lacks weights such as {min(report['missing_keys'])}")
-        return model.float().to(device).eval()
+        return whole_model(builder, checkpoint.path).float().to(device).eval()
 
 
 def unit_rows(vectors: Any) -> Any:

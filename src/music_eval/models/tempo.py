@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.extras import require
-from music_eval.dsp.resample import read_resampled
+from music_eval.dsp.resample import read_mono
 from music_eval.dsp.windows import window_bounds
 from music_eval.formats.audio import Audio
 from music_eval.stats.bootstrap import FloatArray
@@ -35,7 +35,7 @@ class Tempo:
 
 def _onset_strength(audio: Audio) -> FloatArray:
     librosa = require("librosa", "mir", "a tempo estimate")
-    samples = np.array(read_resampled(audio, _RATE_HZ, mono=True)[0], np.float32)
+    samples = read_mono(audio, _RATE_HZ)
     mel = librosa.feature.melspectrogram(
         y=samples, sr=_RATE_HZ, n_fft=1024, hop_length=_HOP, n_mels=64, center=False
     )

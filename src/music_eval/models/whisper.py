@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
-
-from music_eval.dsp.resample import read_resampled
+from music_eval.dsp.resample import read_mono
 from music_eval.formats.audio import Audio
 from music_eval.models.checkpoints import Checkpoint, loading
 from music_eval.models.runtime import load_strictly, quiet_transformers
@@ -33,7 +31,7 @@ class Whisper:
 
     def transcribe(self, audio: Audio, language: str | None) -> list[Segment]:
         """Decode all of the audio greedily. Words placed on silence are dropped."""
-        samples = np.array(read_resampled(audio, RATE_HZ, mono=True)[0], np.float32)
+        samples = read_mono(audio, RATE_HZ)
         if is_silent(samples):
             return []
         # By default the extractor would cut at 30 s.

@@ -34,13 +34,18 @@ class Windows:
     def short(self) -> NDArray[np.bool_]:
         return self.ends - self.starts < SHORT_SECONDS
 
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        """All but a short tail, unless that is all there is."""
+        return ~self.short | self.short.all()
+
     def mean(self, values: FloatArray) -> Any:
         """Return the mean over windows, weighted by their length."""
         return np.average(values, axis=0, weights=self.ends - self.starts)
 
     def summary(self, values: FloatArray) -> dict[str, float]:
         """Return the mean and the low end of one value a window. A short tail sets no minimum."""
-        counted = np.flatnonzero(~self.short | self.short.all())
+        counted = np.flatnonzero(self.counted)
         worst = counted[values[counted].argmin()]
         return {
             "mean": float(self.mean(values)),

@@ -9,7 +9,7 @@ from typing import Any
 from music_eval.reports.overview import gate_name
 from music_eval.reports.record import ReportRecord
 
-_CRASH_CODES = frozenset({"plugin_error", "timeout"})
+CRASH_CODES = frozenset({"plugin_error", "timeout"})
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def report_checks(report: ReportRecord, warnings_fail: bool = False) -> Iterator
             result["id"],
             tuple(failures),
             tuple(warnings),
-            any(found["code"] in _CRASH_CODES for found in result["findings"]),
+            any(found["code"] in CRASH_CODES for found in result["findings"]),
             case.manifest if case else None,
             case.line if case else None,
         )

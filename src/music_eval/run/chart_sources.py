@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -52,6 +53,7 @@ class _Humans:
         for file in chart_files(self.root):
             self.songs.setdefault(PurePosixPath(file.song).name, []).append(file)
         self.unused = set(self.songs)
+        self._courses = cache(_courses)  # every course of a song asks for the same files
 
     def partner(self, file: ChartFile, course: str | None) -> tuple[str, str | None]:
         """Return the human chart and its audio; without one, a path that makes the case fail."""
@@ -59,7 +61,7 @@ class _Humans:
         self.unused.discard(song)
         same_song = self.songs.get(song, [])
         same_song = [human for human in same_song if human.song == file.song] or same_song
-        read = [(human, _courses(human)) for human in same_song]
+        read = [(human, self._courses(human)) for human in same_song]
         fitting = [(h, c) for h, c in read if course in c] or [
             (h, c) for h, c in read if None in c or course is None or len(c) > 1
         ]

@@ -102,6 +102,12 @@ def _intervals(
         yield Interval(mean - width, mean + width, method) if np.isfinite(width) else None
 
 
+def known_mean(values: Any) -> float | None:
+    """Return the mean of the values that are not NaN; None if there are none."""
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else None
+
+
 def mean_intervals(
     values: ArrayLike, sources: IntArray, *, draws: int = DRAWS, level: float = 0.95
 ) -> list[Interval | None]:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError
+from music_eval.core.errors import InputError, located
 from music_eval.core.json_input import parse_json
 from music_eval.core.text import StrPath, read_text
 from music_eval.formats.charts.chart import COURSES, Chart, parse_course, warning
@@ -50,19 +49,11 @@ def song_name(name: str) -> str:
     return _COURSE_TAG.sub("", stem) or stem
 
 
-@contextlib.contextmanager
-def _in_file(path: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(error.cause, path, error.line) from None
-
-
 def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
     """Return a part per course: in TJA, its first block without a player, else its first."""
     text = read_text(path, fallback="cp932", max_bytes=limits.CHART_FILE_BYTES)
     suffix = Path(path).suffix.lower()
-    with _in_file(path):
+    with located(path):
         if is_osu(text) or suffix == ".osu":
             chart = parse_osu(text)
             return [(chart.course, lambda: chart)]
@@ -76,7 +67,7 @@ def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
 
     def play(course: str) -> Callable[[], Chart]:
         def chart() -> Chart:
-            with _in_file(path):
+            with located(path):
                 played = next(part for part in parts if part.course == course).chart(branch)
             return replace(played, findings=(*played.findings, *doubts))
 

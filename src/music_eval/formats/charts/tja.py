@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError, quoted
+from music_eval.core.errors import InputError, located, quoted
 from music_eval.formats.charts.chart import Chart, make_chart, parse_course, warning
 from music_eval.formats.charts.grid import check_bar_count, make_grid
 from music_eval.formats.tables import parse_number
@@ -208,10 +208,8 @@ def tja_parts(text: str) -> list[TjaPart]:
     for block in _blocks(text):
         line, name = block.headers.get("COURSE", (0, ""))
         if name.casefold() not in _SKIPPED_COURSES:
-            try:
+            with located(line=line):
                 parts.append(TjaPart(parse_course(name or "oni"), block))
-            except InputError as error:
-                raise InputError(error.cause, line=line) from None
     if not parts:
         raise InputError("has no #START block for easy, normal, hard, oni or ura")
     return parts

@@ -16,6 +16,7 @@ from music_eval.core.case import Case
 from music_eval.core.files import file_sha256, make_folder, relative_path, write_json, write_records
 from music_eval.core.probe import Probe
 from music_eval.core.text import StrPath
+from music_eval.reports.checks import CRASH_CODES
 from music_eval.reports.report import Report
 from music_eval.run.evaluation import run_plan
 from music_eval.run.execution import Execution
@@ -24,7 +25,6 @@ from music_eval.workflows.audit.variants import CLEAN, Tally, Variant, variants_
 
 _BATCH_BYTES = 2 << 30
 _BATCH_VARIANTS = 5000
-_UNMEASURED = ("plugin_error", "timeout")
 
 
 @dataclass
@@ -67,7 +67,7 @@ class Measurements:
                 ]
                 # Damage may well make a case unmeasurable; a crash or a bad original is a fault.
                 for found in (
-                    f for f in failures if variant.probe == CLEAN or f["code"] in _UNMEASURED
+                    f for f in failures if variant.probe == CLEAN or f["code"] in CRASH_CODES
                 ):
                     self.tally.errors.setdefault(
                         variant.case.id, f"{found['source']}: {found['message']}"

@@ -13,7 +13,7 @@ import numpy as np
 from music_eval.core import fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
 from music_eval.core.fields import folded
-from music_eval.core.json_input import is_number, read_records
+from music_eval.core.json_input import is_number, read_records, refuse_unknown_keys
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
 from music_eval.formats.tables import parse_number
@@ -48,18 +48,18 @@ class _Score:
     source: str | None = None
 
 
+def _finite(value: object) -> object:
+    if not is_number(value):
+        raise InputError(f"must be a finite number, found {quoted(value)}")
+    return value
+
+
 def _row(record: Mapping[str, Any]) -> _Score:
-    for key in record.keys() - set(_KEYS):
-        raise InputError(f"unknown key {quoted(key)}{suggestion(key, _KEYS)}")
-    texts = {}
-    for key in _KEYS:
-        try:
-            if key not in ("level", "score"):
-                texts[key] = fields.non_blank(record.get(key))
-            elif not is_number(record.get(key)):
-                raise InputError(f"must be a finite number, found {quoted(record.get(key))}")
-        except InputError as error:
-            raise InputError(f'"{key}" {error.cause}') from None
+    refuse_unknown_keys(record, _KEYS)
+    texts = {
+        key: fields.checked(record, key, _finite if key in ("level", "score") else fields.non_blank)
+        for key in _KEYS
+    }
     if texts["expected_direction"] not in _DIRECTIONS.values():
         raise InputError('"expected_direction" must be increase or decrease')
     return _Score(

@@ -9,7 +9,13 @@ import numpy as np
 
 from music_eval.core.measure import Measure
 from music_eval.core.probe import Probe
-from music_eval.stats.bootstrap import FloatArray, IntArray, bounded_mean_intervals, mean_intervals
+from music_eval.stats.bootstrap import (
+    FloatArray,
+    IntArray,
+    bounded_mean_intervals,
+    known_mean,
+    mean_intervals,
+)
 
 BLIND_SOURCES, BLIND_CORRELATION = 8, 0.3
 # Differences this small are rounding: samples are stored in single precision.
@@ -34,11 +40,6 @@ def _source_means(values: FloatArray, sources: IntArray) -> FloatArray:
     np.add.at(totals, sources, np.nan_to_num(values))
     np.add.at(counts, sources, ~np.isnan(values))
     return totals / np.where(counts > 0, counts, np.nan)
-
-
-def _mean(values: FloatArray) -> float | None:
-    known = values[~np.isnan(values)]
-    return float(known.mean()) if len(known) else None
 
 
 def _verdict(interval: Sequence[float] | None, sources: int, direction: str) -> str:
@@ -81,7 +82,7 @@ def probe_responses(
     effect_intervals = mean_intervals(means["effect"], np.arange(sources.max() + 1))
     cells = {}
     for at, (path, measure) in enumerate(measures.items()):
-        count, rho = int((~np.isnan(means["rho"][:, at])).sum()), _mean(means["rho"][:, at])
+        count, rho = int((~np.isnan(means["rho"][:, at])).sum()), known_mean(means["rho"][:, at])
         if rho is None and not lost[at]:
             continue
         around, effect = rho_intervals[at], effect_intervals[at]
@@ -93,11 +94,15 @@ def probe_responses(
             "verdict": _verdict(interval, count, measure.direction),
             "spearman": rho,
             "ci95": interval,
-            "kendall_tau_b": _mean(means["tau"][:, at]),
-            "ordered_pair_accuracy": _mean(means["rising" if worse_is_up else "falling"][:, at]),
-            "top_dose_effect": _mean(means["effect"][:, at]),
+            "kendall_tau_b": known_mean(means["tau"][:, at]),
+            "ordered_pair_accuracy": known_mean(
+                means["rising" if worse_is_up else "falling"][:, at]
+            ),
+            "top_dose_effect": known_mean(means["effect"][:, at]),
             "top_dose_effect_ci95": effect and [effect.low, effect.high],
-            "dose_means": [_mean(means[f"dose{dose}"][:, at]) for dose in range(values.shape[1])],
+            "dose_means": [
+                known_mean(means[f"dose{dose}"][:, at]) for dose in range(values.shape[1])
+            ],
             "sources": count,
             "lost_values": int(lost[at]),
         }

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from music_eval.stats.bootstrap import FloatArray
+from music_eval.stats.bootstrap import FloatArray, known_mean
 from music_eval.stats.krippendorff import nominal_alpha
 from music_eval.stats.proportions import (
     binomial_at_most,
@@ -94,11 +92,6 @@ def panel_agreement(key: Study, votes: Votes) -> Data:
     }
 
 
-def _mean(values: Any) -> float | None:
-    known = values[~np.isnan(values)]
-    return rounded(known.mean()) if len(known) else None
-
-
 def screen_raters(key: Study, votes: Votes, responses: list[Data]) -> list[Data]:
     """Return a row per rater. A flag asks for a look; nobody is dropped unless the user says so.
 
@@ -119,7 +112,7 @@ def screen_raters(key: Study, votes: Votes, responses: list[Data]) -> list[Data]
             "rater_id": response["rater_id"],
             "finished": response["finished"],
             "trials": len(response["answers"]),
-            "repeat_agreement": _mean(matches[at]),
+            "repeat_agreement": rounded(known_mean(matches[at])),
             "agreement_with_others": _rate(agreed, agreed + opposed),
             "side_a_rate": _rate(for_a, for_a + for_b),
             "tie_rate": _rate((votes.shares[at] == 0.5).sum(), (~np.isnan(votes.shares[at])).sum()),

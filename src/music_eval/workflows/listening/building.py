@@ -131,6 +131,7 @@ def _trial(
     showing: Showing,
     comparison: Comparison,
     sources: Mapping[Path, clips.Source],
+    layout: clips.Layout,
     design: StudyDesign,
     draft: Path,
     generator: random.Random,
@@ -138,10 +139,7 @@ def _trial(
     """Write a trial's clips; return its public entry and its entry in the key."""
     sides = comparison.sides[::-1] if showing.swapped else comparison.sides
     seconds = min(sources[side.path].seconds for side in sides) if design.equal_length else None
-    played = [
-        clips.as_played(side.path, clips.common_layout(list(sources.values())), seconds)
-        for side in sides
-    ]
+    played = [clips.as_played(side.path, layout, seconds) for side in sides]
     public = {"id": f"trial-{generator.getrandbits(64):016x}", "prompt": comparison.prompt}
     private = {
         **public,
@@ -221,9 +219,17 @@ def init_listening_study(
     with tempfile.TemporaryDirectory(
         prefix=".study-", dir=make_folder(folder.absolute().parent)
     ) as scratch:
-        draft = Path(scratch)
+        draft, layout = Path(scratch), clips.common_layout(list(sources.values()))
         built = [
-            _trial(showing, comparisons[showing.comparison], sources, settings, draft, generator)
+            _trial(
+                showing,
+                comparisons[showing.comparison],
+                sources,
+                layout,
+                settings,
+                draft,
+                generator,
+            )
             for showing in with_progress(showings, len(showings), show=progress, unit="trial")
         ]
         definitions = {name: QUESTIONS[name] for name in criteria if name in QUESTIONS}

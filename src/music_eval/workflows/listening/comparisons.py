@@ -39,12 +39,7 @@ class Comparison:
 
 
 def _comparison(record: Mapping[str, Any], folder: Path) -> Comparison:
-    texts = {}
-    for key in _TEXTS:
-        try:
-            texts[key] = fields.non_blank(record.get(key))
-        except InputError as error:
-            raise InputError(f'"{key}" {error.cause}') from None
+    texts = {key: fields.checked(record, key, fields.non_blank) for key in _TEXTS}
     if texts["system_a"] == texts["system_b"]:
         raise InputError('"system_a" and "system_b" must differ')
     labels = record.get("labels") or {}

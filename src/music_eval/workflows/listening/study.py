@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import InputError, quoted
-from music_eval.core.json_input import is_number, read_json
+from music_eval.core.json_input import check_version, is_number, read_json
 from music_eval.core.text import StrPath
 
 SCHEMA_VERSION = 1
@@ -41,12 +41,7 @@ class Study:
     def __init__(self, path: StrPath) -> None:
         data = read_json(path)
         try:
-            if data["schema_version"] != SCHEMA_VERSION:
-                raise InputError(
-                    f"has schema_version {quoted(data['schema_version'])}; this release "
-                    f"reads {SCHEMA_VERSION}",
-                    path,
-                )
+            check_version(data["schema_version"], SCHEMA_VERSION, path)
             self.data: Data = data
             self.id, self.criteria = str(data["study_id"]), list(map(str, data["criteria"]))
             self.trials: list[Data] = data["trials"]
@@ -102,11 +97,7 @@ class Study:
     def response(self, given: Any) -> Data:
         """Return a whole response in its stored form. One marked unfinished may lack trials."""
         rater = self.rater(given)
-        if given.get("schema_version", SCHEMA_VERSION) != SCHEMA_VERSION:
-            raise InputError(
-                f"has schema_version {quoted(given['schema_version'])}; this release reads "
-                f"{SCHEMA_VERSION}"
-            )
+        check_version(given.get("schema_version", SCHEMA_VERSION), SCHEMA_VERSION)
         if not isinstance(given.get("answers"), list):
             raise InputError('"answers" must be a list')
         answers = list(map(self.answer, given["answers"]))

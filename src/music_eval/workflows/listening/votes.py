@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.core.errors import InputError, quoted
+from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath
 from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
@@ -36,10 +36,8 @@ def read_key(path: StrPath) -> Study:
 
 
 def _checked(key: Study, given: Any, place: str) -> Data:
-    try:
+    with located(place):
         return key.response(given)
-    except InputError as error:
-        raise InputError(error.cause, place) from None
 
 
 def _ratings(response: Data) -> dict[str, Any]:

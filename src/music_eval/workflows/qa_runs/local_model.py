@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.extras import check_installed, require
-from music_eval.dsp.resample import read_resampled
+from music_eval.dsp.resample import read_mono
 from music_eval.models.checkpoints import loading
+from music_eval.models.runtime import whole_model
 from music_eval.qa.asking import Reply, Request, Responder
 
 _EXTRA, _NEEDED_BY = "local-llm", "a local model"
@@ -93,15 +94,13 @@ class LocalModel(Responder):
                 processor = transformers.AutoProcessor.from_pretrained(
                     self.checkpoint, revision=self.revision
                 )
-            model, report = builder.from_pretrained(
+            model = whole_model(
+                builder,
                 self.checkpoint,
                 revision=self.revision,
                 device_map=self.device_map,
                 dtype=self.dtype,
-                output_loading_info=True,
             )
-            if report["missing_keys"]:
-                raise ValueError(f"it lacks weights such as {min(report['missing_keys'])}")
         processor.tokenizer.padding_side = "left"
         return model.eval(), processor
 
@@ -115,11 +114,7 @@ class LocalModel(Responder):
             parts: list[dict[str, str]] = [{"type": "text", "text": request.prompt}]
             note = None
             if (audio := request.audio()) is not None:
-                clips.append(
-                    np.array(
-                        read_resampled(audio, extractor.sampling_rate, mono=True)[0], np.float32
-                    )
-                )
+                clips.append(read_mono(audio, extractor.sampling_rate))
                 parts.insert(0, {"type": "audio", "audio": "clip"})
                 if len(clips[-1]) > getattr(extractor, "n_samples", np.inf):
                     note = (
