@@ -19,6 +19,15 @@ def _split(line: str, separator: str | None, numbers: int) -> tuple[list[float],
     return (leading, list(filter(None, cells[numbers:]))) if len(leading) == numbers else None
 
 
+def _is_damaged_row(line: str, first_row: str, separator: str | None) -> bool:
+    """Return whether a would-be title has numbers just where a row has, but for its first cell."""
+    here, there = (
+        [parse_number(cell.strip().strip('"')) is not None for cell in own.split(separator)[1:]]
+        for own in (line, first_row)
+    )
+    return any(here) and here == there
+
+
 def content_lines(text: str) -> list[tuple[int, str]]:
     """Return (line number, line) for each line that is neither blank nor a ``#`` comment."""
     numbered = enumerate((line.strip() for line in text.split("\n")), 1)
@@ -43,6 +52,11 @@ def number_rows(text: str, numbers: int, layout: str) -> list[NumberRow]:
             raise InputError(f"expected {layout}, found {quoted(line)}", line=number)
     if lines and not rows:
         raise InputError(f"expected {layout}, found {quoted(lines[0][1])}", line=lines[0][0])
+    if titles := lines[: len(lines) - len(rows)]:
+        number, line = titles[-1]
+        if _is_damaged_row(line, lines[len(titles)][1], separator):
+            cause = f"expected {layout}, found {quoted(line)}; if it is a title, start it with #"
+            raise InputError(cause, line=number)
     return rows
 
 
