@@ -12,6 +12,9 @@ inputs:
   compare-arguments:
     description: More arguments for compare-runs, quoted as in a shell.
     default: --fail-on-new-failures
+  require-baseline:
+    description: Set to true to fail a pull request whose base branch has no report to compare with.
+    default: "false"
   extras:
     description: Extras to install, as a comma list.
     default: audio
@@ -36,13 +39,21 @@ runs:
         EXTRAS: ${{ inputs.extras }}
       run: python3 -m pip install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
 
+    - name: Find the base branch
+      id: base
+      if: github.event.pull_request || github.event.merge_group
+      shell: bash
+      env:
+        BASE_REF: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
+      run: echo "branch=${BASE_REF#refs/heads/}" >>"$GITHUB_OUTPUT"
+
     - name: Restore the base branch's report
-      if: github.event_name == 'pull_request'
+      if: steps.base.outputs.branch
       uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
-        key: music-eval/${{ inputs.name }}/${{ github.base_ref }}/${{ github.event.pull_request.base.sha }}
-        restore-keys: music-eval/${{ inputs.name }}/${{ github.base_ref }}/
+        key: music-eval/${{ inputs.name }}/${{ steps.base.outputs.branch }}/${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        restore-keys: music-eval/${{ inputs.name }}/${{ steps.base.outputs.branch }}/
 
     - name: Evaluate and compare
       id: review
@@ -51,11 +62,13 @@ runs:
         MANIFEST: ${{ inputs.manifest }}
         EVALUATE_ARGUMENTS: ${{ inputs.evaluate-arguments }}
         COMPARE_ARGUMENTS: ${{ inputs.compare-arguments }}
+        REQUIRE_BASELINE: ${{ inputs.require-baseline }}
+        BASE_SHA: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/review.sh"
 
     - name: Keep this branch's report for its pull requests
-      if: github.event_name != 'pull_request' && steps.review.outputs.measured == 'true'
+      if: steps.review.outputs.keep == 'true'
       uses: actions/cache/save@v4
       with:
         path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
@@ -68,18 +81,18 @@ runs:
         path: ${{ runner.temp }}/music-eval-${{ inputs.name }}
 
     - name: Comment on the pull request
-      if: github.event_name == 'pull_request'
+      if: github.event.pull_request
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
         NAME: ${{ inputs.name }}
         OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
-        FROM_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
+        FROM_FORK: ${{ github.event_name != 'pull_request_target' && github.event.pull_request.head.repo.full_name != github.repository }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/comment.sh"
 
     - name: Pass or fail
       shell: bash
       env:
         STATUS: ${{ steps.review.outputs.status }}
-      run: exit "$STATUS"
+      run: exit "${STATUS:-2}"

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from music_eval import describe_metrics
-from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.builtin import BUILTIN_METRICS
 from music_eval.workflows.metric_reference import measure_meaning, option_meaning
 
 FOLDER = Path(__file__).with_name("metrics")

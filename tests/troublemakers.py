@@ -9,12 +9,12 @@ from music_eval import Finding, Measure, Metric, MetricOutput, Option
 
 
 class Trouble(Metric):
-    name, version, reads = "trouble", "1", ("prompt", "extra")
+    name, version, reads = "trouble", "1", ("prompt", "extra", "id")
     measures = (Measure("size", "bytes in the audio file"),)
     factor = Option(1, "multiplies the size")
 
     def measure(self, case):
-        if log := case.extra.get("log"):
+        if log := case.extra.get("log", "").removeprefix("file:"):
             with open(log, "a") as file:
                 file.write(f"{case.id} {os.getpid()}\n")
         if case.prompt == "hang":

@@ -8,25 +8,49 @@ mkdir -p "$OUTPUT" "$baseline"
 printf '%s\n' "$EVALUATE_ARGUMENTS" >"$OUTPUT/evaluate.args"
 printf '%s\n' "$COMPARE_ARGUMENTS" >"$OUTPUT/compare.args"
 
+tell() { echo "$1" >>"$OUTPUT/notice.md"; }
+
+compare() {
+    local commit="an unknown commit"
+    [ ! -f "$baseline/commit" ] || commit=$(tr -cd '0-9a-f' <"$baseline/commit")
+    if [ "$commit" = "${BASE_SHA:-}" ]; then
+        tell "Compared with the report of $commit."
+    else
+        tell "**Compared with the report of $commit**, as the base, ${BASE_SHA:-unknown}, has none."
+        echo "::warning title=music-eval::The baseline is of $commit, not of the base commit."
+    fi
+    music-eval compare-runs "$baseline" "$OUTPUT/evaluation" --output "$OUTPUT/comparison" --github \
+        "@$OUTPUT/compare.args"
+    local compared=$?
+    [ "$compared" -le 1 ] || tell "**The comparison could not run.** The job's log says why."
+    status=$((compared > status ? compared : status))
+}
+
+go_without_baseline() {
+    local level=warning
+    if [ "${REQUIRE_BASELINE:-false}" != false ]; then
+        level=error status=1
+    fi
+    tell "**Not compared:** the base branch has no report yet, so no delta gate was judged."
+    echo "::$level title=music-eval::The base branch has no report yet, so nothing was compared."
+}
+
 music-eval evaluate "$MANIFEST" --output "$OUTPUT/evaluation" --github --embed-audio --no-cache \
     "@$OUTPUT/evaluate.args"
 status=$?
-measured=$([ "$status" -le 1 ] && echo true || echo false)
+keep=false
 
-if [ "$measured" = false ]; then
-    echo "**music-eval could not run.** The job's log says why." >"$OUTPUT/notice.md"
-elif [ "$GITHUB_EVENT_NAME" != pull_request ]; then
-    cp "$OUTPUT/evaluation/report.json" "$baseline/"
+if [ "$status" -gt 1 ]; then
+    tell "**music-eval could not run.** The job's log says why."
+elif [[ ! "$GITHUB_EVENT_NAME" =~ ^(pull_request.*|merge_group)$ ]]; then
+    cp "$OUTPUT/evaluation/report.json" "$baseline/" && keep=true
+    echo "${GITHUB_SHA:-}" >"$baseline/commit"
+    echo "::notice title=music-eval::A $GITHUB_EVENT_NAME event is not compared; its report becomes the baseline."
 elif [ -f "$baseline/report.json" ]; then
-    music-eval compare-runs "$baseline" "$OUTPUT/evaluation" --output "$OUTPUT/comparison" --github \
-        "@$OUTPUT/compare.args"
-    compared=$?
-    [ "$compared" -le 1 ] || echo "**The comparison could not run.** The job's log says why." >"$OUTPUT/notice.md"
-    status=$((compared > status ? compared : status))
+    compare
 else
-    echo "**Not compared:** the base branch has no report yet, so no delta gate was judged." >"$OUTPUT/notice.md"
-    echo "::warning title=music-eval::The base branch has no report yet, so nothing was compared."
+    go_without_baseline
 fi
 
 [ ! -f "$OUTPUT/notice.md" ] || cat "$OUTPUT/notice.md" >>"$GITHUB_STEP_SUMMARY"
-printf 'status=%s\nmeasured=%s\n' "$status" "$measured" >>"$GITHUB_OUTPUT"
+printf 'status=%s\nkeep=%s\n' "$status" "$keep" >>"$GITHUB_OUTPUT"

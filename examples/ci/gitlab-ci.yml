@@ -5,11 +5,16 @@ music:
     GIT_SUBMODULE_STRATEGY: normal
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+      variables:
+        BASELINE_POLICY: pull # a merge request reads the baseline, and never replaces it
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
-  # Turn off "Use separate caches for protected branches", or merge requests see no baseline.
+      variables:
+        BASELINE_POLICY: pull-push
   cache:
     key: music-eval-baseline
     paths: [baseline/]
+    policy: $BASELINE_POLICY
+    unprotect: true # shares this one cache between the default branch and merge requests
     when: always
   before_script:
     - pip install './music-eval[audio]'
@@ -19,7 +24,7 @@ music:
       status=0
       music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio || status=$?
       if [ "$CI_PIPELINE_SOURCE" != merge_request_event ]; then
-        mkdir -p baseline && cp report/report.json baseline/
+        mkdir -p baseline && [ "$status" -le 1 ] && cp report/report.json baseline/
       elif [ -f baseline/report.json ]; then
         music-eval compare-runs baseline report --output comparison --junit comparison/junit.xml --fail-on-new-failures || status=$?
       else

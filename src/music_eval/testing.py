@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -10,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations, fields_of
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.evidence import flatten
-from music_eval.core.manifest import make_case
+from music_eval.core.manifest import checked_case, with_declarations
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
+from music_eval.core.watching import remedy, watched
 from music_eval.reports.checks import report_checks
 from music_eval.reports.report import Report
 from music_eval.run.catalog import Catalog, as_metric
@@ -56,7 +59,12 @@ def _awkward_audio() -> dict[str, Any]:
 
 
 def _trial_cases(metric: Metric, given: Iterable[Case | Mapping[str, Any]]) -> list[Case]:
-    cases = [case if isinstance(case, Case) else make_case(case) for case in given]
+    known = Declarations()
+    known.add(fields_of(metric), f'metric "{metric.name}"')
+    cases = [
+        with_declarations(case, known) if isinstance(case, Case) else checked_case(case, known)
+        for case in given
+    ]
     if "audio" in metric.needs:
         model = cases[0] if cases else Case("trial", {"prompt": "a steady tone"})
         for name, audio in _awkward_audio().items():
@@ -69,6 +77,10 @@ def _crashes(outcome: Outcome) -> list[str]:
     return [found["message"] for found in outcome.findings if found["code"] == "plugin_error"]
 
 
+def _names_a_file(case: Case, value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and os.path.isfile(case.folder / value)
+
+
 def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
     if not metric.version:
         yield "it has no version, so its results cannot be cached or told from older ones"
@@ -77,16 +89,21 @@ def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
         pickle.dumps(vars(metric))
     except Exception as error:
         yield f"it cannot be sent to a worker process: {error}"
+    for field in (field for field in fields_of(metric) if field.files == "none"):
+        if any(_names_a_file(case, case.get(field)) for case in cases):
+            yield f'"{field}" names a file, which would not be hashed; declare it with files="one"'
     if not cases:
         yield f"no case has what it needs ({', '.join(metric.needs)}); pass cases=[…]"
         return
-    first = [run_metric(metric, replace(case)) for case in cases]
+    first = [run_metric(metric, watched(case)) for case in cases]
     # The second pass runs backwards, which shows state that one case leaves to the next.
-    second = [run_metric(metric, replace(case)) for case in reversed(cases)][::-1]
+    second = [run_metric(metric, watched(case)) for case in reversed(cases)][::-1]
     for case, one, other in zip(cases, first, second, strict=True):
         yield from (f'on "{case.id}": {message}' for message in _crashes(one))
         if one != other:
             yield f'on "{case.id}": a second run gave other evidence; seed it and keep no state'
+    reads = sorted({read for one in first for read in one.undeclared_reads})
+    yield from dict.fromkeys(f"it {remedy(read)}" for read in reads)
     if not any(v is not None for one in first for v in flatten(one.values or {}).values()):
         yield "it gave no value for any case"
 
@@ -94,8 +111,9 @@ def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
 def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, Any]] = ()) -> None:
     """Raise `AssertionError` listing every way in which a metric breaks the contract.
 
-    It must be well declared, repeat exactly, and answer awkward input with a reason rather than
-    a crash or NaN. An audio metric is also tried on silence, one sample, none, and NaN.
+    It must read only what it declares, repeat exactly, and answer awkward input with a reason
+    rather than a crash or NaN. An audio metric is also tried on silence, one sample, none,
+    and NaN.
 
     Parameters
     ----------

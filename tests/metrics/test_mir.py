@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from music_eval.core.fields import MIR_TASKS
+from music_eval.builtin import MIR_TASKS
 from tests.evidence import codes, measured, result_of
 
 pytest.importorskip("mir_eval")

@@ -46,9 +46,9 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
         step
         for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
         if "run" in step
-    ][1:]
+    ][2:]
 
-    def job(event, level_dbfs, fork="false"):
+    def job(event, level_dbfs, fork="false", required="false", base="abc"):
         variables = {
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_EVENT_NAME": event,
@@ -62,6 +62,9 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
             "NAME": "default",
             "PULL_REQUEST": "5",
             "FROM_FORK": fork,
+            "REQUIRE_BASELINE": required,
+            "BASE_SHA": base,
+            "GITHUB_SHA": "abc",
         }
         shell("rm -rf music summary.md outputs.txt", level_dbfs)
         for step in (step for step in steps if event == "pull_request" or "if" not in step):
@@ -73,12 +76,17 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
             code = shell(step["run"], level_dbfs, **variables)
         return code
 
+    assert job("merge_group", -20, required="true") == 1
     assert job("pull_request", -20) == 0
     assert "no report yet" in (tmp_path / "music/comment.md").read_text()
     assert (job("push", -20), job("pull_request", -26)) == (0, 1)
     assert "is below limit -1" in (tmp_path / "music/comment.md").read_text()
     assert job("pull_request", -20, fork="true") == 0
     assert "music-eval comparison" in (tmp_path / "summary.md").read_text()
+    assert "Compared with the report of abc." in (tmp_path / "summary.md").read_text()
+    assert job("merge_group", -26) == 1
+    assert job("pull_request_target", -26, base="def") == 1
+    assert "the base, def, has none" in (tmp_path / "summary.md").read_text()
     writes = [
         line.split()[2:4]
         for line in (tmp_path / "gh.log").read_text().splitlines()
@@ -95,6 +103,13 @@ def test_the_gitlab_example(shell, tmp_path):
     runs = (("merge_request_event", -20), ("push", -20), ("merge_request_event", -999))
     assert [shell(script, level, CI_PIPELINE_SOURCE=source) for source, level in runs] == [0, 0, 1]
     assert "newly fail" in (tmp_path / "comparison/junit.xml").read_text()
+
+
+def test_a_gitlab_merge_request_only_reads_the_baseline():
+    job = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["music"]
+    merge_request = next(rule for rule in job["rules"] if "merge_request" in rule["if"])
+    assert merge_request["variables"][job["cache"]["policy"].removeprefix("$")] == "pull"
+    assert job["cache"]["unprotect"] is True
 
 
 def test_actionlint_accepts_the_workflows_and_the_action(program, tmp_path):

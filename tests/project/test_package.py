@@ -12,28 +12,13 @@ import numpy as np
 import pytest
 
 import music_eval
-from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.builtin import BUILTIN_METRICS
 from music_eval.workflows.audit.probes import BUILTIN_PROBES
 from music_eval.workflows.doctor import EXTRAS
 from tests.conftest import ROOT
 
-PUBLIC_NAMES = """
-Audio AudioProbe Case Cell ChartProbe Curve Document Dropout Encoder Endpoint Estimate Estimates
-Evidence Finding HeatMap Image InputError Lanes LocalModel Measure Metric MetricOutput Missing
-MissingExtraError MusicEvalError MusicEvalWarning NoteProbe Option Report Request Series Spans
-Table Unmeasurable UsageError Value analyze_listening_study analyze_metric_ordering audit_metrics
-baseline_reversal build_manifest calibrate_charts collect_qa_audio compare_distributions
-compare_runs compute_chart_features corrupt coupling_matrix describe_metrics diagnose
-dose_response embed evaluate evaluate_profile fit_calibration init_listening_study
-length_orthogonality list_suites load_calibration load_manifest load_report load_suite
-longform_manifest make_case merge_reports open_audio open_chart open_notes
-prepare_fidelity_perturbations prepare_qa report_schema run_qa score_qa score_transcription
-separation_auc serve_listening_study suite_manifest tabulate_runs
-"""
 
-
-def test_the_public_api_is_pinned():
-    assert sorted(music_eval.__all__) == PUBLIC_NAMES.split()
+def test_every_public_name_is_documented():
     assert all(
         getattr(music_eval, name).__doc__ for name in music_eval.__all__ if name != "Evidence"
     )

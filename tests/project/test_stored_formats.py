@@ -24,11 +24,13 @@ def test_a_report_and_its_shards(samples):
     )
 
 
-def test_a_cache(samples):
-    report = music_eval.evaluate(
-        samples / "manifest.jsonl", metrics=[Trouble], cache=samples / "cache"
-    )
-    assert report.head["run"]["outcomes"] == {"cached": 1, "measured": 0}
+def test_a_cache_folder_works_and_its_doubtful_entries_are_not_served(samples):
+    for outcomes in ({"cached": 0, "measured": 1}, {"cached": 1, "measured": 0}):
+        report = music_eval.evaluate(
+            samples / "manifest.jsonl", metrics=[Trouble], cache=samples / "cache"
+        )
+        assert report.head["run"]["outcomes"] == outcomes
+        assert report.rows()[0]["trouble.size"] == 244
 
 
 def test_a_calibration(samples):

@@ -27,7 +27,8 @@ def manifest(tmp_path):
                     "id": f"c{number}",
                     "audio": f"{number}.wav",
                     "prompt": prompt,
-                    "extra": {"log": str(tmp_path / "calls.log")},
+                    # Not a bare path: a file that extra names is hashed, and this one grows.
+                    "extra": {"log": f"file:{tmp_path / 'calls.log'}"},
                 }
             )
         write_records(tmp_path / "m.jsonl", rows)

@@ -20,9 +20,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", metavar="INPUT", help="a manifest, or files and folders"
     )
     parser.add_argument("--reference", metavar="DIR", help="as for evaluate")
-    parser.add_argument("--metrics", nargs="+", metavar="A,B", help="default: as for evaluate")
     parser.add_argument(
-        "--probes", nargs="+", metavar="A,B", help="default: every built-in one that fits"
+        "--metrics", action="extend", nargs="+", metavar="A,B", help="default: as for evaluate"
+    )
+    parser.add_argument(
+        "--probes",
+        action="extend",
+        nargs="+",
+        metavar="A,B",
+        help="default: every built-in one that fits",
     )
     parser.add_argument(
         "--expect",

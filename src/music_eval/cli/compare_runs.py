@@ -43,7 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fail-on-new-failures",
         action="store_true",
-        help="exit 1 if a case fails that did not before",
+        help="exit 1 if a case fails that did not before, or a case of the baseline is gone",
+    )
+    parser.add_argument(
+        "--allow-removed", action="store_true", help="cases that are gone were dropped on purpose"
     )
     delivery.add_output_folder(parser, "music-eval-comparison")
     delivery.add_ci_flags(parser)
@@ -61,6 +64,7 @@ def run(args: argparse.Namespace) -> ExitCode:
         gates=args.gate,
         gate_by=args.gate_by,
         fail_on_new_failures=args.fail_on_new_failures,
+        allow_removed=args.allow_removed,
     )
     worse = [
         f"{row['measure']} by {row['mean_delta']:+.4g} {row['unit']}".rstrip()
@@ -72,5 +76,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         say(f"worse {line}", "warn")
     code = delivery.deliver_document(comparison, args.output)
     changes = Check("comparison", "significantly worse measures", warnings=tuple(worse))
-    delivery.deliver_to_ci(comparison, lambda: [*gate_checks(comparison["gates"]), changes], args)
+    gaps = Check("comparison", "values of the baseline", warnings=tuple(comparison["warnings"]))
+    delivery.deliver_to_ci(
+        comparison, lambda: [*gate_checks(comparison["gates"]), changes, gaps], args
+    )
     return code

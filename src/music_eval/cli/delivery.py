@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from typing import TYPE_CHECKING
 
+from music_eval.cli.ci_files import check_targets
 from music_eval.cli.terminal import ExitCode, note, say, say_reports
 
 if TYPE_CHECKING:
@@ -32,7 +33,11 @@ def add_output_flags(parser: argparse.ArgumentParser, default_folder: str) -> No
         action="store_true",
         help="put short excerpts around findings into report.html",
     )
-    group.add_argument("--fail-on-warning", action="store_true", help="exit 1 on a warning too")
+    group.add_argument(
+        "--fail-on-warning",
+        action="store_true",
+        help="fail on a warning too, about a case or the whole run",
+    )
     add_ci_flags(group)
 
 
@@ -95,6 +100,9 @@ def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
                 say(f"{'FAIL' if failed else 'warn'} {line}", "bad" if failed else "warn")
     if len(rows) > _MOST_CASES_NAMED:
         note(f"and {len(rows) - _MOST_CASES_NAMED} more case(s); see the report")
+    for found in report.findings:
+        if found["severity"] == "failure":
+            say(f"FAIL run: {found['code']}: {found['message']}", "bad")
     for gate in report.gates:
         if not gate["passed"]:
             say(f"FAIL gate {overview.gate_name(gate)}: {gate['message']}", "bad")
@@ -104,12 +112,17 @@ def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     """Write the report, print its outcome and return the exit code."""
     from music_eval.reports.checks import report_checks
 
+    check_targets(args, report.input_paths(), report.attachments)
+    if args.fail_on_warning:
+        report.fail_on_warning()
     paths = report.write(args.output, embed_audio=args.embed_audio)
-    deliver_to_ci(report, lambda: report_checks(report, args.fail_on_warning), args)
-    print_outcome(report, name_warnings=args.fail_on_warning)
+    deliver_to_ci(report, lambda: report_checks(report), args)
+    print_outcome(report, name_warnings=report.warnings_fail)
+    if skipped := report.head["skipped"]:
+        first = f"{skipped[0]['path']}: {skipped[0]['reason']}"
+        note(f"music-eval: skipped {len(skipped)} file(s), which the report lists; first {first}")
     say_reports(paths)
-    warned = args.fail_on_warning and report.summary["warnings"]
-    return ExitCode.PASSED if report.passed and not warned else ExitCode.FAILED
+    return ExitCode.PASSED if report.passed else ExitCode.FAILED
 
 
 def print_section(section: Section) -> None:

@@ -12,8 +12,12 @@ import argparse
 import re
 
 from music_eval.cli import delivery, run_options
+from music_eval.cli.ci_files import check_targets
 from music_eval.cli.terminal import ExitCode, note, say
-from music_eval.compat.names import OPTION_FLAGS
+from music_eval.core.text import listed_names
+
+# Each sets the option of that name on every metric that has one.
+OPTION_FLAGS = ("silence_dbfs", "window_seconds", "minimum_dropout_seconds", "clip_threshold")
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -34,8 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--metrics",
+        action="append",
         metavar="A,B",
-        help="metrics to run (default: all built-in ones that apply and need no weights)",
+        help="metrics to run (default: those that apply and need no weights); repeatable",
     )
     parser.add_argument(
         "--dry-run", action="store_true", help="check the manifest, files and extras, and stop"
@@ -46,8 +51,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="I/N",
         help="evaluate part I (from 1) of N, for merge-reports",
     )
+    parser.add_argument(
+        "--run-id", metavar="TEXT", help="such as the commit; only shards with the same one merge"
+    )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser)
+    run_options.add_level_flags(parser)
     run_options.add_option_flags(parser)
     run_options.add_execution_flags(parser)
     aliases = parser.add_argument_group("short forms of --set")
@@ -56,24 +65,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
+    from music_eval.core.case import input_paths
     from music_eval.core.errors import InputErrors
     from music_eval.core.files import make_folder
     from music_eval.run.dry_run import foreseeable_faults
     from music_eval.run.evaluation import plan_evaluation, run_plan
     from music_eval.run.execution import Execution
 
-    execution = Execution(shard=args.shard, **run_options.execution_options(args))
+    execution = Execution(
+        shard=args.shard, run_id=args.run_id, **run_options.execution_options(args)
+    )
     aliases = {
         f"*.{name}": getattr(args, name) for name in OPTION_FLAGS if getattr(args, name) is not None
     }
     plan = plan_evaluation(
         args.inputs,
         reference=args.reference,
-        metrics=args.metrics,
+        metrics=args.metrics
+        and (args.metrics[0] if len(args.metrics) == 1 else listed_names(args.metrics)),
         options={**aliases, **run_options.metric_options(args)},
         gates=args.gate,
         gate_by=args.gate_by,
+        warn=args.warn,
+        ignore=args.ignore,
+        output=args.output,
     )
+    check_targets(args, input_paths([task.case for task in plan.tasks]))
     if args.dry_run:
         if faults := list(foreseeable_faults(plan)):
             raise InputErrors(faults)

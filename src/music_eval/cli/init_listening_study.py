@@ -28,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     delivery.add_output_folder(parser, "listening-study")
     parser.add_argument("--force", action="store_true", help="rebuild a study; its responses stay")
     parser.add_argument("--title", default="Generated music study", help="raters see it")
-    parser.add_argument("--criteria", type=comma_list, metavar="A,B", help="your own criteria")
+    parser.add_argument(
+        "--criteria", action="extend", type=comma_list, metavar="A,B", help="your own criteria"
+    )
     parser.add_argument("--criteria-preset", choices=PRESETS, help="default: timmy")
     parser.add_argument("--seed", type=int, help="default: a random one, kept in the key")
     parser.add_argument(

@@ -11,10 +11,10 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from music_eval.builtin import MIR_TASKS
 from music_eval.cli.arguments import named_paths, refuse_to_overwrite
 from music_eval.cli.terminal import ExitCode, note, say
 from music_eval.core.errors import UsageError
-from music_eval.core.fields import FILE_FIELDS, MIR_TASKS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.manifest_builder import build_manifest
+    from music_eval.core.manifest import make_case
+    from music_eval.workflows.manifest_builder import build_manifest, column_roles
 
     if args.table and args.prompts:
         raise UsageError("give the table of prompts once")
@@ -59,7 +60,10 @@ def run(args: argparse.Namespace) -> ExitCode:
         output=args.output,
     )
     say(f"wrote {len(records)} cases to {args.output}")
-    files = [record[name] for record in records for name in FILE_FIELDS if name in record]
+    if table := args.prompts or args.table:
+        for heading, role in column_roles(table).items():
+            say(f"column {heading}: {role}")
+    files = [case[name] for case in map(make_case, records) for name in case.files()]
     if absent := [file for file in files if not (Path(args.output).parent / file).exists()]:
         note(
             f"music-eval: {len(absent)} file(s) are absent and will fail, first {absent[0]}",

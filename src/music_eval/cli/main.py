@@ -8,12 +8,13 @@ import gc
 import importlib
 import io
 import os
-import shlex
 import sys
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from music_eval.cli.argument_files import expand_files
+from music_eval.cli.ci_files import check_targets, write_error_junit
 from music_eval.cli.commands import COMMANDS, GROUPS, module_of
 from music_eval.cli.terminal import ExitCode, note
 from music_eval.core.errors import (
@@ -24,7 +25,7 @@ from music_eval.core.errors import (
     quoted,
     suggestion,
 )
-from music_eval.core.text import printable, read_text
+from music_eval.core.text import printable
 from music_eval.core.version import VERSION
 
 _LARGE_BLOCK_BYTES = 16 << 20
@@ -67,22 +68,6 @@ def _overview() -> str:
     )
 
 
-def _expand_files(arguments: Sequence[str]) -> list[str]:
-    """Replace each ``@FILE`` with its words, quoted as in a shell; ``#`` starts a comment."""
-    expanded = []
-    for argument in arguments:
-        if argument.startswith("@") and not os.path.exists(argument):
-            words = shlex.shlex(read_text(argument[1:]), posix=True)
-            words.whitespace_split, words.escape = True, ""  # backslashes belong to Windows paths
-            try:
-                expanded += list(words)
-            except ValueError as error:
-                raise UsageError(f"{argument[1:]}: line {words.lineno}: {error}") from None
-        else:
-            expanded.append(argument)
-    return expanded
-
-
 def build_parser(command: str) -> argparse.ArgumentParser:
     """Return one command's parser; its module's docstring holds the examples."""
     module = importlib.import_module(module_of(command))
@@ -97,8 +82,7 @@ def build_parser(command: str) -> argparse.ArgumentParser:
     return parser
 
 
-def _dispatch(given: Sequence[str]) -> int:
-    arguments = _expand_files(given)
+def _dispatch(arguments: Sequence[str]) -> int:
     if not arguments:
         print(_overview(), file=sys.stderr)
         return ExitCode.BAD_INPUT
@@ -111,6 +95,9 @@ def _dispatch(given: Sequence[str]) -> int:
         raise UsageError(f"unknown command {quoted(command)}{hint}")
     namespace = argparse.Namespace(command_line=["music-eval", *arguments])
     parsed = build_parser(command).parse_intermixed_args(rest, namespace)
+    if getattr(parsed, "output", None) == "":
+        raise UsageError("--output is empty, as an unset variable leaves it; name a place")
+    check_targets(parsed)
     return int(parsed.run(parsed))
 
 
@@ -136,13 +123,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command line and return its exit code."""
     if argv is None:
         _tune_process()
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # it was closed before the start
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _warning_text
+    arguments = list(sys.argv[1:] if argv is None else argv)
     try:
-        return _dispatch(sys.argv[1:] if argv is None else argv)
+        arguments = expand_files(arguments)
+        return _dispatch(arguments)
     except KeyboardInterrupt:
+        write_error_junit(arguments, "interrupted")
         note("music-eval: interrupted")
         return ExitCode.INTERRUPTED
     except BrokenPipeError:
@@ -154,6 +147,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {os_cause(error)}" if error.filename else os_cause(error)
     except MemoryError:
         message = "out of memory; try fewer --jobs or smaller inputs"
+    write_error_junit(arguments, message)
     for line in message.split("\n"):
         note(f"music-eval: {line}", "bad")
     return ExitCode.BAD_INPUT

@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 
 from music_eval.cli import delivery
+from music_eval.cli.arguments import refuse_to_replace
 from music_eval.cli.terminal import ExitCode
 
 
@@ -22,4 +23,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.run.shards import merge_reports
 
+    refuse_to_replace(args.output, *args.shards)
     return delivery.deliver(merge_reports(args.shards, command=args.command_line), args)

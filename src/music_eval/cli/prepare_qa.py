@@ -26,7 +26,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--allow-missing-audio", action="store_true", help="keep rows whose audio is absent"
     )
     parser.add_argument(
-        "--tasks", type=comma_list, default=[], metavar="A,B", help="only these tasks"
+        "--tasks",
+        action="extend",
+        type=comma_list,
+        default=[],
+        metavar="A,B",
+        help="only these tasks",
     )
     choices = parser.add_argument_group("MuChoMusic")
     choices.add_argument("--seed", type=int, default=0, help="of the option order (default: 0)")

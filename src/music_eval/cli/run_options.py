@@ -59,6 +59,19 @@ def add_gate_flags(parser: argparse.ArgumentParser, *, by_label: bool = True) ->
         )
 
 
+def add_level_flags(parser: argparse.ArgumentParser) -> None:
+    """Add ``--warn`` and ``--ignore``."""
+    group = parser.add_argument_group("levels of findings")
+    for flag, words in (("warn", "notice to a warning"), ("ignore", "warning to a notice")):
+        group.add_argument(
+            f"--{flag}",
+            action="append",
+            default=[],
+            metavar="CODE",
+            help=f"turn this {words}; repeatable",
+        )
+
+
 def add_execution_flags(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose how a run is carried out."""
     group = parser.add_argument_group("execution")

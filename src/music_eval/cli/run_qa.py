@@ -40,7 +40,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--official", metavar="FILE", help="also write the official prediction format"
     )
     parser.add_argument(
-        "--tasks", type=comma_list, default=[], metavar="A,B", help="only these tasks"
+        "--tasks",
+        action="extend",
+        type=comma_list,
+        default=[],
+        metavar="A,B",
+        help="only these tasks",
     )
     parser.add_argument("--num-samples", type=positive_int, metavar="N", help="only the first N")
     parser.add_argument("--control", choices=("no-audio", "noise"), help="withhold the music")

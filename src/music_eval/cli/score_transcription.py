@@ -43,15 +43,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.transcription.scoring import score_transcription
+    from music_eval.run.execution import Execution
+    from music_eval.workflows.transcription.scoring import transcription_report
 
-    report = score_transcription(
+    report = transcription_report(
         args.reference,
         named_paths(args.estimate),
         aggregation=args.aggregation,
         options=run_options.metric_options(args),
         gates=args.gate,
-        **run_options.execution_options(args),
+        output=args.output,
+        execution=Execution(**run_options.execution_options(args)),
     )
     delivery.print_section(report.sections[0])
     return delivery.deliver(report, args)

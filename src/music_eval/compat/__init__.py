@@ -1,1 +1,1 @@
-"""What exists for manifests, command lines, reports and plugins made for TIMMY 0.8."""
+"""The adapter for plugins written for TIMMY 0.8. It is imported only when one is used."""

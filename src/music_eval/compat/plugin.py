@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
-from music_eval.compat.named_gates import NAMES
+from music_eval.audio.dropout import Dropout
+from music_eval.audio.named_gates import NAMES
 from music_eval.core.case import Case, FieldError
-from music_eval.core.evidence import Dropout, Evidence, Finding, Value
+from music_eval.core.evidence import Evidence, Finding, Value
 from music_eval.core.metric import Metric
 from music_eval.formats.audio import Audio, open_audio
 from music_eval.metrics.integrity import Integrity

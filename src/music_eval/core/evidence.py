@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from music_eval.core.views import View
 
-Severity = Literal["warning", "failure"]
+Severity = Literal["notice", "warning", "failure"]
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class Table:
 class Finding:
     """Something a reader should know, with its place in time where it has one.
 
-    The runner sets `source` to the metric's name.
+    A failure fails the case. A warning is what a listener would call a fault. A notice is true
+    but ordinary in good material, and changes no status. The runner sets `source` to the metric's
+    name.
     """
 
     code: str
@@ -55,15 +57,13 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Dropout:
-    """A silent gap, listed in a result's ``dropouts``."""
+class Listed:
+    """The base of records of numbers that a result lists under a key of its own."""
 
-    start_seconds: float
-    end_seconds: float
-    duration_seconds: float
+    key: ClassVar[str]
 
 
-Evidence = Value | Missing | Table | Finding | Dropout | View
+Evidence = Value | Missing | Table | Finding | Listed | View
 
 
 def value_or_missing(path: str, value: Any, reason: str) -> Value | Missing:

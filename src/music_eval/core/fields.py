@@ -1,154 +1,120 @@
-"""The fields of a case and the rule that each one's value must meet."""
+"""The declaration of a manifest field, and the fields that any case may have."""
 
 from __future__ import annotations
 
-import numbers
 import os
-import unicodedata
-from collections.abc import Callable, Mapping
-from typing import Any
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, TypeVar
 
-from music_eval.core.errors import InputError, quoted, suggestion
-from music_eval.core.json_input import is_number
+from music_eval.core import rules
+from music_eval.core.errors import InputError, UsageError, quoted
 
-MIR_TASKS = ("beat", "onset", "tempo", "key", "chord", "melody", "multipitch", "segment")
-
-# Fields that name a file. From Python they may hold the data instead.
-FILE_FIELDS = (
-    "audio",
-    "reference",
-    "notes",
-    "reference_notes",
-    "annotation",
-    "reference_annotation",
-    "chart",
-    "reference_chart",
-    "grid",
-    "mel",
-)
-# A case needs one of these: something to evaluate.
-SUBJECT_FIELDS = ("audio", "notes", "annotation", "chart", "question", "transcript")
+Files = Literal["none", "one", "mapping"]
+R = TypeVar("R", bound=Callable[..., Any])
 
 
-def _refuse(expected: str, value: object) -> InputError:
-    return InputError(f"must be {expected}, found {quoted(value)}")
+def playable_reader(reader: R) -> R:
+    """Mark a reader of files that a report's page can play."""
+    vars(reader)["playable"] = True
+    return reader
 
 
-def checked(record: Mapping[str, Any], key: str, rule: Callable[[Any], Any]) -> Any:
-    """Return what a rule makes of a record's value; its refusal names the key."""
-    try:
-        return rule(record.get(key))
-    except InputError as error:
-        raise InputError(f'"{key}" {error.cause}') from None
+class Field(str):
+    """A manifest field. It is also its own name, so it serves wherever a name does.
 
+    Parameters
+    ----------
+    name : the key in a manifest line
+    files : ``"one"`` if the value is a path, ``"mapping"`` if it is an object of name → path.
+        Such files are hashed, checked by ``--dry-run`` and listed in a result's ``inputs``.
+    reader : what ``case.load(FIELD)`` calls with a file's path, or with data given from Python.
+        Its result must follow from the file's content and extension alone.
+    rule : takes the value as written and returns it cleaned, or raises `ValueError`
+    playable : the page offers its files in the player; by default, if `open_audio` reads them
+    context : fields that only accompany this one, so that their default metrics do not run
+    meaning : one line for the reference
 
-def any_text(value: object) -> str:
-    if not isinstance(value, str):
-        raise _refuse("a string", value)
-    return value
+    Examples
+    --------
+    >>> from music_eval import open_audio
+    >>> Field("takes", files="mapping", reader=open_audio).playable
+    True
+    """
 
+    files: Files
+    reader: Callable[..., Any] | None
+    rule: Callable[[Any], Any] | None
+    playable: bool
+    context: tuple[str, ...]
+    meaning: str
 
-def non_blank(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise _refuse("a non-blank string", value)
-    return value.strip()
-
-
-def json_object(value: object) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise _refuse("an object", value)
-    return dict(value)
-
-
-def file_path(value: object) -> str:
-    if isinstance(value, os.PathLike):
-        value = os.fspath(value)
-    if not isinstance(value, str) or not value.strip() or "\0" in value:
-        raise _refuse("a file path", value)
-    try:
-        os.fsencode(value)
-    except UnicodeError:
-        raise _refuse("a file path", value) from None
-    return value
-
-
-def folded(label: str) -> str:
-    """Return a label as it is compared: macOS stores an accent as a character of its own."""
-    return unicodedata.normalize("NFC", label.strip().casefold())
-
-
-def labels(value: object) -> dict[str, tuple[str, ...]]:
-    """Return dimension → values, trimmed, case-folded and without repeats."""
-    result: dict[str, tuple[str, ...]] = {}
-    for dimension, given in json_object(value).items():
-        name = folded(non_blank(dimension))
-        if name in result:
-            raise InputError(f"has {quoted(name)} twice, ignoring case; merge the two")
-        items = given if isinstance(given, list | tuple) else [given]
-        if not all(isinstance(item, str) and item.strip() for item in items):
-            raise InputError(
-                f"{quoted(dimension)} must be a non-blank string or a list of them, "
-                f"found {quoted(given)}"
+    def __new__(
+        cls,
+        name: str,
+        *,
+        files: Files = "none",
+        reader: Callable[..., Any] | None = None,
+        rule: Callable[[Any], Any] | None = None,
+        playable: bool | None = None,
+        context: Sequence[str] = (),
+        meaning: str = "",
+    ) -> Field:
+        if not re.fullmatch(r"\w[\w-]*", name):
+            raise UsageError(f"a field's name must be letters, digits, _ or -: {quoted(name)}")
+        if files not in ("none", "one", "mapping"):
+            raise UsageError(
+                f'field "{name}": files must be "none", "one" or "mapping", found {quoted(files)}'
             )
-        result[name] = tuple(dict.fromkeys(map(folded, items)))
-    return result
+        self = super().__new__(cls, name)
+        self.files, self.reader, self.rule, self.meaning = files, reader, rule, meaning
+        self.playable = getattr(reader, "playable", False) if playable is None else playable
+        self.context = tuple(map(str, [context] if isinstance(context, str) else context))
+        return self
+
+    @property
+    def name(self) -> str:
+        return str(self)
+
+    def agrees_with(self, other: Field) -> bool:
+        """Return whether two declarations of one name read a manifest alike."""
+        return (self.files, self.reader, self.rule) == (other.files, other.reader, other.rule)
+
+    def without_code(self) -> Field:
+        """Return what a case must know of its field. Unlike a lambda, that can be pickled."""
+        return Field(self.name, files=self.files, playable=self.playable, context=self.context)
+
+    def parse(self, value: Any, *, allow_data: bool) -> Any:
+        """Return a checked value. With `allow_data`, other things may stand in for a path."""
+
+        def is_data(item: Any) -> bool:
+            return allow_data and not (item is None or isinstance(item, str | os.PathLike))
+
+        if self.files == "one" and is_data(value):
+            return value
+        if self.files == "mapping":
+            given = rules.named_entries(value)
+            value = {
+                name: item if is_data(item) else rules.checked(given, name, rules.file_path)
+                for name, item in given.items()
+            }
+        elif self.files == "one" and not (self.rule and isinstance(value, Mapping)):
+            value = rules.file_path(value)
+        try:
+            return self.rule(value) if self.rule else value
+        except InputError:
+            raise
+        except Exception as error:  # a plugin's rule may be as plain as `float`
+            raise InputError(f"cannot be {quoted(value)}: {error}") from None
 
 
-def _integer(value: object) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise _refuse("an integer", value)
-    return int(value)
-
-
-def _positive(value: Any) -> float:
-    if not isinstance(value, bool | int) and isinstance(value, numbers.Real):
-        value = float(value)
-    if not is_number(value) or value <= 0:
-        raise _refuse("a number above 0", value)
-    return float(value)
-
-
-def _texts(value: object) -> tuple[str, ...]:
-    if not isinstance(value, list | tuple):
-        raise _refuse("a list of non-blank strings", value)
-    return tuple(dict.fromkeys(non_blank(item) for item in value))
-
-
-def _source(value: object) -> str:
-    return str(value) if type(value) is int else non_blank(value)
-
-
-def _task(value: object) -> str:
-    name = non_blank(value).casefold()
-    if name not in MIR_TASKS:
-        found = f"must be one of {', '.join(MIR_TASKS)}, found {quoted(value)}"
-        raise InputError(found + suggestion(name, MIR_TASKS))
-    return name
-
-
-def _grid(value: object) -> str | dict[str, Any]:
-    return json_object(value) if isinstance(value, Mapping) else file_path(value)
-
-
-RULES: dict[str, Callable[[Any], Any]] = {
-    "id": non_blank,
-    "labels": labels,
-    "expectations": json_object,
-    "prompt": any_text,
-    "negative_prompts": _texts,
-    "seed": _integer,
-    "source": _source,
-    "extra": json_object,
-    **dict.fromkeys(FILE_FIELDS, file_path),
-    "grid": _grid,
-    "tempo_bpm": _positive,
-    "key": non_blank,
-    "lyrics": any_text,
-    "transcript": any_text,
-    "language": non_blank,
-    "task": _task,
-    "course": non_blank,
-    "bpm": _positive,
-    "question": json_object,
-    "response": any_text,
-}
+COMMON_FIELDS = (
+    Field("id", rule=rules.non_blank),
+    Field("labels", rule=rules.labels),
+    Field("expectations", rule=rules.json_object),
+    Field("prompt", rule=rules.any_text),
+    Field("negative_prompts", rule=rules.texts),
+    Field("seed", rule=rules.integer),
+    Field("source", rule=rules.name_or_number),
+    Field("extra", rule=rules.json_object),
+)

@@ -47,7 +47,7 @@ def _shown(value: object, digits: int = 6) -> str:
 class Gate:
     """A comparison that a measure, or a `function` of it over a run, must satisfy.
 
-    `code` names the finding that a breach raises.
+    `code` names the finding that a breach raises, and `unmeasured_code` that of an absent value.
     """
 
     path: str
@@ -55,6 +55,7 @@ class Gate:
     limit: Limit
     function: str | None = None
     code: str = "gate"
+    unmeasured_code: str | None = None
 
     def __str__(self) -> str:
         subject = f"{self.function}({self.path})" if self.function else self.path

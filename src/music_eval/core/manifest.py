@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations, builtin_fields, builtin_kinds
 from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
-from music_eval.core.fields import FILE_FIELDS, RULES, SUBJECT_FIELDS
+from music_eval.core.fields import Field
 from music_eval.core.json_input import iter_records
 from music_eval.core.text import StrPath
 
@@ -17,27 +19,40 @@ from music_eval.core.text import StrPath
 ExpectationCheck = Callable[[Mapping[str, Any]], Iterable[str]]
 
 
-def _parse_fields(record: Mapping[str, Any], allow_data: bool) -> tuple[dict[str, Any], list[str]]:
+def _unknown_field(name: object, known: Declarations) -> str:
+    hint = suggestion(str(name), known.fields) or '; put your own data under "extra"'
+    broken = f". A plugin that may declare it is broken: {known.broken[0]}" if known.broken else ""
+    return f"unknown field {quoted(name)}{hint}{broken}"
+
+
+def _parse_fields(
+    record: Mapping[str, Any], known: Declarations, allow_data: bool
+) -> tuple[dict[str, Any], list[str]]:
     parsed: dict[str, Any] = {}
     faults = []
     for name, value in record.items():
-        if name not in RULES:
-            hint = suggestion(str(name), RULES) or '; put your own data under "extra"'
-            faults.append(f"unknown field {quoted(name)}{hint}")
-        elif value is None:
-            continue
-        elif allow_data and name in FILE_FIELDS and not isinstance(value, str | os.PathLike):
-            parsed[name] = value
-        else:
+        if (field := known.find(name)) is None:
+            faults.append(_unknown_field(name, known))
+        elif value is not None:
             try:
-                parsed[name] = RULES[name](value)
+                parsed[field.name] = field.parse(value, allow_data=allow_data)
             except InputError as error:
                 faults.append(f'"{name}" {error.cause}')
     if record.get("id") is None:
         faults.append('"id" is required')
-    if all(record.get(name) is None for name in SUBJECT_FIELDS):
-        faults.append(f"nothing to evaluate; give one of {', '.join(SUBJECT_FIELDS)}")
+    subjects = [name for kind in builtin_kinds() for name in kind.subjects]
+    if all(record.get(name) is None for name in subjects) and not (
+        parsed.keys() - builtin_fields()
+    ):
+        faults.append(f"nothing to evaluate; give one of {', '.join(sorted(subjects))}")
     return parsed, faults
+
+
+def with_declarations(case: Case, known: Declarations) -> Case:
+    """Return a case that knows which of its fields plugins declare, and how."""
+    new = [known.find(name) for name in case.fields if case.declaration(name) is None]
+    found = tuple(field.without_code() for field in new if field)
+    return replace(case, declared=case.declared + found) if found else case
 
 
 def case_error(case: Case, cause: str) -> InputError:
@@ -46,9 +61,13 @@ def case_error(case: Case, cause: str) -> InputError:
 
 
 def _build(
-    record: Mapping[str, Any], folder: Path, manifest: str | None, line: int | None
+    record: Mapping[str, Any],
+    known: Declarations,
+    folder: Path,
+    manifest: str | None = None,
+    line: int | None = None,
 ) -> tuple[Case, list[InputError]]:
-    parsed, faults = _parse_fields(record, allow_data=manifest is None)
+    parsed, faults = _parse_fields(record, known, allow_data=manifest is None)
     case = Case(
         id=parsed.pop("id", ""),
         labels=parsed.pop("labels", {}),
@@ -58,23 +77,35 @@ def _build(
         manifest=manifest,
         line=line,
     )
+    case = with_declarations(case, known)
     if case.id:
         return case, [case_error(case, fault) for fault in faults]
     return case, [InputError(fault, manifest, line) for fault in faults]
 
 
-def make_case(record: Mapping[str, Any], *, folder: StrPath = ".") -> Case:
+def checked_case(record: Mapping[str, Any], known: Declarations, folder: StrPath = ".") -> Case:
+    """Return the case of a record whose fields are `known`, or raise with all its faults."""
+    case, errors = _build(record, known, Path(folder))
+    if errors:
+        raise InputErrors(errors)
+    return case
+
+
+def make_case(
+    record: Mapping[str, Any], *, folder: StrPath = ".", fields: Iterable[Field] = ()
+) -> Case:
     """Return a case from a manifest line's fields. File fields may hold data instead of a path.
+
+    `fields` declares those that neither music-eval nor an installed plugin knows.
 
     Examples
     --------
     >>> make_case({"id": "take-1", "audio": "take-1.wav", "labels": {"genre": "Jazz"}}).labels
     {'genre': ('jazz',)}
     """
-    case, errors = _build(record, Path(folder), None, None)
-    if errors:
-        raise InputErrors(errors)
-    return case
+    known = Declarations()
+    known.add(fields, "make_case")
+    return checked_case(record, known, folder)
 
 
 def duplicate_ids(cases: Iterable[Case]) -> list[InputError]:
@@ -91,14 +122,16 @@ def duplicate_ids(cases: Iterable[Case]) -> list[InputError]:
     return errors
 
 
-def read_manifest(path: StrPath, check_expectations: ExpectationCheck) -> list[Case]:
+def read_manifest(
+    path: StrPath, known: Declarations, check_expectations: ExpectationCheck
+) -> list[Case]:
     """Return the cases of a JSON Lines or JSON array file, or raise with all its faults."""
     manifest = os.fspath(path)
     folder = Path(path).resolve().parent
     cases: list[Case] = []
     errors: list[InputError] = []
     for line, record in iter_records(path, errors):
-        case, faults = _build(record, folder, manifest, line)
+        case, faults = _build(record, known, folder, manifest, line)
         cases.append(case)
         errors += faults
         errors += [case_error(case, fault) for fault in check_expectations(case.expectations)]

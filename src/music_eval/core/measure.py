@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import builtins
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 Direction = Literal["higher", "lower", "neither"]
+
+OPEN_PART = re.compile(r"\{\w+\}")
 
 TYPE_NAMES: dict[type, str] = {
     float: "number",
@@ -24,7 +29,8 @@ class Measure:
 
     Attributes
     ----------
-    path : dotted, without the metric's name: ``loudness.integrated_lufs``
+    path : dotted, without the metric's name: ``loudness.integrated_lufs``. One part may be
+        open, as in ``{stem}.sdr_db``; the metric then fills in a name for each instance.
     meaning : one line
     unit : empty for a plain ratio or count
     direction : which way is better, if either is
@@ -56,6 +62,15 @@ class Measure:
         """Whether summaries and comparisons cover it. A boolean's mean is its rate."""
         return self.type in (float, int, bool) and not self.columns and not self.setting
 
+    @property
+    def is_open(self) -> bool:
+        """Whether its path has a part that each instance fills in."""
+        return bool(OPEN_PART.search(self.path))
+
+    @cached_property
+    def _instances(self) -> re.Pattern[str]:
+        return re.compile("[^.{}]+".join(map(re.escape, OPEN_PART.split(self.path))))
+
     def to_data(self) -> dict[str, Any]:
         """Return the declaration as it stands in a report, under its path."""
         data: dict[str, Any] = {
@@ -71,10 +86,15 @@ class Measure:
         return data
 
     @classmethod
-    def from_data(cls, path: str, data: dict[str, Any]) -> Measure:
+    def from_data(cls, path: str, data: Mapping[str, Any]) -> Measure:
         """Return the declaration that `to_data` stored. Unknown keys are ignored."""
         known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
         types = {name: kind for kind, name in TYPE_NAMES.items()}
         known["type"] = types.get(data["type"], list)
         known["columns"] = tuple(data.get("columns", ()))
         return cls(path=path, **known)
+
+
+def open_declaration(path: str, measures: Iterable[Measure]) -> Measure | None:
+    """Return the measure with an open part that `path` is an instance of, if there is one."""
+    return next((m for m in measures if "{" in m.path and m._instances.fullmatch(path)), None)

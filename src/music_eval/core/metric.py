@@ -9,12 +9,14 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import Evidence
 from music_eval.core.extras import check_installed
-from music_eval.core.fields import RULES
-from music_eval.core.measure import TYPE_NAMES, Measure
+from music_eval.core.fields import Field
+from music_eval.core.measure import OPEN_PART, TYPE_NAMES, Measure, open_declaration
 from music_eval.core.options import Option
+from music_eval.core.watching import NAME
 
 M = TypeVar("M", bound="Metric")
 
@@ -26,8 +28,12 @@ class Metric:
     ----------
     name : equals the entry point's name
     version : change it whenever a number can move; without one, results are never cached
-    needs : case fields without which it does not apply; the first is the thing under test
-    reads : other fields that it uses. Left as None, any field may matter to the cache.
+    revision_of_findings : raise it when findings or drawings change but no number does. That
+        refreshes the cache, and leaves the signature alone so that older runs still compare.
+    needs : fields without which it does not apply; the first is the thing under test. Each is
+        a built-in field's name, or a `Field` of its own.
+    reads : what else it uses: fields, ``id``, ``labels``, ``expectations.KEY``, or ``FIELD:name``
+        for a file's name. Left as None, anything of the case may matter to the cache.
     measures : everything it can report
     extra, modules : the extra that it needs, and the top-level modules that show it installed
     memory_bytes : what one worker holds for it (a model), so that the job count fits memory
@@ -37,6 +43,7 @@ class Metric:
 
     name: str = ""
     version: str | None = None
+    revision_of_findings: int = 0
     needs: Sequence[str] = ("audio",)
     reads: Sequence[str] | None = None
     measures: Sequence[Measure] = ()
@@ -63,7 +70,7 @@ class Metric:
         return [name for name in self.needs if name not in case]
 
     def runs_by_default(self, case: Case) -> bool:
-        """Return False where a built-in metric would need model weights for this case."""
+        """For a default metric: return False where this case should need it to be named."""
         return True
 
     def check(self, cases: Sequence[Case]) -> None:
@@ -107,6 +114,17 @@ class Metric:
     def measures_by_path(self) -> dict[str, Measure]:
         return {measure.path: measure for measure in self.measures}
 
+    def declaration(self, path: str) -> Measure | None:
+        """Return the measure that declares a path, itself or through its open part."""
+        if path in self.measures_by_path and not self.measures_by_path[path].is_open:
+            return self.measures_by_path[path]
+        return open_declaration(path, self.measures)
+
+    @property
+    def declared_reads(self) -> tuple[str, ...] | None:
+        """`needs` and `reads` together; None if anything may matter."""
+        return None if self.reads is None else tuple(map(str, (*self.needs, *self.reads)))
+
     @cached_property
     def signature(self) -> str:
         """``name|option:value|…|version:V``: all that can move a number."""
@@ -141,6 +159,15 @@ def signature_differences(first: str, second: str) -> str:
     )
 
 
+def _is_declared(name: object, metric: Metric, *, in_reads: bool) -> bool:
+    if isinstance(name, Field) or not isinstance(name, str):
+        return isinstance(name, Field)
+    if in_reads and name.startswith("expectations."):
+        return True
+    own = {item for item in (*metric.needs, *(metric.reads or ())) if isinstance(item, Field)}
+    return (name.removesuffix(NAME) if in_reads else name) in own.union(builtin_fields())
+
+
 def declaration_faults(metric: Metric) -> list[str]:
     """Return what is wrong with a metric's declarations; empty when it may be run."""
     faults = []
@@ -154,7 +181,9 @@ def declaration_faults(metric: Metric) -> list[str]:
             faults.append(f'{attribute} must be a tuple, such as ("{names}",)')
         else:
             faults += [
-                f"{attribute} names no case field: {quoted(n)}" for n in names if n not in RULES
+                f"{attribute} names no built-in field: {quoted(name)}; declare a Field for it"
+                for name in names
+                if not _is_declared(name, metric, in_reads=attribute == "reads")
             ]
     declared: object = metric.measures
     if not isinstance(declared, Sequence) or not all(isinstance(m, Measure) for m in declared):
@@ -167,6 +196,8 @@ def declaration_faults(metric: Metric) -> list[str]:
         ]
     faults += [f"{quoted(p)} is both a measure and a group" for p in paths if p in parents]
     for measure in metric.measures:
+        if set(OPEN_PART.sub("", measure.path, count=1)) & set("{}"):
+            faults.append(f"{quoted(measure.path)} may have one open part, such as {{stem}}")
         if measure.type not in TYPE_NAMES:
             faults.append(f"{quoted(measure.path)} must be float, int, bool, str, list or object")
         if measure.direction not in ("higher", "lower", "neither"):

@@ -5,17 +5,42 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypedDict, get_args
 
 import numpy as np
 
 from music_eval.core import limits
 from music_eval.core.case import Case, FieldError
 from music_eval.core.errors import MusicEvalError, Unmeasurable, quoted, suggestion
-from music_eval.core.evidence import Dropout, Finding, Missing, Table, Value, flatten, nest, values
+from music_eval.core.evidence import (
+    Finding,
+    Listed,
+    Missing,
+    Severity,
+    Table,
+    Value,
+    flatten,
+    nest,
+    values,
+)
 from music_eval.core.measure import TYPE_NAMES, Measure
 from music_eval.core.metric import Metric
 from music_eval.core.views import View, view_data
+from music_eval.core.watching import OPENED, reads_of, undeclared_reads
+
+
+class _Finding(TypedDict):
+    code: str
+    severity: Severity
+    message: str
+    source: str
+
+
+class FindingData(_Finding, total=False):
+    """A `Finding` as it stands in a report. It has both times or neither."""
+
+    start_seconds: float
+    end_seconds: float
 
 
 @dataclass
@@ -27,27 +52,33 @@ class Outcome:
     values : nested by path; None when the metric could not run at all
     missing : path → reason
     counts : path → [numerator, denominator]
-    input_findings : findings about an input, each with its ``field``
+    input_findings : (file, finding) for findings about an input
+    lists : key → the `Listed` records under it
     error : why the metric stopped early, if it did
     repeatable : False after a crash or unreadable input, which a rerun might not meet
+    undeclared_reads : what it read of the case without declaring it
+    opened_by_path : it was handed a file's path, and so may depend on it
     """
 
     values: dict[str, Any] | None = None
     missing: dict[str, str] = field(default_factory=dict)
     counts: dict[str, list[float]] = field(default_factory=dict)
-    findings: list[dict[str, Any]] = field(default_factory=list)
-    input_findings: list[dict[str, Any]] = field(default_factory=list)
-    dropouts: list[dict[str, float]] = field(default_factory=list)
+    findings: list[FindingData] = field(default_factory=list)
+    input_findings: list[tuple[str, FindingData]] = field(default_factory=list)
+    lists: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     views: list[dict[str, Any]] = field(default_factory=list)
     error: str | None = None
     repeatable: bool = True
+    undeclared_reads: list[str] = field(default_factory=list)
+    opened_by_path: bool = False
 
 
-def finding_data(finding: Finding) -> dict[str, Any]:
+def finding_data(finding: Finding) -> FindingData:
     """Return a finding as it stands in a report."""
-    if finding.severity not in ("warning", "failure"):
-        raise ValueError(f'severity must be "warning" or "failure", not {quoted(finding.severity)}')
-    data: dict[str, Any] = {
+    if finding.severity not in get_args(Severity):
+        found = quoted(finding.severity)
+        raise ValueError(f'severity must be "notice", "warning" or "failure", not {found}')
+    data: FindingData = {
         "code": str(finding.code),
         "severity": finding.severity,
         "message": str(finding.message),
@@ -55,7 +86,7 @@ def finding_data(finding: Finding) -> dict[str, Any]:
     }
     if finding.start_seconds is not None:
         end = finding.start_seconds if finding.end_seconds is None else finding.end_seconds
-        data.update(start_seconds=_finite(finding.start_seconds), end_seconds=_finite(end))
+        data["start_seconds"], data["end_seconds"] = _finite(finding.start_seconds), _finite(end)
     return data
 
 
@@ -126,8 +157,9 @@ class _Collector:
             self._add_value(record.path, list(record.rows))
         elif isinstance(record, Finding):
             self.outcome.findings.append(finding_data(replace(record, source=self.metric.name)))
-        elif isinstance(record, Dropout):
-            self.outcome.dropouts.append({k: _finite(v) for k, v in vars(record).items()})
+        elif isinstance(record, Listed):
+            numbers = {name: _finite(number) for name, number in vars(record).items()}
+            self.outcome.lists.setdefault(record.key, []).append(numbers)
         elif isinstance(record, View):
             self.outcome.views.append(view_data(record))
         else:
@@ -135,13 +167,17 @@ class _Collector:
 
     def _declared(self, path: str) -> Measure:
         declared = self.metric.measures_by_path
-        if path not in declared:
+        if (measure := self.metric.declaration(path)) is None:
             raise ValueError(
                 f"{quoted(path)} is not a declared measure{suggestion(path, declared)}"
             )
         if path in self.leaves:
             raise ValueError(f"{quoted(path)} was given twice")
-        return declared[path]
+        if measure.is_open and any(
+            path.startswith(f"{other}.") or other.startswith(f"{path}.") for other in declared
+        ):
+            raise ValueError(f"{quoted(path)} takes the name of a declared measure or group")
+        return measure
 
     def _add_missing(self, path: str, reason: str) -> None:
         self._declared(path)
@@ -150,7 +186,7 @@ class _Collector:
 
     def _add_value(self, path: str, given: Any) -> None:
         value = _plain(given, path, self.non_finite)
-        if self.metric.open_ended and path not in self.metric.measures_by_path:
+        if self.metric.open_ended and self.metric.declaration(path) is None:
             self.undeclared[path] = value
             nulls = [leaf for leaf, item in flatten({path: value}).items() if item is None]
             self.outcome.missing.update(dict.fromkeys(nulls, "the metric gave no finite value"))
@@ -164,7 +200,11 @@ class _Collector:
     def give_up(self, reason: str) -> None:
         self.outcome.error = reason
         for measure in self.metric.measures:
-            if measure.path not in self.leaves and not measure.setting and not measure.columns:
+            if measure.path in self.leaves or measure.setting or measure.columns:
+                continue
+            if measure.is_open:  # stands for every instance that other cases have
+                self.outcome.missing[measure.path] = reason
+            else:
                 self._add_missing(measure.path, reason)
 
     def finish(self) -> Outcome:
@@ -192,9 +232,9 @@ def _collect(metric: Metric, case: Case) -> Outcome:
     return collector.finish()
 
 
-def unreadable(field_name: str, message: str) -> dict[str, Any]:
+def unreadable(field_name: str, message: str) -> tuple[str, FindingData]:
     """Return the input finding for a field that cannot be read."""
-    return {**finding_data(Finding("unreadable", "failure", message)), "field": field_name}
+    return field_name, finding_data(Finding("unreadable", "failure", message))
 
 
 def run_metric(metric: Metric, case: Case) -> Outcome:
@@ -208,6 +248,8 @@ def run_metric(metric: Metric, case: Case) -> Outcome:
         outcome = crashed(metric.name, str(error))
     except (Exception, SystemExit) as error:
         outcome = crashed(metric.name, f"{type(error).__name__}: {error}")
-    for field_name, finding in case.take_input_findings():
-        outcome.input_findings.append({**finding_data(finding), "field": field_name})
+    reads = reads_of(case)
+    outcome.undeclared_reads = undeclared_reads(reads, metric.declared_reads)
+    outcome.opened_by_path = OPENED in reads
+    outcome.input_findings += [(name, finding_data(f)) for name, f in case.take_input_findings()]
     return outcome

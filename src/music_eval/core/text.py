@@ -9,7 +9,7 @@ import stat
 from collections.abc import Iterable, Iterator
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError, os_cause
+from music_eval.core.errors import InputError, UsageError, os_cause
 
 StrPath = str | os.PathLike[str]
 
@@ -24,6 +24,14 @@ _STREAMED_BYTES = 16 << 20
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+
+
+def refuse_empty_path(path: StrPath) -> None:
+    """Raise `UsageError` for "", which pathlib would take for the working folder."""
+    if not os.fspath(path):
+        raise UsageError(
+            'a path is empty, as an unset variable leaves it; write "." if you mean that'
+        )
 
 
 def file_size(path: StrPath) -> int:

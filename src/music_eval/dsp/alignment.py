@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.dsp.levels import pearson
-from music_eval.dsp.units import EPSILON, FloatArray
+from music_eval.dsp.units import FloatArray
 from music_eval.formats.audio import Audio
 
 _EXCERPTS = 3
@@ -39,10 +39,10 @@ class Overlap:
         count, (c, r, cc, rr, cr, error) = self._totals(channel)
         return 1.0 if error == 0 else pearson(count, (c, r), (cc, rr), cr)
 
-    def nrmse(self, channel: int | None = None) -> float:
-        """Return the RMS of the difference over the RMS of the reference."""
-        count, (_, _, _, rr, _, error) = self._totals(channel)
-        return float((error / count) ** 0.5 / max((rr / count) ** 0.5, EPSILON))
+    def nrmse(self, channel: int | None = None) -> float | None:
+        """Return the RMS of the difference over the reference's; None if only that is silent."""
+        _, (_, _, _, rr, _, error) = self._totals(channel)
+        return 0.0 if error == 0 else float((error / rr) ** 0.5) if rr else None
 
     def gain(self, channel: int | None = None) -> float | None:
         """Return the least-squares factor from reference to candidate; None if that is silent."""

@@ -16,10 +16,12 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from music_eval.core.errors import InputError, Unmeasurable, os_cause
 from music_eval.core.evidence import Finding
+from music_eval.core.fields import playable_reader
 from music_eval.core.text import StrPath, file_size
+from music_eval.formats.containers.recognition import container_of, layout_of
 from music_eval.formats.pcm import Encoding, Samples, check_layout, to_full_scale
 from music_eval.formats.stream import SampleStream, speakers_of
-from music_eval.formats.wav import CompressedWave, is_wave, read_wave
+from music_eval.formats.wav import CompressedWave, compressed_layout, is_wave, read_wave
 
 BLOCK_FRAMES = 1 << 16
 _KEPT_FLOAT_BYTES = 24 << 20
@@ -204,9 +206,9 @@ def _open_file(path: Path) -> Audio:
                 return audio
         from music_eval.formats import decoders
 
-        return _from_stream(
-            decoders.decode(path, file, "wav" if wave else decoders.container_of(file))
-        )
+        container = "wav" if wave else container_of(file)
+        layout, codec = compressed_layout(file) if wave else (layout_of(file, container), container)
+        return _from_stream(decoders.decode(path, file, layout, container, codec))
 
 
 def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
@@ -238,6 +240,7 @@ def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
     )
 
 
+@playable_reader
 def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio) -> Audio:
     """Return the audio in a file (recognised by content), or in ``(samples, rate)``.
 
@@ -257,25 +260,39 @@ def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio) -> Audio:
         raise InputError(os_cause(error), source) from None
 
 
+def _container_to_decode(path: StrPath) -> str | None:
+    """Return the container that a decoder must read: "" if it is unknown, None for plain WAVE."""
+    with open(path, "rb") as file:
+        if not is_wave(file.read(12)):
+            return container_of(file) or ""
+        try:
+            read_wave(file)
+        except InputError as error:
+            return "wav" if isinstance(error, CompressedWave) else None
+    return None
+
+
 def decoder_needed(path: StrPath) -> str | None:
     """Return what must be installed before a file can be read; None if nothing must."""
     from music_eval.formats import decoders
 
-    with open(path, "rb") as file:
-        return (
-            None
-            if is_wave(file.read(12))
-            else decoders.missing_decoder(decoders.container_of(file))
-        )
+    return decoders.missing_decoder(_container_to_decode(path) or None)
+
+
+def decoder_identity(path: StrPath) -> str:
+    """Return text that changes with the decoders that a file may go to; "" if it needs none."""
+    if _container_to_decode(path) is None:
+        return ""
+    from music_eval.formats import decoders
+
+    return decoders.installed_decoders()
 
 
 def looks_like_audio(path: StrPath) -> bool:
     """Return whether a file begins like audio in a format that we know."""
-    from music_eval.formats import decoders
-
     try:
         file_size(path)
         with open(path, "rb") as file:
-            return is_wave(file.read(12)) or decoders.container_of(file) is not None
+            return is_wave(file.read(12)) or container_of(file) is not None
     except (OSError, InputError):
         return False

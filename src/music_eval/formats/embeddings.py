@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from music_eval.core import fields, limits
+from music_eval.core import limits, rules
 from music_eval.core.errors import InputError, InputErrors, located, quoted
 from music_eval.core.json_input import check_version, iter_records, refuse_unknown_keys
 from music_eval.core.text import StrPath
@@ -63,8 +63,8 @@ def checked_vectors(given: Any) -> NDArray[np.float64]:
 def _row(record: dict[str, Any]) -> tuple[dict[str, str], EncoderName, NDArray[np.float64], Any]:
     refuse_unknown_keys(record, _KEYS)
     check_version(record.get("schema_version", SCHEMA_VERSION), SCHEMA_VERSION)
-    texts = {key: fields.checked(record, key, fields.non_blank) for key in _REQUIRED}
-    labels = fields.checked(record, "labels", lambda given: fields.labels(given or {}))
+    texts = {key: rules.checked(record, key, rules.non_blank) for key in _REQUIRED}
+    labels = rules.checked(record, "labels", lambda given: rules.labels(given or {}))
     numbers, provenance = record.get("embedding"), record.get("provenance")
     if not isinstance(numbers, list) or not set(map(type, numbers)) <= {int, float}:
         raise InputError('"embedding" must be a list of numbers')

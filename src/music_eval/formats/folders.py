@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path, PurePosixPath
 
-from music_eval.core.errors import InputError, UsageError, os_cause, quoted
-from music_eval.core.text import StrPath
+from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, os_cause, quoted
+from music_eval.core.kind import Skipped
+from music_eval.core.outputs import LEDGER, attached_files
+from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.formats.audio import looks_like_audio
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".flac", ".wv"}
     | {".ogg", ".oga", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".mka"}
+    | {".ac3", ".eac3", ".dts", ".tta", ".ape", ".tak", ".mpc", ".dsf", ".amr", ".voc", ".mp2"}
+    | {".m4b", ".spx", ".bwf", ".mov", ".mkv", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".m2ts"}
 )
+_HIDDEN = re.compile(r"\.(?!\.)|__MACOSX")  # a title may well begin with "..."
 
 
 def is_audio_file(path: Path) -> bool:
@@ -22,25 +28,78 @@ def is_audio_file(path: Path) -> bool:
     return path.suffix.lower() in AUDIO_SUFFIXES or looks_like_audio(path)
 
 
-def list_files(folder: StrPath, wanted: Callable[[Path], bool] | None = None) -> list[str]:
-    """Return the sorted relative names of the files below a folder, hidden ones aside."""
+def _why_skipped(path: Path, written_by_us: Collection[str]) -> Skipped | None:
+    is_audio = path.suffix.lower() in AUDIO_SUFFIXES  # then its case fails, and says why
+    if _HIDDEN.match(path.name):
+        return Skipped(path, "it is hidden")
+    if path.name in written_by_us:
+        return Skipped(path, "music-eval wrote it")
+    if is_audio or os.path.isfile(path):
+        return None
+    if not os.path.exists(path):
+        return Skipped(path, "it is a link to nothing", suspect=True)
+    return Skipped(path, "it is not a regular file")
+
+
+def list_folder(folder: StrPath, output: StrPath | None = None) -> tuple[list[str], list[Skipped]]:
+    """Return the sorted relative names of the files below a folder, and what was passed over.
+
+    `output` is the folder that this run writes to.
+    """
 
     def refuse(error: OSError) -> None:
         raise InputError(f"cannot be listed: {os_cause(error)}", error.filename)
 
-    names = []
-    visited = set()
+    refuse_empty_path(folder)
+    names, skipped = [], []
+    root, out = os.path.realpath(folder), output and os.path.realpath(output)
+    if out and Path(root) in Path(out).parents:  # listed even before it exists, so reruns agree
+        skipped.append(Skipped(Path(folder, os.path.relpath(out, root)), "it is the output folder"))
+    visited = {root}
     for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        visited.add(os.path.realpath(parent))
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and os.path.realpath(os.path.join(parent, name)) not in visited
-        )
-        paths = [Path(parent, name) for name in files if not name.startswith(".")]
-        names += [p.relative_to(folder).as_posix() for p in paths if wanted is None or wanted(p)]
-    return sorted(names)
+        entered = []
+        for path in sorted((Path(parent, n) for n in folders), key=lambda p: (p.is_symlink(), p)):
+            real = os.path.realpath(path)
+            if real == out and real != root:
+                continue
+            if _HIDDEN.match(path.name):
+                skipped.append(Skipped(path, "it is hidden"))
+            elif real in visited:
+                skipped.append(Skipped(path, "it is a folder that was reached by another name"))
+            else:
+                visited.add(real)
+                entered.append(path.name)
+        folders[:] = entered
+        ours = attached_files(parent) if LEDGER in files else ()
+        for path in (Path(parent, name) for name in files):
+            if passed_over := _why_skipped(path, ours):
+                skipped.append(passed_over)
+            else:
+                names.append(path.relative_to(folder).as_posix())
+    return sorted(names), sorted(skipped, key=lambda item: item.path)
+
+
+def list_files(
+    folder: StrPath,
+    wanted: Callable[[Path], bool] | None = None,
+    *,
+    output: StrPath | None = None,
+    skipped: list[Skipped] | None = None,
+) -> list[str]:
+    """Return the names from `list_folder` that are `wanted`. The rest go into `skipped`.
+
+    Without that list, what may hide an input draws a warning.
+    """
+    names, passed_over = list_folder(folder, output)
+    kept = [name for name in names if wanted is None or wanted(Path(folder, name))]
+    if skipped is None:
+        for item in (item for item in passed_over if item.suspect):
+            warnings.warn(str(item), MusicEvalWarning, stacklevel=2)
+    else:
+        others = sorted(set(names).difference(kept))
+        skipped += passed_over
+        skipped += [Skipped(Path(folder, name), "it is of another format") for name in others]
+    return kept
 
 
 def without_suffix(name: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,8 @@ DROP_REASONS = {
     "drums": "the drum channel",
 }
 _HIGHEST_MIDI = 127
+_MOST_HEADING_LINES = 1
+_ROW = re.compile(r"(?m)^[^#\n\d]*\d.*")
 _FARTHEST_PITCH = 1000
 
 
@@ -113,6 +116,13 @@ def _checked(
     return Notes(onset, offset, pitch, velocity, dict(+dropped), doubts).take(rows)
 
 
+def _refuse_too_many_rows(text: str) -> None:
+    """Count the lines that hold a number, which takes a moment where parsing takes long."""
+    most = limits.NOTES + _MOST_HEADING_LINES
+    if text.count("\n") > most and sum(1 for _ in _ROW.finditer(text)) > most:
+        raise InputError(f"has more than {limits.NOTES:,} notes, which is the limit")
+
+
 def _from_data(source: Any, pitch_unit: str) -> Notes:
     unit = "midi"
     try:
@@ -164,7 +174,9 @@ def open_notes(
             return replace(notes, doubts=tuple(bends if content.bends else ()))
         if os.fspath(source).lower().endswith((".mid", ".midi")) and b"MThd".startswith(data):
             raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")
-        parsed = parse_note_text(decode_text(data, fallback="cp1252"))
+        text = decode_text(data, fallback="cp1252")
+        _refuse_too_many_rows(text)
+        parsed = parse_note_text(text)
         table = np.array(parsed.rows, np.float64).reshape(-1, 4)
         unit = parsed.unit if pitch_unit == "auto" or parsed.unit_is_stated else pitch_unit
         return _checked(table, unit, Counter(), drop_duplicates=parsed.named_columns)

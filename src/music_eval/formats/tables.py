@@ -27,6 +27,7 @@ class TextTable:
     columns: tuple[str, ...]
     rows: list[Row]
     separator: str
+    headings: Mapping[str, str]  # column → its heading as written
 
 
 def column_key(heading: str) -> str:
@@ -93,7 +94,10 @@ def parse_table(
         if names.count(name) > 1:
             raise InputError(f"two columns mean {quoted(name)}; keep one", path, -negated_line)
     rows = []
+    headings: dict[str, str] = {}
     for line, cells in _rows(text, separator, path):
+        if line == -negated_line:
+            headings = dict(zip(names, cells, strict=True))
         if line <= -negated_line or (
             len(cells) == len(names)
             and names_of(cells[:1]) == names[:1]
@@ -108,7 +112,7 @@ def parse_table(
             raise InputError(cause, path, line)
         pairs = itertools.zip_longest(names, cells[: len(names)], fillvalue="")
         rows.append((line, {name: cell for name, cell in pairs if name}))
-    return TextTable(tuple(filter(None, names)), rows, separator)
+    return TextTable(tuple(filter(None, names)), rows, separator, headings)
 
 
 def read_table(

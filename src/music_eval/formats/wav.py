@@ -15,6 +15,15 @@ from music_eval.core.errors import InputError
 from music_eval.core.evidence import Finding
 from music_eval.core.files import atomic_open
 from music_eval.core.text import StrPath
+from music_eval.formats.containers.layout import (
+    Layout,
+    Part,
+    before_closing_tags,
+    read_at,
+    unread_bytes,
+)
+from music_eval.formats.containers.mpeg import mpeg_layout
+from music_eval.formats.containers.sized import SMALLEST_PLACEHOLDER
 from music_eval.formats.pcm import Encoding, SampleFormat, check_layout
 from music_eval.formats.stream import SampleStream, speakers_of, truncation
 
@@ -22,8 +31,10 @@ _FORMATS: dict[int, SampleFormat] = {1: "pcm", 3: "float", 6: "alaw", 7: "ulaw"}
 _WIDTHS = {"pcm": range(1, 9), "float": (4, 8), "alaw": (1,), "ulaw": (1,)}
 _EXTENSIBLE = 0xFFFE
 _MOST_CHUNKS = 10_000
-# A writer that cannot seek back claims about 2 GB or more (or nothing) for the data.
-_SMALLEST_PLACEHOLDER = 2_000_000_000
+_MPEG_TAGS = (0x50, 0x55)
+_AUDIO_CHUNKS = (b"data", b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff")
+_TAG_CHUNKS = (b"LIST", b"id3 ", b"ID3 ")
+_TAG_SLACK_BYTES = 4096
 
 
 class CompressedWave(InputError):
@@ -82,16 +93,43 @@ def _parse_format(body: bytes, order: Literal["<", ">"]) -> tuple[Encoding, int,
 def _only_chunks_follow(file: IO[bytes], data: _Chunk, end: int, order: str, wide: bool) -> bool:
     """Tell tags after an empty data chunk from samples whose size was never filled in."""
     first = next(_chunks(file, data.start, order, wide), None)
-    if first is None:
-        return end == data.start
-    return all(32 <= byte < 127 for byte in first.name) and first.start + first.size <= end
+    return _is_metadata(first, end) if first else end == data.start
 
 
-def read_wave(file: IO[bytes]) -> SampleStream:
-    """Locate the samples of an open WAVE file. No size in the header is trusted."""
+def _after_chunks(file: IO[bytes], position: int, end: int, order: str, wide: bool) -> int:
+    """Return where the chunks of metadata that follow the samples end."""
+    for _ in range(_MOST_CHUNKS):
+        starts = dict.fromkeys((position + -position % (8 if wide else 2), position))
+        following = (next(_chunks(file, start, order, wide), None) for start in starts)
+        chunk = next((chunk for chunk in following if chunk and _is_metadata(chunk, end)), None)
+        if chunk is None:
+            break
+        position = min(chunk.start + chunk.size, end)
+    return position
+
+
+def _is_metadata(chunk: _Chunk, end: int) -> bool:
+    if chunk.name in _TAG_CHUNKS:  # taggers get their sizes wrong
+        return chunk.start + chunk.size <= end + _TAG_SLACK_BYTES
+    is_name = all(32 <= byte < 127 for byte in chunk.name) and chunk.name not in _AUDIO_CHUNKS
+    return is_name and chunk.start + chunk.size <= end
+
+
+@dataclass(frozen=True)
+class _Wave:
+    """A file's format chunk and its data, which `layout` accounts for as one part."""
+
+    format: bytes
+    order: Literal["<", ">"]
+    wide: bool
+    claimed: int
+    streamed: bool
+    layout: Layout
+
+
+def _locate(file: IO[bytes]) -> _Wave:
     end = file.seek(0, os.SEEK_END)
-    file.seek(0)
-    magic = file.read(4)
+    magic = read_at(file, 0, 4)
     order: Literal["<", ">"] = ">" if magic == b"RIFX" else "<"
     wide = magic == b"riff"
     found: dict[bytes, _Chunk] = {}
@@ -101,18 +139,13 @@ def read_wave(file: IO[bytes]) -> SampleStream:
             break
 
     def body(name: bytes) -> bytes:
-        file.seek(found[name].start)
-        return file.read(min(found[name].size, 40))
+        return read_at(file, found[name].start, min(found[name].size, 40))
 
-    if b"fmt " not in found:
-        raise InputError(
-            f"the WAVE file has no format chunk in its {end} bytes; it is cut or damaged"
-        )
-    encoding, sample_rate, speakers = _parse_format(body(b"fmt "), order)
-    if b"data" not in found:
-        raise InputError(
-            f"the WAVE file has no data chunk in its {end} bytes; it is cut or damaged"
-        )
+    for name, word in ((b"fmt ", "format"), (b"data", "data")):
+        if name not in found:
+            raise InputError(
+                f"the WAVE file has no {word} chunk in its {end} bytes; it is cut or damaged"
+            )
     data = found[b"data"]
     claimed, present = data.size, end - data.start
     has_long_size = claimed == 0xFFFFFFFF and b"ds64" in found and len(body(b"ds64")) >= 16
@@ -123,23 +156,48 @@ def read_wave(file: IO[bytes]) -> SampleStream:
     elif wide or has_long_size:
         streamed = claimed >= 1 << 62
     else:
-        streamed = claimed >= _SMALLEST_PLACEHOLDER and (claimed > present or claimed == 0xFFFFFFFF)
+        streamed = claimed >= SMALLEST_PLACEHOLDER and (claimed > present or claimed == 0xFFFFFFFF)
+    stop = (
+        before_closing_tags(file, data.start, end) if streamed else min(data.start + claimed, end)
+    )
+    layout = Layout([Part(data.start, stop)])
+    layout.add_rest(file, _after_chunks(file, stop, end, order, wide), end)
+    if not streamed and claimed > present:
+        layout.cut = f"its header promises {claimed:,} bytes of samples and {present:,} are there"
+    return _Wave(body(b"fmt "), order, wide, claimed, streamed, layout)
 
-    frame_bytes = encoding.width_bytes * len(speakers)
-    frames, loose_bytes = divmod(present if streamed else min(claimed, present), frame_bytes)
+
+def compressed_layout(file: IO[bytes]) -> tuple[Layout, str]:
+    """Return the layout of a WAVE file that needs a decoder, and the format of its parts."""
+    wave = _locate(file)
+    layout, data = wave.layout, wave.layout.parts[0]
+    if struct.unpack_from(f"{wave.order}H", wave.format)[0] in _MPEG_TAGS:
+        inner = mpeg_layout(file, data.start, data.stop)
+        return Layout(inner.parts, layout.cut or inner.cut, inner.unread + layout.unread), "mp3"
+    return Layout([Part(0, data.stop)], layout.cut, layout.unread), "wav"
+
+
+def read_wave(file: IO[bytes]) -> SampleStream:
+    """Locate the samples of an open WAVE file. No size in the header is trusted."""
+    wave = _locate(file)
+    encoding, sample_rate, speakers = _parse_format(wave.format, wave.order)
+    data, frame_bytes = wave.layout.parts[0], encoding.width_bytes * len(speakers)
+    frames, loose_bytes = divmod(data.stop - data.start, frame_bytes)
     check_layout(sample_rate, len(speakers), frames)
     findings = []
-    if streamed:
+    if wave.streamed:
         message = (
-            f"the header claims {claimed} bytes of samples, as a stream's does; read to the end "
-            "of the file. Some players will misread it"
+            f"the header claims {wave.claimed} bytes of samples, as a stream's does; read to the "
+            "end of the file. Some players will misread it"
         )
         findings.append(Finding("streamed_header", "warning", message))
-    if not streamed and claimed > present:
-        promise = f"its header promises {claimed // frame_bytes} frames and {frames} are there"
+    if wave.layout.cut:
+        promise = f"its header promises {wave.claimed // frame_bytes} frames and {frames} are there"
         findings.append(truncation(frames, sample_rate, promise))
-    elif loose_bytes > (frames * frame_bytes) % 2 and not wide:  # one byte may be RIFF padding
+    elif loose_bytes > (frames * frame_bytes) % 2 and not wave.wide:  # one byte may be padding
         findings.append(truncation(frames, sample_rate, "it ends inside a frame"))
+    if wave.layout.unread:
+        findings.append(unread_bytes(wave.layout.unread, frames / sample_rate))
     return SampleStream(
         file, data.start, frames, sample_rate, speakers, encoding, encoding, "wav", tuple(findings)
     )

@@ -130,7 +130,7 @@ class ChartMetric(Metric):
 
     version = "1"
     needs = ("chart",)
-    reads = ("course", "bpm", "grid", "reference_chart", "audio", "mel")
+    reads: Sequence[str] = ("course", "bpm", "grid", "reference_chart", "audio", "mel")
 
     branch = Option("M", "the TJA route to follow", choices=("N", "E", "M"))
     tempo = Option(
@@ -186,6 +186,9 @@ class ChartMetric(Metric):
 
 class CalibratedChartMetric(ChartMetric):
     """A family with figures that need human charts to compare with."""
+
+    # A file's name tells whether its song is in the calibration.
+    reads = (*ChartMetric.reads, "chart:name", "reference_chart:name")
 
     calibration: Option[str | None] = Option(
         None, "a file from calibrate-charts", in_signature=False

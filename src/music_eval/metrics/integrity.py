@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from music_eval.audio.dropout import Dropout
 from music_eval.core.case import Case
 from music_eval.core.evidence import (
-    Dropout,
     Evidence,
     Finding,
     Table,
@@ -54,7 +54,7 @@ class Integrity(Metric):
 
     name = "integrity"
     version = "1"
-    reads = ()
+    reads = ("expectations.duration_seconds",)
     silence_dbfs = Option(-50.0, "audio at or below this RMS level is silent")
     window_seconds = Option(0.25, "the window behind silent_window_ratio", above=0)
     minimum_dropout_seconds = Option(0.5, "shorter gaps are not listed or warned of", minimum=0)
@@ -146,6 +146,9 @@ class Integrity(Metric):
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio = case.load("audio", open_audio)
         yield from self._format(audio)
+        if (expected := case.expectations.get("duration_seconds")) is not None:
+            # Rounded so that 4.1 s meets 4 ± 0.1 s, as it does on paper.
+            yield Value("duration_error_seconds", round(abs(audio.duration_seconds - expected), 12))
         if not audio.frames:
             yield from self._empty(audio)
             return

@@ -179,7 +179,7 @@ class MusecpPreservation(Metric):
 
     name = "musecp_preservation"
     version = "1"
-    reads = ("reference",)
+    reads = ("reference", "audio:name", "reference:name")
     extra = "editing"
     modules = ("musecpeval",)
     memory_bytes = 1500 << 20

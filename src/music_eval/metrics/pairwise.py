@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Missing, Table, Value, value_or_missing
+from music_eval.core.evidence import Evidence, Finding, Missing, Table, Value, value_or_missing
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
@@ -135,6 +135,7 @@ class Pairwise(Metric):
                 f"reference {reference.channels} at {reference.sample_rate} Hz"
             )
             yield Value("reference_pcm_exact", False)
+            yield Finding("waveform_not_compared", "warning", f"no waveform was compared: {reason}")
             yield from (
                 Missing(measure.path, reason) for measure in (*_STRICT, *_ALIGNED, *_DIVERGENCE)
             )
@@ -158,7 +159,7 @@ class Pairwise(Metric):
             yield value_or_missing(
                 "reference_waveform_correlation", overlap.correlation(), "one side is constant"
             )
-            yield Value("reference_nrmse", overlap.nrmse())
+            yield value_or_missing("reference_nrmse", overlap.nrmse(), "the reference is silent")
 
     def _aligned(self, audio: Audio, lag: int | None, overlap: Overlap) -> Iterator[Evidence]:
         if lag is None:

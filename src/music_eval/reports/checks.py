@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from music_eval.reports.overview import gate_name
 from music_eval.reports.record import ReportRecord
+from music_eval.reports.shapes import GateVerdict
 
 CRASH_CODES = frozenset({"plugin_error", "timeout"})
 
@@ -28,14 +28,19 @@ class Check:
 Checks = Callable[[], Iterable[Check]]
 
 
-def gate_checks(gates: Iterable[Mapping[str, Any]]) -> Iterator[Check]:
+def gate_checks(gates: Iterable[GateVerdict]) -> Iterator[Check]:
     for gate in gates:
         yield Check("gates", gate_name(gate), () if gate["passed"] else (gate["message"],))
 
 
-def report_checks(report: ReportRecord, warnings_fail: bool = False) -> Iterator[Check]:
+def report_checks(report: ReportRecord) -> Iterator[Check]:
     """Yield the run's gates, then its cases with the manifest lines that they stand on."""
+    warnings_fail = report.warnings_fail
     yield from gate_checks(report.gates)
+    for found in (found for found in report.findings if found["severity"] != "notice"):
+        fails = warnings_fail or found["severity"] == "failure"
+        texts = (found["message"],)
+        yield Check("run", found["code"], texts if fails else (), () if fails else texts)
     for row, result in enumerate(report.results):
         failures: list[str] = []
         warnings: list[str] = []

@@ -5,14 +5,14 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core.evidence import flatten
 from music_eval.core.json_input import is_number
-from music_eval.core.measure import Measure
+from music_eval.core.measure import Measure, open_declaration
+from music_eval.reports.shapes import CaseResult, MetricEntry
 from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
 
 
@@ -28,14 +28,19 @@ class Columns:
     gate_outcomes : command-line gate → how many cases had each outcome
     """
 
-    def __init__(self, length: int, metrics: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, length: int, metrics: Mapping[str, MetricEntry]) -> None:
         declared = {
-            f"{name}.{path}": Measure.from_data(path, data)
+            f"{name}.{path}": Measure.from_data(f"{name}.{path}", data)
             for name, entry in metrics.items()
             for path, data in entry["measures"].items()
         }
-        self._declared = {path: measure.is_numeric for path, measure in declared.items()}
-        self.booleans = {path for path, measure in declared.items() if measure.type is bool}
+        self._declared = declared
+        self._open = [measure for measure in declared.values() if measure.is_open]
+        # Open path → the cases that lack every instance of it, as after a crash.
+        self._lost: dict[str, NDArray[np.bool_]] = {
+            m.path: np.zeros(length, bool) for m in self._open
+        }
+        self.booleans: set[str] = set()
         self._closed = {name for name, entry in metrics.items() if not entry.get("open_ended")}
         self.ids = [""] * length
         self.statuses = [""] * length
@@ -54,13 +59,16 @@ class Columns:
 
     def _open_column(self, path: str) -> bool:
         """Make room for a measure on first sight; return False if it is not numeric."""
-        if not self._declared.get(path, path.partition(".")[0] not in self._closed):
+        measure = self._declared.get(path) or open_declaration(path, self._open)
+        if not (measure.is_numeric if measure else path.partition(".")[0] not in self._closed):
             return False
+        if measure and measure.type is bool:
+            self.booleans.add(path)
         self._values[path] = np.full(len(self), np.nan)
         self._missing[path] = np.zeros(len(self), bool)
         return True
 
-    def add(self, row: int, result: Mapping[str, Any]) -> None:
+    def add(self, row: int, result: CaseResult) -> None:
         """Take in one entry of ``results``. Rows may come in any order."""
         self.ids[row], self.statuses[row] = result["id"], sys.intern(result["status"])
         self.sources[row] = (
@@ -80,7 +88,9 @@ class Columns:
             if numeric and (path in self._values or self._open_column(path)):
                 self._values[path][row] = value
         for path in result.get("missing", ()):
-            if path in self._values or self._open_column(path):
+            if path in self._lost:
+                self._lost[path][row] = True
+            elif path in self._values or self._open_column(path):
                 self._missing[path][row] = True
         for path, pair in result.get("counts", {}).items():
             if path not in self._counts:
@@ -104,7 +114,10 @@ class Columns:
 
     def missing(self, path: str) -> NDArray[np.bool_]:
         """Return where a measure applies but has no value."""
-        return self._missing[path] if path in self._missing else np.zeros(len(self), bool)
+        own = self._missing[path] if path in self._missing else np.zeros(len(self), bool)
+        if self._open and (measure := open_declaration(path, self._open)):
+            return own | (self._lost[measure.path] & np.isnan(self.values(path)))
+        return own
 
     def counts(self, path: str) -> FloatArray | None:
         """Return a ratio's numerators and denominators, of shape (2, cases), if any."""

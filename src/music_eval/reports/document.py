@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core.files import json_text, write_together
+from music_eval.core.outputs import refuse_to_replace_inputs, replace_attachments
 from music_eval.core.text import StrPath
 from music_eval.reports.html import can_write_html, document_html, notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
@@ -20,6 +21,7 @@ def write_report_files(
     markdown: str,
     html: Callable[[], Iterable[str]],
     attachments: Mapping[str, str],
+    inputs: Iterable[StrPath] = (),
 ) -> list[Path]:
     """Write report.json, report.md, report.html if jinja2 is there, and more; all or none."""
     folder = Path(output)
@@ -27,7 +29,9 @@ def write_report_files(
     contents.update({folder / name: text for name, text in attachments.items()})
     if can_write_html():
         contents[folder / "report.html"] = html()
+    refuse_to_replace_inputs(contents, inputs)
     write_together(contents)
+    replace_attachments(folder, attachments)
     if not can_write_html():
         (folder / "report.html").unlink(missing_ok=True)  # an older run's page would mislead
     return list(contents)

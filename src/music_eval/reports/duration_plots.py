@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +42,9 @@ def _durations(report: ReportRecord) -> dict[float, str]:
 
 def _trend(report: ReportRecord, path: str, durations: dict[float, str]) -> _Trend:
     groups = report.head["groups"][DURATION_LABEL]
-    summaries = [groups[text].get("measures", {}).get(path, {}) for text in durations.values()]
+    summaries: list[Mapping[str, Any]] = [
+        groups[text]["measures"].get(path, {}) for text in durations.values()
+    ]
     return _Trend(
         path,
         [summary.get("mean") for summary in summaries],

@@ -16,7 +16,9 @@ _LONGEST_LINE = 500
 
 
 def _data(*lines: str) -> str:
-    return "%0A".join(printable(line[:_LONGEST_LINE]).replace("%", "%25") for line in lines)
+    return "%0A".join(
+        printable(line[:_LONGEST_LINE]).replace("%", "%25") for line in lines
+    ).replace("##[", "##\\[")
 
 
 def _property(text: str) -> str:

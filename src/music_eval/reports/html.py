@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.extras import is_installed
+from music_eval.core.text import printable
 from music_eval.core.views import view_data
 from music_eval.reports.sections import Section, format_cell
 
 TEMPLATES = Path(__file__).with_name("templates")
 _MOST_TABLE_ROWS = 500
+_ESCAPED_CONTROL = re.compile(r"\\\\|\\u(?:00[0189].|007f|202[a-e]|206[6-9])")
 _TONES = {
     **dict.fromkeys(("pass", "better", "responds"), "good"),
     **dict.fromkeys(("FAIL", "fail", "worse", "reversed"), "bad"),
@@ -26,12 +29,23 @@ def can_write_html() -> bool:
     return is_installed("jinja2")
 
 
+def _shown_escape(match: re.Match[str]) -> str:
+    """Return a JSON escape as text, so that the page shows a control character and ignores it."""
+    return match[0] if match[0] == "\\\\" else "\\" + match[0]
+
+
+def _without_controls(value: Any) -> Any:
+    is_users_text = isinstance(value, str) and not hasattr(value, "__html__")
+    return "\n".join(map(printable, value.split("\n"))) if is_users_text else value
+
+
 def embedded_json(value: Any) -> Any:
     """Return JSON that is safe inside a script element, whatever text it holds."""
     from markupsafe import Markup
 
     data = view_data(value) if hasattr(value, "__dataclass_fields__") else value
-    return Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"))
+    text = _ESCAPED_CONTROL.sub(_shown_escape, json.dumps(data, separators=(",", ":")))
+    return Markup(text.replace("<", "\\u003c"))
 
 
 def _frame_height(view: Any) -> int:
@@ -46,7 +60,11 @@ def _environment(folders: tuple[Path, ...]) -> Any:
 
     loader = jinja2.FileSystemLoader(folders)
     environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=_without_controls,
     )
     environment.filters.update(
         cell=format_cell,

@@ -6,13 +6,14 @@ import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from music_eval.core.errors import InputError, os_cause
 from music_eval.core.json_input import read_json
-from music_eval.core.text import StrPath, file_size
+from music_eval.core.text import StrPath, file_size, refuse_empty_path
 from music_eval.reports.report import Report
 from music_eval.reports.schema import SCHEMA_VERSION
+from music_eval.reports.shapes import ReportHead
 from music_eval.reports.spool import Spool
 
 _WHOLE_BYTES = 32 << 20
@@ -28,6 +29,7 @@ _RESULT_KEYS = {"id", "status", "metrics", "findings", "labels", "source", "miss
 
 def report_file(path: StrPath) -> Path:
     """Return the report.json that a file or an output folder stands for."""
+    refuse_empty_path(path)
     return Path(path, "report.json") if Path(path).is_dir() else Path(path)
 
 
@@ -60,7 +62,9 @@ def _checked(data: Any, file: Path) -> Report:
             f'has no "{absent[0]}", so another tool wrote it; run evaluate again', file
         )
     results = data.pop("results")
-    report = Report(data, results)
+    for key in ("findings", "skipped"):  # release 1.0.0 wrote neither
+        data.setdefault(key, [])
+    report = Report(cast(ReportHead, data), results)
     if report.summary["total"] != len(report.columns):
         raise ValueError(f"it counts {report.summary['total']} cases and holds {len(results)}")
     if len(results) and (absent := sorted(_RESULT_KEYS - results[0].keys())):

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Section, format_interval
+from music_eval.reports.sections import DataTable, Notice, Section, format_interval
+from music_eval.reports.shapes import GateVerdict
 
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 8
+
+
+def _figure(summary: Mapping[str, object], key: str) -> float | None:
+    value = summary.get(key)
+    return value if isinstance(value, int | float) else None
 
 
 def summary_line(report: ReportRecord) -> str:
@@ -27,17 +32,30 @@ def rows_failures_first(report: ReportRecord) -> list[int]:
     return sorted(range(len(statuses)), key=lambda row: _STATUS_ORDER[statuses[row]])
 
 
-def gate_name(entry: Mapping[str, Any]) -> str:
+def gate_name(entry: GateVerdict) -> str:
     """Return a run gate with the label value that it was judged for."""
     group = entry.get("group")
     return f"{entry['gate']} for {group['label']}={group['value']}" if group else str(entry["gate"])
 
 
-def gate_table(gates: Sequence[Mapping[str, Any]]) -> DataTable:
+def gate_table(gates: Sequence[GateVerdict]) -> DataTable:
     """Return run gates, failures first."""
     ordered = sorted(gates, key=lambda entry: bool(entry["passed"]))
     rows = [[gate_name(g), "pass" if g["passed"] else "FAIL", g["message"]] for g in ordered]
     return DataTable(["Gate", "Outcome", "Detail"], rows)
+
+
+def run_sections(report: ReportRecord) -> list[Section]:
+    """Return skipped files, and findings about the whole run that no other section tells."""
+    told = {b.text for section in report.sections for b in section.blocks if isinstance(b, Notice)}
+    found = [
+        Notice(f["message"], f["severity"]) for f in report.findings if f["message"] not in told
+    ]
+    sections = [Section("About the whole run", found)] if found else []
+    if skipped := [[file["path"], file["reason"]] for file in report.head["skipped"]]:
+        table = DataTable(["File", "Why it was skipped"], skipped)
+        sections.append(Section(f"Skipped files ({len(skipped)})", [table], collapsed=True))
+    return sections
 
 
 def _measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
@@ -53,9 +71,9 @@ def _measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
         [
             path,
             report.declarations[path].unit,
-            *(measures[path][key] for key in ("n", "missing", "mean")),
+            *(_figure(measures[path], key) for key in ("n", "missing", "mean")),
             format_interval(measures[path]["ci95"]),
-            *(measures[path].get(key) for key in keys),
+            *(_figure(measures[path], key) for key in keys),
         ]
         for path in paths
     ]
@@ -90,8 +108,8 @@ def group_table(report: ReportRecord, dimension: str) -> DataTable:
     rows = [
         [
             value,
-            *(group[key] for key in ("total", "passed", "warnings", "failed")),
-            *(group["measures"].get(path, {}).get("mean") for path in paths),
+            *(_figure(group, key) for key in ("total", "passed", "warnings", "failed")),
+            *(_figure(group["measures"].get(path, {}), "mean") for path in paths),
         ]
         for value, group in report.groups[dimension].items()
     ]

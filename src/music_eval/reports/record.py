@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
-from music_eval.core.case import Case
-from music_eval.core.evidence import flatten
+from music_eval.core.case import Case, input_paths
+from music_eval.core.evidence import Finding, flatten
 from music_eval.core.measure import Measure
+from music_eval.core.outcome import FindingData, finding_data
 from music_eval.reports.columns import Columns
-from music_eval.reports.sections import Section
+from music_eval.reports.sections import Notice, Section
+from music_eval.reports.shapes import (
+    CaseResult,
+    GateOutcome,
+    GroupSummary,
+    MeasureSummary,
+    ReportHead,
+    StatusCounts,
+)
 
 
 class ReportRecord:
@@ -18,7 +28,7 @@ class ReportRecord:
 
     Attributes
     ----------
-    head : every key of report.json but ``results``. A workflow may add keys of its own.
+    head : every key of report.json but ``results``. A workflow adds its own with `add_part`.
     results : one dict a case, in manifest order; a large run's are read from disk on demand
     views : per case, its drawings as data; None in a loaded report
     cases : per case, where it was written and where its files are; None in a loaded report
@@ -28,8 +38,8 @@ class ReportRecord:
 
     def __init__(
         self,
-        head: dict[str, Any],
-        results: Sequence[dict[str, Any]],
+        head: ReportHead,
+        results: Sequence[CaseResult],
         *,
         views: Sequence[list[dict[str, Any]]] | None = None,
         cases: Sequence[Case] | None = None,
@@ -45,29 +55,80 @@ class ReportRecord:
         self._columns = columns
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> StatusCounts:
         """``total``, ``passed``, ``warnings``, ``failed`` and ``pass_rate``."""
-        return dict(self.head["summary"])
+        return self.head["summary"].copy()
 
     @property
-    def measures(self) -> dict[str, dict[str, Any]]:
+    def measures(self) -> dict[str, MeasureSummary]:
         """Each numeric measure's n, mean, interval and range, by path."""
         return dict(self.head["measures"])
 
     @property
-    def groups(self) -> dict[str, dict[str, Any]]:
+    def groups(self) -> dict[str, dict[str, GroupSummary]]:
         """Label dimension → value → counts and ``measures``."""
         return dict(self.head["groups"])
 
     @property
-    def gates(self) -> list[dict[str, Any]]:
+    def gates(self) -> list[GateOutcome]:
         """The outcomes of the gates given for the whole run."""
         return list(self.head["gates"])
 
     @property
+    def findings(self) -> list[FindingData]:
+        """Failures, warnings and notices about the whole run, rather than about one case."""
+        return list(self.head["findings"])
+
+    @property
     def passed(self) -> bool:
-        """Whether no case and no gate failed."""
-        return not self.summary["failed"] and all(gate["passed"] for gate in self.gates)
+        """Whether no case, no gate and nothing about the whole run failed."""
+        run_failed = any(found["severity"] == "failure" for found in self.findings)
+        return not (self.summary["failed"] or run_failed) and all(g["passed"] for g in self.gates)
+
+    @property
+    def warnings_fail(self) -> bool:
+        """Whether `fail_on_warning` was asked for."""
+        return any(gate["scope"] == "warnings" for gate in self.gates)
+
+    def fail_on_warning(self) -> None:
+        """Add the gate that neither a case nor the whole run draws a warning."""
+        if self.warnings_fail:
+            return
+        cases = self.summary["warnings"]
+        general = sum(found["severity"] == "warning" for found in self.findings)
+        self.head["gates"].append(
+            {
+                "gate": "no warnings",
+                "scope": "warnings",
+                "group": None,
+                "passed": not (cases or general),
+                "value": cases + general,
+                "n": self.summary["total"],
+                "inapplicable": 0,
+                "message": f"{cases} case(s) warn, and {general} warning(s) concern the whole run",
+            }
+        )
+
+    def warn(self, code: str, message: str) -> Notice:
+        """Add a warning about the whole run, and return it as a block for a section."""
+        self.head["findings"].append(finding_data(Finding(code, "warning", message)))
+        return Notice(message)
+
+    def count_as_missing(self, rows: int, reason: str) -> None:
+        """Count rows that could not even become cases against every summary and gate."""
+        for summary in self.head["measures"].values():
+            summary["missing"] += rows
+        for gate in (gate for gate in self.head["gates"] if gate["group"] is None):
+            gate["passed"], gate["missing"] = False, gate.get("missing", 0) + rows
+            gate["message"] = f"{reason}; on the rest: {gate['message']}"
+
+    def add_part(self, key: str, data: Mapping[str, Any]) -> None:
+        """Give report.json a top-level key of a workflow's own."""
+        cast(dict[str, Any], self.head)[key] = data
+
+    def input_paths(self) -> Iterator[Path]:
+        """Yield the manifests and files that the run read; nothing for a loaded report."""
+        return input_paths(self.cases or ())
 
     @cached_property
     def declarations(self) -> dict[str, Measure]:
@@ -87,7 +148,9 @@ class ReportRecord:
         """Drop every summary that pools this label's values, such as different systems."""
         self.head["kept_apart_by"] = label
         self.head["measures"] = {}
-        self.head["gates"] = [g for g in self.gates if g["scope"] != "mean" or g["group"]]
+        self.head["gates"] = [
+            g for g in self.gates if g["scope"] in ("cases", "warnings") or g["group"]
+        ]
 
     @property
     def headline_paths(self) -> list[str]:
@@ -109,7 +172,7 @@ class ReportRecord:
                 self._columns.add(row, result)
         return self._columns
 
-    def result(self, case_id: str) -> dict[str, Any]:
+    def result(self, case_id: str) -> CaseResult:
         """Return one case's entry, by id."""
         if case_id not in self.columns.ids:
             raise KeyError(case_id)
@@ -118,7 +181,9 @@ class ReportRecord:
     def iter_rows(self) -> Iterator[dict[str, Any]]:
         """Yield the rows of `rows` one at a time."""
         for result in self.results:
-            row = {key: result.get(key) for key in ("id", "status", "source", "prompt", "seed")}
+            row: dict[str, Any] = {
+                key: result.get(key) for key in ("id", "status", "source", "prompt", "seed")
+            }
             row.update(
                 {f"labels.{name}": ", ".join(values) for name, values in result["labels"].items()}
             )

@@ -54,6 +54,7 @@ class Report(ReportRecord):
             self.markdown(),
             lambda: report_html(self, Path(output), embed_audio=embed_audio),
             self.attachments,
+            self.input_paths(),
         )
 
     def _repr_html_(self) -> str | None:

@@ -13,7 +13,7 @@ from music_eval.core.evidence import flatten
 from music_eval.core.files import relative_path
 from music_eval.reports import overview
 from music_eval.reports.duration_plots import duration_sections
-from music_eval.reports.excerpts import SOUND_FIELDS, Excerpts
+from music_eval.reports.excerpts import Excerpts, playable_files
 from music_eval.reports.html import embedded_json, render
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import DataTable, Section
@@ -38,7 +38,7 @@ class _Page:
     def _links(self, row: int) -> dict[str, str]:
         case = self.report.cases[row] if self.report.cases else None
         links = {}
-        for name in SOUND_FIELDS:
+        for name in playable_files(case) if case else ():
             if case and (path := case.path(name)):
                 folder, file = os.path.split(path)
                 links[name] = self._folder_link(folder) + quote(os.fsencode(file))
@@ -55,8 +55,10 @@ class _Page:
         values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
         return {
-            **{key: result[key] for key in ("prompt", "findings", "missing")},
-            "dropouts": result["dropouts"][:_MOST_TABLE_ROWS],
+            "prompt": result["prompt"],
+            "findings": [*result["findings"], *result.get("notices", ())],
+            "missing": result["missing"],
+            "dropouts": result.get("dropouts", [])[:_MOST_TABLE_ROWS],
             "values": {p: v[:_MOST_TABLE_ROWS] if p in long else v for p, v in values.items()},
             "cut": {path: len(values[path]) - _MOST_TABLE_ROWS for path in sorted(long)},
             "links": self._links(row),
@@ -146,7 +148,7 @@ def report_html(report: ReportRecord, folder: Path, *, embed_audio: bool = False
         title=report.title,
         lead=overview.summary_line(report),
         passed=report.passed,
-        first_sections=[*gates, *report.sections],
+        first_sections=[*gates, *overview.run_sections(report), *report.sections],
         last_sections=last_sections,
         first_cases=DataTable(["Case", "Status", "Findings"], first_cases),
         page=_Page(report, folder, embed_audio),

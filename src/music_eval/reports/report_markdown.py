@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections import Counter
 
 from music_eval.core.evidence import flatten
 from music_eval.reports import overview
@@ -11,12 +10,13 @@ from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, table_head, table_row
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
+from music_eval.reports.shapes import CaseResult
 
 _MOST_CASE_MEASURES = 6
 _MOST_FINDINGS_PER_CASE = 20
 
 
-def _findings(result: Mapping[str, Any]) -> str:
+def _findings(result: CaseResult) -> str:
     findings = sorted(result["findings"], key=lambda found: found["severity"] != "failure")
     lines = [
         f"- **{found['severity']} · {escape(found['source'])}:{escape(found['code'])}:** "
@@ -26,6 +26,19 @@ def _findings(result: Mapping[str, Any]) -> str:
     if len(findings) > len(lines):
         lines.append(f"- and {len(findings) - len(lines)} more")
     return "\n".join([f"### {escape(result['id'])}", "", *lines, "", ""])
+
+
+def notice_sections(report: ReportRecord) -> list[Section]:
+    """Return the notices by kind, each with its first case."""
+    counts: Counter[str] = Counter()
+    examples: dict[str, str] = {}
+    for result in report.results:
+        for found in result.get("notices", ()):
+            counts[kind := f"{found['source']}:{found['code']}"] += 1
+            examples.setdefault(kind, f"{result['id']}: {found['message']}")
+    rows: list[list[CellValue]] = [[k, count, examples[k]] for k, count in counts.most_common()]
+    table = DataTable(["Notice", "Count", "Example"], rows)
+    return [Section("Notices", [table], collapsed=True)] if rows else []
 
 
 def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> None:
@@ -61,7 +74,12 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
             page.add_items(
                 (_findings(report.results[row]) for row in rows), len(rows), "case(s)", share=share
             )
-    for section in (*report.sections, *duration_sections(report)[:1]):
+    for section in (
+        *overview.run_sections(report),
+        *notice_sections(report),
+        *report.sections,
+        *duration_sections(report)[:1],
+    ):
         page.add_section(section)
     for section in overview.measure_sections(report, "Measures", report.headline_paths):
         page.add_section(section)

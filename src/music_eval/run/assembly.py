@@ -5,21 +5,21 @@ from __future__ import annotations
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from music_eval.core.gates import Gate
-from music_eval.core.measure import Measure
+from music_eval.core.measure import Measure, open_declaration
 from music_eval.core.metric import Metric
 from music_eval.core.version import VERSION
 from music_eval.reports.columns import Columns
 from music_eval.reports.schema import SCHEMA_VERSION
+from music_eval.reports.shapes import MetricEntry, ReportHead, RunFacts
 from music_eval.run.run_gates import judge_run
 from music_eval.run.summaries import count_statuses, summarise_groups, summarise_measures
 
 
-def describe_metric(metric: Metric) -> dict[str, Any]:
+def describe_metric(metric: Metric) -> MetricEntry:
     """Return a metric's entry in ``metrics``."""
     return {
         "signature": metric.signature,
@@ -31,7 +31,7 @@ def describe_metric(metric: Metric) -> dict[str, Any]:
     }
 
 
-def describe_run(started: float, command: Sequence[str] | None) -> dict[str, Any]:
+def describe_run(started: float, command: Sequence[str] | None) -> RunFacts:
     """Return ``run``: the only part of a report that differs between equal runs."""
     return {
         "tool": "music-eval",
@@ -43,22 +43,36 @@ def describe_run(started: float, command: Sequence[str] | None) -> dict[str, Any
     }
 
 
-def _with_found_measures(name: str, entry: dict[str, Any], columns: Columns) -> dict[str, Any]:
-    if not entry.get("open_ended"):
-        return entry
-    found = sorted(path.partition(".")[2] for path in columns.paths if path.startswith(f"{name}."))
-    undeclared = Measure("", "reported by the plugin, which does not declare it").to_data()
-    undeclared["undeclared"] = True
-    return {**entry, "measures": {**dict.fromkeys(found, undeclared), **entry["measures"]}}
+def _with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> MetricEntry:
+    """Declare what only the results show: instances of open paths, and undeclared numbers."""
+    declared = {
+        path: data
+        for path, data in entry["measures"].items()
+        if not (data.get("undeclared") or data.get("instance_of"))
+    }
+    known = [Measure.from_data(path, data) for path, data in declared.items() if "{" in path]
+    unknown = Measure("", "reported by the plugin, which does not declare it").to_data()
+    found = {}
+    for path in sorted(p.partition(".")[2] for p in columns.paths if p.startswith(f"{name}.")):
+        if path not in declared:
+            own = open_declaration(path, known)
+            found[path] = (
+                {**own.to_data(), "instance_of": own.path}
+                if own
+                else {**unknown, "undeclared": True}
+            )
+    completed = entry.copy()
+    completed["measures"] = {**found, **declared}
+    return completed
 
 
 def report_head(
-    run: dict[str, Any],
-    metrics: Mapping[str, dict[str, Any]],
+    run: RunFacts,
+    metrics: Mapping[str, MetricEntry],
     columns: Columns,
     gates: Sequence[Gate],
     gate_by: Sequence[str],
-) -> dict[str, Any]:
+) -> ReportHead:
     """Return everything in a report but its ``results``."""
     described = {
         name: _with_found_measures(name, entry, columns) for name, entry in metrics.items()
@@ -70,6 +84,8 @@ def report_head(
         "run": run,
         "summary": count_statuses(columns, everyone),
         "gates": list(judge_run(gates, gate_by, columns)),
+        "findings": [],
+        "skipped": [],
         "metrics": described,
         "measures": summarise_measures(columns, everyone, paths),
         "groups": summarise_groups(columns, paths),

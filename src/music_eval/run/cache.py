@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
 import sqlite3
 import time
@@ -11,39 +10,18 @@ import warnings
 import zlib
 from pathlib import Path
 
-from music_eval.core.case import Case
 from music_eval.core.errors import MusicEvalWarning
 from music_eval.core.files import OutputError, make_folder
-from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome
 from music_eval.core.text import StrPath
-from music_eval.run.inputs import Inputs, data_sha256, fields_read
+from music_eval.run.cache_keys import Keys
 
-CACHE_VERSION = 1
+# Version 1 keys left out the decoder and undeclared reads, so its entries cannot be trusted.
+CACHE_VERSION = 2
 FOLDER_IN_OUTPUT = ".cache"
 _WAIT_SECONDS = 60.0
 # A larger file is not read through at every start; damage in it shows when a row is used.
 _CHECKED_BYTES = 256 << 20
-
-
-def cache_key(metric: Metric, case: Case, inputs: Inputs) -> bytes | None:
-    """Return the key of one metric's outcome on one case; None if it must not be cached."""
-    if metric.version is None:
-        return None
-    parts: list[object] = [metric.signature]
-    for name in sorted(fields_read(metric, case)):
-        if name not in inputs.files:
-            parts.append((name, case[name]))
-        elif digest := inputs.files[name]["sha256"]:
-            # Some readers go by the extension, so it is part of the content.
-            parts.append((name, digest, Path(case.written_path(name) or "").suffix))
-        else:
-            return None
-    if metric.reads is None:
-        paths = [str(case.path(name)) for name in inputs.files]
-        parts += [case.id, case.labels, case.expectations, paths]
-    digest = data_sha256(parts)
-    return hashlib.sha256(digest.encode()).digest() if digest else None
 
 
 def _is_damage(error: sqlite3.Error) -> bool:
@@ -127,13 +105,13 @@ class Cache:
             self.trouble += ". It is damaged, and the next run rebuilds it"
             self._discard()
 
-    def get(self, key: bytes | None) -> Outcome | None:
+    def get(self, keys: Keys | None) -> Outcome | None:
         """Return a stored outcome, or None."""
-        if key is None or self._given_up:
+        if keys is None or self._given_up:
             return None
         try:
-            query = self._connect().execute("SELECT data FROM outcomes WHERE key = ?", (key,))
-            rows = query.fetchall()
+            query = "SELECT data FROM outcomes WHERE key IN (?, ?)"
+            rows = self._connect().execute(query, (keys.content, keys.place)).fetchall()
             return Outcome(**json.loads(zlib.decompress(rows[0][0]))) if rows else None
         except sqlite3.Error as error:
             self._give_up(error)
@@ -141,10 +119,12 @@ class Cache:
             self.trouble = f"the cache {self.path} has damaged entries; rebuilding them"
         return None
 
-    def put(self, key: bytes | None, outcome: Outcome) -> None:
-        """Store an outcome at once, unless it is an error."""
-        if key is None or self._given_up or outcome.error is not None or not outcome.repeatable:
+    def put(self, keys: Keys | None, outcome: Outcome) -> None:
+        """Store an outcome at once, unless it is an error or depends on more than its keys."""
+        trusted = outcome.error is None and outcome.repeatable and not outcome.undeclared_reads
+        if keys is None or self._given_up or not trusted:
             return
+        key = keys.place if outcome.opened_by_path else keys.content
         data = zlib.compress(json.dumps(vars(outcome), separators=(",", ":")).encode(), 1)
         try:
             self._connect().execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", (key, data))

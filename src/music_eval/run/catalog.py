@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
-from music_eval.compat import named_gates
-from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.builtin import BUILTIN_METRICS, DEFAULT_FIELD
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations, fields_of
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import Evidence, flatten
 from music_eval.core.gates import Gate, gates_from_bounds
+from music_eval.core.kind import Kind
 from music_eval.core.metric import Metric, declaration_faults
-from music_eval.core.registry import PluginLoadError, metric_registry
+from music_eval.core.registry import (
+    DEFAULT_METRICS_GROUP,
+    PluginLoadError,
+    installed_entries,
+    metric_registry,
+)
 
 EVERY_METRIC = "*"
 
@@ -64,16 +71,31 @@ class Catalog:
 
     def __init__(self, options: Mapping[str, Any] | None = None, given: Iterable[Any] = ()) -> None:
         self.registry = metric_registry()
+        self.declarations = Declarations()
         self._options: dict[str, dict[str, Any]] = {}
         for key, value in flatten(options or {}).items():
             name, _, option = key.partition(".")
             if not option:
                 raise UsageError(f"write an option as METRIC.OPTION, found {quoted(key)}")
             self._options.setdefault(name, {})[option] = value
-        self.given = {metric.name: metric for metric in map(as_metric, given)}
+        self.given: dict[str, Metric] = {}
+        for metric in map(as_metric, given):
+            self._refuse_clash(metric)
+            self.given[metric.name] = metric
         self._metrics = {name: self._configured(metric) for name, metric in self.given.items()}
         for name in self._options.keys() - {EVERY_METRIC}:
             self[name]  # a misspelt option is an error even if its metric does not run
+
+    def _refuse_clash(self, metric: Metric) -> None:
+        """A metric object may refine the built-in one of its name, but not replace it."""
+        other = self.given.get(metric.name)
+        if other is None and metric.name in BUILTIN_METRICS:
+            other = self.registry.load(metric.name)
+        if other is not None and not isinstance(metric, type(other)):
+            one, two = (f"{type(m).__module__}.{type(m).__qualname__}" for m in (other, metric))
+            raise UsageError(
+                f"the metric name {quoted(metric.name)} is taken by {one} and {two}; rename one"
+            )
 
     def __contains__(self, name: str) -> bool:
         return name in self._metrics or name in self.registry
@@ -98,12 +120,23 @@ class Catalog:
         return metric
 
     def _configured(self, metric: Metric) -> Metric:
+        self.declarations.add(fields_of(metric), f'metric "{metric.name}"')
         shared = self._options.get(EVERY_METRIC, {})
         options = {
             name: value for name, value in shared.items() if name in metric.declared_options()
         }
         options.update(self._options.get(metric.name, {}))
         return metric.with_options(**options) if options else metric
+
+    def check_shared_options(self) -> None:
+        """Refuse a ``*.option`` that no metric has, since it would change nothing in silence."""
+        for option in self._options.get(EVERY_METRIC, {}):
+            names = dict.fromkeys([*self._metrics, *self.registry.names()])
+            if not any(option in self[name].declared_options() for name in names):
+                known = {own for name in names for own in self[name].declared_options()}
+                raise UsageError(
+                    f"no metric has the option {quoted(option)}{suggestion(option, known)}"
+                )
 
     def _suggest_path(self, path: str) -> str:
         name = path.partition(".")[0]
@@ -113,21 +146,44 @@ class Catalog:
     def check_gate(self, gate: Gate) -> None:
         """Raise `UsageError` unless the gate names a measure that it can test."""
         metric = self.get(gate.metric)
-        if metric and gate.measure in metric.measures_by_path:
-            gate.check_against(metric.measures_by_path[gate.measure])
+        if metric and (measure := metric.declaration(gate.measure)):
+            gate.check_against(measure)
+        elif metric and gate.measure in metric.measures_by_path:
+            raise UsageError(f"gate on one instance of {gate.path}: put a name in place of {{…}}")
         elif not (metric and metric.open_ended and gate.measure):
             hint = self._suggest_path(gate.path) or "; list-metrics --verbose shows every path"
             raise UsageError(f"unknown measure {quoted(gate.path)}{hint}")
+
+    @cached_property
+    def _default_fields(self) -> dict[str, str]:
+        """Metric → the field that makes it a default; "" if it has no needs."""
+        fields = {name: field for name, field in DEFAULT_FIELD.items() if field}
+        for name in sorted(entry.name for entry in installed_entries(DEFAULT_METRICS_GROUP)):
+            fields[name] = next(iter(self[name].needs), "")
+        return fields
+
+    def defaults(self, case: Case) -> Iterator[str]:
+        """Yield the metrics that a case gets when none is named."""
+        for name, field in self._default_fields.items():
+            if not field or (field in case and not case.is_context(field)):
+                metric = self[name]
+                if metric.covers(case) and metric.runs_by_default(case):
+                    yield name
+
+    @cached_property
+    def short_gates(self) -> dict[str, Kind]:
+        """Each short name of an expectation, with the kind that interprets it."""
+        return {name: kind for kind in self.declarations.kinds for name in kind.expectations}
 
     def expectation_faults(self, expectations: Mapping[str, Any]) -> list[str]:
         """Return all that is wrong with one case's expectations."""
         faults = []
         for key, value in expectations.items():
             try:
-                if key in named_gates.NAMES:
-                    named_gates.check_named(key, value)
+                if key in self.short_gates:
+                    self.short_gates[key].gates({key: value})
                 elif "." not in key:
-                    hint = suggestion(key, named_gates.NAMES) or self._suggest_path(key)
+                    hint = suggestion(key, self.short_gates) or self._suggest_path(key)
                     raise UsageError(f"unknown expectation {quoted(key)}{hint}")
                 elif value is not None:
                     for gate in gates_from_bounds(key, value):
@@ -136,13 +192,25 @@ class Catalog:
                 faults.append(str(error))
         return list(dict.fromkeys(faults))
 
+    def manifest_gates(self, expectations: Mapping[str, Any]) -> list[Gate]:
+        """Return the gates of expectations that were checked: named ones first, then paths."""
+        kinds = self.declarations.kinds if expectations else ()
+        return [gate for kind in kinds for gate in kind.gates(expectations)] + [
+            gate
+            for key, bounds in expectations.items()
+            if "." in key and bounds is not None
+            for gate in gates_from_bounds(key, bounds)
+        ]
 
-def manifest_gates(expectations: Mapping[str, Any]) -> list[Gate]:
-    """Return the gates of expectations that were checked: named ones first, then paths."""
-    by_path = [
-        gate
-        for key, bounds in expectations.items()
-        if "." in key and bounds is not None
-        for gate in gates_from_bounds(key, bounds)
-    ]
-    return named_gates.named_gates(expectations) + by_path
+    def idle_expectations(self, expectations: Mapping[str, Any]) -> list[str]:
+        """Return a sentence for each expectation that looks like a gate and is none."""
+        idle = []
+        for key, value in expectations.items():
+            bounds = value if isinstance(value, Mapping) else {}
+            nulls = [key] if value is None else [f"{key}: {b}" for b in bounds if bounds[b] is None]
+            idle += [
+                f"{quoted(n)} is null, so it checks nothing; give a limit or remove it"
+                for n in nulls
+            ]
+        kinds = self.declarations.kinds if expectations else ()
+        return idle + [text for kind in kinds for text in kind.idle_expectations(expectations)]

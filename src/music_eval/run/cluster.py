@@ -20,7 +20,8 @@ from music_eval.core.errors import MusicEvalError
 from music_eval.core.extras import require
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, crashed
-from music_eval.run.cache import Cache, cache_key
+from music_eval.run.cache import Cache
+from music_eval.run.cache_keys import Keys, cache_keys
 from music_eval.run.inputs import Inputs, identify_inputs
 from music_eval.run.measuring import Measured, Stream
 from music_eval.run.plan import Task
@@ -94,8 +95,8 @@ class _Dispatcher:
         task = replace(task, case=replace(task.case, folder=task.case.folder.absolute()))
         self._submit(position, task, None if self.cache else Measured())
 
-    def _key(self, task: Task, name: str, inputs: Inputs) -> bytes | None:
-        return cache_key(self.job.metrics[name], task.case, inputs)
+    def _key(self, task: Task, name: str, inputs: Inputs) -> Keys | None:
+        return cache_keys(self.job.metrics[name], task.case, inputs)
 
     def _look_up(self, task: Task, inputs: Inputs) -> Measured:
         hits = {
@@ -128,7 +129,11 @@ class _Dispatcher:
                 return position, known
             self._submit(position, task, known)
             return None
-        if known.outcomes and answer.inputs.files != known.inputs.files:  # changed meanwhile
+        if known.outcomes and (answer.inputs.files, answer.inputs.decoders) != (
+            known.inputs.files,
+            known.inputs.decoders,
+        ):
+            # A file changed meanwhile, or this worker has another decoder.
             self._submit(position, task, Measured())
             return None
         for name in task.metrics:

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from music_eval.core.errors import InputError, os_cause
-from music_eval.core.fields import FILE_FIELDS
+from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error
 from music_eval.core.text import file_size
-from music_eval.formats.audio import decoder_needed
 from music_eval.run.catalog import BrokenMetric
 from music_eval.run.inputs import fields_read
 from music_eval.run.plan import Plan
+
+
+def _fault(path: Path, field: Field, is_read: bool, plan: Plan) -> str | None:
+    try:
+        if not file_size(path):
+            return "is empty (0 bytes)"
+        lacking = (kind.missing_decoder(field, path) for kind in plan.kinds if is_read)
+        return next(filter(None, lacking), None)
+    except InputError as error:
+        return error.cause
+    except OSError as error:
+        return os_cause(error)
 
 
 def foreseeable_faults(plan: Plan) -> Iterator[InputError]:
@@ -22,17 +34,9 @@ def foreseeable_faults(plan: Plan) -> Iterator[InputError]:
     for task in plan.tasks:
         case = task.case
         read = {name for metric in task.metrics for name in fields_read(plan.metrics[metric], case)}
-        for name in FILE_FIELDS:
-            path = case.path(name)
-            if path is None or (case.is_context(name) and name not in read):
+        for address, field in case.files().items():
+            path = case.path(address)
+            if path is None or (case.is_context(field) and field not in read):
                 continue
-            try:
-                fault = None if file_size(path) else "is empty (0 bytes)"
-                if name in ("audio", "reference") and name in read:
-                    fault = fault or decoder_needed(path)
-            except InputError as error:
-                fault = error.cause
-            except OSError as error:
-                fault = os_cause(error)
-            if fault:
-                yield case_error(case, f"{name} {case.written_path(name)}: {fault}")
+            if fault := _fault(path, field, field in read, plan):
+                yield case_error(case, f"{address} {case.written_path(address)}: {fault}")

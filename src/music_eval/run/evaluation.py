@@ -5,13 +5,16 @@ from __future__ import annotations
 import contextlib
 import time
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from music_eval.core.errors import MusicEvalWarning
 from music_eval.core.files import make_folder
 from music_eval.core.gates import parse_gate
-from music_eval.core.text import StrPath
+from music_eval.core.outcome import finding_data
+from music_eval.core.text import StrPath, listed_names
+from music_eval.core.watching import remedy
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
@@ -19,7 +22,8 @@ from music_eval.run.assembly import describe_metric, describe_run, report_head
 from music_eval.run.catalog import Catalog
 from music_eval.run.execution import Execution
 from music_eval.run.judging import judge
-from music_eval.run.measuring import Stream
+from music_eval.run.levels import Levels
+from music_eval.run.measuring import Measured, Stream
 from music_eval.run.plan import Plan, Task, make_plan
 from music_eval.run.progress import with_progress
 from music_eval.run.shards import describe_shard
@@ -30,6 +34,14 @@ def _listed(items: str | Iterable[Any]) -> list[Any]:
     return [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
 
 
+def _chosen_metrics(metrics: str | Iterable[Any]) -> Iterator[Any]:
+    for item in _listed(metrics):
+        if isinstance(item, str):
+            yield from filter(None, map(str.strip, item.split(",")))
+        else:
+            yield item() if isinstance(item, type) else item
+
+
 def plan_evaluation(
     source: Any,
     *,
@@ -38,33 +50,45 @@ def plan_evaluation(
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
     gate_by: str | Iterable[str] = (),
+    warn: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
+    output: StrPath | None = None,
 ) -> Plan:
     """Check everything that `evaluate` would, and return what it would do."""
-    if isinstance(metrics, str):
-        metrics = [name.strip() for name in metrics.split(",") if name.strip()]
-    chosen = (
-        [] if metrics is None else [m() if isinstance(m, type) else m for m in _listed(metrics)]
-    )
+    chosen = [] if metrics is None else list(_chosen_metrics(metrics))
     catalog = Catalog(options, given=(metric for metric in chosen if not isinstance(metric, str)))
     named = None if metrics is None else [m if isinstance(m, str) else m.name for m in chosen]
     parsed = list(dict.fromkeys(parse_gate(gate) for gate in _listed(gates)))
-    return make_plan(
-        gather_cases(source, reference, catalog), catalog, named, parsed, _listed(gate_by)
-    )
+    levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
+    found = gather_cases(source, reference, catalog, output)
+    plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
+    for finding in found.findings:
+        if levels.applied(finding_data(finding))["severity"] != "notice":
+            warnings.warn(finding.message, MusicEvalWarning, stacklevel=3)
+    return replace(plan, levels=levels, findings=found.findings, skipped=found.skipped)
+
+
+def _cache_warnings(plan: Plan, measured: Measured) -> Iterator[str]:
+    if measured.cache_trouble:
+        yield measured.cache_trouble
+    for name, outcome in measured.outcomes.items():
+        for read in outcome.undeclared_reads if plan.metrics[name].version else ():
+            yield f'metric "{name}" is not cached: it {remedy(read)}'
 
 
 def _measured(
     plan: Plan, tasks: Sequence[Task], execution: Execution, output: StrPath | None
 ) -> Stream:
-    """Yield each task's evidence, with a progress bar and at most one warning about the cache."""
+    """Yield each task's evidence, with a progress bar and each warning about the cache once."""
     cache = execution.open_cache(output)
-    warned = False
+    warned = set()
     try:
         with contextlib.closing(execution.measure(tasks, plan.metrics, cache)) as stream:
             for position, measured in with_progress(stream, len(tasks), show=execution.progress):
-                if measured.cache_trouble and not warned:
-                    warnings.warn(measured.cache_trouble, MusicEvalWarning, stacklevel=4)
-                    warned = True
+                for message in _cache_warnings(plan, measured) if cache else ():
+                    if message not in warned:
+                        warnings.warn(message, MusicEvalWarning, stacklevel=4)
+                        warned.add(message)
                 yield position, measured
     finally:
         if cache:
@@ -82,7 +106,7 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
     reused = 0
     with contextlib.closing(_measured(plan, tasks, execution, output)) as stream:
         for position, measured in stream:
-            result = judge(tasks[position], measured, plan.metrics, plan.gates)
+            result = judge(tasks[position], measured, plan)
             results[position] = result
             columns.add(position, result)
             views[position] = [
@@ -97,8 +121,10 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
         "measured": sum(len(task.metrics) for task in tasks) - reused,
     }
     head = report_head(run, described, columns, () if execution.shard else plan.gates, plan.gate_by)
+    head["findings"] = [plan.levels.applied(finding_data(found)) for found in plan.findings]
+    head["skipped"] = [{"path": s.path.as_posix(), "reason": s.reason} for s in plan.skipped]
     if execution.shard:
-        head["shard"] = describe_shard(plan, index, count)
+        head["shard"] = describe_shard(plan, index, count, execution.run_id)
     return Report(head, results, views=views, cases=[task.case for task in tasks], columns=columns)
 
 
@@ -110,23 +136,45 @@ def evaluate(
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
     gate_by: str | Iterable[str] = (),
+    warn: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
+    fail_on_warning: bool = False,
     output: StrPath | None = None,
-    **execution: Any,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    cache: StrPath | bool | None = None,
+    scheduler: str | None = None,
+    shard: tuple[int, int] | None = None,
+    run_id: str | None = None,
+    progress: bool = False,
+    command: Sequence[str] | None = None,
 ) -> Report:
     """Run metrics on cases, judge their gates and return the report.
 
     Parameters
     ----------
-    source : a manifest; audio or chart files or folders; ``(samples, rate)``; or cases, as
-        `Case` objects or as dicts with a manifest line's fields
+    source : a manifest; files or folders; ``(samples, rate)``; or cases, as `Case` objects or as
+        dicts with a manifest line's fields
     reference : a folder paired by relative name, one file, or ``(samples, rate)``
-    metrics : names, or `Metric` objects; by default every built-in one that needs no weights
+    metrics : names, or `Metric` objects; by default those that apply and need no weights
     options : ``{"metric.option": value}``; ``*.option`` sets it on every metric that has it
     gates : such as ``"integrity.peak_dbfs<=-1"`` or ``"mean(transcription.standard.f1)>=0.8"``
     gate_by : labels for whose every value the ``mean(…)`` gates must hold too
+    warn, ignore : codes of notices to raise to warnings, and of warnings to lower to notices
+    fail_on_warning : fail the run on a warning about a case or about the whole run
     output : a folder for report.json, report.md and report.html; by default nothing is written
-    **execution : ``jobs``, ``timeout``, ``cache``, ``scheduler``, ``shard``, ``progress``: see
-        `Execution`
+    jobs : worker processes; None measures in this process
+    timeout : seconds that one metric may take on one case
+    cache : a folder for results; by default one inside `output`, if any; False for none
+    scheduler : a Dask scheduler's address, in place of `jobs`
+    shard : (I, N) evaluates every Nth case from the Ith, for `merge_reports`
+    run_id : any text, such as a commit; only shards with the same one merge
+    progress : show a bar on stderr during long runs
+    command : the command line, for the report's ``run``
+
+    Returns
+    -------
+    The `Report`. Its `passed` says whether every case and gate held.
 
     Raises
     ------
@@ -139,13 +187,23 @@ def evaluate(
     >>> evaluate((tone, 48_000), gates="integrity.peak_dbfs<=-1").passed
     True
     """
-    settings = Execution(**execution)
+    execution = Execution(jobs, timeout, cache, scheduler, shard, progress, command, run_id)
     plan = plan_evaluation(
-        source, reference=reference, metrics=metrics, options=options, gates=gates, gate_by=gate_by
+        source,
+        reference=reference,
+        metrics=metrics,
+        options=options,
+        gates=gates,
+        gate_by=gate_by,
+        warn=warn,
+        ignore=ignore,
+        output=output,
     )
     if output is not None:
         make_folder(output)
-    report = run_plan(plan, settings, output)
+    report = run_plan(plan, execution, output)
+    if fail_on_warning:
+        report.fail_on_warning()
     if output is not None:
         report.write(output)
     return report

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
-from music_eval.core.errors import UsageError
+from music_eval.core.errors import UsageError, suggestion
 from music_eval.core.metric import Metric
 from music_eval.core.text import StrPath
 from music_eval.run.cache import FOLDER_IN_OUTPUT, Cache
@@ -28,6 +29,7 @@ class Execution:
     shard : (I, N) evaluates every Nth case from the Ith, for `merge_reports`
     progress : show a bar on stderr during long runs
     command : the command line, for the report's ``run``
+    run_id : only shards with the same one merge
     """
 
     jobs: int | None = None
@@ -37,6 +39,7 @@ class Execution:
     shard: tuple[int, int] | None = None
     progress: bool = False
     command: Sequence[str] | None = None
+    run_id: str | None = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -72,3 +75,12 @@ class Execution:
         memory = sum(metric.memory_bytes for metric in metrics.values())
         jobs = jobs_that_fit(min(self.jobs or 1, len(tasks)), memory)
         return measure_in_workers(tasks, metrics, cache, jobs, self.timeout)
+
+
+def execution_from(keywords: Mapping[str, Any], caller: str) -> Execution:
+    """Return the `Execution` that a public function was given as ``**execution``."""
+    known = [own.name for own in fields(Execution)]
+    if unknown := sorted(keywords.keys() - set(known)):
+        hint = suggestion(unknown[0], known)
+        raise TypeError(f"{caller}() got an unexpected keyword argument {unknown[0]!r}{hint}")
+    return Execution(**keywords)

@@ -1,32 +1,49 @@
-"""The identity of a case's inputs: what was written, and a hash of what is there."""
+"""The identity of a case's inputs: what was written, a hash of what is there, and its decoder."""
 
 from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations
 from music_eval.core.errors import InputError, os_cause
-from music_eval.core.fields import FILE_FIELDS
+from music_eval.core.fields import Field
 from music_eval.core.files import file_sha256
+from music_eval.core.kind import Kind
 from music_eval.core.metric import Metric
 from music_eval.core.text import file_size
+from music_eval.core.watching import NAME
+from music_eval.reports.shapes import InputFile
 
 Stamp = tuple[int, ...]
+
+_EXTRA = Field("extra")
+_REMEMBERED_BYTES = 1 << 20
 
 
 @dataclass
 class Inputs:
-    """Per file field: its ``path`` and ``sha256`` for the report, and why it is unusable, if so."""
+    """A case's inputs by address: a field's name, ``field.name``, or ``extra.key``.
 
-    files: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    Attributes
+    ----------
+    files : as they stand in the report
+    faults : why one is unusable
+    decoders : what besides its content decides how one reads
+    stamps : path → the state in which it was hashed
+    """
+
+    files: dict[str, InputFile] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
+    decoders: dict[str, str] = field(default_factory=dict)
     stamps: dict[str, Stamp] = field(default_factory=dict)
 
     def unchanged(self) -> bool:
@@ -35,6 +52,23 @@ class Inputs:
             return all(_stamp(path) == stamp for path, stamp in self.stamps.items())
         except OSError:
             return False
+
+    def add_file(self, address: str, written: str, path: Path, own: Field) -> None:
+        """Hash a file, or note why that cannot be done."""
+        digest = None
+        try:
+            digest, self.stamps[str(path)] = stamped_sha256(str(path))
+            self.decoders[address] = "".join(kind.decoder(own, path) for kind in _kinds())
+        except InputError as error:
+            self.faults[address] = f"{written}: {error.cause}"
+        except OSError as error:
+            self.faults[address] = f"{written}: {os_cause(error)}"
+        self.files[address] = {"path": written, "sha256": digest}
+
+
+@lru_cache(maxsize=1)
+def _kinds() -> list[Kind]:
+    return Declarations().kinds
 
 
 def _stamp(path: str) -> Stamp:
@@ -45,6 +79,13 @@ def _stamp(path: str) -> Stamp:
 @lru_cache(maxsize=256)
 def _shared_file_sha256(path: str, stamp: Stamp) -> str:
     return file_sha256(path)
+
+
+def stamped_sha256(path: str) -> tuple[str, Stamp]:
+    """Return a file's hash, and its state just before."""
+    # Only large files are remembered: a small one can change within one clock tick.
+    large, stamp = file_size(path) > _REMEMBERED_BYTES, _stamp(path)
+    return _shared_file_sha256(path, stamp) if large else file_sha256(path), stamp
 
 
 def _feed(digest: Any, value: Any) -> None:
@@ -58,7 +99,7 @@ def _feed(digest: Any, value: Any) -> None:
         digest.update(f"list {len(value)};".encode())
         for item in value:
             _feed(digest, item)
-    elif value is None or isinstance(value, str | int | float | np.generic):
+    elif value is None or isinstance(value, str | int | float | np.generic | Path):
         digest.update(f"{value!a};".encode())
     else:
         raise TypeError(type(value))
@@ -76,29 +117,44 @@ def data_sha256(value: Any) -> str | None:
 
 def fields_read(metric: Metric, case: Case) -> list[str]:
     """Return the case's fields that can matter to a metric."""
-    if metric.reads is None:
+    if metric.declared_reads is None:
         return list(case.fields)
-    return [name for name in (*metric.needs, *metric.reads) if name in case]
+    names = dict.fromkeys(read.removesuffix(NAME) for read in metric.declared_reads)
+    return [name for name in names if name in case]
+
+
+def _texts_in(value: Any, address: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str | os.PathLike):
+        yield address, os.fspath(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _texts_in(item, f"{address}.{key}")
+
+
+def _add_extra_files(case: Case, inputs: Inputs) -> None:
+    """Hash what ``extra`` names. A plugin may start from the manifest or the working folder."""
+    for address, text in _texts_in(case.extra, "extra"):
+        places = dict.fromkeys(os.path.abspath(os.path.join(f, text)) for f in (case.folder, ""))
+        for number, path in enumerate(filter(os.path.exists, places) if text else ()):
+            own = f"{address}#{number + 1}" if number else address
+            if os.path.isfile(path) and os.access(path, os.R_OK):
+                inputs.add_file(own, text, Path(path), _EXTRA)
+            else:  # a folder's content is unknown, so what reads it is never cached
+                inputs.files[own] = {"path": text, "sha256": None}
 
 
 def identify_inputs(case: Case, metrics: Iterable[Metric]) -> Inputs:
     """Hash a case's files and data. Context that no metric reads is listed but not opened."""
     read = {name for metric in metrics for name in fields_read(metric, case)}
     inputs = Inputs()
-    for name in (name for name in FILE_FIELDS if name in case):
-        written, digest = case.written_path(name), None
-        if written is None:
-            digest = data_sha256(case[name])
-        elif name in read or not case.is_context(name):
-            path = str(case.path(name))
-            try:
-                large = file_size(path) > 1 << 20
-                inputs.stamps[path] = stamp = _stamp(path)
-                # Only large files are remembered: a small one can change within one clock tick.
-                digest = _shared_file_sha256(path, stamp) if large else file_sha256(path)
-            except InputError as error:
-                inputs.faults[name] = f"{written}: {error.cause}"
-            except OSError as error:
-                inputs.faults[name] = f"{written}: {os_cause(error)}"
-        inputs.files[name] = {"path": written, "sha256": digest}
+    for address, own in case.files().items():
+        written, path = case.written_path(address), case.path(address)
+        if written is None or path is None:
+            inputs.files[address] = {"path": None, "sha256": data_sha256(case.file_value(address))}
+        elif own in read or not case.is_context(own):
+            inputs.add_file(address, written, path, own)
+        else:
+            inputs.files[address] = {"path": written, "sha256": None}
+    if "extra" in read:
+        _add_extra_files(case, inputs)
     return inputs

@@ -2,46 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
-from music_eval.compat.named_gates import unmeasured_code, with_duration_error
-from music_eval.compat.names import input_finding_code
-from music_eval.core.evidence import Finding, flatten
+from music_eval.core.evidence import Finding, Severity, flatten
 from music_eval.core.gates import Gate
-from music_eval.core.metric import Metric
-from music_eval.core.outcome import finding_data, unreadable
-from music_eval.run.catalog import manifest_gates
+from music_eval.core.measure import open_declaration
+from music_eval.core.outcome import FindingData, finding_data, unreadable
+from music_eval.reports.shapes import CaseGateOutcome, CaseResult, CheckedGate, Status
 from music_eval.run.measuring import Measured
-from music_eval.run.plan import Task
+from music_eval.run.plan import Plan, Task
 
 
-def _failure(source: str, code: str, message: str) -> dict[str, Any]:
-    return finding_data(Finding(code, "failure", message, source))
+def _finding(source: str, code: str, severity: Severity, message: str) -> FindingData:
+    return finding_data(Finding(code, severity, message, source))
 
 
-def _input_findings(measured: Measured) -> list[dict[str, Any]]:
+def _input_findings(measured: Measured, plan: Plan) -> list[FindingData]:
     reported = [found for outcome in measured.outcomes.values() for found in outcome.input_findings]
-    reported += [unreadable(field, fault) for field, fault in measured.inputs.faults.items()]
-    unique: dict[tuple[str, str], dict[str, Any]] = {}
-    for found in reported:
-        code = input_finding_code(found["field"], found["code"])
-        entry = {key: value for key, value in found.items() if key != "field"}
-        unique.setdefault((code, found["message"]), {**entry, "code": code, "source": "core"})
+    reported += [unreadable(address, fault) for address, fault in measured.inputs.faults.items()]
+    unique: dict[tuple[str, str], FindingData] = {}
+    for address, found in reported:
+        field, _, entry = address.partition(".")
+        own_codes = (kind.finding_code(field, found["code"]) for kind in plan.kinds)
+        renamed = found.copy()
+        renamed["code"] = next(filter(None, own_codes), f"{field}_{found['code']}")
+        renamed["message"] = f"{entry}: {found['message']}" if entry else found["message"]
+        renamed["source"] = "core"
+        unique.setdefault((renamed["code"], renamed["message"]), renamed)
     return list(unique.values())
 
 
 class _Verdict:
     """One case's evidence by full path, and the findings that it gathers."""
 
-    def __init__(self, task: Task, measured: Measured, metrics: Mapping[str, Metric]) -> None:
-        self.task, self.metrics = task, metrics
-        self.findings = _input_findings(measured)
+    def __init__(self, task: Task, measured: Measured, plan: Plan) -> None:
+        self.task, self.metrics = task, plan.metrics
+        self.findings = _input_findings(measured, plan)
         self.missing: dict[str, str] = {}
         self.counts: dict[str, list[float]] = {}
-        self.gates: list[dict[str, str]] = []
         self.stopped: dict[str, str] = {}  # metric → why it gave nothing, or not everything
-        nested = {}
+        nested: dict[str, dict[str, Any]] = {}
         for name, outcome in measured.outcomes.items():
             self.findings += outcome.findings
             self.counts.update({f"{name}.{path}": pair for path, pair in outcome.counts.items()})
@@ -51,36 +51,45 @@ class _Verdict:
             if outcome.values is not None:
                 nested[name] = outcome.values
             else:
-                lost = (m.path for m in metrics[name].measures if m.is_numeric)
+                lost = (m.path for m in self.metrics[name].measures if m.is_numeric)
                 self.missing.update({f"{name}.{path}": self.stopped[name] for path in lost})
-        self._explain_stops(bool(nested))
+        self._explain_stops()
         for name in task.lacking:
-            absent = metrics[name].absent_needs(task.case)
-            self.stopped[name] = (
-                f'the case has no "{absent[0]}"'
-                if absent
-                else f'"{name}" is for another kind of case'
-            )
-            if nested and metrics[name].empty_when_absent and metrics[name].covers(task.case):
+            metric = self.metrics[name]
+            absent = metric.absent_needs(task.case)
+            why = f'the case has no "{absent[0]}"' if absent else "it is for another kind of case"
+            self.stopped[name] = why
+            if name in plan.named:
+                self.findings.append(_finding(name, "not_run", "notice", f"not run: {why}"))
+            if nested and metric.empty_when_absent and metric.covers(task.case):
                 nested[name] = {}
-        ordered = {name: nested[name] for name in metrics if name in nested}
-        self.nested = with_duration_error(ordered, task.case.expectations)
+        self.nested = {name: nested[name] for name in self.metrics if name in nested}
 
-    def _explain_stops(self, anything_measured: bool) -> None:
+    def _explain_stops(self) -> None:
         """A metric that gave up fails the case, unless a finding already says what is wrong."""
-        if anything_measured and not any(found["severity"] == "failure" for found in self.findings):
+        if not any(found["severity"] == "failure" for found in self.findings):
             self.findings += [
-                _failure(name, "not_measured", why) for name, why in self.stopped.items()
+                _finding(name, "not_measured", "failure", why) for name, why in self.stopped.items()
             ]
 
-    def check(self, gate: Gate, *, required: bool) -> None:
+    def _note_absence(self, gate: Gate) -> None:
+        """Count a gated measure as missing if its metric stopped short of it."""
+        own = open_declaration(gate.measure, self.metrics[gate.metric].measures)
+        why = self.stopped.get(gate.metric) or (
+            own and self.missing.get(f"{gate.metric}.{own.path}")
+        )
+        if why:
+            self.missing.setdefault(gate.path, why)
+
+    def check(self, gate: Gate, *, required: bool) -> CheckedGate | None:
         """Judge one gate. One that is not `required` passes over a measure that does not apply."""
         values = flatten(self.nested.get(gate.metric, {}))
         value = values.get(gate.measure)
-        if value is None and gate.metric in self.stopped:
-            self.missing.setdefault(gate.path, self.stopped[gate.metric])
+        if value is None:
+            self._note_absence(gate)
         if gate.function:
-            return
+            return None
+        outcome: CaseGateOutcome
         if gate.measure not in values and gate.path not in self.missing and not required:
             outcome = "inapplicable"
         elif gate.passes(value):
@@ -88,54 +97,54 @@ class _Verdict:
         else:
             outcome = "fail"
             self._report_breach(gate, value)
-        self.gates.append({"gate": str(gate), "outcome": outcome})
+        return {"gate": str(gate), "outcome": outcome}
 
     def _report_breach(self, gate: Gate, value: Any) -> None:
         if value is not None:
-            finding = _failure(gate.metric, gate.code, gate.breach(value))
+            code, message = gate.code, gate.breach(value)
         else:
             reason = self.missing.get(gate.path, "the measure has no value for this case")
-            shared_code = None if gate.metric in self.stopped else unmeasured_code(gate)
+            shared_code = None if gate.metric in self.stopped else gate.unmeasured_code
             if shared_code and any(found["code"] == shared_code for found in self.findings):
                 return
-            finding = _failure(
-                gate.metric, shared_code or "gate_unmeasured", f"{gate} cannot be checked: {reason}"
-            )
-        if finding not in self.findings:
+            code, message = shared_code or "gate_unmeasured", f"{gate} cannot be checked: {reason}"
+        if (finding := _finding(gate.metric, code, "failure", message)) not in self.findings:
             self.findings.append(finding)
 
 
-def judge(
-    task: Task, measured: Measured, metrics: Mapping[str, Metric], run_gates: Sequence[Gate]
-) -> dict[str, Any]:
-    """Return a case's entry in ``results``."""
-    case = task.case
-    verdict = _Verdict(task, measured, metrics)
-    own_gates = manifest_gates(case.expectations)
-    for gate in own_gates:
-        verdict.check(gate, required=True)
-    for gate in run_gates:
-        if gate.metric in (*task.metrics, *task.lacking):
-            verdict.check(gate, required=False)
-    order = {name: position for position, name in enumerate(("core", *task.metrics, *task.lacking))}
-    findings = sorted(verdict.findings, key=lambda found: order[found["source"]])
+def _status(findings: list[FindingData]) -> Status:
     severities = {found["severity"] for found in findings}
-    return {
+    return "fail" if "failure" in severities else "warning" if "warning" in severities else "pass"
+
+
+def judge(task: Task, measured: Measured, plan: Plan) -> CaseResult:
+    """Return a case's entry in ``results``."""
+    case, names = task.case, (*task.metrics, *task.lacking)
+    verdict = _Verdict(task, measured, plan)
+    own_gates = [verdict.check(gate, required=True) for gate in task.gates]
+    run_gates = [verdict.check(gate, required=False) for gate in plan.gates if gate.metric in names]
+    verdict.findings += [_finding("core", "idle_expectation", "warning", why) for why in task.idle]
+    order = {name: position for position, name in enumerate(("core", *names))}
+    findings = sorted(map(plan.levels.applied, verdict.findings), key=lambda f: order[f["source"]])
+    result: CaseResult = {
         "id": case.id,
-        "audio": case.written_path("audio"),
-        "status": "fail" if "failure" in severities else "warning" if severities else "pass",
+        "status": _status(findings),
         "metrics": verdict.nested,
-        "findings": findings,
-        "dropouts": [gap for outcome in measured.outcomes.values() for gap in outcome.dropouts],
+        "findings": [found for found in findings if found["severity"] != "notice"],
+        "notices": [found for found in findings if found["severity"] == "notice"],
         "prompt": case.prompt,
         "negative_prompts": list(case.negative_prompts),
         "seed": case.seed,
-        "reference": case.written_path("reference"),
         "labels": {dimension: list(values) for dimension, values in case.labels.items()},
         "source": case.source,
         "missing": verdict.missing,
         "counts": verdict.counts,
-        "gates": verdict.gates[: len(own_gates)],
-        "run_gates": verdict.gates[len(own_gates) :],
+        "gates": list(filter(None, own_gates)),
+        "run_gates": list(filter(None, run_gates)),
         "inputs": measured.inputs.files,
     }
+    paths = {address: case.written_path(address) for address in case.files()}
+    added = {key: value for kind in plan.kinds for key, value in kind.result_keys(paths).items()}
+    for outcome in measured.outcomes.values():
+        added.update({key: [*added.get(key, ()), *rows] for key, rows in outcome.lists.items()})
+    return cast(CaseResult, {"id": case.id, **added, **result})

@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
-from music_eval.run.cache import Cache, cache_key
+from music_eval.core.watching import forget, watched
+from music_eval.run.cache import Cache
+from music_eval.run.cache_keys import cache_keys
 from music_eval.run.inputs import Inputs, identify_inputs
 from music_eval.run.plan import Task
 
@@ -37,10 +39,10 @@ def measure_task(
 
     `announce` is told the position of each metric before it starts.
     """
-    case = task.case.with_fields()  # a fresh memory, which is freed with this call
-    measured = Measured(identify_inputs(case, (metrics[name] for name in task.metrics)))
+    case = watched(task.case)
+    measured = Measured(identify_inputs(task.case, (metrics[name] for name in task.metrics)))
     for position, name in enumerate(task.metrics):
-        key = cache_key(metrics[name], case, measured.inputs) if cache else None
+        key = cache_keys(metrics[name], task.case, measured.inputs) if cache else None
         outcome = settled.get(name) if settled else None
         if outcome is None and cache and (outcome := cache.get(key)):
             measured.reused += 1
@@ -52,6 +54,7 @@ def measure_task(
             if cache:
                 cache.put(key, outcome)
         measured.outcomes[name] = outcome
+    forget(case)
     measured.cache_trouble = cache.trouble if cache else None
     return measured
 

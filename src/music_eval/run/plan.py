@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from music_eval.core.builtins import DEFAULT_FIELD
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
-from music_eval.core.fields import folded
+from music_eval.core.evidence import Finding
 from music_eval.core.gates import Gate
+from music_eval.core.kind import Kind, Skipped
 from music_eval.core.manifest import case_error, duplicate_ids
 from music_eval.core.metric import Metric
-from music_eval.run.catalog import Catalog, manifest_gates
+from music_eval.core.rules import folded
+from music_eval.run.catalog import Catalog
+from music_eval.run.levels import Levels
 
 
 @dataclass(frozen=True)
@@ -20,57 +22,69 @@ class Task:
     """One case and its metrics, in order.
 
     `metrics` are to be run. `lacking` cover the case, but it has not got a field that they need.
+    `gates` come from its expectations, and `idle` says which of those check nothing.
     """
 
     case: Case
     metrics: tuple[str, ...]
     lacking: tuple[str, ...] = ()
+    gates: tuple[Gate, ...] = ()
+    idle: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Plan:
-    """A run that is known to be possible. `gates` are those given for the whole run."""
+    """A run that is known to be possible.
+
+    Attributes
+    ----------
+    gates, findings : those about the whole run
+    named : the metrics that were asked for by name
+    skipped : the files in its folders that no case holds
+    """
 
     tasks: Sequence[Task]
     metrics: dict[str, Metric]
     gates: Sequence[Gate]
     gate_by: Sequence[str]
+    kinds: Sequence[Kind]
+    named: Sequence[str] = ()
+    levels: Levels = field(default_factory=Levels)
+    findings: Sequence[Finding] = ()
+    skipped: Sequence[Skipped] = ()
 
 
 def _is_subject(metric: Metric, case: Case) -> bool:
     return metric.covers(case) and not (metric.needs and case.is_context(metric.needs[0]))
 
 
-def _defaults(case: Case, catalog: Catalog) -> Iterator[str]:
-    for name, field in DEFAULT_FIELD.items():
-        if field is not None and field in case and not case.is_context(field):
-            metric = catalog[name]
-            if metric.covers(case) and metric.runs_by_default(case):
-                yield name
-
-
 def _choose(
     case: Case, catalog: Catalog, named: Sequence[str] | None, gates: Sequence[Gate]
 ) -> Task:
     wanted = (
-        list(_defaults(case, catalog))
+        list(catalog.defaults(case))
         if named is None
         else [n for n in named if catalog[n].covers(case)]
     )
     wanted += [gate.metric for gate in gates if _is_subject(catalog[gate.metric], case)]
-    wanted += [gate.metric for gate in manifest_gates(case.expectations)]
+    own_gates = tuple(catalog.manifest_gates(case.expectations))
+    wanted += [gate.metric for gate in own_gates]
     names = dict.fromkeys(wanted)
     runnable = tuple(
         n for n in names if catalog[n].covers(case) and not catalog[n].absent_needs(case)
     )
-    return Task(case, runnable, tuple(name for name in names if name not in runnable))
+    lacking = tuple(name for name in names if name not in runnable)
+    idle = tuple(catalog.idle_expectations(case.expectations))
+    return Task(case, runnable, lacking, own_gates, idle)
 
 
 def _nothing_applies(task: Task, catalog: Catalog, named: Sequence[str] | None) -> InputError:
     for name in [*task.lacking, *(named or ())]:
         if absent := catalog[name].absent_needs(task.case):
             return case_error(task.case, f'no metric applies: "{name}" needs "{absent[0]}"')
-    hint = '; an annotation needs its "task"' if "annotation" in task.case else ""
+    fitting = [name for name in catalog.registry.names() if _is_subject(catalog[name], task.case)]
+    hint = f"; name one with --metrics, such as {fitting[0]}" if fitting and not named else ""
+    hint += "".join(kind.hint(task.case.fields) for kind in catalog.declarations.kinds)
     return case_error(
         task.case, f"no metric applies to its fields ({', '.join(task.case.fields)}){hint}"
     )
@@ -104,7 +118,7 @@ def make_plan(
 ) -> Plan:
     """Return the plan for a run, or raise if anything that was asked for could not be done.
 
-    `named` lists the metrics to run; None gives each case the built-in ones that apply.
+    `named` lists the metrics to run; None gives each case the default ones that apply.
     """
     if not cases:
         raise InputError("there are no cases to evaluate")
@@ -124,6 +138,7 @@ def make_plan(
         raise InputErrors(errors)
 
     tasks = [_choose(case, catalog, named, gates) for case in cases]
+    catalog.check_shared_options()
     users: dict[str, list[Case]] = {name: [] for name in named or ()}
     for task in tasks:
         for name in task.metrics:
@@ -139,4 +154,5 @@ def make_plan(
     for name, its_cases in users.items():
         if its_cases:
             catalog[name].check(its_cases)
-    return Plan(tasks, {name: catalog[name] for name in users}, gates, gate_by)
+    metrics = {name: catalog[name] for name in users}
+    return Plan(tasks, metrics, gates, gate_by, catalog.declarations.kinds, named or ())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from multiprocessing.connection import wait
+from typing import Any
 
 from music_eval.core.metric import Metric
 from music_eval.run.cache import Cache
@@ -13,6 +15,17 @@ from music_eval.run.worker import Worker
 
 POLL_SECONDS = 0.1
 _SECONDS_TO_FINISH = 5.0
+# Before Python 3.13, Windows waits on at most 63 handles at once.
+_MOST_HANDLES = 60 if sys.platform == "win32" else 1 << 20
+_POLL_SECONDS_PER_BATCH = 0.002
+
+
+def _ready(workers: Iterable[Worker]) -> set[Any]:
+    """Return the handles that need attention, after a short wait for one."""
+    handles = [handle for worker in workers for handle in worker.handles]
+    batches = [handles[at : at + _MOST_HANDLES] for at in range(0, len(handles), _MOST_HANDLES)]
+    pause = POLL_SECONDS if len(batches) == 1 else _POLL_SECONDS_PER_BATCH
+    return {handle for batch in batches for handle in wait(batch, pause)}
 
 
 def measure_in_workers(
@@ -38,9 +51,7 @@ def measure_in_workers(
         for worker in workers:
             feed(worker)
         while busy:
-            ready = set(
-                wait([handle for worker in busy for handle in worker.handles], POLL_SECONDS)
-            )
+            ready = _ready(busy)
             for worker in list(busy):
                 worth_a_look = not ready or timeout_seconds or ready.intersection(worker.handles)
                 if worth_a_look and (measured := worker.collect()):

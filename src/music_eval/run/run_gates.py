@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from music_eval.core.gates import Gate, with_unlabelled
 from music_eval.reports.columns import Columns
+from music_eval.reports.shapes import GateOutcome, LabelValue
 from music_eval.run.summaries import summarise_measures
 
 
-def _case_gate(gate: Gate, outcomes: Mapping[str, int]) -> dict[str, Any]:
+def _case_gate(gate: Gate, outcomes: Mapping[str, int]) -> GateOutcome:
     failed, passed, skipped = (outcomes.get(key, 0) for key in ("fail", "pass", "inapplicable"))
     message = (
         f"{failed} of {failed + passed} case(s) fail" if failed + passed else "it covers no case"
@@ -29,12 +29,12 @@ def _case_gate(gate: Gate, outcomes: Mapping[str, int]) -> dict[str, Any]:
 
 
 def _mean_gate(
-    gate: Gate, columns: Columns, rows: Sequence[int], group: dict[str, str] | None
-) -> dict[str, Any]:
-    summary = summarise_measures(columns, rows, [gate.path]).get(
-        gate.path, {"n": 0, "missing": 0, "mean": None}
+    gate: Gate, columns: Columns, rows: Sequence[int], group: LabelValue | None
+) -> GateOutcome:
+    summary = summarise_measures(columns, rows, [gate.path]).get(gate.path)
+    mean, count, missing = (
+        (summary["mean"], summary["n"], summary["missing"]) if summary else (None, 0, 0)
     )
-    mean, count, missing = summary["mean"], summary["n"], summary["missing"]
     if missing:
         message = f"{missing} of {count + missing} case(s) have no value"
     elif not count:
@@ -58,7 +58,7 @@ def _mean_gate(
 
 def judge_run(
     gates: Sequence[Gate], gate_by: Sequence[str], columns: Columns
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[GateOutcome]:
     """Yield the entries of ``gates``: each gate for the run, and each mean per label value."""
     for gate in gates:
         if not gate.function:

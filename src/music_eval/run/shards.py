@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Any
 
+from music_eval.core.case import Case
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.gates import Gate
 from music_eval.core.metric import signature_differences
@@ -14,26 +13,35 @@ from music_eval.core.text import StrPath
 from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
+from music_eval.reports.shapes import ShardFacts
 from music_eval.reports.spool import Spool
 from music_eval.run.assembly import describe_run, report_head
 from music_eval.run.inputs import data_sha256
 from music_eval.run.plan import Plan
 
 
-def describe_shard(plan: Plan, index: int, count: int) -> dict[str, Any]:
+def describe_shard(plan: Plan, index: int, count: int, run_id: str | None) -> ShardFacts:
     """Return a report's ``shard``: its place in the run, and the gates that await the merge."""
     cases = [
-        (t.case.id, t.case.source, t.case.labels, t.case.expectations, t.metrics)
+        (t.case.id, _as_written(t.case), t.case.labels, t.case.expectations, t.metrics)
         for t in plan.tasks
     ]
+    levels = sorted(plan.levels.warn), sorted(plan.levels.ignore)
+    stored = ("path", "operator", "limit", "function", "code")
     return {
         "index": index,
         "count": count,
         "total_cases": len(plan.tasks),
-        "cases_sha256": data_sha256(cases),
-        "gates": [asdict(gate) for gate in plan.gates],
+        "cases_sha256": data_sha256([cases, levels]),
+        "run_id": run_id,
+        "gates": [{key: getattr(gate, key) for key in stored} for gate in plan.gates],
         "gate_by": list(plan.gate_by),
     }
+
+
+def _as_written(case: Case) -> list[tuple[str, str | None]]:
+    """Return a hash of each field. A file counts by its path: another shard's may be absent."""
+    return [(name, data_sha256(value)) for name, value in sorted(case.fields.items())]
 
 
 def _difference(first: Report, other: Report) -> str | None:
@@ -45,12 +53,15 @@ def _difference(first: Report, other: Report) -> str | None:
             return f"the signature of {name} differs: {why}"
     words = {
         "count": "number of shards",
-        "cases_sha256": "list of cases",
+        "cases_sha256": "list of cases, their files or their fields",
+        "run_id": "--run-id",
         "gates": "list of gates",
         "gate_by": "--gate-by",
     }
     differing = [
-        what for key, what in words.items() if first.head["shard"][key] != other.head["shard"][key]
+        what
+        for key, what in words.items()
+        if first.head["shard"].get(key) != other.head["shard"].get(key)
     ]
     return f"its {differing[0]} differs" if differing else None
 
@@ -102,14 +113,7 @@ def merge_reports(
         raise UsageError("there are no reports to merge")
     parts = _in_order(named)
     shard = parts[0].head["shard"]
-    # Summaries find again whatever an open-ended metric reported.
-    metrics = {
-        name: {
-            **entry,
-            "measures": {p: m for p, m in entry["measures"].items() if not m.get("undeclared")},
-        }
-        for name, entry in parts[0].head["metrics"].items()
-    }
+    metrics = parts[0].head["metrics"]
     results, columns = Spool(shard["total_cases"]), Columns(shard["total_cases"], metrics)
     for offset, part in enumerate(parts):
         for position, result in zip(
@@ -119,7 +123,12 @@ def merge_reports(
             columns.add(position, result)
     gates = [Gate(**gate) for gate in shard["gates"]]
     head = report_head(describe_run(started, command), metrics, columns, gates, shard["gate_by"])
+    for part in parts:  # each shard has seen the whole input, so most of these repeat
+        head["findings"] += [f for f in part.head["findings"] if f not in head["findings"]]
+    head["skipped"] = list({s["path"]: s for p in parts for s in p.head["skipped"]}.values())
     report = Report(head, results, columns=columns)
+    if any(part.warnings_fail for part in parts):
+        report.fail_on_warning()
     if output is not None:
         report.write(output)
     return report

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from music_eval.compat.names import group_means
+from music_eval.core.declarations import Declarations
 from music_eval.reports.columns import Columns
+from music_eval.reports.shapes import GroupSummary, MeasureSummary, StatusCounts
 from music_eval.stats.bootstrap import Interval, mean_intervals
 
 _MEASURES_AT_ONCE = 64
 
 
-def count_statuses(columns: Columns, rows: Sequence[int]) -> dict[str, Any]:
+def count_statuses(columns: Columns, rows: Sequence[int]) -> StatusCounts:
     """Return how many of these cases pass, warn and fail."""
     counts = Counter(columns.statuses[row] for row in rows)
     return {
@@ -27,25 +28,30 @@ def count_statuses(columns: Columns, rows: Sequence[int]) -> dict[str, Any]:
     }
 
 
-def _describe(values: np.ndarray, missing: int, interval: Interval | None) -> dict[str, Any]:
+def _describe(values: np.ndarray, missing: int, interval: Interval | None) -> MeasureSummary:
     ordered = np.sort(values[~np.isnan(values)])
     count = len(ordered)
-    summary: dict[str, Any] = {"n": count, "missing": missing}
-    summary.update(dict.fromkeys(("mean", "ci95", "ci95_method", "min", "median", "max")))
+    summary: MeasureSummary = {
+        "n": count,
+        "missing": missing,
+        "mean": None,
+        "ci95": [interval.low, interval.high] if interval else None,
+        "ci95_method": interval.method if interval else None,
+        "min": None,
+        "median": None,
+        "max": None,
+    }
     if count:
         low, high = float(ordered[0]), float(ordered[-1])
-        median = float(ordered[(count - 1) // 2]) / 2 + float(ordered[count // 2]) / 2
-        summary.update(
-            mean=min(max(float(ordered.mean()), low), high), min=low, median=median, max=high
-        )
-    if interval:
-        summary.update(ci95=[interval.low, interval.high], ci95_method=interval.method)
+        summary["min"], summary["max"] = low, high
+        summary["mean"] = min(max(float(ordered.mean()), low), high)
+        summary["median"] = float(ordered[(count - 1) // 2]) / 2 + float(ordered[count // 2]) / 2
     return summary
 
 
 def summarise_measures(
     columns: Columns, rows: Sequence[int], paths: Iterable[str]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, MeasureSummary]:
     """Return the summary of each measure that applies to any of these cases."""
     chosen = np.asarray(rows, dtype=np.intp)
     listed = [path for path in paths if path in columns.paths]
@@ -68,17 +74,24 @@ def summarise_measures(
     return summaries
 
 
-def summarise_groups(columns: Columns, paths: Sequence[str]) -> dict[str, dict[str, Any]]:
+def summarise_groups(columns: Columns, paths: Sequence[str]) -> dict[str, dict[str, GroupSummary]]:
     """Return ``groups``: dimension → value → counts, findings and measure summaries."""
-    groups: dict[str, dict[str, Any]] = {}
+    named = {key: path for kind in Declarations().kinds for key, path in kind.group_means.items()}
+    groups: dict[str, dict[str, GroupSummary]] = {}
     for dimension, members in sorted(columns.groups.items()):
         for value, rows in sorted(members.items()):
             measures = summarise_measures(columns, rows, paths)
             findings = Counter(code for row in rows for code in columns.finding_codes[row])
-            groups.setdefault(dimension, {})[value] = {
+            means = {
+                f"mean_{key}": measures[path]["mean"]
+                for key, path in named.items()
+                if path in measures and measures[path]["n"]
+            }
+            summary = {
                 **count_statuses(columns, rows),
                 "finding_counts": dict(sorted(findings.items())),
-                **group_means(measures),
+                **means,
                 "measures": measures,
             }
+            groups.setdefault(dimension, {})[value] = cast(GroupSummary, summary)
     return groups

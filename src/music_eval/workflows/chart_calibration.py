@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from music_eval.charts.calibration import Calibration, fit_calibration
 from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, quoted, suggestion
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.formats.charts.chart import Chart
 from music_eval.formats.charts.folders import ChartFile, chart_files
 from music_eval.formats.charts.reading import chart_parts, song_name
@@ -73,6 +73,9 @@ def calibrate_charts(
     in_sample, single_tempo : see `fit_calibration`
     """
     given = [folders] if isinstance(folders, str | Path) else folders
+    given = list(given)  # type: ignore[arg-type]
+    for folder in given:
+        refuse_empty_path(folder)
     listed = [file for folder in given for file in chart_files(Path(folder))]  # type: ignore[union-attr]
     files = _without(listed, [exclude] if isinstance(exclude, str) else exclude)
     charts = (

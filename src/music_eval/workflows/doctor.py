@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from music_eval.core.builtins import BUILTIN_METRICS
+from music_eval.builtin import BUILTIN_METRICS
 from music_eval.core.extras import install_hint, is_installed
 from music_eval.core.registry import metric_registry
 from music_eval.run.catalog import BrokenMetric, Catalog
@@ -150,7 +150,7 @@ def _models() -> Iterator[Diagnosis]:
 
 
 def _plugins() -> Iterator[Diagnosis]:
-    for name in (name for name in metric_registry().names() if name not in BUILTIN_METRICS):
+    for name in metric_registry().plugin_names():
         try:
             metric = Catalog()[name]
             fault = metric.cause if isinstance(metric, BrokenMetric) else ""

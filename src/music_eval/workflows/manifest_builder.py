@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from music_eval.compat.named_gates import NAMES
-from music_eval.core.errors import InputError, InputErrors, UsageError, quoted
+from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
 from music_eval.core.files import relative_path, write_records
 from music_eval.core.manifest import make_case
+from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.text import StrPath
 from music_eval.formats.folders import NamePattern, is_audio_file, list_files, without_suffix
-from music_eval.formats.tables import parse_number, read_table
-from music_eval.run.catalog import Catalog
+from music_eval.formats.tables import TextTable, read_table
+from music_eval.workflows.prompt_columns import Columns
 
 _KEY_COLUMNS = ("id", "name", "file", "filename", "file_name", "audio", "path", "prompt_id")
-_TEXT_FIELDS = ("prompt", "source", "key", "lyrics", "transcript", "language")
-_NUMBER_FIELDS = ("seed", "tempo_bpm")
 _ALIASES = {"caption": "prompt", "text": "prompt", "negative_prompt": "negative_prompts"}
-_LIST_SEPARATOR = "|"
 
 
 @dataclass(frozen=True)
@@ -31,50 +29,40 @@ class _File:
     fields: dict[str, str]
 
 
-def _number(cell: str, column: str) -> float:
-    if cell.removeprefix("-").isdecimal() and len(cell) < 100:
-        return int(cell)
-    number = parse_number(cell)
-    if number is None:
-        raise InputError(f'"{column}" must be a number, found {quoted(cell)}')
-    return int(number) if number.is_integer() else number
-
-
-def _record(cells: Mapping[str, str]) -> dict[str, Any]:
-    """Return manifest fields from named cells; a name that is no field becomes a label."""
-    record: dict[str, Any] = {"labels": {}, "expectations": {}}
-    for column, cell in cells.items():
-        items = [item.strip() for item in cell.split(_LIST_SEPARATOR) if item.strip()]
-        if not items:
-            continue
-        if column in _TEXT_FIELDS:
-            record[column] = cell
-        elif column in _NUMBER_FIELDS:
-            record[column] = _number(cell, column)
-        elif column == "negative_prompts":
-            record[column] = items
-        elif column in NAMES:
-            record["expectations"][column] = _number(cell, column)
-        else:
-            record["labels"][column] = items if len(items) > 1 else items[0]
-    if faults := Catalog().expectation_faults(record["expectations"]):
-        raise InputError(faults[0])
-    return record
-
-
-def _read_prompts(path: StrPath) -> dict[str, dict[str, str]]:
+def _prompt_table(path: StrPath, columns: Columns) -> tuple[TextTable, dict[str, str]]:
+    """Return the table, and our name for each column but its key, which comes first."""
     table = read_table(path, any_of=_KEY_COLUMNS, aliases=_ALIASES)
     key_column = next(column for column in _KEY_COLUMNS if column in table.columns)
+    names = {
+        column: table.headings[column] if columns.is_path(table.headings[column]) else column
+        for column in (key_column, *table.columns)
+    }
+    return table, names
+
+
+def column_roles(path: StrPath) -> dict[str, str]:
+    """Return what each column of a table of prompts becomes, by its heading."""
+    columns = Columns()
+    table, names = _prompt_table(path, columns)
+    roles = {table.headings[own]: f"{columns.role(name)} {name}" for own, name in names.items()}
+    return {**roles, next(iter(roles)): "pairs rows with files"}
+
+
+def _read_prompts(path: StrPath, columns: Columns) -> dict[str, dict[str, str]]:
+    table, names = _prompt_table(path, columns)
+    key_column, *others = names
+    for doubt in filter(None, (columns.doubt(names[column]) for column in others)):
+        warnings.warn(f"{path}: {doubt}", MusicEvalWarning, stacklevel=3)
     rows: dict[str, dict[str, str]] = {}
     errors = []
     for line, cells in table.rows:
-        key = cells.pop(key_column).replace("\\", "/")
+        key = cells[key_column].replace("\\", "/")
         key = without_suffix(key) if is_audio_file(Path(key)) else key
         try:
             if not key or key in rows:
                 raise InputError(f'"{key_column}" must be given and unique, found {quoted(key)}')
-            _record(cells)
-            rows[key] = cells
+            rows[key] = {names[column]: cells[column] for column in others}
+            columns.record(rows[key])
         except InputError as error:
             errors.append(InputError(error.cause, path, line))
     if errors:
@@ -86,7 +74,7 @@ def _files(
     folder: StrPath, pattern: NamePattern | None, audio: bool, keys: Mapping[str, object]
 ) -> list[_File]:
     """Return a folder's files that fit the pattern; the table's keys settle an ambiguous name."""
-    files = []
+    files, unfit = [], []
     for name in list_files(folder, is_audio_file if audio else None):
         readings = (
             [{}] if pattern is None else pattern.readings(name) or pattern.readings(Path(name).name)
@@ -100,6 +88,13 @@ def _files(
                 )
         if readings:
             files.append(_File(Path(folder, name), without_suffix(name), readings[0]))
+        else:
+            unfit.append(name)
+    if files and unfit:
+        message = (
+            f"{len(unfit)} file(s) in {folder} do not fit the pattern, first {quoted(unfit[0])}"
+        )
+        warnings.warn(message, MusicEvalWarning, stacklevel=3)
     return files
 
 
@@ -138,7 +133,8 @@ def build_manifest(
     if task and reference is None:
         raise UsageError("a MIR task needs a reference folder")
     start = Path(output).parent if output is not None else Path()
-    rows = _read_prompts(prompts) if prompts is not None else {}
+    columns = Columns()
+    rows = _read_prompts(prompts, columns) if prompts is not None else {}
     references = _reference_index(reference, not task) if reference is not None else {}
     matcher = NamePattern(pattern) if pattern else None
     records = []
@@ -171,7 +167,7 @@ def build_manifest(
                     prompts,
                 )
             try:
-                record = _record(
+                record = columns.record(
                     {**(row or {}), **{k: v for k, v in file.fields.items() if k != "id"}}
                 )
             except InputError as error:
@@ -201,5 +197,6 @@ def build_manifest(
             )
             make_case(records[-1])
     if output is not None:
+        refuse_to_replace_inputs([output], [] if prompts is None else [prompts])
         write_records(output, records)
     return records

@@ -18,7 +18,7 @@ from music_eval.formats.charts.native import chart_from_data
 from music_eval.formats.charts.osu import is_osu, parse_osu
 from music_eval.formats.charts.tja import tja_parts
 
-_JSON_CHART = re.compile(r'"(hits|gen)"\s*:|"type"\s*:\s*"(don|ka)', re.IGNORECASE)
+_JSON_CHART = re.compile(r'"(hits|gen)"\s*:\s*\[\s*[\[\]{]|"type"\s*:\s*"(don|ka)', re.IGNORECASE)
 _JSON_OF_OURS = re.compile(r'"(schema_version|downbeats|chart|audio)"\s*:')
 _COURSE_TAG = re.compile(
     rf"(\s*\[[^\[\]]*\]|[-_. ](inner[-_. ])?({'|'.join(COURSES)}|edit|kantan|futsuu|muzukashii))$"
@@ -33,6 +33,8 @@ def is_chart_file(path: Path, *, among_charts: bool = False) -> bool:
     suffix = path.suffix.lower()
     if suffix != ".json":
         return suffix in (".tja", ".osu")
+    if not path.is_file():  # opening a pipe would wait for ever
+        return False
     try:
         with open(path, "rb") as file:
             head = file.read(1 << 16).replace(b"\0", b"").decode(errors="replace")

@@ -3,7 +3,7 @@ const index = JSON.parse(byId("index").textContent);
 
 function findingItem(found, player) {
   const timed = found.start_seconds !== undefined && player;
-  return html("li", { class: found.severity },
+  return html("li", { class: found.severity === "notice" ? "muted" : found.severity },
     timed && html("button", { type: "button", "aria-label": `Hear ${found.code} at ${shown(found.start_seconds)} seconds`,
       onclick: () => player.seek(found.start_seconds, found) }, `▶ ${shown(found.start_seconds)} s`),
     html("strong", {}, `${found.source}:${found.code}`), " ", found.message);

@@ -1,11 +1,12 @@
 // One case's sound: linked files, or embedded excerpts where the files are out of reach.
 const LEAD_IN_SECONDS = 0.75;
+const SIDE_NAMES = { audio: "Candidate", reference: "Reference" };
 
 class Player {
   constructor(detail) {
     this.excerpts = detail.excerpts || [];
     this.links = detail.links || {};
-    this.sides = ["audio", "reference"].filter((side) => this.links[side] || this.excerpts.some((e) => e[side]));
+    this.sides = [...new Set([this.links, ...this.excerpts.map((e) => e.sounds)].flatMap(Object.keys))];
     this.side = this.sides[0];
     this.excerpt = null;
     this.axis = null;
@@ -13,7 +14,7 @@ class Player {
     this.note = html("span", { class: "muted", role: "status" });
     this.buttons = this.sides.length < 2 ? [] : this.sides.map((side) => html("button", {
       type: "button", "aria-pressed": String(side === this.side), onclick: () => this.switchTo(side),
-    }, side === "audio" ? "Candidate" : "Reference"));
+    }, SIDE_NAMES[side] ?? side));
     this.sound.addEventListener("timeupdate", () => this.axis?.playAt(this.position));
     this.sound.addEventListener("play", () =>
       document.querySelectorAll("audio").forEach((other) => other !== this.sound && other.pause()));
@@ -26,7 +27,7 @@ class Player {
     return this.sound.currentTime + (this.excerpt?.start_seconds ?? 0);
   }
   load(seconds, play) {
-    const embedded = this.excerpt?.[this.side];
+    const embedded = this.excerpt?.sounds[this.side];
     if (!embedded) this.excerpt = null;
     const source = embedded ? `data:audio/wav;base64,${embedded}` : this.links[this.side];
     if (!source) return;

@@ -14,7 +14,7 @@ from music_eval.core.text import StrPath, listed_names
 from music_eval.reports.document import Document
 from music_eval.run.catalog import Catalog
 from music_eval.run.evaluation import plan_evaluation
-from music_eval.run.execution import Execution
+from music_eval.run.execution import execution_from
 from music_eval.run.plan import Plan
 from music_eval.run.sources import gather_cases
 from music_eval.stats.bootstrap import source_codes
@@ -105,7 +105,10 @@ def audit_metrics(
     expect : ``"PROBE:PATH"`` pairs that must respond, or the result has not `passed`
     keep : a folder for the damaged files, their manifest and their provenance
     """
-    cases = [replace(case, expectations={}) for case in gather_cases(source, reference, Catalog())]
+    cases = [
+        replace(case, expectations={})
+        for case in gather_cases(source, reference, Catalog(), keep).cases
+    ]
     chosen = choose_probes(
         listed_names(probes) if isinstance(probes, str) else probes and list(probes), cases
     )
@@ -113,7 +116,7 @@ def audit_metrics(
     plan = plan_evaluation(cases, metrics=metrics, options=options)
     expected = list(map(_expectation, [expect] if isinstance(expect, str) else expect))
     _check_expectations(expected, chosen, plan)
-    found = measure_variants(plan, chosen, Execution(**execution), keep)
+    found = measure_variants(plan, chosen, execution_from(execution, "audit_metrics"), keep)
     sources = [case.source for case in cases]
     matrix, controls = (
         {p.name: _cells(found, p, sources) for p in chosen if p.is_control == kind}

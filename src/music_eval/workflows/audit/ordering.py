@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.core import fields
+from music_eval.core import rules
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
-from music_eval.core.fields import folded
 from music_eval.core.json_input import is_number, read_records, refuse_unknown_keys
+from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
 from music_eval.formats.tables import parse_number
@@ -57,7 +57,7 @@ def _finite(value: object) -> object:
 def _row(record: Mapping[str, Any]) -> _Score:
     refuse_unknown_keys(record, _KEYS)
     texts = {
-        key: fields.checked(record, key, _finite if key in ("level", "score") else fields.non_blank)
+        key: rules.checked(record, key, _finite if key in ("level", "score") else rules.non_blank)
         for key in _KEYS
     }
     if texts["expected_direction"] not in _DIRECTIONS.values():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +22,8 @@ _ROUNDING = 1e-12
 class Paired:
     """Both sides' values, of shape (cases, measures), with NaN where there is none.
 
-    `unmeasured` marks values that the candidate should have and has not.
+    `unmeasured` marks values that the candidate should have and has not, and `unpaired`
+    those that the baseline lacks.
     """
 
     measures: dict[str, Measure]
@@ -30,10 +31,25 @@ class Paired:
     after: FloatArray
     unmeasured: NDArray[np.bool_]
     sources: IntArray
+    unpaired: NDArray[np.bool_] | None = None
 
     def take(self, rows: Sequence[int]) -> Paired:
-        parts: Any = (self.before, self.after, self.unmeasured, self.sources)
-        return Paired(self.measures, *(part[np.asarray(rows, np.intp)] for part in parts))
+        parts: Any = (self.before, self.after, self.unmeasured, self.sources, self.unpaired)
+        chosen = np.asarray(rows, np.intp)
+        taken: Any = (None if part is None else part[chosen] for part in parts)
+        return Paired(self.measures, *taken)
+
+    def only(self, paths: Collection[str]) -> Paired:
+        """Return these measures alone."""
+        kept = np.array([path in paths for path in self.measures], bool)
+        measures = {path: own for path, own in self.measures.items() if path in paths}
+        before, after, unmeasured = (
+            self.before[:, kept],
+            self.after[:, kept],
+            self.unmeasured[:, kept],
+        )
+        unpaired = None if self.unpaired is None else self.unpaired[:, kept]
+        return Paired(measures, before, after, unmeasured, self.sources, unpaired)
 
     def deltas(self) -> FloatArray:
         """Return candidate minus baseline. A difference in the last few bits is none."""
@@ -80,6 +96,7 @@ def _describe(
             "pairs": len(own),
             "sources": int(np.count_nonzero(sizes[:, column])),
             "lost": int(part.unmeasured[:, column].sum()),
+            "baseline_lacks": 0 if part.unpaired is None else int(part.unpaired[:, column].sum()),
             "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
             "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
             "mean_delta": float(own.mean()) if len(own) else None,
@@ -91,7 +108,7 @@ def _describe(
             entry["p_value"] = tests[column].p_value if len(own) else None
             entry["p_adjusted"] = tests[column].p_adjusted if len(own) else None
             entry["verdict"] = _verdict(own, tests[column], measure)
-        if entry["pairs"] or entry["lost"]:
+        if entry["pairs"] or entry["lost"] or entry["baseline_lacks"]:
             described[path] = entry
     return described
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, parse_gate
 from music_eval.core.measure import Measure
+from music_eval.reports.record import ReportRecord
+from music_eval.reports.shapes import GateVerdict, LabelValue
 
 _FUNCTIONS = ("delta", "delta_low", "delta_high")
 
@@ -25,9 +27,15 @@ def delta_gates(texts: Iterable[str], declared: Mapping[str, Measure]) -> list[G
     return gates
 
 
+def baseline_gap(entry: Mapping[str, Any]) -> str:
+    """Return the words for a measure of which the baseline lacks values."""
+    lacks, pairs = entry["baseline_lacks"], entry["pairs"]
+    return f"the baseline lacks {lacks} of {lacks + pairs} value(s), which leaves {pairs} pair(s)"
+
+
 def judge_delta(
-    gate: Gate, entry: Mapping[str, Any] | None, refusal: str | None, group: dict[str, str] | None
-) -> dict[str, Any]:
+    gate: Gate, entry: Mapping[str, Any] | None, refusal: str | None, group: LabelValue | None
+) -> GateVerdict:
     """Return a gate's outcome. `refusal` says why its measure was not compared, if it was not."""
     value, passed = None, False
     if refusal:
@@ -41,6 +49,8 @@ def judge_delta(
         ]
         if entry["lost"]:
             message = f"the candidate has no value for {entry['lost']} of the baseline's case(s)"
+        elif entry["baseline_lacks"] > entry["pairs"]:
+            message = f"most pairs are lost: {baseline_gap(entry)}"
         elif value is None:
             message = f"{entry['sources']} source(s) are too few for an interval"
         else:
@@ -49,13 +59,30 @@ def judge_delta(
     return {"gate": str(gate), "group": group, "passed": passed, "value": value, "message": message}
 
 
-def judge_new_failures(failing: list[str]) -> dict[str, Any]:
-    """Return the outcome of ``--fail-on-new-failures``."""
-    named = ": " + ", ".join(failing[:5]) + ", …" * (len(failing) > 5) if failing else ""
-    return {
-        "gate": "no new failures",
-        "group": None,
-        "passed": not failing,
-        "value": len(failing),
-        "message": f"{len(failing)} case(s) newly fail{named}",
-    }
+def _none_of(gate: str, ids: list[str], words: str, remedy: str = "") -> GateVerdict:
+    named = ": " + ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "") + remedy if ids else ""
+    message = f"{len(ids)} case(s) {words}{named}"
+    return {"gate": gate, "group": None, "passed": not ids, "value": len(ids), "message": message}
+
+
+def judge_new_failures(failing: list[str], removed: list[str]) -> Iterator[GateVerdict]:
+    """Yield the outcomes of ``--fail-on-new-failures``. A case that is gone might have failed."""
+    yield _none_of("no new failures", failing, "newly fail")
+    if removed:
+        remedy = "; pass --allow-removed if they were dropped on purpose"
+        yield _none_of("no removed cases", removed, "of the baseline are gone", remedy)
+
+
+def judge_shards(baseline: ReportRecord, candidate: ReportRecord) -> Iterator[GateVerdict]:
+    """Yield a failure for a side that is only a part of its run."""
+    for side, report in (("baseline", baseline), ("candidate", candidate)):
+        if (shard := report.head.get("shard")) and shard["count"] > 1:
+            part = f"shard {shard['index']}/{shard['count']}"
+            message = f"the {side} is only {part} of its run; join the shards with merge-reports"
+            yield {
+                "gate": f"whole {side}",
+                "group": None,
+                "passed": False,
+                "value": None,
+                "message": message,
+            }

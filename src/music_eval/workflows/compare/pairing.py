@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.fields import folded
+from music_eval.core.rules import folded
 from music_eval.reports.record import ReportRecord
 from music_eval.stats.bootstrap import IntArray
 

@@ -8,20 +8,29 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.fields import folded
 from music_eval.core.gates import Gate, with_unlabelled
 from music_eval.core.metric import signature_differences
+from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
+from music_eval.reports.shapes import GateVerdict, LabelValue
 from music_eval.workflows.compare.deltas import Paired, describe_deltas
-from music_eval.workflows.compare.gates import delta_gates, judge_delta, judge_new_failures
+from music_eval.workflows.compare.gates import (
+    baseline_gap,
+    delta_gates,
+    judge_delta,
+    judge_new_failures,
+    judge_shards,
+)
 from music_eval.workflows.compare.pairing import Pairing, pair_cases
 from music_eval.workflows.compare.sections import comparison_document
 
 SCHEMA_VERSION = 1
 _MOST_MOVED = 20
+_LEAST_TESTED_CASES = 6  # fewer signs cannot reach p ≤ 0.05
+_MOST_SMALL_GROUPS = 100
 
 
 def _not_compared(baseline: Report, candidate: Report) -> dict[str, str]:
@@ -35,7 +44,9 @@ def _not_compared(baseline: Report, candidate: Report) -> dict[str, str]:
     return reasons
 
 
-def _paired_values(baseline: Report, candidate: Report, pairing: Pairing, skip: Any) -> Paired:
+def _paired_values(
+    baseline: Report, candidate: Report, pairing: Pairing, skip: Any, allow_removed: bool
+) -> Paired:
     declared = {**baseline.declarations, **candidate.declarations}
     measures = {
         path: declared[path]
@@ -50,7 +61,10 @@ def _paired_values(baseline: Report, candidate: Report, pairing: Pairing, skip: 
         after[:, column] = np.append(candidate.columns.values(path), np.nan)[pairing.partners]
         missing[:, column] = np.append(candidate.columns.missing(path), False)[pairing.partners]
     unmeasured = missing | (np.isnan(after) & ~np.isnan(before))
-    return Paired(measures, before, after, unmeasured, baseline.columns.source_codes())
+    if allow_removed:
+        unmeasured[pairing.partners < 0] = False
+    unpaired = np.isnan(before) & ~np.isnan(after)
+    return Paired(measures, before, after, unmeasured, baseline.columns.source_codes(), unpaired)
 
 
 def _case_changes(baseline: Report, candidate: Report, pairing: Pairing) -> dict[str, list[str]]:
@@ -96,10 +110,18 @@ def _moved_most(
     ]
 
 
+def _worth_describing(members: dict[str, list[int]]) -> dict[str, list[int]]:
+    """Return a label's groups. One that works like an id has many, each too small for a test."""
+    small = [value for value, rows in members.items() if len(rows) < _LEAST_TESTED_CASES]
+    least = _LEAST_TESTED_CASES if len(small) > _MOST_SMALL_GROUPS else 1
+    return {value: rows for value, rows in members.items() if len(rows) >= least}
+
+
 def _gate_outcomes(
     gates: Sequence[Gate], gate_by: Sequence[str], paired: Paired, pairing: Pairing, data: Any
-) -> Iterator[dict[str, Any]]:
-    scopes = []
+) -> Iterator[GateVerdict]:
+    scopes: list[tuple[LabelValue, dict[str, dict[str, Any]]]] = []
+    paired = paired.only({gate.path for gate in gates})
     for label in gate_by:
         if label not in pairing.groups:
             hint = suggestion(label, pairing.groups)
@@ -124,6 +146,7 @@ def compare_runs(
     gates: str | Iterable[str] = (),
     gate_by: str | Iterable[str] = (),
     fail_on_new_failures: bool = False,
+    allow_removed: bool = False,
 ) -> Document:
     """Compare two runs case by case. Every delta is candidate minus baseline.
 
@@ -133,7 +156,9 @@ def compare_runs(
     pair_by : fields (id, prompt, seed, source, audio, reference) or labels that identify a case
     gates : such as ``"delta(PATH)>=-0.01"``, ``"delta_low(PATH)>=X"`` or ``"delta_high(PATH)<=X"``
     gate_by : labels for whose every value the gates must hold too
-    fail_on_new_failures : fail if a case fails that did not, or was not there, before
+    fail_on_new_failures : fail if a case fails that did not, or was not there, before, or if
+        a case of the baseline is gone
+    allow_removed : cases that are gone were dropped on purpose, and fail no gate
     """
     old, new = load_report(baseline), load_report(candidate)
     texts = [gates] if isinstance(gates, str) else gates
@@ -144,12 +169,11 @@ def compare_runs(
     keys = listed_names(pair_by) or ["id"]
     pairing = pair_cases(old, new, keys)
     not_compared = _not_compared(old, new)
-    paired = _paired_values(old, new, pairing, not_compared)
+    paired = _paired_values(old, new, pairing, not_compared, allow_removed)
     scopes = [
         (dimension, value, rows)
         for dimension, members in sorted(pairing.groups.items())
-        for value, rows in sorted(members.items())
-        if rows
+        for value, rows in sorted(_worth_describing(members).items())
     ]
     overall, *by_label = describe_deltas([paired, *(paired.take(rows) for *_, rows in scopes)])
     groups: dict[str, dict[str, Any]] = {}
@@ -181,7 +205,13 @@ def compare_runs(
     }
     data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, data)
     if fail_on_new_failures:
-        data["gates"].append(
-            judge_new_failures(changes["newly_failing"] + changes["added_failing"])
-        )
+        failing = changes["newly_failing"] + changes["added_failing"]
+        data["gates"] += judge_new_failures(failing, [] if allow_removed else changes["removed"])
+    if data["gates"]:
+        data["gates"] += judge_shards(old, new)
+    data["warnings"] = [
+        f"{path}: {baseline_gap(overall[path])}"
+        for path in dict.fromkeys(gate.path for gate in parsed)
+        if overall.get(path, {}).get("baseline_lacks")
+    ]
     return comparison_document(data, new)

@@ -146,6 +146,7 @@ def comparison_document(data: dict[str, Any], candidate: ReportRecord) -> Docume
     if data["gates"]:
         failed = [gate for gate in data["gates"] if not gate["passed"]][:10]
         notices = [Notice(f"gate {gate_name(g)}: {g['message']}", "failure") for g in failed]
+        notices += map(Notice, data["warnings"])
         rest = [gate for gate in data["gates"] if gate not in failed]
         sections.append(Section("Gates", [*notices, gate_table(rest)] if rest else notices))
     if data["not_compared"]:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.fields import folded
 from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
+from music_eval.core.rules import folded
 from music_eval.core.text import listed_names
 from music_eval.core.views import Estimate, Estimates
 from music_eval.reports.csv_table import records_csv

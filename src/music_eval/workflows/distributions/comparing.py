@@ -168,8 +168,8 @@ def compare_distributions(
         raise InputError("the reference and one other system each need at least 2 vectors")
     reference = Reference(corpus, neighbors, bandwidth)
     comparisons = {name: reference.compare(own) for name, own in candidates.items()}
-    warnings = [f"{name} was not compared: {why}" for name, why in skipped.items()]
-    warnings += [
+    failures = [f"{name} was not compared: {why}" for name, why in skipped.items()]
+    warnings = [
         text
         for name, block in comparisons.items()
         for text in _warnings(name, block, encoder["dimension"])
@@ -190,6 +190,7 @@ def compare_distributions(
         "comparisons": comparisons,
         "strata": _strata(corpus, candidates, neighbors, bandwidth, skipped),
         "skipped": skipped,
+        "failures": failures,
         "warnings": warnings,
         "notes": _NOTES,
     }

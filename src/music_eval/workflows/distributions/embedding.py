@@ -69,7 +69,7 @@ class Embedded:
 
 
 def _cases(name: str, source: Any) -> Iterator[Case]:
-    for case in gather_cases(source, None, Catalog()):
+    for case in gather_cases(source, None, Catalog()).cases:
         system = case.labels.get("system", (name,))
         fields = {"audio": case.get("audio"), "source": case.source}
         if "audio" not in case:

@@ -144,4 +144,8 @@ def distribution_document(data: dict[str, Any], signature: str) -> Document:
         for name, block in comparisons.items()
     ]
     lead = f"compared {len(comparisons)} system(s) against {data['reference_system']}"
-    return Document("music-eval distribution report", lead, data, sections, records)
+    passed = not data["failures"]
+    if not passed:
+        failures = [Notice(text, "failure") for text in data["failures"]]
+        sections.insert(0, Section("Failures", failures))
+    return Document("music-eval distribution report", lead, data, sections, records, passed)

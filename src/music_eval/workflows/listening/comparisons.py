@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from music_eval.core import fields
+from music_eval.core import rules
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
 from music_eval.core.json_input import read_records
@@ -39,7 +39,7 @@ class Comparison:
 
 
 def _comparison(record: Mapping[str, Any], folder: Path) -> Comparison:
-    texts = {key: fields.checked(record, key, fields.non_blank) for key in _TEXTS}
+    texts = {key: rules.checked(record, key, rules.non_blank) for key in _TEXTS}
     if texts["system_a"] == texts["system_b"]:
         raise InputError('"system_a" and "system_b" must differ')
     labels = record.get("labels") or {}

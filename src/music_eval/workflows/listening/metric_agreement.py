@@ -17,7 +17,7 @@ from music_eval.workflows.listening.votes import Votes
 
 def _rows_of_clips(key: Study, system: str, report: Report) -> dict[tuple[int, str], int]:
     """Return (trial, side) → the report's row: by the audio's hash, else by the case's id."""
-    hashes = [result["inputs"].get("audio", {}).get("sha256") for result in report.results]
+    hashes = [(own := result["inputs"].get("audio")) and own["sha256"] for result in report.results]
     by_hash, by_id = (
         {name: row for row, name in enumerate(names) if name}
         for names in (hashes, report.columns.ids)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,26 @@ from music_eval.workflows.qa_runs.prompts import prepare_qa, unique_ids
 from music_eval.workflows.qa_runs.tables import TableSource
 
 Predictions = StrPath | Iterable[Mapping[str, Any]]
+
+
+@dataclass
+class PredictionCases:
+    """Cases, and the lines of rows that have no task or that repeat an earlier one."""
+
+    cases: list[Case]
+    without_task: list[int] = field(default_factory=list)
+    repeated: list[int] = field(default_factory=list)
+
+
+def _asked(row: Mapping[str, Any], record: Record) -> tuple[object, ...]:
+    """Return what tells one asking from another, whatever the reply was."""
+    question = record["question"]
+    same = (row.get(key) for key in ("id", "track_id", "audio_path", "model", "prompt"))
+    return (
+        question["task"],
+        question["text"],
+        *map(str, (*same, question.get("options"), question.get("answers"))),
+    )
 
 
 def _official_record(
@@ -48,14 +68,14 @@ def _official_record(
 
 def prediction_cases(
     predictions: Predictions, audio_root: StrPath | None = None
-) -> tuple[list[Case], int]:
-    """Return a case per row, in order, and how many rows were passed over for having no task."""
+) -> PredictionCases:
+    """Return a case per row, in order, and the rows that could not become one."""
     path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
     rows: Any = read_records(path) if path else list(enumerate(predictions, 1))  # type: ignore[arg-type]
     if not rows:
         raise InputError("there are no predictions")
     if isinstance(rows[0][1].get("question"), Mapping):
-        return load_manifest(path) if path else [make_case(row) for _, row in rows], 0
+        return PredictionCases(load_manifest(path) if path else [make_case(row) for _, row in rows])
     known = ("answer_orders", *REPLY_FIELDS, *PARSED_FIELDS)
     if not any(key in row for _, row in rows for key in known):
         raise InputError(
@@ -64,21 +84,30 @@ def prediction_cases(
             path,
         )
     records, lines, errors = [], [], []
+    found, asked = PredictionCases([]), set()
     root = None if audio_root is None else Path(audio_root)
     for number, (line, row) in enumerate(rows):
-        if "answer_orders" in row or tidy(row.get("task")):
-            try:
-                records.append(_official_record(row, number, Path(path or ".").parent, root))
-                lines.append(line)
-            except InputError as error:
-                errors.append(InputError(error.cause, path, line))
+        if "answer_orders" not in row and not tidy(row.get("task")):
+            found.without_task.append(line)
+            continue
+        try:
+            record = _official_record(row, number, Path(path or ".").parent, root)
+        except InputError as error:
+            errors.append(InputError(error.cause, path, line))
+            continue
+        if (key := _asked(row, record)) in asked:
+            found.repeated.append(line)
+        else:
+            asked.add(key)
+            records.append(record)
+            lines.append(line)
     if errors:
         raise InputErrors(errors)
-    cases = [
+    found.cases = [
         replace(make_case(r), manifest=path, line=line)
         for r, line in zip(unique_ids(records), lines, strict=True)
     ]
-    return cases, len(rows) - len(cases)
+    return found
 
 
 def question_key(question: Mapping[str, Any]) -> tuple[str, ...]:

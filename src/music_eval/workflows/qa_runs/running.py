@@ -179,7 +179,7 @@ def run_qa(
     if control not in (None, *CONTROLS):
         raise UsageError(f"control is {' or '.join(CONTROLS)}")
     responder = model if isinstance(model, Responder) else FunctionResponder(model)
-    everything, wanted = prediction_cases(prompts)[0], chosen_tasks(tasks)
+    everything, wanted = prediction_cases(prompts).cases, chosen_tasks(tasks)
     try:
         cases = [
             case for case in everything if parse_question(case.get("question", {})).task in wanted

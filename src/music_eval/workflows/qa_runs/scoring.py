@@ -10,9 +10,8 @@ from music_eval.core.errors import InputError
 from music_eval.core.files import json_text
 from music_eval.core.text import StrPath
 from music_eval.reports.report import Report
-from music_eval.reports.sections import Notice
 from music_eval.run.evaluation import plan_evaluation, run_plan
-from music_eval.run.execution import Execution
+from music_eval.run.execution import execution_from
 from music_eval.workflows.qa_runs.official_results import (
     Scored,
     muchomusic_results,
@@ -61,13 +60,15 @@ def score_qa(
     clap, audio_root : add ``qa_clapscore`` for descriptions, finding tracks under this folder
     options, gates, gate_by, output, **execution : as for `evaluate`
     """
-    given, passed_over = prediction_cases(predictions, audio_root)
+    settings = execution_from(execution, "score_qa")
+    read = prediction_cases(predictions, audio_root)
+    given, passed_over = read.cases, len(read.without_task)
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
     metrics = ["qa", *["qa_clapscore"] * clap]
     plan = plan_evaluation(
         [*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by
     )
-    report = run_plan(plan, Execution(**execution), output)
+    report = run_plan(plan, settings, output)
     rows = [
         Scored(task.case, found["qa"], found.get("qa_clapscore", {}))
         for task, found in zip(
@@ -79,24 +80,33 @@ def score_qa(
     notices = []
     if lacking:
         notices.append(
-            Notice(
+            report.warn(
+                "rows_lacking",
                 f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here "
-                "and are not in official.json"
+                "and are not in official.json",
             )
         )
     if passed_over:
-        notices.append(Notice(f"{passed_over} row(s) have no task and were passed over"))
+        reason = f"{passed_over} row(s) have no task, the first on line {read.without_task[0]}"
+        report.count_as_missing(passed_over, reason)
+        notices.append(report.warn("rows_unscored", f"{reason}; they count as missing"))
+    if read.repeated:
+        where = f"the first on line {read.repeated[0]}"
+        message = f"{len(read.repeated)} row(s) repeat an earlier one, {where}; each counts once"
+        notices.append(report.warn("rows_repeated", message))
     if len(given) > 10 and all(case.get("response") == "A" for case in given):
-        notices.append(Notice('every reply is "A", the placeholder of MuChoMusic\'s input file'))
+        message = 'every reply is "A", the placeholder of MuChoMusic\'s input file'
+        notices.append(report.warn("placeholder_replies", message))
     report.title = "music-eval QA report"
-    report.head["qa"] = {
+    facts = {
         "states": {state: states[state] for state in _STATES},
         "rows_lacking": len(lacking),
         "readings_differ": [r.case.id for r in rows if r.qa["reading"] != r.qa["official_reading"]],
         "letters": letter_counts(rows),
         "order_consistency": order_consistency(rows),
     }
-    report.sections += qa_sections(report, rows, notices)
+    report.add_part("qa", facts)
+    report.sections += qa_sections(report, facts, rows, notices)
     added = {case.id for case in lacking}
     report.attachments = _official_files(
         report, [row for row in rows if row.case.id not in added], passed_over

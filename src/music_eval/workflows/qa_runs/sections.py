@@ -142,10 +142,12 @@ def _short(value: Any) -> str | None:
 
 
 def qa_sections(
-    report: ReportRecord, rows: Sequence[Scored], notices: Sequence[Notice]
+    report: ReportRecord,
+    summary: Mapping[str, Any],
+    rows: Sequence[Scored],
+    notices: Sequence[Notice],
 ) -> list[Section]:
-    """Return the sections for a report whose head has its ``qa`` entry."""
-    summary = report.head["qa"]
+    """Return the sections for a report and its ``qa`` entry."""
     states = ", ".join(f"{count} {state}" for state, count in summary["states"].items())
     caption = f"Rows: {states}. All stay in the denominator. Intervals resample tracks."
     sections = [

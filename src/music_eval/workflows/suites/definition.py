@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from music_eval.core import fields
+from music_eval.core import rules
+from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
 from music_eval.core.json_input import Record, read_records
 from music_eval.core.text import StrPath
@@ -46,7 +47,7 @@ def _case_faults(case: object) -> list[str]:
             faults.append(f"unknown field {quoted(key)}{hint}")
         elif value is not None:
             try:
-                (fields.non_blank if key == "prompt" else fields.RULES[key])(value)
+                (rules.non_blank if key == "prompt" else builtin_fields()[key].rule or str)(value)
             except InputError as error:
                 faults.append(f'"{key}" {error.cause}')
     if not faults and not _FILE_NAME.fullmatch(case["id"].strip()):

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
+from music_eval.core.kind import Skipped
+from music_eval.core.text import StrPath
 from music_eval.formats.folders import NamePattern, list_files, without_suffix
 from music_eval.formats.notes import NOTE_SUFFIXES
 
 _ARRAY_PIECE = "notes"
+_Lister = Callable[[StrPath, Callable[[Path], bool] | None], list[str]]
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,17 @@ class Pieces:
     references: dict[str, Any]
     systems: dict[str, dict[str, Any]]
     unmatched: list[str]
+    skipped: list[Skipped]
 
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def _place(path: StrPath) -> str:
+    """Return a path with its folder resolved. A link to a reference is an estimate by intent."""
+    folder, name = os.path.split(os.path.abspath(path))
+    return os.path.join(os.path.realpath(folder), name)
 
 
 def _is_pattern(source: Any) -> bool:
@@ -42,7 +53,7 @@ def _is_note_file(path: Path) -> bool:
     return path.suffix.lower() in NOTE_SUFFIXES
 
 
-def _by_pattern(text: str) -> list[tuple[Any, list[dict[str, str]]]]:
+def _by_pattern(text: str, lister: _Lister) -> list[tuple[Any, list[dict[str, str]]]]:
     head = re.split("[{*]", text)[0]
     folder = head[: max(head.rfind("/"), head.rfind(os.sep)) + 1]
     pattern = NamePattern(text[len(folder) :])
@@ -50,7 +61,7 @@ def _by_pattern(text: str) -> list[tuple[Any, list[dict[str, str]]]]:
         raise UsageError(
             f"pattern {quoted(text)}: use {{piece}} and {{system}}, not {{{min(unknown)}}}"
         )
-    names = list_files(folder or ".", _is_note_file if text.endswith("*") else None)
+    names = lister(folder or ".", _is_note_file if text.endswith("*") else None)
     return [
         (folder + name, [{"piece": without_suffix(name), **reading} for reading in readings])
         for name in names
@@ -58,16 +69,16 @@ def _by_pattern(text: str) -> list[tuple[Any, list[dict[str, str]]]]:
     ]
 
 
-def _find(source: Any) -> list[tuple[Any, list[dict[str, str]]]]:
+def _find(source: Any, lister: _Lister) -> list[tuple[Any, list[dict[str, str]]]]:
     """Return each file or array with the ways in which its name can be read."""
     if isinstance(source, Mapping):
         return [(notes, [{"piece": str(piece)}]) for piece, notes in source.items()]
     if not _is_path(source):
         return [(source, [{"piece": _ARRAY_PIECE}])]
     if _is_pattern(source):
-        found = _by_pattern(os.fspath(source))
+        found = _by_pattern(os.fspath(source), lister)
     elif os.path.isdir(source):
-        names = list_files(source, _is_note_file)
+        names = lister(source, _is_note_file)
         found = [(Path(source, n).as_posix(), [{"piece": without_suffix(n)}]) for n in names]
     elif os.path.exists(source):
         found = [(os.fspath(source), [{"piece": Path(source).stem}])]
@@ -106,29 +117,46 @@ def _known_readings(
     return [{"piece": stem} for stem in stems if stem in pieces]
 
 
-def _references(reference: Any) -> dict[str, Any]:
+def _references(reference: Any, lister: _Lister) -> dict[str, Any]:
     references: dict[str, Any] = {}
-    for notes, readings in _find(reference):
+    for notes, readings in _find(reference, lister):
         if len(readings) > 1:
             raise InputError("fits the pattern in two ways; make the pattern more exact", notes)
         _keep_one(references, readings[0]["piece"], notes)
     return references
 
 
-def pair_pieces(reference: Any, estimates: Mapping[str, Any]) -> Pieces:
+def pair_pieces(
+    reference: Any, estimates: Mapping[str, Any], output: StrPath | None = None
+) -> Pieces:
     """Pair by piece, refusing any match that could go two ways. Systems keep their order."""
-    references = _references(reference)
-    own_files = {without_suffix(os.path.abspath(n)) for n in references.values() if _is_path(n)}
+    skipped: list[Skipped] = []
+    lister = partial(list_files, output=output, skipped=skipped)
+    references = _references(reference, lister)
+    own_files = {_place(notes) for notes in references.values() if _is_path(notes)}
+    own_stems = set(map(without_suffix, own_files))
     systems: dict[str, dict[str, Any]] = {}
-    unmatched = []
+    unmatched: list[str] = []
     for name, source in estimates.items():
-        found = _find(source)
+        found = _find(source, lister)
         if _is_single(source) and len(references) == 1:
             systems[name] = dict.fromkeys(references, found[0][0])
             continue
-        paired = 0
+        paired, others = 0, len(unmatched)
+        on_purpose = (
+            _is_path(source) and _is_path(reference) and _place(source) == _place(reference)
+        )
         for notes, readings in found:
-            if "system" in readings[0] and without_suffix(os.path.abspath(notes)) in own_files:
+            # A reference must not pass for its own estimate, in whichever format it is saved.
+            is_tagged = "system" in readings[0] or readings[0]["piece"] not in references
+            if (
+                _is_path(notes)
+                and not on_purpose
+                and (
+                    _place(notes) in own_files
+                    or (is_tagged and without_suffix(_place(notes)) in own_stems)
+                )
+            ):
                 continue
             known = _known_readings(notes, source, readings, references)
             if len(known) > 1:
@@ -141,10 +169,13 @@ def pair_pieces(reference: Any, estimates: Mapping[str, Any]) -> Pieces:
                 paired += 1
             else:
                 unmatched.append(str(notes) if _is_path(notes) else readings[0]["piece"])
+        if not paired and others == len(unmatched):
+            raise UsageError(f"{source} holds no estimate of {quoted(name)}, only the references")
         if not paired:
+            stray = Path(unmatched[others]).stem
             raise UsageError(
-                f"no estimate of {quoted(name)} has a reference: {quoted(found[0][1][0]['piece'])} "
+                f"no estimate of {quoted(name)} has a reference: {quoted(stray)} "
                 f"is not among pieces such as {quoted(next(iter(references)))}; "
                 "name the piece with a pattern such as '{piece}_ref.csv'"
             )
-    return Pieces(references, systems, unmatched)
+    return Pieces(references, systems, unmatched, list(dict.fromkeys(skipped)))

@@ -11,9 +11,8 @@ from music_eval.core.evidence import Finding
 from music_eval.core.text import StrPath
 from music_eval.formats.notes import open_notes
 from music_eval.reports.report import Report
-from music_eval.reports.sections import Notice
 from music_eval.run.evaluation import plan_evaluation, run_plan
-from music_eval.run.execution import Execution
+from music_eval.run.execution import Execution, execution_from
 from music_eval.workflows.transcription.pieces import Pieces, pair_pieces
 from music_eval.workflows.transcription.stage_tables import AGGREGATIONS, Stages
 
@@ -67,43 +66,76 @@ def score_transcription(
     >>> report.results[0]["metrics"]["transcription"]["standard"]["recall"]
     0.5
     """
+    report = transcription_report(
+        reference,
+        estimate,
+        aggregation=aggregation,
+        options=options,
+        gates=gates,
+        output=output,
+        execution=execution_from(execution, "score_transcription"),
+    )
+    if output is not None:
+        report.write(output)
+    return report
+
+
+def transcription_report(
+    reference: Any,
+    estimate: Any,
+    *,
+    aggregation: str,
+    options: Mapping[str, Any] | None,
+    gates: str | Iterable[str],
+    output: StrPath | None,
+    execution: Execution,
+) -> Report:
+    """Return the report of `score_transcription`, which is yet to be written to `output`."""
     if aggregation not in AGGREGATIONS:
         raise UsageError(
             f"aggregation is one of {', '.join(AGGREGATIONS)}, not {quoted(aggregation)}"
         )
     pieces = pair_pieces(
-        reference, estimate if isinstance(estimate, Mapping) else {"estimate": estimate}
+        reference, estimate if isinstance(estimate, Mapping) else {"estimate": estimate}, output
     )
     order = [(piece, system) for piece in pieces.references for system in pieces.systems]
     settings = {k if "." in k else f"transcription.{k}": v for k, v in (options or {}).items()}
     plan = plan_evaluation([_case(pieces, *pair) for pair in order], options=settings, gates=gates)
     several = len(pieces.systems) > 1
-    report = run_plan(replace(plan, gate_by=["system"] * several), Execution(**execution), output)
+    suspects = [Finding("skipped", "warning", str(item)) for item in pieces.skipped if item.suspect]
+    by_system = ["system"] if several else []
+    plan = replace(plan, gate_by=by_system, skipped=pieces.skipped, findings=suspects)
+    report = run_plan(plan, execution, output)
     if several:
         report.keep_apart("system")
     step = len(pieces.systems)
     rows = {system: range(at, len(order), step) for at, system in enumerate(pieces.systems)}
     stages = Stages(report, rows, lambda piece: _count_notes(pieces.references[piece]))
     identical = stages.identical()
+    report.head["skipped"] += [
+        {"path": n, "reason": "it has no reference"} for n in pieces.unmatched
+    ]
     notices = [
-        Notice(f"{name} has no reference and was not scored") for name in pieces.unmatched[:20]
+        report.warn("estimate_unpaired", f"{name} has no reference and was not scored")
+        for name in pieces.unmatched[:20]
     ]
     notices += [
-        Notice("{stage} holds the same notes as {same_as} for {piece}".format(**same))
+        report.warn(
+            "same_notes", "{stage} holds the same notes as {same_as} for {piece}".format(**same)
+        )
         for same in identical[:20]
     ]
     report.title = "music-eval transcription report"
-    report.head["transcription"] = {
+    facts = {
         "aggregation": aggregation,
         "aggregates": stages.aggregates(),
         "stage_findings": identical,
         "estimates_without_reference": pieces.unmatched,
     }
+    report.add_part("transcription", facts)
     report.sections += stages.sections(aggregation, notices)
     report.attachments = {
         "table.csv": stages.csv(aggregation),
         "table.tex": stages.latex(aggregation),
     }
-    if output is not None:
-        report.write(output)
     return report

@@ -15,7 +15,7 @@ _DURATION = "duration_seconds"
 _TOLERANCE = "duration_tolerance_seconds"
 _DEFAULT_TOLERANCE_SECONDS = 0.25
 _DURATION_ERROR = "integrity.duration_error_seconds"
-_WAVEFORM_CODES = ("reference_correlation_limit", "reference_nrmse_limit")
+_INCOMPATIBLE = "reference_waveform_incompatible"
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class _Named:
     least: float = 0
     most: float = math.inf
     whole: bool = False
+    unmeasured_code: str | None = None
 
 
 _NAMED = {
@@ -42,14 +43,21 @@ _NAMED = {
         "pairwise.reference_duration_delta_seconds", "<=", "reference_duration_delta_limit"
     ),
     "min_reference_waveform_correlation": _Named(
-        "pairwise.reference_waveform_correlation", ">=", _WAVEFORM_CODES[0], -1, 1
+        "pairwise.reference_waveform_correlation",
+        ">=",
+        "reference_correlation_limit",
+        -1,
+        1,
+        unmeasured_code=_INCOMPATIBLE,
     ),
-    "max_reference_nrmse": _Named("pairwise.reference_nrmse", "<=", _WAVEFORM_CODES[1]),
+    "max_reference_nrmse": _Named(
+        "pairwise.reference_nrmse", "<=", "reference_nrmse_limit", unmeasured_code=_INCOMPATIBLE
+    ),
 }
 NAMES = tuple(_NAMED)
 
 
-def check_named(name: str, value: object) -> None:
+def _check(name: str, value: object) -> None:
     """Raise `UsageError` unless `value` suits the named expectation. Null means absent."""
     rule = _NAMED[name]
     if value is None and name != _TOLERANCE:
@@ -57,7 +65,7 @@ def check_named(name: str, value: object) -> None:
     number: Any = value
     if (
         not is_number(value)
-        or (rule.whole and not isinstance(value, int))
+        or (rule.whole and number != int(number))
         or not rule.least <= number <= rule.most
     ):
         span = (
@@ -71,26 +79,21 @@ def check_named(name: str, value: object) -> None:
 
 def named_gates(expectations: Mapping[str, Any]) -> list[Gate]:
     """Return the gates behind a case's named expectations, in their fixed order."""
+    for name in expectations.keys() & _NAMED.keys():
+        _check(name, expectations[name])
     limits = {name: expectations[name] for name in _NAMED if expectations.get(name) is not None}
     tolerance = limits.pop(_TOLERANCE, _DEFAULT_TOLERANCE_SECONDS)
     if _DURATION in limits:
         limits[_DURATION] = tolerance
+    rules = ((_NAMED[name], limit) for name, limit in limits.items())
     return [
-        Gate(_NAMED[name].path, _NAMED[name].operator, limit, code=_NAMED[name].code)
-        for name, limit in limits.items()
+        Gate(rule.path, rule.operator, limit, None, rule.code, rule.unmeasured_code)
+        for rule, limit in rules
     ]
 
 
-def with_duration_error(metrics: dict[str, Any], expectations: Mapping[str, Any]) -> dict[str, Any]:
-    """Add the one value that depends on an expectation, so that evidence can be cached without."""
-    integrity, expected = metrics.get("integrity", {}), expectations.get(_DURATION)
-    if expected is None or _DURATION not in integrity:
-        return metrics
-    # Rounded so that 4.1 s meets 4 ± 0.1 s, as it does on paper.
-    error = round(abs(integrity[_DURATION] - expected), 12)
-    return {**metrics, "integrity": {**integrity, "duration_error_seconds": error}}
-
-
-def unmeasured_code(gate: Gate) -> str | None:
-    """Return the code, shared by both waveform gates, for waveforms that cannot be compared."""
-    return "reference_waveform_incompatible" if gate.code in _WAVEFORM_CODES else None
+def idle_tolerance(expectations: Mapping[str, Any]) -> list[str]:
+    """Return the words for a tolerance that has no duration to apply to."""
+    if expectations.get(_TOLERANCE) is None or expectations.get(_DURATION) is not None:
+        return []
+    return [f'"{_TOLERANCE}" checks nothing without "{_DURATION}"; add that, or remove it']

@@ -1,14 +1,6 @@
-"""Report keys, finding codes and flags that predate measure paths."""
+"""Report keys and finding codes of audio cases that predate measure paths."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from typing import Any
-
-# Each sets the option of that name on every metric that has one.
-OPTION_FLAGS = ("silence_dbfs", "window_seconds", "minimum_dropout_seconds", "clip_threshold")
-
-_GROUP_MEANS = {
+GROUP_MEANS = {
     **{
         name: f"integrity.{name}"
         for name in (
@@ -35,21 +27,7 @@ _GROUP_MEANS = {
         for name in ("integrated_lufs", "loudness_range_lu", "estimated_true_peak_dbtp")
     },
 }
-_INPUT_CODES = {
+INPUT_CODES = {
     ("audio", "unreadable"): "wav_decode",
     ("reference", "unreadable"): "reference_wav_decode",
 }
-
-
-def group_means(measures: Mapping[str, Mapping[str, Any]]) -> dict[str, float]:
-    """Return a group's ``mean_…`` keys from its measure summaries."""
-    return {
-        f"mean_{key}": measures[path]["mean"]
-        for key, path in _GROUP_MEANS.items()
-        if path in measures and measures[path]["n"]
-    }
-
-
-def input_finding_code(field: str, code: str) -> str:
-    """Return the report's code for a finding about the input behind a field."""
-    return _INPUT_CODES.get((field, code), code if field == "audio" else f"{field}_{code}")

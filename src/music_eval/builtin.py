@@ -1,11 +1,20 @@
-"""Where the built-in metrics live, so that they can be listed and chosen without importing them.
+"""Where the built-in plugins live, so that they can be listed and chosen without importing them.
 
-pyproject.toml publishes the same names as entry points.
+pyproject.toml publishes the same metrics as entry points.
 """
 
 from __future__ import annotations
 
-from music_eval.core.fields import MIR_TASKS
+MIR_TASKS = ("beat", "onset", "tempo", "key", "chord", "melody", "multipitch", "segment")
+
+# In the order in which they take files from a folder: a chart owns the audio beside it.
+BUILTIN_KINDS = {
+    "charts": "music_eval.charts.kind:Charts",
+    "notes": "music_eval.transcription.kind:NoteCases",
+    "annotations": "music_eval.mir.kind:Annotations",
+    "questions": "music_eval.qa.kind:Questions",
+    "audio": "music_eval.audio.kind:AudioCases",
+}
 
 # Name → the field whose presence makes it a default; None for one that must be named.
 DEFAULT_FIELD: dict[str, str | None] = {
@@ -33,10 +42,7 @@ DEFAULT_FIELD: dict[str, str | None] = {
     "qa_clapscore": None,
 }
 
-
-def builtin_target(name: str) -> str:
-    """Return ``module:Class`` for a built-in: ``mir_beat`` is ``metrics.mir_beat:MirBeat``."""
-    return f"music_eval.metrics.{name}:{name.title().replace('_', '')}"
-
-
-BUILTIN_METRICS = {name: builtin_target(name) for name in DEFAULT_FIELD}
+# The metric mir_beat is the class MirBeat in metrics/mir_beat.py.
+BUILTIN_METRICS = {
+    name: f"music_eval.metrics.{name}:{name.title().replace('_', '')}" for name in DEFAULT_FIELD
+}

@@ -1,0 +1,94 @@
+"""The fields of an audio case, and audio files, folders and arrays as cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from music_eval.audio import named_gates, report_keys
+from music_eval.audio.dropout import Dropout
+from music_eval.core import rules
+from music_eval.core.errors import UsageError
+from music_eval.core.fields import Field
+from music_eval.core.gates import Gate
+from music_eval.core.kind import FoundFile, Kind, References, case_ids
+from music_eval.formats.audio import Audio, decoder_identity, decoder_needed, open_audio
+from music_eval.formats.folders import is_audio_file, pair_by_name
+
+
+def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[str, Any]]:
+    """An unmatched name points at the file that should be there, so its case fails as missing."""
+    theirs = [file.name for file in references.files if is_audio_file(file.path)]
+    pairs = pair_by_name([file.name for file in own], theirs)
+    for case_id, file, (_, partner) in zip(case_ids(own), own, pairs, strict=False):
+        reference = Path(references.given, partner or file.name)
+        yield {"id": case_id, "audio": file.path, "reference": reference}
+    if folder := next((file.folder for file in own if file.folder), None):
+        for name in (partner for _, partner in pairs[len(own) :] if partner):
+            yield {"id": name, "audio": folder / name, "reference": Path(references.given, name)}
+
+
+def _is_samples(item: object) -> bool:
+    is_pair = (
+        isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], int | float | np.number)
+    )
+    return is_pair or isinstance(item, Audio)
+
+
+class AudioCases(Kind):
+    name = "audio"
+    fields = (
+        Field("audio", files="one", reader=open_audio),
+        Field("reference", files="one", reader=open_audio),
+        Field("tempo_bpm", rule=rules.positive),
+        Field("key", rule=rules.non_blank),
+        Field("lyrics", rule=rules.any_text),
+        Field("transcript", rule=rules.any_text),
+        Field("language", rule=rules.non_blank),
+    )
+    expectations = named_gates.NAMES
+    group_means = report_keys.GROUP_MEANS
+
+    @property
+    def subjects(self) -> Sequence[str]:
+        return "audio", "transcript"
+
+    def discover(
+        self, files: Sequence[FoundFile], references: References | None
+    ) -> Iterator[Mapping[str, Any]]:
+        is_audio = [is_audio_file(file.path) for file in files]
+        if not any(is_audio):
+            return
+        # A file that was named beside audio is tried as audio, and fails if it is not.
+        own = [file for file, sure in zip(files, is_audio, strict=True) if sure or not file.folder]
+        if references and references.is_folder:
+            yield from _paired(own, references)
+            return
+        for case_id, file in zip(case_ids(own), own, strict=True):
+            yield {"id": case_id, "audio": file.path, "reference": references and references.given}
+
+    def records_of(self, data: Any, reference: Any) -> Sequence[Mapping[str, Any]] | None:
+        if isinstance(data, np.ndarray):
+            raise UsageError("samples need their rate: pass (samples, rate)")
+        return [{"audio": data, "reference": reference}] if _is_samples(data) else None
+
+    def gates(self, expectations: Mapping[str, Any]) -> list[Gate]:
+        return named_gates.named_gates(expectations)
+
+    def idle_expectations(self, expectations: Mapping[str, Any]) -> list[str]:
+        return named_gates.idle_tolerance(expectations)
+
+    def decoder(self, field: Field, path: Path) -> str:
+        return decoder_identity(path) if field.playable or is_audio_file(path) else ""
+
+    def missing_decoder(self, field: Field, path: Path) -> str | None:
+        return decoder_needed(path) if field.reader is open_audio else None
+
+    def finding_code(self, field: str, code: str) -> str | None:
+        return report_keys.INPUT_CODES.get((field, code), code if field == "audio" else None)
+
+    def result_keys(self, paths: Mapping[str, str | None]) -> Mapping[str, Any]:
+        return {"audio": paths.get("audio"), "reference": paths.get("reference"), Dropout.key: []}

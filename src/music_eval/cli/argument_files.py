@@ -1,0 +1,34 @@
+"""``@FILE``: arguments kept in a file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from music_eval.core.errors import UsageError
+from music_eval.core.text import read_text
+
+# As in a shell, "#" starts a comment only where a word could start. Unlike there, a backslash
+# escapes nothing but a line end, since it belongs to Windows paths.
+_TOKEN = re.compile(r"""(?P<blank>\s+|\\\n|#.*)|(?P<word>(?:[^\s'"]|'[^']*'|"[^"]*")+)|['"]""")
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+
+
+def _words(path: str) -> Iterator[str]:
+    text = read_text(path)
+    for token in _TOKEN.finditer(text):
+        if token["word"]:
+            yield _QUOTED.sub(lambda quoted: quoted[0][1:-1], token["word"])
+        elif not token["blank"]:
+            line = text.count("\n", 0, token.start()) + 1
+            raise UsageError(f"{path}: line {line}: this {token[0]} has no closing one")
+
+
+def expand_files(arguments: Sequence[str]) -> list[str]:
+    """Replace each ``@FILE`` with its words."""
+    expanded: list[str] = []
+    for argument in arguments:
+        is_file = argument.startswith("@") and not os.path.exists(argument)
+        expanded += _words(argument[1:]) if is_file else [argument]
+    return expanded

@@ -1,0 +1,1 @@
+"""Annotations of MIR tasks as a kind of case."""

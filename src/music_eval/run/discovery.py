@@ -1,0 +1,104 @@
+"""Files and folders as cases. Every file ends up in a case, or skipped with a reason."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from music_eval.core.case import Case
+from music_eval.core.errors import InputError, UsageError
+from music_eval.core.evidence import Finding
+from music_eval.core.kind import FoundFile, References, Skipped
+from music_eval.core.manifest import checked_case, read_manifest
+from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.formats.folders import list_folder
+from music_eval.run.catalog import Catalog
+
+
+@dataclass
+class Gathered:
+    """Cases, what was passed over on the way to them, and findings about the whole run."""
+
+    cases: list[Case] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def _files_at(given: StrPath, output: StrPath | None, found: Gathered) -> list[FoundFile]:
+    refuse_empty_path(given)
+    path = Path(given)
+    if not path.is_dir():
+        return [FoundFile(path, path.name)]
+    names, skipped = list_folder(path, output)
+    found.skipped += skipped
+    return [FoundFile(path / name, name, path) for name in names]
+
+
+def _references(reference: Any, output: StrPath | None, found: Gathered) -> References | None:
+    if not isinstance(reference, str | os.PathLike):
+        return None if reference is None else References(reference)
+    files = _files_at(reference, output, found)
+    if not os.path.exists(reference):
+        raise InputError("no such reference file or folder", reference)
+    return References(reference, files, os.path.isdir(reference))
+
+
+def _case(record: Any, catalog: Catalog) -> Case:
+    written = {k: v.as_posix() if isinstance(v, Path) else v for k, v in record.items()}
+    case = checked_case(written, catalog.declarations)
+    return replace(case, id=record["id"])  # a file's name keeps the blanks that an id would lose
+
+
+def _manifest_cases(files: Sequence[FoundFile], reference: Any, catalog: Catalog) -> list[Case]:
+    if absent := [file.path for file in files if not os.path.exists(file.path)]:
+        raise InputError("no such file or folder", absent[0])
+    if reference is not None:
+        raise UsageError("a manifest names its own references; drop --reference")
+    known, check = catalog.declarations, catalog.expectation_faults
+    return [case for file in files for case in read_manifest(file.path, known, check)]
+
+
+def cases_at(
+    paths: Sequence[StrPath], reference: Any, catalog: Catalog, output: StrPath | None
+) -> Gathered:
+    """Offer the files to each kind in turn. Named files that no kind takes are manifests."""
+    found = Gathered()
+    listed = [file for path in paths for file in _files_at(path, output, found)]
+    files = list({file.path: file for file in listed}.values())
+    references = _references(reference, output, found)
+    taken: set[Path | None] = set()
+    for kind in catalog.declarations.kinds:
+        for item in kind.discover(files, references):
+            if isinstance(item, Finding):
+                found.findings.append(item)
+            elif isinstance(item, Skipped):
+                found.skipped.append(item)
+                taken.add(item.path)
+            else:
+                found.cases.append(case := _case(item, catalog))
+                taken.update(map(case.path, case.files()))
+        files = [file for file in files if file.path not in taken]
+        if references and references.is_folder:
+            rest = [file for file in references.files if file.path not in taken]
+            references = replace(references, files=rest)
+
+    used = {file.folder for file in listed if file.path in taken}
+    for folder in (Path(path) for path in paths if os.path.isdir(path)):
+        if folder not in used and not any(folder in Path(p or "").parents for p in taken):
+            kinds = " or ".join(k.name for k in catalog.declarations.kinds[::-1] if k.has_files)
+            raise InputError(f"holds no {kinds} files", folder)
+    named = [file for file in files if file.folder is None]
+    if not found.cases:
+        return Gathered(_manifest_cases(named, reference, catalog))
+    if named:
+        raise InputError("is of no kind that can be evaluated beside the others", named[0].path)
+    found.skipped += [Skipped(file.path, "no kind of case reads it") for file in files]
+    if references and references.is_folder:
+        found.skipped += [Skipped(file.path, "no case pairs with it") for file in references.files]
+    found.findings += [
+        Finding("skipped", "warning", str(item)) for item in found.skipped if item.suspect
+    ]
+    return found
