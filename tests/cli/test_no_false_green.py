@@ -245,19 +245,25 @@ def test_an_estimate_without_a_reference_is_a_warning_about_the_run(cli, pieces,
 
 
 def qa_row(name, reply, **changes):
-    row = {"id": name, "task": "TSG", "question": "When?", "answer": "10", "generated_text": reply}
+    row = {
+        "id": name,
+        "task": "TSG",
+        "question": "When?",
+        "answer": "0:10",
+        "generated_text": reply,
+    }
     return {**row, **changes}
 
 
 def test_rows_without_a_task_count_as_missing():
-    rows = [qa_row("a", "10"), *(qa_row(str(n), "99", task=None) for n in range(9))]
+    rows = [qa_row("a", "0:10"), *(qa_row(str(n), "1:39", task=None) for n in range(9))]
     report = music_eval.score_qa(rows, gates=["mean(qa.tsg.hit)>=0.5", "qa.tsg.hit==true"])
     assert [gate["passed"] for gate in report.gates] == [False, False]
     assert report.measures["qa.tsg.hit"]["missing"] == 9
 
 
 def test_a_repeated_row_counts_once():
-    report = music_eval.score_qa([qa_row("a", "10")] * 19 + [qa_row("b", "99")])
+    report = music_eval.score_qa([qa_row("a", "0:10")] * 19 + [qa_row("b", "1:39")])
     assert report.measures["qa.tsg.hit"]["mean"] == 0.5
     assert [found["code"] for found in report.findings] == ["rows_repeated"]
 
@@ -269,7 +275,8 @@ def test_a_system_of_one_vector_fails_the_comparison():
 
 
 def test_init_manifest_tells_how_it_read_each_column(cli, folder, tmp_path):
-    head = "id,max_dropout_second,integrity.longest_dropout_seconds,integrity.rms_dbfs,duration,bpm,genre"
+    head = "id,max_dropout_second,integrity.longest_dropout_seconds,"
+    head += "integrity.rms_dbfs,duration,bpm,genre"
     (tmp_path / "p.csv").write_text(f"{head}\na,0.5,0.5,>=-30|<=-10,1,120,folk\n")
     done = cli("init-manifest", "--system", "in", "--prompts", "p.csv")
     assert "column integrity.longest_dropout_seconds: gate" in done.stdout

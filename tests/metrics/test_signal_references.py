@@ -1,5 +1,7 @@
 """Every number of the four signal metrics against its definition, in plain whole-array code."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -128,9 +130,7 @@ def window_features(window):
     hz = np.fft.rfftfreq(len(window), 1 / RATE)
     centroid = np.average(hz, weights=power)
     edges = np.geomspace(20, 20_000, 65)
-    bands = np.array(
-        [power[(hz >= a) & (hz < b)].mean() for a, b in zip(edges, edges[1:], strict=False)]
-    )
+    bands = np.array([power[(hz >= a) & (hz < b)].mean() for a, b in pairwise(edges)])
     logs = np.log10(np.maximum(bands, bands.max() * 1e-8))
     features = {
         "rms_dbfs": db(rms(window)),
@@ -276,7 +276,7 @@ def test_every_released_number_has_a_reference_and_meets_it(song):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
 def test_the_threshold_of_discontinuities_rises_with_rough_audio(dtype):
-    samples = noise(1, 0.015)
+    samples = noise(1, 0.02)
     samples[[100, 30_000], 0], samples[9000, 1] = 0.99, 0.58
     stored = np.rint(samples * 32768).astype(dtype) if dtype is np.int16 else samples.astype(dtype)
     expected = steps_truth(stored / 32768 if dtype is np.int16 else stored.astype(np.float64))

@@ -71,7 +71,7 @@ def test_markdown_fits_a_comment_and_counts_the_rest():
 def test_the_page_in_a_browser(written, page, tmp_path):
     page.goto((tmp_path / "out/report.html").as_uri())
     first = page.locator(".case").first
-    assert first.locator("summary strong").text_content() == HOSTILE
+    assert first.locator("summary strong").text_content() == HOSTILE.replace("\x1b", "\\u001b")
     first.get_by_role("img", name="Spectrogram").wait_for()
     assert page.locator("#planted").count() == 0
     first.get_by_role("button", name="Hear dropout_detected").click()

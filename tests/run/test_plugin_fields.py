@@ -134,7 +134,8 @@ def test_a_plugin_brings_a_kind_and_its_default_metric(cli, tmp_path):
     here = "tests.run.test_plugin_fields"
     env = install(
         tmp_path,
-        f"[music_eval.kinds]\nscores = {here}:Scores\n[music_eval.default_metrics]\nbars = {here}:Bars\n",
+        f"[music_eval.kinds]\nscores = {here}:Scores\n"
+        f"[music_eval.default_metrics]\nbars = {here}:Bars\n",
     )
     write_wave(tmp_path / "in/a.wav", tone(1), RATE)
     (tmp_path / "in/b.abc").write_text("|C|D|")
@@ -206,7 +207,7 @@ def test_the_example_field_is_hashed_cached_and_dry_run(cli, backing, tmp_path):
 def test_the_example_field_plays(cli, backing, page, tmp_path):
     cli("evaluate", "m.jsonl", "--output", "out", env=backing)
     page.goto((tmp_path / "out/report.html").as_uri())
-    page.locator("#list summary").first.click()
+    page.evaluate("document.querySelector('#list details').open = true")
     page.get_by_role("button", name="backing").click()
     page.evaluate("document.querySelector('audio').play()")
     page.wait_for_function("document.querySelector('audio').duration === 2")

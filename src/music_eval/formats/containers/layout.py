@@ -65,11 +65,20 @@ def find_all(file: IO[bytes], pattern: bytes, start: int, stop: int) -> Iterator
         start, size = start + size, min(2 * size, _SEARCH_BYTES)
 
 
+def _id3_frames_size(file: IO[bytes], start: int, version: int) -> int:
+    """Add up a tag's frames. Written to a pipe, one with a picture never gets its own size."""
+    position, bits = start, 7 if version == 4 else 8
+    while re.fullmatch(rb"[A-Z][A-Z0-9]{3}.{6}", head := read_at(file, position, 10), re.DOTALL):
+        position += 10 + sum(byte << bits * (3 - i) for i, byte in enumerate(head[4:8]))
+    return position - start
+
+
 def tag_size(file: IO[bytes], position: int) -> int:
     """Return the size of the ID3 or APE tag that begins at a position; 0 if none does."""
     head = read_at(file, position, 32)
     if re.match(rb"ID3[\x02-\x04]..[\0-\x7f]{4}", head, re.DOTALL):
         size = sum(byte << 7 * (3 - i) for i, byte in enumerate(head[6:10]))
+        size = size or _id3_frames_size(file, position + 10, head[3])
         return size + (20 if head[5] & 0x10 else 10)
     if head.startswith(b"APETAGEX") and len(head) == 32:
         size, _, flags = struct.unpack_from("<III", head, 12)

@@ -1,4 +1,4 @@
-"""Containers that state their own size in bytes: AIFF, AU, CAF, AVI, MP4, Matroska, ASF, TTA."""
+"""Containers that state their own size in bytes: AIFF, AU, CAF, MP4, Matroska and others."""
 
 from __future__ import annotations
 
@@ -135,6 +135,19 @@ def _tta_end(file: IO[bytes], start: int, stop: int) -> int | None:
     return start + 26 + 4 * blocks + sum(sizes)
 
 
+def _transport_stream_end(file: IO[bytes], start: int, stop: int) -> int | None:
+    """Go by the sync byte of each packet. Blu-ray puts a time stamp before it."""
+    size, sync = (188, 0) if read_at(file, start, 189)[::188] == b"GG" else (192, 4)
+    position = start
+    while block := read_at(file, position, 4096 * size):
+        marks = block[sync::size]
+        packets = len(marks) - len(marks.lstrip(b"G"))
+        position += packets * size
+        if packets < 4096:
+            break
+    return position
+
+
 _ENDS: dict[str, _End] = {
     "aiff": _aiff_end,
     "asf": _asf_end,
@@ -143,10 +156,11 @@ _ENDS: dict[str, _End] = {
     "caf": _caf_end,
     "matroska": _matroska_end,
     "mp4": _mp4_end,
+    "mpegts": _transport_stream_end,
     "tta": _tta_end,
 }
 # Streams of packets, which go on wherever another file was joined to them.
-_JOINABLE = ("aac", "ac3", "dts", "mpegts", "mpeg", "wavpack")
+_JOINABLE = ("aac", "ac3", "dts", "mpeg", "wavpack")
 
 
 def _core_audio_speakers(file: IO[bytes], container: str, start: int) -> tuple[str, ...] | None:

@@ -17,7 +17,7 @@ from music_eval.workflows.listening.votes import Votes
 
 def _rows_of_clips(key: Study, system: str, report: Report) -> dict[tuple[int, str], int]:
     """Return (trial, side) → the report's row: by the audio's hash, else by the case's id."""
-    hashes = [(own := result["inputs"].get("audio")) and own["sha256"] for result in report.results]
+    hashes = [own["sha256"] if (own := r["inputs"].get("audio")) else None for r in report.results]
     by_hash, by_id = (
         {name: row for row, name in enumerate(names) if name}
         for names in (hashes, report.columns.ids)
@@ -26,7 +26,7 @@ def _rows_of_clips(key: Study, system: str, report: Report) -> dict[tuple[int, s
     for at, trial in enumerate(key.trials):
         for side in (side for side in "ab" if trial[f"system_{side}"] == system):
             named = by_id.get(trial.get(f"case_id_{side}", trial["source_id"]))
-            heard = trial.get(f"sha256_{side}")
+            heard = trial.get(f"sha256_{side}", "")
             if (
                 row := named
                 if not heard or (named is not None and hashes[named] == heard)

@@ -33,14 +33,17 @@ class PredictionCases:
     repeated: list[int] = field(default_factory=list)
 
 
-def _asked(row: Mapping[str, Any], record: Record) -> tuple[object, ...]:
-    """Return what tells one asking from another, whatever the reply was."""
-    question = record["question"]
-    same = (row.get(key) for key in ("id", "track_id", "audio_path", "model", "prompt"))
+def _asked(row: Mapping[str, Any], record: Record) -> tuple[str, ...]:
+    """Return what tells one row from another. MuChoMusic's id is only that of the track."""
+    if row.get("id") is None:
+        return (record["id"],)
+    if "answer_orders" in row:
+        return tuple(map(str, row.values()))
     return (
-        question["task"],
-        question["text"],
-        *map(str, (*same, question.get("options"), question.get("answers"))),
+        record["id"],
+        record["question"]["task"],
+        record["question"]["text"],
+        str(row.get("model")),
     )
 
 
