@@ -326,3 +326,17 @@ def test_a_table_past_the_note_limit_is_refused_before_it_is_parsed(tmp_path, mo
     (tmp_path / "a.csv").write_text(NOTES + "2,3,60\n" * 9)
     with pytest.raises(InputError, match="more than 5 notes"):
         music_eval.open_notes(tmp_path / "a.csv")
+
+
+def test_an_audit_and_an_embedding_list_what_they_skipped(folder):
+    class Level(music_eval.Encoder):
+        name = "level"
+
+        def embed(self, clips):
+            return np.ones((len(clips), 2))
+
+    (folder / "notes.txt").touch()
+    audit = music_eval.audit_metrics(folder, metrics="integrity", probes="noise")
+    assert [os.path.basename(file["path"]) for file in audit["skipped"]] == ["notes.txt"]
+    assert "Skipped files" in audit.markdown()
+    assert list(skipped(music_eval.embed({"a": folder}, Level()).report)) == ["notes.txt"]

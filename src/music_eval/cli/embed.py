@@ -13,7 +13,7 @@ from pathlib import Path
 
 from music_eval.cli import run_options
 from music_eval.cli.arguments import named_paths
-from music_eval.cli.terminal import ExitCode, say
+from music_eval.cli.terminal import ExitCode, note, say
 from music_eval.core.errors import UsageError
 
 
@@ -54,4 +54,6 @@ def run(args: argparse.Namespace) -> ExitCode:
     say(f"embedded {done} file(s), {len(failures)} failed" + f": {output}" * bool(done))
     for name, reason in list(failures.items())[:20]:
         say(f"FAIL {name}: {reason}", "bad")
+    for file in embedded.report.head["skipped"]:
+        note(f"music-eval: skipped {file['path']}: {file['reason']}")
     return ExitCode.FAILED if failures else ExitCode.PASSED

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import DataTable, Notice, Section, format_interval
-from music_eval.reports.shapes import GateVerdict
+from music_eval.reports.shapes import GateVerdict, SkippedFile
 
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 8
@@ -52,10 +52,13 @@ def run_sections(report: ReportRecord) -> list[Section]:
         Notice(f["message"], f["severity"]) for f in report.findings if f["message"] not in told
     ]
     sections = [Section("About the whole run", found)] if found else []
-    if skipped := [[file["path"], file["reason"]] for file in report.head["skipped"]]:
-        table = DataTable(["File", "Why it was skipped"], skipped)
-        sections.append(Section(f"Skipped files ({len(skipped)})", [table], collapsed=True))
-    return sections
+    return sections + skipped_sections(report.head["skipped"])
+
+
+def skipped_sections(skipped: Sequence[SkippedFile]) -> list[Section]:
+    """Return the section that lists skipped files, if there are any."""
+    table = DataTable(["File", "Why it was skipped"], [[f["path"], f["reason"]] for f in skipped])
+    return [Section(f"Skipped files ({len(skipped)})", [table], collapsed=True)] if skipped else []
 
 
 def _measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:

@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from music_eval.core.gates import Gate
+from music_eval.core.kind import Skipped
 from music_eval.core.measure import Measure, open_declaration
 from music_eval.core.metric import Metric
 from music_eval.core.version import VERSION
 from music_eval.reports.columns import Columns
 from music_eval.reports.schema import SCHEMA_VERSION
-from music_eval.reports.shapes import MetricEntry, ReportHead, RunFacts
+from music_eval.reports.shapes import MetricEntry, ReportHead, RunFacts, SkippedFile
 from music_eval.run.run_gates import judge_run
 from music_eval.run.summaries import count_statuses, summarise_groups, summarise_measures
 
@@ -90,3 +91,8 @@ def report_head(
         "measures": summarise_measures(columns, everyone, paths),
         "groups": summarise_groups(columns, paths),
     }
+
+
+def describe_skipped(skipped: Sequence[Skipped]) -> list[SkippedFile]:
+    """Return the files that no case holds, as a report lists them."""
+    return [{"path": file.path.as_posix(), "reason": file.reason} for file in skipped]

@@ -18,7 +18,7 @@ from music_eval.core.watching import remedy
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
-from music_eval.run.assembly import describe_metric, describe_run, report_head
+from music_eval.run.assembly import describe_metric, describe_run, describe_skipped, report_head
 from music_eval.run.catalog import Catalog
 from music_eval.run.execution import Execution
 from music_eval.run.judging import judge
@@ -122,7 +122,7 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
     }
     head = report_head(run, described, columns, () if execution.shard else plan.gates, plan.gate_by)
     head["findings"] = [plan.levels.applied(finding_data(found)) for found in plan.findings]
-    head["skipped"] = [{"path": s.path.as_posix(), "reason": s.reason} for s in plan.skipped]
+    head["skipped"] = describe_skipped(plan.skipped)
     if execution.shard:
         head["shard"] = describe_shard(plan, index, count, execution.run_id)
     return Report(head, results, views=views, cases=[task.case for task in tasks], columns=columns)

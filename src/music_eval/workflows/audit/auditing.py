@@ -12,6 +12,7 @@ from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.probe import Probe
 from music_eval.core.text import StrPath, listed_names
 from music_eval.reports.document import Document
+from music_eval.run.assembly import describe_skipped
 from music_eval.run.catalog import Catalog
 from music_eval.run.evaluation import plan_evaluation
 from music_eval.run.execution import execution_from
@@ -105,10 +106,8 @@ def audit_metrics(
     expect : ``"PROBE:PATH"`` pairs that must respond, or the result has not `passed`
     keep : a folder for the damaged files, their manifest and their provenance
     """
-    cases = [
-        replace(case, expectations={})
-        for case in gather_cases(source, reference, Catalog(), keep).cases
-    ]
+    given = gather_cases(source, reference, Catalog(), keep)
+    cases = [replace(case, expectations={}) for case in given.cases]
     chosen = choose_probes(
         listed_names(probes) if isinstance(probes, str) else probes and list(probes), cases
     )
@@ -137,6 +136,7 @@ def audit_metrics(
         for name, entry in entries.items()
         if not entry["applied"]
     ]
+    warnings += [finding.message for finding in given.findings]
     if len(set(sources)) < BLIND_SOURCES:
         warnings.append(
             f"there are {len(set(sources))} source(s); a response needs 5, and a blind spot "
@@ -155,6 +155,7 @@ def audit_metrics(
         ],
         "errors": found.tally.errors,
         "warnings": warnings,
+        "skipped": describe_skipped(given.skipped),
         "headline_measures": [
             path
             for path in dict.fromkeys([*(p for _, p in expected), *found.headlines])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.views import Cell, Curve, HeatMap, Series, Tone
+from music_eval.reports.overview import skipped_sections
 from music_eval.reports.sections import DataTable, Notice, Section, format_interval, format_number
 
 _TONES: dict[str, Tone] = {
@@ -162,4 +163,4 @@ def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Se
             else [row for row in rows if row["metric"] in leading]
         )
         sections += _listed(name.replace("_", " ").capitalize(), shown)
-    return sections
+    return sections + skipped_sections(data["skipped"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from music_eval.core.text import StrPath
 from music_eval.formats.embeddings import SCHEMA_VERSION
 from music_eval.metrics.encoders import Encoder, encoder_registry
 from music_eval.reports.report import Report
+from music_eval.run.assembly import describe_skipped
 from music_eval.run.catalog import Catalog
 from music_eval.run.evaluation import evaluate
 from music_eval.run.sources import gather_cases
@@ -68,8 +69,8 @@ class Embedded:
                 }
 
 
-def _cases(name: str, source: Any) -> Iterator[Case]:
-    for case in gather_cases(source, None, Catalog()).cases:
+def _cases(name: str, given: Sequence[Case]) -> Iterator[Case]:
+    for case in given:
         system = case.labels.get("system", (name,))
         fields = {"audio": case.get("audio"), "source": case.source}
         if "audio" not in case:
@@ -108,8 +109,11 @@ def embed(
         key if "." in key else f"{model.name}.{key}": value
         for key, value in (options or {}).items()
     }
-    cases = [case for name, source in named.items() for case in _cases(name, source)]
-    embedded = Embedded(evaluate(cases, metrics=[model], options=settings, **execution), model.name)
+    found = {name: gather_cases(source, None, Catalog()) for name, source in named.items()}
+    cases = [case for name, own in found.items() for case in _cases(name, own.cases)]
+    report = evaluate(cases, metrics=[model], options=settings, **execution)
+    report.head["skipped"] = describe_skipped([f for own in found.values() for f in own.skipped])
+    embedded = Embedded(report, model.name)
     if output is not None and len(embedded.failures) < len(cases):
         write_records(output, embedded.rows())
     return embedded

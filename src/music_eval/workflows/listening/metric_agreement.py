@@ -25,8 +25,8 @@ def _rows_of_clips(key: Study, system: str, report: Report) -> dict[tuple[int, s
     rows = {}
     for at, trial in enumerate(key.trials):
         for side in (side for side in "ab" if trial[f"system_{side}"] == system):
-            named = by_id.get(trial.get(f"case_id_{side}", trial["source_id"]))
-            heard = trial.get(f"sha256_{side}", "")
+            named = by_id.get(str(trial.get(f"case_id_{side}", trial["source_id"])))
+            heard = trial.get(f"sha256_{side}")
             if (
                 row := named
                 if not heard or (named is not None and hashes[named] == heard)
