@@ -105,3 +105,14 @@ def page(program):
         yield opened
         browser.close()
     assert not errors
+
+
+@pytest.fixture(autouse=True)
+def _cold_tables():
+    """Forget cached filters and tapers, so that a mutant of the code that makes them is run."""
+    if "MUTANT_UNDER_TEST" in os.environ:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("music_eval.dsp."):
+                for value in vars(module).values():
+                    if hasattr(value, "cache_clear"):
+                        value.cache_clear()

@@ -1,9 +1,14 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from music_eval import MusicEvalWarning, evaluate, load_report
+from music_eval.core.outcome import Outcome
 from music_eval.formats.wav import write_wave
+from music_eval.run.cache import Cache
 from tests.signals import tone
 from tests.troublemakers import Trouble, Unversioned
 
@@ -53,3 +58,22 @@ def test_two_runs_share_a_cache_and_equal_an_uncached_one(cli, manifest, tmp_pat
     cli("evaluate", path, "--no-cache", "--jobs", "1", "--output", "z")
     reports = [{**load_report(tmp_path / name).to_dict(), "run": None} for name in "xyz"]
     assert reports[0] == reports[1] == reports[2]
+
+
+@pytest.mark.parametrize(("damage", "removed"), [("DROP TABLE outcomes", True), (None, False)])
+def test_trouble_in_mid_run_is_told_and_only_damage_removes_the_file(
+    tmp_path, monkeypatch, damage, removed
+):
+    monkeypatch.setattr("music_eval.run.cache._WAIT_SECONDS", 0.01)
+    cache, keys = Cache(tmp_path), SimpleNamespace(content=b"c", place=b"p")
+    cache.prepare()
+    with closing(sqlite3.connect(cache.path, isolation_level=None)) as other:
+        other.execute(damage or "BEGIN EXCLUSIVE")
+        cache.put(keys, Outcome())
+    cause = "no such table: outcomes" if removed else "database is locked"
+    words = f"the cache {cache.path} cannot be used ({cause}); going on without it"
+    assert cache.trouble == words + (". It is damaged, and the next run rebuilds it" * removed)
+    assert cache.path.exists() != removed
+    cache.put(keys, Outcome())
+    assert cache.get(keys) is None
+    cache.close()
