@@ -1,6 +1,10 @@
-"""Write docs/metrics/ from the metrics' own declarations: python docs/generate_reference.py."""
+"""Write the tables of docs/metrics/ from the declarations: python docs/generate_reference.py.
+
+With names of metrics as arguments, only their pages are written.
+"""
 
 import json
+import sys
 from pathlib import Path
 
 from music_eval import describe_metrics
@@ -9,20 +13,29 @@ from music_eval.workflows.metric_reference import measure_meaning, option_meanin
 
 FOLDER = Path(__file__).with_name("metrics")
 NOTICE = "<!-- Written by docs/generate_reference.py from the declarations. -->"
+MARKER = "<!-- From here on, docs/generate_reference.py writes this page. -->"
 
 
 def row(*cells):
     return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
 
 
+def introduction(name, entry):
+    """Return what the page's author wrote above the marker, or a start for a new page."""
+    path = FOLDER / f"{name}.md"
+    text, marked, _ = (path.read_text(encoding="utf-8") if path.exists() else "").partition(MARKER)
+    return text.rstrip() if marked else f"# {name}\n\n{entry['summary']}"
+
+
 def page(name, entry):
     needs = ", ".join(f"`{field}`" for field in entry["needs"])
     extra = f" Extra: `[{entry['extra']}]`." if entry["extra"] else ""
     lines = [
-        NOTICE,
-        f"# {name}",
+        introduction(name, entry),
         "",
-        entry["summary"],
+        MARKER,
+        "",
+        "## Options and measures",
         "",
         f"Needs {needs}.{extra} Version {entry['version']}.",
         "",
@@ -77,4 +90,5 @@ def pages():
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     for file, text in pages().items():
-        (FOLDER / file).write_text(text, encoding="utf-8")
+        if not sys.argv[1:] or Path(file).stem in sys.argv[1:]:
+            (FOLDER / file).write_text(text, encoding="utf-8")

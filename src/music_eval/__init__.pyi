@@ -30,6 +30,8 @@ from music_eval.core.manifest import make_case as make_case
 from music_eval.core.measure import Measure as Measure
 from music_eval.core.metric import Metric as Metric
 from music_eval.core.options import Option as Option
+from music_eval.core.views import AlignedLine as AlignedLine
+from music_eval.core.views import Alignment as Alignment
 from music_eval.core.views import Cell as Cell
 from music_eval.core.views import Curve as Curve
 from music_eval.core.views import Estimate as Estimate
@@ -39,6 +41,8 @@ from music_eval.core.views import Image as Image
 from music_eval.core.views import Lanes as Lanes
 from music_eval.core.views import Series as Series
 from music_eval.core.views import Spans as Spans
+from music_eval.core.views import Switch as Switch
+from music_eval.core.views import Take as Take
 from music_eval.dsp.probes import AudioProbe as AudioProbe
 from music_eval.dsp.resample import read_resampled as read_resampled
 from music_eval.formats.audio import Audio as Audio

@@ -42,6 +42,7 @@ class Measure:
     setting : describes the method, not the case; left out of summaries and comparisons
     alias_of : the full path of a measure that holds the same information
     evidence_level : how well the measure is validated, where its literature says so
+    title : a few words that name it in a sentence or a column heading, such as ``Loudness``
     """
 
     path: str
@@ -56,6 +57,7 @@ class Measure:
     setting: bool = False
     alias_of: str = ""
     evidence_level: str = ""
+    title: str = ""
 
     @property
     def is_numeric(self) -> bool:
@@ -79,7 +81,15 @@ class Measure:
             "direction": self.direction,
             "meaning": self.meaning,
         }
-        optional = ("caveat", "pooled", "headline", "setting", "alias_of", "evidence_level")
+        optional = (
+            "caveat",
+            "pooled",
+            "headline",
+            "setting",
+            "alias_of",
+            "evidence_level",
+            "title",
+        )
         data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
         if self.columns:
             data["columns"] = list(self.columns)

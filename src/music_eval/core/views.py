@@ -137,7 +137,49 @@ class HeatMap:
     cells: Sequence[Cell] = field(default_factory=tuple)
 
 
-View = Curve | Image | Lanes | Estimates | HeatMap
+@dataclass(frozen=True)
+class Take:
+    """One of a case's files in a `Switch`.
+
+    `file` is a field, or ``field.name`` for one file of a mapping. `lag_seconds` is how much
+    later the same moment comes in this file than on the switch's own clock.
+    """
+
+    label: str
+    file: str
+    lag_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A player that changes between files at one position. With times, it plays that span."""
+
+    title: str
+    takes: Sequence[Take]
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class AlignedLine:
+    """One line of an `Alignment`: (expected, found) tokens, with "" where a side has none."""
+
+    pairs: Sequence[tuple[str, str]]
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Two texts set against each other token by token. A line with times can be played."""
+
+    title: str
+    lines: Sequence[AlignedLine]
+    expected_label: str = "expected"
+    found_label: str = "found"
+
+
+View = Curve | Image | Lanes | Estimates | HeatMap | Switch | Alignment
 
 _NUMBER_COLUMNS = frozenset({"x", "y", "low", "high", "start", "end", "lane", "rules"})
 
