@@ -105,7 +105,8 @@ def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
     reads = sorted({read for one in first for read in one.undeclared_reads})
     yield from dict.fromkeys(f"it {remedy(read)}" for read in reads)
     if not any(v is not None for one in first for v in flatten(one.values or {}).values()):
-        yield "it gave no value for any case"
+        cause = next((f": {one.error}" for one in first if one.error), "")
+        yield f"it gave no value for any case{cause}"
 
 
 def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, Any]] = ()) -> None:

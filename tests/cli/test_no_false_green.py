@@ -340,3 +340,34 @@ def test_an_audit_and_an_embedding_list_what_they_skipped(folder):
     assert [os.path.basename(file["path"]) for file in audit["skipped"]] == ["notes.txt"]
     assert "Skipped files" in audit.markdown()
     assert list(skipped(music_eval.embed({"a": folder}, Level()).report)) == ["notes.txt"]
+
+
+def test_a_named_metric_that_runs_on_no_case_warns(folder):
+    with pytest.warns(MusicEvalWarning, match='"pairwise" applies to no case'):
+        assert not evaluate(folder, metrics="integrity,pairwise", fail_on_warning=True).passed
+
+
+def test_a_field_that_nothing_measures_warns(folder):
+    (folder / "a.csv").write_text(NOTES)
+    (result,) = evaluate({"id": "a", "audio": folder / "a.wav", "notes": folder / "a.csv"}).results
+    assert [found["message"] for found in result["findings"]] == [
+        '"notes" was not measured: the case has no "reference_notes"'
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"), [(" \n", "is empty"), ("\n--gate “a.b>=1”", "line 2: this “ is a curly")]
+)
+def test_an_argument_file_that_lost_its_gates_is_refused(tmp_path, text, words):
+    (tmp_path / "gates").write_text(text, encoding="utf-8")
+    with pytest.raises(UsageError, match=words):
+        expand_files([f"@{tmp_path}/gates"])
+
+
+def test_a_kind_without_references_refuses_one(folder):
+    class Waves(music_eval.Kind):
+        name, fields, suffixes = "wave", (music_eval.Field("wave", files="one"),), (".wav",)
+
+    files = [music_eval.FoundFile(folder / "a.wav", "a.wav")]
+    with pytest.raises(UsageError, match="wave cases take no --reference"):
+        list(Waves().discover(files, music_eval.References(folder)))

@@ -230,3 +230,25 @@ def test_real_music_as_stored_and_as_piped_mp3(data, program, tmp_path):
             audio = open_audio(path)
             assert abs(audio.frames - len(run(counted, "-ac", "1", "-f", "u8"))) <= slack, song.name
             assert not audio.findings, song.name
+
+
+@pytest.mark.parametrize("codec", ["vorbis", "opus"])
+def test_a_second_track_in_ogg_is_told(ffmpeg, read, codec):
+    frames, severities = read(ffmpeg.encode(f"-map 0 -map 0 {CODECS[codec]}"), codec)
+    assert close(frames, 4 * RATE, codec)
+    assert severities == {"warning"}
+
+
+@pytest.mark.parametrize("codec", ["aac", "ac3", "ts", "mp2", "vorbis"])
+@pytest.mark.parametrize("change", ["-ar 32000", "-ac 1"])
+def test_a_change_of_format_midway_is_never_converted(ffmpeg, read, codec, change):
+    content = ffmpeg.encode(CODECS[codec]) + ffmpeg.encode(f"{change} {CODECS[codec]}")
+    assert "failure" in read(content, codec)[1]
+
+
+@pytest.mark.parametrize("codec", ["-ac 1 -f wav", "-f wav", "-ac 1 -f w64"])
+def test_the_header_of_an_appended_stream_is_not_taken_for_samples(ffmpeg, tmp_path, codec):
+    (tmp_path / "a.wav").write_bytes(2 * ffmpeg.encode(codec, piped=True))
+    audio = open_audio(tmp_path / "a.wav")
+    assert audio.frames == 4 * RATE
+    assert [found.code for found in audio.findings] == ["streamed_header", "unread_bytes"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from music_eval.core.errors import UsageError
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Field
 from music_eval.core.gates import Gate
@@ -95,6 +96,8 @@ class Kind:
         about the whole run.
         """
         own = [file for file in files if file.path.suffix.lower() in self.suffixes]
+        if own and references:
+            raise UsageError(f"{self.name} cases take no --reference; name theirs in a manifest")
         for case_id, file in zip(case_ids(own), own, strict=True):
             yield {"id": case_id, self.fields[0]: file.path}
 

@@ -99,9 +99,10 @@ class Registry:
         try:
             return load_target(target)
         except (Exception, SystemExit) as error:
-            raise PluginLoadError(
-                f'{type(error).__name__}: {error} (while loading {self.noun} "{name}")'
-            ) from error
+            message = f'{type(error).__name__}: {error} (while loading {self.noun} "{name}")'
+            if entries := self._installed.get(name):
+                message += f"; repair or uninstall {entries[0].dist.name}"
+            raise PluginLoadError(message) from error
 
 
 def metric_registry() -> Registry:

@@ -49,7 +49,8 @@ def decode_part(
         source = f"subfile,,start,{part.start},end,{part.stop},,:{source}"
     command = [ffmpeg, "-nostdin", "-hide_banner", "-nostats", "-v", "level+info", "-threads", "1"]
     command += ["-protocol_whitelist", "file,subfile", "-format_whitelist", _DEMUXERS]
-    command += ["-i", source, "-map", f"0:a:{track}", "-map_metadata", "-1"]
+    # Left to itself, ffmpeg converts a stream that changes its rate or channels midway.
+    command += ["-reinit_filter", "0", "-i", source, "-map", f"0:a:{track}", "-map_metadata", "-1"]
     command += ["-c:a", "pcm_f32le", "-f", "wav", "-"]
     before, kept = decoded.frames, list[bytes]()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -77,6 +78,8 @@ def decode_part(
     if process.returncode or decoded.layout is None:
         if "Input #0" in log and not tracks:
             raise InputError("has no audio track")
+        if "on the fly" in log:
+            raise InputError("changes its rate or channels midway; write it again as one stream")
         kind = f"damaged {container.upper()} audio" if container else "not audio of a known format"
         raise InputError(f"is {kind} (ffmpeg: {next(iter(complaints), 'no reason given')})")
     decoded.other_tracks = max(decoded.other_tracks, tracks - 1)

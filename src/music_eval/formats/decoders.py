@@ -96,8 +96,8 @@ def _findings(layout: Layout, decoded: Decoded, sample_rate: int) -> Iterator[Fi
     elif len(layout.parts) > 1:
         message = f"it is {len(layout.parts)} streams end to end; all were measured"
         yield Finding("joined_streams", "notice", f"{message}, though some players stop early")
-    if decoded.other_tracks:
-        message = f"only the first of its {decoded.other_tracks + 1} audio tracks was measured"
+    if others := max(layout.other_tracks, decoded.other_tracks):
+        message = f"only the first of its {others + 1} audio tracks was measured"
         yield Finding("unread_tracks", "warning", message)
 
 

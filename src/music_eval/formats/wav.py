@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from music_eval.formats.containers.layout import (
     Layout,
     Part,
     before_closing_tags,
+    find_all,
     read_at,
     unread_bytes,
 )
@@ -157,9 +159,11 @@ def _locate(file: IO[bytes]) -> _Wave:
         streamed = claimed >= 1 << 62
     else:
         streamed = claimed >= SMALLEST_PLACEHOLDER and (claimed > present or claimed == 0xFFFFFFFF)
-    stop = (
-        before_closing_tags(file, data.start, end) if streamed else min(data.start + claimed, end)
-    )
+    stop = min(data.start + claimed, end)
+    if streamed:  # nothing but a second header shows where a stream ends and another was appended
+        stop = before_closing_tags(file, data.start, end)
+        header = rb"riff\x2e\x91\xcf\x11\xa5\xd6" if wide else re.escape(magic) + b"....WAVE"
+        stop = next(find_all(file, header, data.start, stop), stop)
     layout = Layout([Part(data.start, stop)])
     layout.add_rest(file, _after_chunks(file, stop, end, order, wide), end)
     if not streamed and claimed > present:

@@ -62,10 +62,11 @@ def plan_evaluation(
     levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
     found = gather_cases(source, reference, catalog, output)
     plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
-    for finding in found.findings:
+    findings = [*found.findings, *plan.findings]
+    for finding in findings:
         if levels.applied(finding_data(finding))["severity"] != "notice":
             warnings.warn(finding.message, MusicEvalWarning, stacklevel=3)
-    return replace(plan, levels=levels, findings=found.findings, skipped=found.skipped)
+    return replace(plan, levels=levels, findings=findings, skipped=found.skipped)
 
 
 def _cache_warnings(plan: Plan, measured: Measured) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 from music_eval.core.evidence import Finding, Severity, flatten
@@ -61,9 +62,17 @@ class _Verdict:
             self.stopped[name] = why
             if name in plan.named:
                 self.findings.append(_finding(name, "not_run", "notice", f"not run: {why}"))
+            elif not plan.named and self._is_unused(metric.needs[:1]):
+                message = f'"{metric.needs[0]}" was not measured: {why}'
+                self.findings.append(_finding(name, "unused_field", "warning", message))
             if nested and metric.empty_when_absent and metric.covers(task.case):
                 nested[name] = {}
         self.nested = {name: nested[name] for name in self.metrics if name in nested}
+
+    def _is_unused(self, fields: Sequence[str]) -> bool:
+        """Whether the case has one of these fields, and no metric that ran needs it."""
+        needed = {field for name in self.task.metrics for field in self.metrics[name].needs}
+        return any(field in self.task.case and field not in needed for field in fields)
 
     def _explain_stops(self) -> None:
         """A metric that gave up fails the case, unless a finding already says what is wrong."""

@@ -90,6 +90,11 @@ def _nothing_applies(task: Task, catalog: Catalog, named: Sequence[str] | None) 
     )
 
 
+def _applies_to_none(metric: Metric) -> str:
+    needs = " and ".join(map(quoted, metric.needs))
+    return f'metric "{metric.name}" applies to no case; it needs {needs}'
+
+
 def _check_names(named: Sequence[str], catalog: Catalog) -> None:
     if not named:
         raise UsageError("no metric is named; list-metrics shows them")
@@ -147,12 +152,17 @@ def make_plan(
             users.setdefault(name, [])
     for name in named or ():
         if not users[name] and not catalog[name].empty_when_absent:
-            needs = " and ".join(map(quoted, catalog[name].needs))
-            raise UsageError(f'metric "{name}" applies to no case; it needs {needs}')
+            raise UsageError(_applies_to_none(catalog[name]))
     if errors := [_nothing_applies(task, catalog, named) for task in tasks if not task.metrics]:
         raise InputErrors(errors)
     for name, its_cases in users.items():
         if its_cases:
             catalog[name].check(its_cases)
     metrics = {name: catalog[name] for name in users}
-    return Plan(tasks, metrics, gates, gate_by, catalog.declarations.kinds, named or ())
+    idle = [
+        Finding("not_run", "warning", _applies_to_none(catalog[name]))
+        for name in named or ()
+        if not users[name]
+    ]
+    kinds = catalog.declarations.kinds
+    return Plan(tasks, metrics, gates, gate_by, kinds, named or (), findings=idle)

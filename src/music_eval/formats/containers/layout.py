@@ -41,6 +41,7 @@ class Layout:
     cut: str | None = None
     unread: list[tuple[int, int]] = field(default_factory=list)
     speakers: tuple[str, ...] | None = None
+    other_tracks: int = 0
 
     def add_rest(self, file: IO[bytes], start: int, stop: int) -> None:
         """Count a range as unread, unless it is tags or padding."""

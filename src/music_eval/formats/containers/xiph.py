@@ -19,6 +19,7 @@ from music_eval.formats.stream import speakers_of
 
 _FIRST_PAGE, _LAST_PAGE = 2, 4
 _PAGE_HEADER = struct.Struct("<5sB8xII4xB")
+_AUDIO_CODECS = (b"\x01vorbis", b"OpusHead", b"\x7fFLAC", b"Speex   ")
 _FLAC_START = rb"fLaC[\0\x80]\0\0\x22"
 # The low 36 bits of these bytes, counted from "fLaC", hold the number of frames.
 FLAC_LENGTH_BYTES = slice(21, 26)
@@ -29,6 +30,7 @@ def ogg_layout(file: IO[bytes], start: int, stop: int) -> Layout:
     """Return a part for each link of a chain."""
     layout, position = Layout(), start
     link_start, link_stop, in_first_pages = start, start, True
+    tracks = 0
     expected: dict[int, int] = {}  # each open stream's next page number
 
     def close_link() -> None:
@@ -52,8 +54,12 @@ def ogg_layout(file: IO[bytes], start: int, stop: int) -> Layout:
             break
         if flags & _FIRST_PAGE and not in_first_pages:
             close_link()
-            link_start = position
+            link_start, tracks = position, 0
         in_first_pages = bool(flags & _FIRST_PAGE)
+        packet = position + _PAGE_HEADER.size + segments
+        if in_first_pages and read_at(file, packet, 8).startswith(_AUDIO_CODECS):
+            layout.other_tracks = max(layout.other_tracks, tracks)
+            tracks += 1
         if expected.get(serial, number) != number:
             layout.cut = f"page {expected[serial]} of its stream is missing"
         expected[serial] = number + 1
