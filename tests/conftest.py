@@ -92,18 +92,26 @@ def conflicting():
     )
 
 
-@pytest.fixture
-def page(program):
-    """A page in headless Chromium. Any script error fails the test."""
+# Not for the whole session: Playwright's event loop would stand in the way of other tests' loops.
+@pytest.fixture(scope="module")
+def browser(program):
+    """Headless Chromium."""
     playwright = pytest.importorskip("playwright.sync_api")
     with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(
+        launched = driver.chromium.launch(
             executable_path=program("chromium"), args=["--autoplay-policy=no-user-gesture-required"]
         )
-        opened, errors = browser.new_page(), []
-        opened.on("pageerror", lambda error: errors.append(str(error)))
-        yield opened
-        browser.close()
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A page with storage of its own. Any script error fails the test."""
+    opened, errors = browser.new_page(), []
+    opened.on("pageerror", lambda error: errors.append(str(error)))
+    yield opened
+    opened.close()
     assert not errors
 
 
