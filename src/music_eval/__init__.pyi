@@ -1,12 +1,16 @@
 """The public API. This is its one list: `music_eval` imports each name on first use."""
 
 from music_eval.audio.dropout import Dropout as Dropout
+from music_eval.charts.calibration import Calibration as Calibration
 from music_eval.charts.calibration import fit_calibration as fit_calibration
 from music_eval.charts.calibration import load_calibration as load_calibration
+from music_eval.charts.corruptions import Corrupted as Corrupted
 from music_eval.charts.corruptions import corrupt as corrupt
+from music_eval.charts.corruptions import corrupt_chart as corrupt_chart
 from music_eval.charts.probes import ChartProbe as ChartProbe
 from music_eval.charts.profile import compute_chart_features as compute_chart_features
 from music_eval.charts.profile import evaluate_profile as evaluate_profile
+from music_eval.charts.profile import profile_chart as profile_chart
 from music_eval.compat.plugin import MetricOutput as MetricOutput
 from music_eval.core.case import Case as Case
 from music_eval.core.errors import InputError as InputError
@@ -47,7 +51,10 @@ from music_eval.dsp.probes import AudioProbe as AudioProbe
 from music_eval.dsp.resample import read_resampled as read_resampled
 from music_eval.formats.audio import Audio as Audio
 from music_eval.formats.audio import open_audio as open_audio
+from music_eval.formats.charts.chart import Chart as Chart
+from music_eval.formats.charts.grid import Grid as Grid
 from music_eval.formats.charts.reading import open_chart as open_chart
+from music_eval.formats.notes import Notes as Notes
 from music_eval.formats.notes import open_notes as open_notes
 from music_eval.metrics._audio import measurable_audio as measurable_audio
 from music_eval.metrics._learned import LearnedMetric as LearnedMetric

@@ -99,13 +99,22 @@ def _course_entry(members: list[dict[str, Any]]) -> dict[str, Any]:
 def fit_calibration(
     charts: Iterable[tuple[str, Chart]], *, in_sample: bool = False, single_tempo: bool = False
 ) -> Calibration:
-    """Fit on (song, human chart) pairs; each chart needs its course.
+    """Fit the bands and the pattern model that generated charts are held against.
 
     Parameters
     ----------
+    charts : (song name, human chart) pairs; each chart needs its course
     in_sample : score each chart's grammar under a model that has seen it, as ChartGenEval does.
         By default its whole song is left out, as a judged song will have been.
     single_tempo : count beats at each chart's median tempo instead of by its tempo map
+
+    Returns
+    -------
+    The `Calibration`.
+
+    Raises
+    ------
+    InputError : if there is no chart, or one has no course
     """
     songs: dict[str, list[dict[str, Any]]] = {}
     for song, chart in charts:
@@ -163,7 +172,20 @@ def _load(path: str, *_stamp: int) -> Calibration:
 
 
 def load_calibration(source: StrPath | Calibration) -> Calibration:
-    """Return the calibration in a file, after checking its version and hash."""
+    """Return the calibration in a file, after checking its version and hash.
+
+    Parameters
+    ----------
+    source : a file from `calibrate_charts`, or a `Calibration`, which is returned as it is
+
+    Returns
+    -------
+    The `Calibration`.
+
+    Raises
+    ------
+    InputError : if the file is missing, was changed, or is of a newer version
+    """
     if isinstance(source, Calibration):
         return source
     size, status = file_size(source), os.stat(source)

@@ -163,7 +163,7 @@ def apply_corruption(
     return Corrupted(damaged, same, clamped, max(0, after - before))
 
 
-def corrupt(
+def corrupt_chart(
     events: Any,
     probe: str,
     dose_index: int,
@@ -177,13 +177,26 @@ def corrupt(
 
     Parameters
     ----------
-    probe : a key of `CORRUPTIONS`, or its short form such as ``C1s``
+    events : hits as dicts or (seconds, type) pairs, a `Chart`, or a chart file
+    probe : the name of a chart probe, such as ``C1s_sparse_jitter``, or its short form, ``C1s``
     dose_index : 1 to 3; 0 changes nothing
+    sid : any text that names the song; it seeds the damage
+    course : the course to take from a file that has several
+    bpm : the tempo, where the chart states none
     calibration : its pattern model drives C5, which changes nothing without one
+
+    Returns
+    -------
+    A `Corrupted`, whose `events` are the damaged hits.
+
+    Raises
+    ------
+    UsageError : for an unknown probe or dose
+    InputError : if the chart cannot be read
 
     Examples
     --------
-    >>> corrupt([(1.0, "don"), (2.0, "ka")], "C2", 3).events
+    >>> corrupt_chart([(1.0, "don"), (2.0, "ka")], "C2", 3).events
     [{'t': 1.06, 'type': 'don'}, {'t': 2.06, 'type': 'ka'}]
     """
     name = next((name for name in CORRUPTIONS if probe in (name, name.partition("_")[0])), None)
@@ -198,3 +211,6 @@ def corrupt(
     model = None if calibration is None else load_calibration(calibration).model
     random = generator_for(sid, chart.course, name, dose_index)
     return apply_corruption(chart, name, CORRUPTIONS[name].doses[dose_index - 1], random, model)
+
+
+corrupt = corrupt_chart  # its name in release 1.0.0

@@ -71,7 +71,20 @@ class Profile:
 
 
 def compute_chart_features(events: Any, bpm: float | None = None) -> Figures:
-    """Return the raw features of hits at one tempo; None where there are too few hits.
+    """Return the raw features of a chart's hits at one tempo.
+
+    Parameters
+    ----------
+    events : hits as dicts or (seconds, type) pairs, a `Chart`, or a chart file
+    bpm : the tempo; by default the chart's own
+
+    Returns
+    -------
+    A dict of figures by measure name, with None where there are too few hits.
+
+    Raises
+    ------
+    InputError : if the chart cannot be read
 
     Examples
     --------
@@ -83,7 +96,7 @@ def compute_chart_features(events: Any, bpm: float | None = None) -> Figures:
     return chart_features(place(replace(chart, bpm=bpm or chart.bpm)))
 
 
-def evaluate_profile(
+def profile_chart(
     events: Any,
     bpm: float | None = None,
     course: str | None = None,
@@ -95,16 +108,27 @@ def evaluate_profile(
     single_tempo: bool = False,
     coarse: bool = False,
 ) -> Figures:
-    """Return every figure that the arguments allow, by its key.
+    """Return every figure of one chart that the arguments allow.
 
     Parameters
     ----------
     events : hits as dicts or (seconds, type) pairs, a `Chart`, or a chart file
+    bpm : the tempo; by default the chart's own
+    course : the course to take from a file, and to look up in the calibration
     grid : a `Grid` or its JSON; by default the chart's own, with ``grid_source`` saying so
     calibration : adds grammar, band scores and the gap to human charts
     mel : a log-mel spectrogram from `music_eval.dsp.mel.log_mel`; adds audio coupling
+    audio_seconds : the song's length, to which the grid is limited
     single_tempo : count beats at `bpm` even if the grid has tempo changes
     coarse : time hits against beats and their halves, thirds and quarters only
+
+    Returns
+    -------
+    A dict of the ``chart_*`` measures, by their names without the metric's.
+
+    Raises
+    ------
+    InputError : if the chart, grid or calibration cannot be read
     """
     chart = open_chart(events, course=course)
     chart = replace(chart, bpm=bpm or chart.bpm)
@@ -125,3 +149,6 @@ def evaluate_profile(
         **profile.gap(),
         **({} if mel is None else audio_figures(profile.chart, np.asarray(mel))),
     }
+
+
+evaluate_profile = profile_chart  # its name in release 1.0.0

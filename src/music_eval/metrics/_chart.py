@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
+from music_eval.charts.bands import BAND_FEATURES
 from music_eval.charts.calibration import Calibration, load_calibration
 from music_eval.charts.estimated_grids import TRACKERS, check_tracker, estimate_grid
 from music_eval.charts.features import Figures
@@ -19,7 +20,7 @@ from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Evidence, Finding, Missing, Value
 from music_eval.core.json_input import read_json
 from music_eval.core.manifest import case_error
-from music_eval.core.measure import Direction, Measure
+from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.formats.charts.chart import Chart, parse_course
@@ -35,24 +36,26 @@ NO_CALIBRATION = (
     "and pass --calibration FILE"
 )
 NO_GRID = 'no grid: give "reference_chart" or "grid"; a grid is never inferred from hit times'
+BAND_TITLES = {name: name.replace("_", " ").capitalize() for name in BAND_FEATURES} | {
+    "color_switch": "Colour switch",
+    "pattern_ic": "Pattern surprisal",
+}
 _TOO_SMALL = "the chart has too few hits or bars for this"
 
 
-def declare(
-    path: str,
-    meaning: str,
-    unit: str = "",
-    direction: Direction = "neither",
-    level: str = DESCRIPTIVE,
-    **more: Any,
-) -> Measure:
-    return Measure(path, meaning, unit, direction, evidence_level=level, **more)
+def declare(path: str, meaning: str, *, level: str = DESCRIPTIVE, **more: Any) -> Measure:
+    return Measure(path, meaning, evidence_level=level, **more)
 
 
-def band_score(name: str, feature: str, level: str = DESCRIPTIVE, **more: Any) -> Measure:
-    meaning = f"1 when {feature} is inside the human band of the course, falling outside it"
-    caveat = "a fifth of human charts lie outside the band"
-    return declare(f"{name}_adequacy_score", meaning, "", "higher", level, caveat=caveat, **more)
+def band_score(name: str, **more: Any) -> Measure:
+    return declare(
+        f"{name}_adequacy_score",
+        f"1 while {BAND_FEATURES[name]} is inside the human band of the course, and less outside",
+        title=f"{BAND_TITLES[name]} score",
+        direction="higher",
+        caveat="a fifth of human charts lie outside the band",
+        **more,
+    )
 
 
 def _tracker_named(data: Any) -> str | None:

@@ -20,9 +20,10 @@ class ChartConstraints(CalibratedChartMetric):
     measures = (
         declare(
             "pattern_chaos_excess_nll",
-            "pattern_window_nll_p95 above that of 95 % of human charts",
-            "nats",
-            "lower",
+            "how far pattern_window_nll_p95 lies above that of 95 % of human charts",
+            title="Excess surprisal",
+            unit="nats",
+            direction="lower",
             headline=True,
         ),
         *(

@@ -24,17 +24,6 @@ from music_eval.metrics._chart import (
     declare,
 )
 
-_FOLLOWING = {
-    "density_energy_spearman": "rank correlation of each bar's density and energy",
-    "density_energy_partial": "the same without their trends over the song",
-    "density_energy_lag_robust": "the strongest such correlation within one bar's lag",
-    "energy_support_rate_raw": "share of run-opening hits on a strong onset",
-    "energy_support_rate_all": "share of all hits on a strong onset",
-    "energy_support_rate_global": "share of run-opening hits on an onset above the threshold",
-    "energy_peak_mean_z": "mean onset strength within 35 ms of a hit, z-scored",
-    "energy_at_hit_z": "mean onset strength at a hit, z-scored",
-}
-
 
 def _stored_mel(source: Any) -> Any:
     mel = open_array(source)
@@ -51,38 +40,134 @@ class ChartCoupling(CalibratedChartMetric):
     name = "chart_coupling"
     measures = (
         declare(
-            "density_nps", "hits a second, from the first to the last", "hits/s", headline=True
+            "density_nps",
+            "hits a second, from the first hit to the last",
+            title="Density",
+            unit="hits/s",
+            headline=True,
         ),
-        declare("local_nps_p95", "95th percentile of the density over 2 s windows", "hits/s"),
-        declare("local_nps_delta_p95", "95th percentile of its change in 0.5 s", "hits/s"),
+        declare(
+            "local_nps_p95",
+            "95th percentile of the density over 2 s windows",
+            title="Peak density",
+            unit="hits/s",
+        ),
+        declare(
+            "local_nps_delta_p95",
+            "95th percentile of the change in density within 0.5 s",
+            title="Density jump",
+            unit="hits/s",
+        ),
         declare(
             "overload_excess_nps",
-            "local_nps_p95 above that of 95 % of human charts",
-            "hits/s",
-            "lower",
+            "how far local_nps_p95 lies above that of 95 % of human charts",
+            title="Excess peak density",
+            unit="hits/s",
+            direction="lower",
         ),
-        declare("density_spike_excess_nps", "the same for local_nps_delta_p95", "hits/s", "lower"),
-        band_score("density", "density_nps", CONFIRMED),
-        band_score("strain", "local_nps_p95"),
+        declare(
+            "density_spike_excess_nps",
+            "how far local_nps_delta_p95 lies above that of 95 % of human charts",
+            title="Excess density jump",
+            unit="hits/s",
+            direction="lower",
+        ),
+        band_score("density", level=CONFIRMED),
+        band_score("strain"),
         declare(
             "overload_score",
-            "exp(−overload_excess_nps / 2)",
-            "",
-            "higher",
+            "1 unless the peak density passes human charts': exp(−overload_excess_nps / 2)",
+            title="Overload score",
+            direction="higher",
             caveat="it shares its feature with the strain score",
         ),
         declare(
-            "density_spike_score", "exp(−density_spike_excess_nps / 1.5)", "", "higher", CONFIRMED
+            "density_spike_score",
+            "1 unless jumps in density pass human charts': exp(−density_spike_excess_nps / 1.5)",
+            title="Density jump score",
+            direction="higher",
+            level=CONFIRMED,
         ),
-        *(declare(key, meaning, "", "higher", DEVELOPMENT) for key, meaning in _FOLLOWING.items()),
         declare(
-            "energy_theta_song", "60th percentile of the song's onset strength", level=DEVELOPMENT
+            "density_energy_spearman",
+            "rank correlation of each bar's density of hits and energy of sound",
+            title="Density follows energy",
+            direction="higher",
+            level=DEVELOPMENT,
         ),
-        declare("density_energy_n_windows", "bars compared", level=DEVELOPMENT, type=int),
-        declare("energy_n_hits", "hits inside the audio", level=DEVELOPMENT, type=int),
+        declare(
+            "density_energy_partial",
+            "rank correlation of the bars' density and energy, without their trends over the song",
+            title="Density follows energy, detrended",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "density_energy_lag_robust",
+            "the strongest rank correlation of the bars' density and energy within one bar's lag",
+            title="Density follows energy, any lag",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_support_rate_raw",
+            "share of run-opening hits that fall on a strong onset of the audio",
+            title="Runs opened on an onset",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_support_rate_all",
+            "share of all hits that fall on a strong onset of the audio",
+            title="Hits on an onset",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_support_rate_global",
+            "share of run-opening hits on an onset stronger than onset_threshold",
+            title="Runs opened above the threshold",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_peak_mean_z",
+            "mean onset strength within 35 ms of a hit, z-scored",
+            title="Onset strength near hits",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_at_hit_z",
+            "mean onset strength at a hit, z-scored",
+            title="Onset strength at hits",
+            direction="higher",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "energy_theta_song",
+            "60th percentile of the song's onset strength",
+            title="Strong onset level",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "density_energy_n_windows",
+            "number of bars whose density and energy were compared",
+            title="Bars compared",
+            level=DEVELOPMENT,
+            type=int,
+        ),
+        declare(
+            "energy_n_hits",
+            "number of hits that lie within the audio",
+            title="Hits within the audio",
+            level=DEVELOPMENT,
+            type=int,
+        ),
         declare(
             "energy_n_heads",
-            "those that open a run, after 0.25 s of rest",
+            "number of hits within the audio that follow at least 0.25 s of rest",
+            title="Run-opening hits",
             level=DEVELOPMENT,
             type=int,
         ),

@@ -13,6 +13,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Table
 from music_eval.formats.charts.reading import open_chart
 from music_eval.metrics._chart import (
+    BAND_TITLES,
     CalibratedChartMetric,
     band_score,
     declare,
@@ -24,27 +25,62 @@ class ChartFeatures(CalibratedChartMetric):
 
     name = "chart_features"
     measures = (
-        declare("n_notes", "hits", type=int, headline=True),
-        declare("n_ignored_notes", "rolls, balloons, end marks, mines and unknown types", type=int),
-        declare("duration_active_s", "from the first hit to the last", "s"),
-        declare("local_nps_mean", "mean density over 2 s windows", "hits/s"),
-        declare("local_nps_max", "density of the busiest 2 s window", "hits/s"),
-        declare("ioi_cv", "deviation of the gaps between hits, over their mean"),
-        declare("ioi_entropy_bits", "entropy of the gaps' note values", "bits"),
-        declare("short_ioi_rate", "share of gaps under an eighth of a beat"),
-        declare("big_note_rate", "share of big hits"),
-        band_score("rhythm_complexity", "ioi_entropy_bits"),
-        band_score("big_note", "big_note_rate"),
+        declare("n_notes", "number of hits", title="Hits", type=int, headline=True),
+        declare(
+            "n_ignored_notes",
+            "number of rolls, balloons, end marks, mines and notes of unknown type",
+            title="Ignored notes",
+            type=int,
+        ),
+        declare(
+            "duration_active_s",
+            "time from the first hit to the last",
+            title="Active length",
+            unit="s",
+        ),
+        declare(
+            "local_nps_mean",
+            "mean density over 2 s windows",
+            title="Mean local density",
+            unit="hits/s",
+        ),
+        declare(
+            "local_nps_max",
+            "density of the busiest 2 s window",
+            title="Highest density",
+            unit="hits/s",
+        ),
+        declare(
+            "ioi_cv",
+            "standard deviation of the gaps between hits, over their mean",
+            title="Gap variation",
+        ),
+        declare(
+            "ioi_entropy_bits",
+            "entropy of the note values of the gaps between hits",
+            title="Rhythm entropy",
+            unit="bits",
+        ),
+        declare(
+            "short_ioi_rate",
+            "share of gaps between hits that last under an eighth of a beat",
+            title="Very short gaps",
+        ),
+        declare("big_note_rate", "share of hits that are big", title="Big hits"),
+        band_score("rhythm_complexity"),
+        band_score("big_note"),
         *(
             declare(
                 f"{name}_adequacy_band_sigma",
-                f"half band widths by which {feature} lies above (+) or below (−) its band",
+                f"half band widths by which {feature} lies above (+) or below (−) the human band",
+                title=f"{BAND_TITLES[name]} beyond the band",
             )
             for name, feature in BAND_FEATURES.items()
         ),
         declare(
             "beside_reference",
             "each figure beside the reference chart's",
+            title="Beside the reference",
             type=list,
             columns=("measure", "generated", "human"),
         ),

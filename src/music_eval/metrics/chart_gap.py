@@ -24,14 +24,14 @@ _OCTAVES = (
     "4 or more",
 )
 _DESCRIPTORS = (
-    *(f"gaps of {beats} beats, a second" for beats in _OCTAVES),
-    *(f"share of neighbours that are {a} then {b}" for a in CODE_NAMES for b in CODE_NAMES),
-    *(f"{rank}th percentile of hits a beat" for rank in (10, 50, 90)),
+    *(f"number per second of gaps between hits that last {beats} beats" for beats in _OCTAVES),
+    *(f"share of neighbouring hits that are {a} then {b}" for a in CODE_NAMES for b in CODE_NAMES),
+    *(f"{rank}th percentile of the number of hits in a beat" for rank in (10, 50, 90)),
     "share of distinct coarse 4-hit patterns",
     "share of big hits",
     "entropy of hit types, in bits",
-    "entropy of type pairs, in bits",
-    "share of colour switches",
+    "entropy of the types of neighbouring hits, in bits",
+    "share of neighbouring hits that differ in colour",
 )
 _ALIASES = {"phi_28": "chart_features.big_note_rate", "phi_31": "chart_structure.color_switch_rate"}
 
@@ -43,25 +43,43 @@ class ChartGap(CalibratedChartMetric):
     measures = (
         declare(
             "manifold_gap_raw",
-            "mean distance to the 20 nearest human charts",
-            "z",
-            "lower",
-            DEVELOPMENT,
+            "mean distance of the descriptors to those of the 20 nearest human charts",
+            title="Gap to human charts",
+            unit="z",
+            direction="lower",
+            level=DEVELOPMENT,
             headline=True,
         ),
         declare(
-            "manifold_score", "exp(−that distance / the humans' own)", "", "higher", DEVELOPMENT
+            "manifold_score",
+            "exp(−manifold_gap_raw / the same distance among human charts)",
+            title="Gap score",
+            direction="higher",
+            level=DEVELOPMENT,
         ),
         declare(
             "manifold_gap_mahal",
-            "Mahalanobis distance to the human mean",
-            "z",
-            "lower",
-            DEVELOPMENT,
+            "Mahalanobis distance of the descriptors to the mean of the human charts",
+            title="Gap to the human mean",
+            unit="z",
+            direction="lower",
+            level=DEVELOPMENT,
         ),
-        declare("manifold_n_ref", "human charts compared with", level=DEVELOPMENT, type=int),
+        declare(
+            "manifold_n_ref",
+            "number of human charts that it was compared with",
+            title="Human charts",
+            level=DEVELOPMENT,
+            type=int,
+        ),
         *(
-            declare(key, meaning, level=DEVELOPMENT, alias_of=_ALIASES.get(key, ""))
+            declare(
+                key,
+                meaning,
+                title=f"Descriptor {key.removeprefix('phi_')}",
+                level=DEVELOPMENT,
+                alias_of=_ALIASES.get(key, ""),
+            )
             for key, meaning in zip(PHI_KEYS, _DESCRIPTORS, strict=True)
         ),
     )

@@ -21,33 +21,97 @@ class ChartStructure(CalibratedChartMetric):
 
     name = "chart_structure"
     measures = (
-        declare("repeat_4gram_rate", "share of 4-hit patterns that occurred before", headline=True),
-        declare("unique_4gram_rate", "1 minus that", alias_of="chart_structure.repeat_4gram_rate"),
-        declare("color_switch_rate", "share of neighbouring hits that differ in colour"),
-        declare("local_nps_cv", "deviation of the density over its mean"),
-        declare("boredom_rate", "share of 8-hit stretches with almost no variety", "", "lower"),
-        band_score("repetition", "repeat_4gram_rate", CONFIRMED),
-        band_score(
-            "surface_variety",
-            "unique_4gram_rate",
-            CONFIRMED,
-            alias_of="chart_structure.repetition_adequacy_score",
-        ),
-        band_score("color_switch", "color_switch_rate"),
-        band_score("density_variation", "local_nps_cv"),
-        declare("boredom_score", "exp(−boredom_rate / 0.1)", "", "higher"),
-        declare("n_phrases", "two-bar phrases", type=int),
-        declare("mean_rhythm_similarity", "Jaccard index of neighbouring phrases' rhythms"),
-        declare("mean_color_contrast", "share of their common slots that differ in colour"),
-        declare("call_response_rate", "share of neighbours alike in rhythm and unlike in colour"),
         declare(
-            "reciprocity", "how much phrases return after a different one (ABA)", level=DEVELOPMENT
+            "repeat_4gram_rate",
+            "share of 4-hit patterns that occurred before",
+            title="Repeated patterns",
+            headline=True,
         ),
-        declare("reciprocity_hash", "share of exact ABA triples", level=DEVELOPMENT),
-        declare("n_bars_active", "bars with a hit", type=int),
-        declare("stagnation_frac", "share of bars that go on repeating", "", "lower", DEVELOPMENT),
-        declare("alienation_frac", "share of bars unlike any within 32", "", "lower", DEVELOPMENT),
-        declare("boredom_v2_raw", "share of bars that are either", "", "lower", DEVELOPMENT),
+        declare(
+            "unique_4gram_rate",
+            "share of 4-hit patterns that did not occur before",
+            title="New patterns",
+            alias_of="chart_structure.repeat_4gram_rate",
+        ),
+        declare(
+            "color_switch_rate",
+            "share of neighbouring hits that differ in colour",
+            title="Colour switches",
+        ),
+        declare(
+            "local_nps_cv",
+            "standard deviation of the density over 2 s windows, over its mean",
+            title="Density variation",
+        ),
+        declare(
+            "boredom_rate",
+            "share of 8-hit stretches with almost no variety",
+            title="Monotonous stretches",
+            direction="lower",
+        ),
+        band_score("repetition", level=CONFIRMED),
+        band_score(
+            "surface_variety", level=CONFIRMED, alias_of="chart_structure.repetition_adequacy_score"
+        ),
+        band_score("color_switch"),
+        band_score("density_variation"),
+        declare(
+            "boredom_score",
+            "1 when no stretch is monotonous: exp(−boredom_rate / 0.1)",
+            title="Monotony score",
+            direction="higher",
+        ),
+        declare("n_phrases", "number of two-bar phrases", title="Phrases", type=int),
+        declare(
+            "mean_rhythm_similarity",
+            "Jaccard index of neighbouring phrases' rhythms",
+            title="Rhythm similarity",
+        ),
+        declare(
+            "mean_color_contrast",
+            "share of the positions that neighbouring phrases both hit at which they differ "
+            "in colour",
+            title="Colour contrast",
+        ),
+        declare(
+            "call_response_rate",
+            "share of neighbouring phrases that are alike in rhythm and unlike in colour",
+            title="Call and response",
+        ),
+        declare(
+            "reciprocity",
+            "how much phrases return after a different one (ABA)",
+            title="Returning phrases",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "reciprocity_hash",
+            "share of triples of phrases that are exactly ABA",
+            title="Exactly returning phrases",
+            level=DEVELOPMENT,
+        ),
+        declare("n_bars_active", "number of bars with a hit", title="Active bars", type=int),
+        declare(
+            "stagnation_frac",
+            "share of bars that go on repeating",
+            title="Stagnant bars",
+            direction="lower",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "alienation_frac",
+            "share of bars that are unlike any other within 32 bars",
+            title="Unrelated bars",
+            direction="lower",
+            level=DEVELOPMENT,
+        ),
+        declare(
+            "boredom_v2_raw",
+            "share of bars that go on repeating or are unlike any other within 32 bars",
+            title="Stagnant or unrelated bars",
+            direction="lower",
+            level=DEVELOPMENT,
+        ),
     )
 
     def figures(self, case: Case, profile: Profile) -> Figures:
