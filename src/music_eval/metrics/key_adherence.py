@@ -12,9 +12,9 @@ from music_eval.core.extras import package_version
 from music_eval.core.manifest import case_error
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
+from music_eval.dsp.key import FEWEST_SECONDS, KeyEstimate, estimate_key, relation
 from music_eval.formats.keys import parse_key
 from music_eval.metrics._audio import measurable_audio
-from music_eval.models.key import FEWEST_SECONDS, KeyEstimate, estimate_key, relation
 
 _MIREX_SCORES = {"same": 1.0, "fifth": 0.5, "relative": 0.3, "parallel": 0.2, "other": 0.0}
 

@@ -14,8 +14,8 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
+from music_eval.dsp.tempo import FEWEST_SECONDS, estimate_tempo
 from music_eval.metrics._audio import measurable_audio
-from music_eval.models.tempo import FEWEST_SECONDS, estimate_tempo
 
 _RELATIONS = {"same": 1.0, "double": 2.0, "half": 0.5}
 

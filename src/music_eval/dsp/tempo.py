@@ -9,9 +9,9 @@ import numpy as np
 
 from music_eval.core.extras import require
 from music_eval.dsp.resample import read_mono
+from music_eval.dsp.units import FloatArray
 from music_eval.dsp.windows import window_bounds
 from music_eval.formats.audio import Audio
-from music_eval.stats.bootstrap import FloatArray
 
 _RATE_HZ, _HOP = 22_050, 256
 _FPS = _RATE_HZ / _HOP
