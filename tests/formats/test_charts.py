@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from music_eval.core.errors import InputError
-from music_eval.core.text import read_text
 from music_eval.formats.charts.chart import HIT_TYPES
 from music_eval.formats.charts.reading import open_chart
-from music_eval.formats.charts.tja import tja_parts
+from music_eval.formats.charts.tja import tja_parts, tja_text
 
 OSU = "osu file format v14\n[General]\nMode: 1\n[TimingPoints]\n{}\n"
 OSU += "[HitObjects]\n0,0,1000,1,0\n0,0,1500,5,12\n0,0,4000,2,0\n"
@@ -33,7 +32,7 @@ def test_every_real_chart_parses_to_the_right_hits(data):
     for name, entry in files.items():
         path = data / "charts" / name
         if name.endswith(".tja"):
-            parts = tja_parts(read_text(path, fallback="cp932"))
+            parts = tja_parts(tja_text(path.read_bytes()))
             charts = [part.chart() for part in parts]
         else:
             charts = [open_chart(path)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import os
 import re
 import stat
@@ -13,14 +13,6 @@ from music_eval.core.errors import InputError, UsageError, os_cause
 
 StrPath = str | os.PathLike[str]
 
-# UTF-32 comes first: its little-endian mark begins like UTF-16's.
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_STREAMED_BYTES = 16 << 20
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -61,53 +53,37 @@ def read_bytes(path: StrPath, *, max_bytes: int = limits.TEXT_FILE_BYTES) -> byt
         raise InputError(os_cause(error), path) from None
 
 
-def decode_text(data: bytes, path: StrPath | None = None, *, fallback: str | None = None) -> str:
-    """Return text with ``\\n`` line ends: UTF-8, or whatever a byte order mark declares.
+def decode_text(data: bytes, path: StrPath | None = None, *, errors: str = "strict") -> str:
+    """Return UTF-8, UTF-16 or UTF-32 as text with ``\\n`` line ends.
 
-    `fallback` names the legacy encoding that a format's own community uses (cp932 for TJA).
+    `errors` is as for `bytes.decode`. Readers of numbers relax it, so that a stray byte in a
+    title or a label costs no row.
     """
-    declared = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
     try:
-        text = data.decode(declared or "utf-8-sig")
+        text = data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
-        if fallback is None or declared:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InputError(
-                f"byte 0x{error.object[error.start]:02X} is not valid "
-                f"{(declared or 'utf-8').upper()}; save the file as UTF-8",
-                path,
-                line,
-            ) from None
-        text = data.decode(fallback, errors="replace")
+        raise InputError(
+            f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}; "
+            "save the file as UTF-8",
+            path,
+            error.object.count(b"\n", 0, error.start) + 1,
+        ) from None
     if "\0" in text:
         raise InputError("holds NUL bytes, so it is not text; save the file as UTF-8", path)
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
 def read_text(
-    path: StrPath, *, fallback: str | None = None, max_bytes: int = limits.TEXT_FILE_BYTES
+    path: StrPath, *, errors: str = "strict", max_bytes: int = limits.TEXT_FILE_BYTES
 ) -> str:
     """Return the text of a user's file; see `decode_text`."""
-    return decode_text(read_bytes(path, max_bytes=max_bytes), path, fallback=fallback)
+    return decode_text(read_bytes(path, max_bytes=max_bytes), path, errors=errors)
 
 
 def iter_lines(path: StrPath) -> Iterator[str]:
-    """Yield the lines of `read_text`, without holding all of a large UTF-8 file at once."""
-    if not _STREAMED_BYTES < file_size(path) <= limits.TEXT_FILE_BYTES:
-        yield from read_text(path).split("\n")
-        return
-    try:
-        with open(path, "rb") as file:
-            if file.peek(4).startswith(tuple(mark for mark, _ in _BYTE_ORDER_MARKS)):
-                yield from read_text(path).split("\n")
-                return
-            for number, data in enumerate(file, 1):
-                try:
-                    yield from decode_text(data).removesuffix("\n").split("\n")
-                except InputError as error:
-                    raise InputError(error.cause, path, number) from None
-    except OSError as error:
-        raise InputError(os_cause(error), path) from None
+    """Yield the lines of `read_text` one by one, without a second copy of them all."""
+    for line in re.finditer("(?m)^.*", read_text(path)):
+        yield line[0]
 
 
 def printable(text: str) -> str:

@@ -89,6 +89,6 @@ def open_annotation(source: StrPath | Any, *, task: str) -> tuple[Any, ...]:
     """Return one side's arguments for ``mir_eval.<task>.evaluate``; a tuple passes through."""
     if not isinstance(source, str | os.PathLike):
         return source if isinstance(source, tuple) else (np.asarray(source, np.float64),)
-    text = read_text(source, fallback="cp1252", max_bytes=limits.NOTE_FILE_BYTES)
+    text = read_text(source, errors="backslashreplace", max_bytes=limits.NOTE_FILE_BYTES)
     with located(source):
         return _PARSERS[task](text)

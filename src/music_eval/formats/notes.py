@@ -174,7 +174,7 @@ def open_notes(
             return replace(notes, doubts=tuple(bends if content.bends else ()))
         if os.fspath(source).lower().endswith((".mid", ".midi")) and b"MThd".startswith(data):
             raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")
-        text = decode_text(data, fallback="cp1252")
+        text = decode_text(data, errors="backslashreplace")
         _refuse_too_many_rows(text)
         parsed = parse_note_text(text)
         table = np.array(parsed.rows, np.float64).reshape(-1, 4)

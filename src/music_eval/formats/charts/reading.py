@@ -12,11 +12,11 @@ from typing import Any
 from music_eval.core import limits
 from music_eval.core.errors import InputError, located
 from music_eval.core.json_input import parse_json
-from music_eval.core.text import StrPath, read_text
+from music_eval.core.text import StrPath, decode_text, read_bytes
 from music_eval.formats.charts.chart import COURSES, Chart, parse_course, warning
 from music_eval.formats.charts.native import chart_from_data
 from music_eval.formats.charts.osu import is_osu, parse_osu
-from music_eval.formats.charts.tja import tja_parts
+from music_eval.formats.charts.tja import tja_parts, tja_text
 
 _JSON_CHART = re.compile(r'"(hits|gen)"\s*:\s*\[\s*[\[\]{]|"type"\s*:\s*"(don|ka)', re.IGNORECASE)
 _JSON_OF_OURS = re.compile(r'"(schema_version|downbeats|chart|audio)"\s*:')
@@ -53,7 +53,8 @@ def song_name(name: str) -> str:
 
 def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
     """Return a part per course: in TJA, its first block without a player, else its first."""
-    text = read_text(path, fallback="cp932", max_bytes=limits.CHART_FILE_BYTES)
+    data = read_bytes(path, max_bytes=limits.CHART_FILE_BYTES)
+    text = decode_text(data, path, errors="replace")
     suffix = Path(path).suffix.lower()
     with located(path):
         if is_osu(text) or suffix == ".osu":
@@ -62,10 +63,11 @@ def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
         if suffix == ".json" or (suffix != ".tja" and text.lstrip()[:1] in ("[", "{")):
             chart = chart_from_data(parse_json(text))
             return [(chart.course, lambda: chart)]
+        text = tja_text(data)
         parts = sorted(tja_parts(text), key=lambda part: part.block.player)
-    doubts = [warning("unknown_encoding", "some bytes are neither UTF-8 nor Shift-JIS")] * (
-        "\ufffd" in text
-    )
+    doubts = []
+    if "\ufffd" in text:
+        doubts.append(warning("unknown_encoding", "some bytes are neither UTF-8 nor Shift-JIS"))
 
     def play(course: str) -> Callable[[], Chart]:
         def chart() -> Chart:

@@ -11,6 +11,7 @@ import numpy as np
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, located, quoted
+from music_eval.core.text import decode_text
 from music_eval.formats.charts.chart import Chart, make_chart, parse_course, warning
 from music_eval.formats.charts.grid import check_bar_count, make_grid
 from music_eval.formats.tables import parse_number
@@ -30,6 +31,14 @@ class _Block:
     headers: dict[str, Line]
     player: int
     lines: list[Line] = field(default_factory=list)
+
+
+def tja_text(data: bytes) -> str:
+    """Return a TJA file's text. By the format's rule, what is not Unicode is Shift-JIS."""
+    try:
+        return decode_text(data)
+    except InputError:
+        return decode_text(data.decode("cp932", "replace").encode())
 
 
 def _command(text: str) -> tuple[str, str]:
