@@ -43,6 +43,8 @@ class Measure:
     alias_of : the full path of a measure that holds the same information
     evidence_level : how well the measure is validated, where its literature says so
     title : a few words that name it in a sentence or a column heading, such as ``Loudness``
+    comparatives : the words for less and for more of it, such as ``("quieter", "louder")``,
+        with which a comparison says "folk is 3.1 LU quieter"
     """
 
     path: str
@@ -58,6 +60,7 @@ class Measure:
     alias_of: str = ""
     evidence_level: str = ""
     title: str = ""
+    comparatives: tuple[str, ...] = ()
 
     @property
     def is_numeric(self) -> bool:
@@ -93,6 +96,8 @@ class Measure:
         data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
         if self.columns:
             data["columns"] = list(self.columns)
+        if self.comparatives:
+            data["comparatives"] = list(self.comparatives)
         return data
 
     @classmethod
@@ -102,6 +107,7 @@ class Measure:
         types = {name: kind for kind, name in TYPE_NAMES.items()}
         known["type"] = types.get(data["type"], list)
         known["columns"] = tuple(data.get("columns", ()))
+        known["comparatives"] = tuple(data.get("comparatives", ()))
         return cls(path=path, **known)
 
 

@@ -35,7 +35,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Curve:
-    """Series over one x axis."""
+    """Series over one x axis. `x_names` names the positions 0, 1, … in place of numbers."""
 
     title: str
     series: Sequence[Series]
@@ -43,6 +43,7 @@ class Curve:
     y_label: str = ""
     y_range: tuple[float, float] | None = None
     timeline: bool = False
+    x_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

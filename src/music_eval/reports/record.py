@@ -33,6 +33,7 @@ class ReportRecord:
     views : per case, its drawings as data; None in a loaded report
     cases : per case, where it was written and where its files are; None in a loaded report
     title, sections : the heading, and what a workflow adds to report.md and report.html
+    noun : what a case is called in sentences, such as ``question``; by default clip or case
     attachments : file name → text, written beside the reports
     """
 
@@ -50,6 +51,7 @@ class ReportRecord:
         self.views = views
         self.cases = cases
         self.title = "music-eval report"
+        self.noun = ""
         self.sections: list[Section] = []
         self.attachments: dict[str, str] = {}
         self._columns = columns

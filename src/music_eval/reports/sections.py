@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
+from music_eval.core.measure import Measure
 from music_eval.core.views import View
 
 CellValue = str | float | int | bool | None
+
+_MOST_DIGITS = 4
+_DIGITS_WITHOUT_INTERVAL = 3
+
+
+class Rounded(float):
+    """A number that a table shows with the digits that its interval supports. See `rounded`."""
+
+    text: str
+
+
+class MeasureName(str):
+    """A table cell that reads "Title (path)". A page also offers the measure's meaning."""
+
+    heading: str
+    path: str
+    meaning: str
 
 
 @dataclass(frozen=True)
@@ -26,6 +45,41 @@ class Notice:
 
     text: str
     severity: str = "warning"
+
+
+@dataclass(frozen=True)
+class Point:
+    """One sentence of a verdict.
+
+    Attributes
+    ----------
+    tag : the word before it: FAIL, worse, new, warn, changed, better, gone, pass or note
+    details, details_title : what is folded beneath it, and the words on the fold
+    address : the search, filters or open case with which a page shows the cases behind it
+    """
+
+    tag: str
+    text: str
+    details: DataTable | None = None
+    details_title: str = ""
+    address: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Passed or failed, and why. Unless it is `gated`, a pass vouches for nothing."""
+
+    passed: bool
+    gated: bool
+    reason: str
+    points: Sequence[Point] = ()
+
+    @property
+    def word(self) -> str:
+        return "Passed" if self.passed else "Failed"
+
+    def __str__(self) -> str:
+        return f"{self.word}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -53,9 +107,66 @@ def format_cell(value: CellValue) -> str:
         return "–"
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, Rounded):
+        return value.text
     return value if isinstance(value, str) else format_number(value)
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def format_estimate(value: float, interval: Sequence[float] | None) -> str:
+    """Return a number down to the first digit of its interval's half-width.
+
+    Without an interval, or with one of no width, it has three significant digits.
+    """
+    if not value or not math.isfinite(value):
+        return format_number(value)
+    margin = (interval[1] - interval[0]) / 2 if interval else 0.0
+    if not 0 < margin < math.inf:
+        decimals = max(0, _DIGITS_WITHOUT_INTERVAL - 1 - _magnitude(value))
+        return format_number(round(value, decimals))
+    decimals = min(-_magnitude(margin), max(0, _MOST_DIGITS - 1 - _magnitude(value)))
+    shown = round(value, decimals) + 0.0  # adding 0 turns -0 into 0
+    return f"{shown:.{decimals}f}" if 0 < decimals <= 6 else format_number(shown)
+
+
+def rounded(value: float | None, interval: Sequence[float] | None) -> Rounded | None:
+    """Return a table cell that is written as `format_estimate` writes it."""
+    if value is None:
+        return None
+    cell = Rounded(value)
+    cell.text = format_estimate(value, interval)
+    return cell
 
 
 def format_interval(interval: Sequence[float] | None) -> str | None:
     """Return ``low to high``, or None without an interval."""
-    return (interval and f"{format_number(interval[0])} to {format_number(interval[1])}") or None
+    return " to ".join(format_estimate(end, interval) for end in interval) if interval else None
+
+
+def measure_title(path: str, measure: Measure | None) -> str:
+    """Return a measure's title; for one that has none, its path without the metric's name."""
+    if measure is None or not measure.title:
+        return path.partition(".")[2] or path
+    return measure.title
+
+
+def measure_name(path: str, measure: Measure | None) -> MeasureName:
+    """Return the cell that names a measure by its title and its full path."""
+    heading = measure.title if measure else ""
+    name = MeasureName(f"{heading} ({path})" if heading else path)
+    name.heading, name.path, name.meaning = heading, path, measure.meaning if measure else ""
+    return name
+
+
+def meanings_section(measures: Mapping[str, Measure]) -> Section:
+    """Return the folded section that explains these measures, given by full path."""
+    better = {"neither": None, "higher": "higher", "lower": "lower"}
+    rows = [
+        [measure_name(path, own), own.meaning, own.unit, better[own.direction], own.caveat]
+        for path, own in measures.items()
+    ]
+    table = DataTable(["Measure", "Meaning", "Unit", "Better when", "Caveat"], rows)
+    return Section("What the measures mean", [table], collapsed=True)
