@@ -1,94 +1,19 @@
-"""Write the tables of docs/metrics/ from the declarations: python docs/generate_reference.py.
+"""Write the reference pages from the code: python docs/generate_reference.py [NAME…].
 
-With names of metrics as arguments, only their pages are written.
+With names, such as a metric's or ``commands``, only those pages are written.
 """
 
-import json
 import sys
-from pathlib import Path
 
-from music_eval import describe_metrics
-from music_eval.builtin import BUILTIN_METRICS
-from music_eval.workflows.metric_reference import measure_meaning, option_meaning
-
-FOLDER = Path(__file__).with_name("metrics")
-NOTICE = "<!-- Written by docs/generate_reference.py from the declarations. -->"
-MARKER = "<!-- From here on, docs/generate_reference.py writes this page. -->"
-
-
-def row(*cells):
-    return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
-
-
-def introduction(name, entry):
-    """Return what the page's author wrote above the marker, or a start for a new page."""
-    path = FOLDER / f"{name}.md"
-    text, marked, _ = (path.read_text(encoding="utf-8") if path.exists() else "").partition(MARKER)
-    return text.rstrip() if marked else f"# {name}\n\n{entry['summary']}"
-
-
-def page(name, entry):
-    needs = ", ".join(f"`{field}`" for field in entry["needs"])
-    extra = f" Extra: `[{entry['extra']}]`." if entry["extra"] else ""
-    lines = [
-        introduction(name, entry),
-        "",
-        MARKER,
-        "",
-        "## Options and measures",
-        "",
-        f"Needs {needs}.{extra} Version {entry['version']}.",
-        "",
-    ]
-    if entry["options"]:
-        lines += [row("Option", "Default", "Meaning"), "|---|---|---|"]
-        lines += [
-            row(f"`{key}`", f"`{json.dumps(own['default'])}`", option_meaning(own))
-            for key, own in entry["options"].items()
-        ]
-        lines.append("")
-    lines += [row("Measure", "Unit or type", "Better", "Meaning"), "|---|---|---|---|"]
-    for path, own in entry["measures"].items():
-        lines.append(
-            row(
-                f"`{path}`",
-                own["unit"] or own["type"],
-                own["direction"].replace("neither", ""),
-                measure_meaning(own),
-            )
-        )
-    return "\n".join([*lines, ""])
+from generators import command_page, metric_pages, python_page
 
 
 def pages():
-    described = describe_metrics(BUILTIN_METRICS)
-    listed = [
-        row(f"[{name}]({name}.md)", entry["extra"] or "", entry["summary"])
-        for name, entry in described.items()
-    ]
-    lead = (
-        "A measure's path is its metric's name, a dot, and its name there. Set an option with "
-        "`--set METRIC.OPTION=VALUE`, or on every metric that has it with `--set '*.OPTION=VALUE'`."
-    )
-    index = [
-        NOTICE,
-        "# Metrics",
-        "",
-        lead,
-        "",
-        row("Metric", "Extra", "Measures"),
-        "|---|---|---|",
-        *listed,
-        "",
-    ]
-    return {
-        "README.md": "\n".join(index),
-        **{f"{name}.md": page(name, entry) for name, entry in described.items()},
-    }
+    """Return the text of each generated page, by its path."""
+    return {**metric_pages.pages(), **command_page.pages(), **python_page.pages()}
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for file, text in pages().items():
-        if not sys.argv[1:] or Path(file).stem in sys.argv[1:]:
-            (FOLDER / file).write_text(text, encoding="utf-8")
+    for path, text in pages().items():
+        if not sys.argv[1:] or path.stem in sys.argv[1:]:
+            path.write_text(text, encoding="utf-8")

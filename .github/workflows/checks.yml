@@ -18,3 +18,19 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: bash .ci/run
+  light:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-latest, windows-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install ".[test]"
+      - run: python -m music_eval demo
+      # The guides and the Action are shell scripts for Linux, and the rest needs no program.
+      - run: python -m pytest -n auto --ignore tests/project/test_docs.py --ignore tests/project/test_action.py

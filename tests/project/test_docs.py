@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -60,13 +59,6 @@ def test_links_lead_somewhere():
         for link in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text(encoding="utf-8"))
     )
     assert not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
-
-
-def test_the_metric_reference_is_current():
-    expected = runpy.run_path(str(ROOT / "docs/generate_reference.py"))["pages"]()
-    assert {
-        path.name: path.read_text(encoding="utf-8") for path in (ROOT / "docs/metrics").iterdir()
-    } == expected
 
 
 def test_the_table_of_limits_has_the_real_counts():

@@ -6,6 +6,7 @@ GROUPS: dict[str, dict[str, str]] = {
     "Start": {
         "demo": "evaluate a few synthetic clips with planted faults",
         "doctor": "show which extras, decoders, devices and models work here",
+        "completion": "print a script that completes commands and flags in a shell",
         "list-metrics": "list the metrics, or describe their measures and options",
         "init-manifest": "write a manifest from folders and a table of prompts",
     },
