@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.listening.analysis import analyze_listening_study
+    from music_eval.listening.analysis.analyze import analyze_listening_study
 
     reports = named_paths(args.with_report)
     refuse_to_replace(args.output, *reports.values())

@@ -18,7 +18,7 @@ from music_eval.cli.arguments import (
     positive_int,
 )
 from music_eval.cli.terminal import ExitCode, say
-from music_eval.workflows.listening.criteria import PRESETS
+from music_eval.listening.criteria import PRESETS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,8 +62,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.listening.building import StudyDesign, init_listening_study
-    from music_eval.workflows.listening.study import key_path
+    from music_eval.listening.building.build import StudyDesign, init_listening_study
+    from music_eval.listening.study import key_path
 
     manifests = {
         name.removesuffix(".jsonl"): path for name, path in named_paths(args.inputs).items()

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.listening.server import serve_listening_study
+    from music_eval.listening.server import serve_listening_study
 
     def announce(url: str) -> None:
         say(f"listening study: {url}" + (f"?token={quote(args.token)}" if args.token else ""))

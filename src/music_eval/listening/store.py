@@ -12,7 +12,7 @@ from pathlib import Path
 
 from music_eval.core.errors import InputError, MusicEvalError
 from music_eval.core.files import make_folder, write_json
-from music_eval.workflows.listening.study import Data, Study, now
+from music_eval.listening.study import Data, Study, now
 
 STORE_VERSION = 1
 MOST_RATERS = 100_000

@@ -15,8 +15,8 @@ from music_eval import evaluate
 from music_eval.core.errors import MusicEvalWarning, UsageError
 from music_eval.core.files import file_sha256, write_records
 from music_eval.formats.wav import write_wave
-from music_eval.workflows.listening.analysis import analyze_listening_study
-from music_eval.workflows.listening.building import init_listening_study
+from music_eval.listening.analysis.analyze import analyze_listening_study
+from music_eval.listening.building.build import init_listening_study
 
 SYSTEMS = {"quietnet": 0.02, "loudnet": 0.5}
 HOSTILE = "</script><b id=planted>|x"

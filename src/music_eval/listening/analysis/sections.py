@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from music_eval.core.views import Estimate, Estimates
+from music_eval.listening.study import Data
 from music_eval.reports.sections import DataTable, Notice, Section, format_interval
-from music_eval.workflows.listening.study import Data
 
 _MOST_MEASURES_PLOTTED = 12
 

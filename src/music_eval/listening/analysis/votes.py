@@ -14,9 +14,9 @@ import numpy as np
 from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath
+from music_eval.listening.store import Store, database_path
+from music_eval.listening.study import RATINGS, Data, Study
 from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
-from music_eval.workflows.listening.store import Store, database_path
-from music_eval.workflows.listening.study import RATINGS, Data, Study
 
 _SHARE_OF_A = dict(zip(RATINGS, (1.0, 0.0, 0.5), strict=True))
 

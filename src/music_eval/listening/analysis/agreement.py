@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.listening.analysis.rankings import rounded
+from music_eval.listening.analysis.votes import Votes
+from music_eval.listening.study import Data, Study
 from music_eval.stats.bootstrap import FloatArray, known_mean
 from music_eval.stats.krippendorff import nominal_alpha
 from music_eval.stats.proportions import (
@@ -11,9 +14,6 @@ from music_eval.stats.proportions import (
     clustered_rate_interval,
     fair_coin_p_value,
 )
-from music_eval.workflows.listening.rankings import rounded
-from music_eval.workflows.listening.study import Data, Study
-from music_eval.workflows.listening.votes import Votes
 
 _SHARES = (1.0, 0.0, 0.5)
 _FLAG_P = 0.01

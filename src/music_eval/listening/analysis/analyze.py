@@ -8,16 +8,16 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.text import StrPath
+from music_eval.listening.analysis.agreement import panel_agreement, screen_raters
+from music_eval.listening.analysis.metric_agreement import metric_agreement
+from music_eval.listening.analysis.rankings import rank_systems
+from music_eval.listening.analysis.sections import listening_sections
+from music_eval.listening.analysis.votes import Votes, gather_responses, read_key
+from music_eval.listening.study import SCHEMA_VERSION, Data, Study, key_path
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.stats.bootstrap import SEED
-from music_eval.workflows.listening.agreement import panel_agreement, screen_raters
-from music_eval.workflows.listening.metric_agreement import metric_agreement
-from music_eval.workflows.listening.rankings import rank_systems
-from music_eval.workflows.listening.sections import listening_sections
-from music_eval.workflows.listening.study import SCHEMA_VERSION, Data, Study, key_path
-from music_eval.workflows.listening.votes import Votes, gather_responses, read_key
 
 _FEW_RATERS = 8
 

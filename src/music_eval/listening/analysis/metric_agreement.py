@@ -8,11 +8,11 @@ import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.metric import signature_differences
+from music_eval.listening.analysis.rankings import rounded
+from music_eval.listening.analysis.votes import Votes
+from music_eval.listening.study import Data, Study
 from music_eval.reports.report import Report
 from music_eval.stats.proportions import clustered_rate_interval
-from music_eval.workflows.listening.rankings import rounded
-from music_eval.workflows.listening.study import Data, Study
-from music_eval.workflows.listening.votes import Votes
 
 
 def _rows_of_clips(key: Study, system: str, report: Report) -> dict[tuple[int, str], int]:

@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from music_eval.workflows.listening.comparisons import Comparison
+from music_eval.listening.building.comparisons import Comparison
 
 _MOST_ORDERS = 200
 _MOST_ORDER_ENTRIES = 100_000

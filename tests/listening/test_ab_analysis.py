@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval.core.errors import InputError
-from music_eval.workflows.listening.analysis import analyze_listening_study
+from music_eval.listening.analysis.analyze import analyze_listening_study
 from tests import panels
 
 

@@ -22,13 +22,13 @@ from music_eval.core.extras import check_installed
 from music_eval.core.files import make_folder, write_json, write_text
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath
-from music_eval.reports.html import render
+from music_eval.listening.building import clips
+from music_eval.listening.building.comparisons import Comparison, pair_manifests, read_comparisons
+from music_eval.listening.building.design import Showing, plan_trials
+from music_eval.listening.criteria import QUESTIONS, choose_criteria
+from music_eval.listening.page import study_page
+from music_eval.listening.study import SCHEMA_VERSION, key_path
 from music_eval.run.progress import with_progress
-from music_eval.workflows.listening import clips
-from music_eval.workflows.listening.comparisons import Comparison, pair_manifests, read_comparisons
-from music_eval.workflows.listening.criteria import QUESTIONS, choose_criteria
-from music_eval.workflows.listening.design import Showing, plan_trials
-from music_eval.workflows.listening.study import SCHEMA_VERSION, key_path
 
 _TELLING_SECONDS = 0.25
 
@@ -240,13 +240,7 @@ def init_listening_study(
             "orders": orders,
         }
         write_json(draft / "study.json", study)
-        page = render(
-            "study.html",
-            folder=Path(__file__).with_name("templates"),
-            title=shared["title"],
-            study=study,
-        )
-        write_text(draft / "index.html", "".join(page))
+        write_text(draft / "index.html", study_page(study))
         target = clips.TARGET_LUFS if settings.match_loudness else None
         key = {
             **shared,

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.listening.analysis.votes import Votes
+from music_eval.listening.study import Data
 from music_eval.stats import bradley_terry
 from music_eval.stats.bootstrap import FloatArray, resample_counts
 from music_eval.stats.two_way import Crossing
-from music_eval.workflows.listening.study import Data
-from music_eval.workflows.listening.votes import Votes
 
 _DRAWS_AT_ONCE = 250
 

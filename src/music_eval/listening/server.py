@@ -18,8 +18,8 @@ from music_eval.core.extras import require
 from music_eval.core.files import OutputError
 from music_eval.core.json_input import parse_json
 from music_eval.core.text import StrPath, decode_text
-from music_eval.workflows.listening.store import Conflict, Store
-from music_eval.workflows.listening.study import Data, Study
+from music_eval.listening.store import Conflict, Store
+from music_eval.listening.study import Data, Study
 
 MOST_BODY_BYTES = 1_000_000
 _COOKIE = "study_token"

@@ -1,0 +1,1 @@
+"""From answers to results, and how far to trust them."""

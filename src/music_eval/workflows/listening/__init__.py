@@ -1,1 +1,0 @@
-"""Blind A/B listening studies: building, serving and analysing them."""
