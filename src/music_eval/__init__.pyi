@@ -56,6 +56,11 @@ from music_eval.formats.charts.grid import Grid as Grid
 from music_eval.formats.charts.reading import open_chart as open_chart
 from music_eval.formats.notes import Notes as Notes
 from music_eval.formats.notes import open_notes as open_notes
+from music_eval.listening.analysis.analyze import (
+    analyze_listening_study as analyze_listening_study,
+)
+from music_eval.listening.building.build import init_listening_study as init_listening_study
+from music_eval.listening.server import serve_listening_study as serve_listening_study
 from music_eval.metrics._audio import measurable_audio as measurable_audio
 from music_eval.metrics._learned import LearnedMetric as LearnedMetric
 from music_eval.metrics.encoders import Encoder as Encoder
@@ -94,11 +99,6 @@ from music_eval.workflows.distributions.comparing import (
 )
 from music_eval.workflows.distributions.embedding import embed as embed
 from music_eval.workflows.doctor import diagnose as diagnose
-from music_eval.workflows.listening.analysis import (
-    analyze_listening_study as analyze_listening_study,
-)
-from music_eval.workflows.listening.building import init_listening_study as init_listening_study
-from music_eval.workflows.listening.server import serve_listening_study as serve_listening_study
 from music_eval.workflows.manifest_builder import build_manifest as build_manifest
 from music_eval.workflows.metric_reference import describe_metrics as describe_metrics
 from music_eval.workflows.qa_runs.collecting import collect_qa_audio as collect_qa_audio

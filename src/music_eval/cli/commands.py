@@ -32,9 +32,9 @@ GROUPS: dict[str, dict[str, str]] = {
         "list-suites": "list the prompt suites",
         "init-suite": "write a manifest of prompts to generate from",
         "init-longform-study": "write a manifest of the same prompts at several lengths",
-        "init-listening-study": "build a blind A/B listening study",
+        "init-listening-study": "build a blind A/B, MOS or MUSHRA study",
         "serve-listening-study": "serve a study and store its answers",
-        "analyze-listening-study": "rank systems from a study's answers",
+        "analyze-listening-study": "rank or rate systems from a study's answers",
     },
     "Test the metrics": {
         "audit-metrics": "damage cases on purpose and see which measures notice",
