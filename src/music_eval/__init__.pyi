@@ -98,6 +98,7 @@ from music_eval.workflows.distributions.comparing import (
     compare_distributions as compare_distributions,
 )
 from music_eval.workflows.distributions.embedding import embed as embed
+from music_eval.workflows.doctor import Diagnosis as Diagnosis
 from music_eval.workflows.doctor import diagnose as diagnose
 from music_eval.workflows.manifest_builder import build_manifest as build_manifest
 from music_eval.workflows.metric_reference import describe_metrics as describe_metrics
@@ -107,6 +108,7 @@ from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel
 from music_eval.workflows.qa_runs.prompts import prepare_qa as prepare_qa
 from music_eval.workflows.qa_runs.running import run_qa as run_qa
 from music_eval.workflows.qa_runs.scoring import score_qa as score_qa
+from music_eval.workflows.suites.definition import Suite as Suite
 from music_eval.workflows.suites.definition import list_suites as list_suites
 from music_eval.workflows.suites.definition import load_suite as load_suite
 from music_eval.workflows.suites.manifests import longform_manifest as longform_manifest

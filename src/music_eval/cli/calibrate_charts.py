@@ -30,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--in-sample",
         action="store_true",
-        help="fit grammar bands on the model's own charts, as published",
+        help="fit grammar bands on the model's own charts, as ChartGenEval does",
     )
     parser.add_argument(
-        "--single-tempo", action="store_true", help="ignore tempo changes, as published"
+        "--single-tempo", action="store_true", help="ignore tempo changes, as ChartGenEval does"
     )
 
 

@@ -17,7 +17,12 @@ def add_suite_flags(parser: argparse.ArgumentParser) -> None:
         help="a built-in suite or your own file (default: %(default)s)",
     )
     parser.add_argument(
-        "--seeds", nargs="+", type=int, default=[9, 17], metavar="N", help="default: 9 17"
+        "--seeds",
+        nargs="+",
+        type=int,
+        default=[9, 17],
+        metavar="N",
+        help="the seeds to generate each prompt with (default: 9 17)",
     )
     parser.add_argument(
         "--case-ids", nargs="+", metavar="ID", help="only these prompts, in this order"

@@ -32,7 +32,22 @@ def check_installed(module: str, extra: str, needed_by: str) -> None:
 
 
 def require(module: str, extra: str, needed_by: str) -> Any:
-    """Import and return an optional module, or raise `MissingExtraError`."""
+    """Import an optional module when it is first needed.
+
+    Parameters
+    ----------
+    module : its dotted name
+    extra : the extra of music-eval that installs it
+    needed_by : what to name in the error, such as ``metric "hum"``
+
+    Returns
+    -------
+    The module.
+
+    Raises
+    ------
+    MissingExtraError : if it is absent or fails to import; the message says how to install it
+    """
     package = module.partition(".")[0]
     check_installed(package, extra, needed_by)
     try:

@@ -65,12 +65,23 @@ def calibrate_charts(
     single_tempo: bool = False,
     progress: bool = False,
 ) -> Calibration:
-    """Fit on one chart per file and course. An unreadable one is left out, with a warning.
+    """Fit a calibration to human charts. An unreadable chart is left out, with a warning.
 
     Parameters
     ----------
+    folders : where the charts are; each file and course counts once
     exclude : songs to leave out: names, shell patterns, or folders of charts to be judged
+    output : the file to write; by default nothing is written
     in_sample, single_tempo : see `fit_calibration`
+    progress : show a bar on stderr
+
+    Returns
+    -------
+    The `Calibration`.
+
+    Raises
+    ------
+    InputError : if a folder is missing, or no chart can be read
     """
     given = [folders] if isinstance(folders, str | Path) else folders
     given = list(given)  # type: ignore[arg-type]

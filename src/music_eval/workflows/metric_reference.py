@@ -37,7 +37,20 @@ def _describe(metric: Metric) -> dict[str, Any]:
 
 
 def describe_metrics(names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
-    """Return each metric's needs, options and measures; one that cannot load has ``error``."""
+    """Describe metrics as ``list-metrics --json`` does.
+
+    Parameters
+    ----------
+    names : the metrics to describe; by default all that are installed
+
+    Returns
+    -------
+    Each metric's needs, options and measures, by its name. One that cannot load has ``error``.
+
+    Raises
+    ------
+    UsageError : for an unknown name
+    """
     catalog = Catalog()
     described = {}
     for name in catalog.registry.names() if names is None else names:

@@ -91,9 +91,21 @@ def _header(records: list[Record], path: StrPath) -> dict[str, Any]:
 
 
 def load_suite(suite: StrPath | Suite = DEFAULT_SUITE) -> Suite:
-    """Return a built-in suite by name, or the one in a file.
+    """Load a suite of prompts.
 
-    A file holds an object with ``cases``, or only the cases, as JSON Lines or an array.
+    Parameters
+    ----------
+    suite : a built-in suite's name, or a file. A file holds an object with ``cases``, or only the
+        cases, as JSON Lines or an array.
+
+    Returns
+    -------
+    The `Suite`.
+
+    Raises
+    ------
+    UsageError : if there is no such suite or file
+    InputError : if the file is not a suite
     """
     if isinstance(suite, Suite):
         return suite
@@ -114,5 +126,10 @@ def load_suite(suite: StrPath | Suite = DEFAULT_SUITE) -> Suite:
 
 
 def list_suites() -> list[Suite]:
-    """Return the built-in suites."""
+    """List the built-in suites of prompts.
+
+    Returns
+    -------
+    Each `Suite`.
+    """
     return [load_suite(name) for name in _BUILT_IN]

@@ -96,7 +96,24 @@ def suite_manifest(
     sample_rate: int | None = None,
     channels: int | None = None,
 ) -> list[dict[str, Any]]:
-    """Return a manifest row for each prompt and seed, naming the audio that you generate.
+    """Plan a case for each prompt and seed, naming the audio that you then generate.
+
+    Parameters
+    ----------
+    suite : a built-in suite's name, a file or a `Suite`
+    seeds : the seeds to generate each prompt with
+    duration_seconds : the length to generate
+    case_ids : only these prompts, in this order
+    audio_directory : where you will put the audio, relative to the manifest
+    sample_rate, channels : the format that the audio is gated on, if any
+
+    Returns
+    -------
+    The manifest's rows, as dicts.
+
+    Raises
+    ------
+    UsageError : for an unknown suite or case, or unusable seeds or lengths
 
     Examples
     --------
@@ -125,7 +142,25 @@ def longform_manifest(
     sample_rate: int | None = None,
     channels: int | None = None,
 ) -> list[dict[str, Any]]:
-    """Return a row for each prompt, seed and length; its report plots measures against length."""
+    """Plan a case for each prompt, seed and length. Its report plots measures against length.
+
+    Parameters
+    ----------
+    suite : a built-in suite's name, a file or a `Suite`
+    seeds : the seeds to generate each prompt with
+    durations_seconds : the lengths to generate, in rising order
+    case_ids : only these prompts, in this order
+    audio_directory : where you will put the audio, relative to the manifest
+    sample_rate, channels : the format that the audio is gated on, if any
+
+    Returns
+    -------
+    The manifest's rows, as dicts.
+
+    Raises
+    ------
+    UsageError : for an unknown suite or case, or unusable seeds or lengths
+    """
     writer = _RowWriter(load_suite(suite), audio_directory, sample_rate, channels)
     cases = _chosen_cases(writer.suite, case_ids)
     _check_plan(len(cases), seeds, durations_seconds)
