@@ -45,6 +45,8 @@ class Measure:
     title : a few words that name it in a sentence or a column heading, such as ``Loudness``
     comparatives : the words for less and for more of it, such as ``("quieter", "louder")``,
         with which a comparison says "folk is 3.1 LU quieter"
+    margin : makes ``init-gates`` propose a limit, at least this far (in the measure's unit)
+        beyond the accepted music. `direction` says on which side, and neither means both.
     """
 
     path: str
@@ -61,6 +63,7 @@ class Measure:
     evidence_level: str = ""
     title: str = ""
     comparatives: tuple[str, ...] = ()
+    margin: float = 0.0
 
     @property
     def is_numeric(self) -> bool:
@@ -92,6 +95,7 @@ class Measure:
             "alias_of",
             "evidence_level",
             "title",
+            "margin",
         )
         data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
         if self.columns:
