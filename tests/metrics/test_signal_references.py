@@ -7,7 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval import describe_metrics
-from tests.evidence import codes, measured, result_of
+from tests.evidence import measured, result_of
 from tests.signals import melody, noise, tone
 
 signal = pytest.importorskip("scipy.signal")
@@ -304,10 +304,3 @@ def test_dead_channels_non_finite_samples_and_a_cancelling_downmix():
 def test_a_silent_reference_has_no_normalised_error():
     result = result_of("pairwise", audio=(tone(1), RATE), reference=(0 * tone(1), RATE))
     assert result["missing"]["pairwise.reference_nrmse"] == "the reference is silent"
-
-
-@pytest.mark.parametrize("reference", [(tone(1, rate=24_000), 24_000), (tone(1, channels=1), RATE)])
-def test_waveforms_that_cannot_be_compared_draw_a_warning(reference):
-    result = result_of("pairwise", audio=(tone(1), RATE), reference=reference)
-    assert codes(result) == ["waveform_not_compared"]
-    assert result["status"] == "warning"

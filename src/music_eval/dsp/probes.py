@@ -17,7 +17,7 @@ from music_eval.formats.audio import open_audio
 from music_eval.formats.pcm import Samples
 from music_eval.formats.wav import write_wave
 
-_AGAINST_REFERENCE = ("pairwise.*",)
+_AGAINST_REFERENCE = ("pairwise.*", "fidelity.*", "spectral_distances.*")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import os
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from music_eval.formats.wav import CompressedWave, compressed_layout, is_wave, r
 BLOCK_FRAMES = 1 << 16
 _KEPT_FLOAT_BYTES = 24 << 20
 _KEPT_NUMBER_BYTES = 56 << 20  # five minutes of 16-bit stereo at 48 kHz
+_WORKING_BYTES = 8 << 20
 # Above this, squares and spectra overflow single precision.
 _SINGLE_PRECISION_PEAK = 1e6
 _LARGEST_PEAK = 1e100
@@ -143,6 +144,16 @@ class Audio:
             raise Unmeasurable(f"{name} has samples above {_LARGEST_PEAK:g}; full scale is 1.0")
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """Stop glibc from giving each block's working arrays back to the system, only to ask again.
+
+    It keeps freed arrays up to the largest size that it has seen. Without this, page faults add
+    a quarter to the time of a song.
+    """
+    np.empty(_WORKING_BYTES, np.uint8)
+
+
 def _from_memory(planar: Samples) -> _Fetch:
     planar.flags.writeable = False
     return lambda start, stop, dtype: planar[:, start:stop].astype(dtype, copy=False)
@@ -158,11 +169,11 @@ def _stored_numbers(stream: SampleStream, start: int, stop: int) -> tuple[NDArra
     return stream.encoding.planar_numbers(raw, channels)
 
 
-def _sample_source(stream: SampleStream) -> _Fetch:
+def _sample_source(stream: SampleStream, in_memory: bool) -> _Fetch:
     """Keep a clip as floats and a song as its stored numbers; read anything longer each time."""
     nothing, scale = _stored_numbers(stream, 0, 0)
     count, exact = stream.frames * len(nothing), stream.encoding.exact_dtype
-    if count * nothing.itemsize > _KEPT_NUMBER_BYTES:
+    if not in_memory or count * nothing.itemsize > _KEPT_NUMBER_BYTES:
 
         def from_file(start: int, stop: int, dtype: DTypeLike) -> Samples:
             return to_full_scale(*_stored_numbers(stream, start, stop), dtype)
@@ -181,9 +192,11 @@ def _sample_source(stream: SampleStream) -> _Fetch:
     return lambda start, stop, dtype: to_full_scale(kept[:, start:stop], scale, dtype)
 
 
-def _from_stream(stream: SampleStream) -> Audio:
+def audio_from_stream(stream: SampleStream, *, in_memory: bool = True) -> Audio:
+    """Return the audio of stored samples. It takes over the stream's file."""
+    _keep_freed_memory()
     return Audio(
-        _sample_source(stream),
+        _sample_source(stream, in_memory),
         stream.frames,
         stream.sample_rate,
         stream.speakers,
@@ -193,7 +206,7 @@ def _from_stream(stream: SampleStream) -> Audio:
     )
 
 
-def _open_file(path: Path) -> Audio:
+def _open_file(path: Path, in_memory: bool) -> Audio:
     if not file_size(path):
         raise InputError("is empty (0 bytes)")
     with contextlib.ExitStack() as cleanup:
@@ -201,14 +214,15 @@ def _open_file(path: Path) -> Audio:
         wave = is_wave(file.read(12))
         if wave:
             with contextlib.suppress(CompressedWave):
-                audio = _from_stream(read_wave(file))
+                audio = audio_from_stream(read_wave(file), in_memory=in_memory)
                 cleanup.pop_all()
                 return audio
         from music_eval.formats import decoders
 
         container = "wav" if wave else container_of(file)
         layout, codec = compressed_layout(file) if wave else (layout_of(file, container), container)
-        return _from_stream(decoders.decode(path, file, layout, container, codec))
+        stream = decoders.decode(path, file, layout, container, codec)
+        return audio_from_stream(stream, in_memory=in_memory)
 
 
 def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
@@ -241,10 +255,23 @@ def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
 
 
 @playable_reader
-def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio) -> Audio:
+def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio, *, in_memory: bool = True) -> Audio:
     """Return the audio in a file (recognised by content), or in ``(samples, rate)``.
 
     In a metric, write ``case.load("audio", open_audio)`` so that all metrics share one decode.
+
+    Parameters
+    ----------
+    source : a path, or samples of shape (frames, channels) with their rate in Hz
+    in_memory : False reads a file's samples from disk each time, for a case with many long files
+
+    Returns
+    -------
+    The audio as stored: never resampled, mixed or clamped.
+
+    Raises
+    ------
+    InputError : the file cannot be read or decoded, or the samples are not audio
     """
     if isinstance(source, Audio):
         return source
@@ -253,7 +280,7 @@ def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio) -> Audio:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or (samples, rate), found {type(source).__name__}")
     try:
-        return _open_file(Path(source))
+        return _open_file(Path(source), in_memory)
     except InputError as error:
         raise InputError(error.cause, source) from None
     except OSError as error:
