@@ -36,7 +36,8 @@ class Metric:
         for a file's name. Left as None, anything of the case may matter to the cache.
     measures : everything it can report
     extra, modules : the extra that it needs, and the top-level modules that show it installed
-    memory_bytes : what one worker holds for it (a model), so that the job count fits memory
+    memory_bytes : what each job needs for it, so that the job count fits memory. A model that
+        the metric loads itself counts; of a `SharedModel`, only the working memory does.
     open_ended : it reports keys that it cannot declare; their numbers become measures
     empty_when_absent : a case of its kind that lacks a need gets ``{}`` instead of nothing
     """

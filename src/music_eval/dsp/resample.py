@@ -2,7 +2,8 @@
 
 ``best`` is a Kaiser sinc, flat to 91 % of the lower Nyquist frequency and 120 dB down beyond it.
 ``torchaudio`` is the short Hann sinc that is torchaudio's default, for models trained on it.
-The signal is zero beyond its ends, and no delay is added.
+``fadtk`` is torchaudio's Kaiser sinc with fadtk's settings, and ``julius`` is the Hann sinc of that
+package, which AudioCraft uses. The signal is zero beyond its ends, and no delay is added.
 """
 
 from __future__ import annotations
@@ -20,20 +21,25 @@ from music_eval.dsp.units import FloatArray
 from music_eval.formats.audio import Audio
 from music_eval.formats.pcm import Samples
 
-Kernel = Literal["best", "torchaudio"]
+Kernel = Literal["best", "torchaudio", "fadtk", "julius"]
 
 # (cutoff as a share of the lower Nyquist frequency, zero crossings on each side)
-_SHAPES: dict[str, tuple[float, int]] = {"best": (0.9565, 90), "torchaudio": (0.99, 6)}
-_KAISER_BETA = 12.8
+_SHAPES: dict[str, tuple[float, int]] = {
+    "best": (0.9565, 90),
+    "torchaudio": (0.99, 6),
+    "fadtk": (0.9475937167399596, 64),
+    "julius": (0.945, 24),
+}
+_KAISER_BETAS = {"best": 12.8, "fadtk": 14.769656459379492}
 # Neighbouring outputs share most of their input, so this many come from one matrix product.
 _GROUP = 64
 _STEP_FRAMES = 1 << 17
 
 
 @cache
-def _kaiser_table() -> tuple[FloatArray, FloatArray]:
+def _kaiser_table(beta: float) -> tuple[FloatArray, FloatArray]:
     positions = np.linspace(0.0, 1.0, 1 << 14)
-    return positions, np.i0(_KAISER_BETA * np.sqrt(1 - positions**2)) / np.i0(_KAISER_BETA)
+    return positions, np.i0(beta * np.sqrt(1 - positions**2)) / np.i0(beta)
 
 
 @lru_cache(maxsize=64)
@@ -46,8 +52,8 @@ def _taps(kernel: str, up: int, down: int, first: int) -> tuple[int, FloatArray]
     inputs = np.arange(begin, math.floor(centres[-1] + crossings / cutoff) + 1)
     distance = cutoff * (inputs[:, None] - centres)
     position = np.abs(distance) / crossings
-    if kernel == "best":
-        window = np.interp(position, *_kaiser_table())
+    if kernel in _KAISER_BETAS:
+        window = np.interp(position, *_kaiser_table(_KAISER_BETAS[kernel]))
     else:
         window = np.cos(np.pi / 2 * position) ** 2
     return begin, np.where(position < 1, cutoff * np.sinc(distance) * window, 0.0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import Evidence, Finding, Table, values
 from music_eval.core.measure import Measure
+from music_eval.core.shared_model import SharedModel
 from music_eval.core.views import Curve, Series
 from music_eval.metrics._learned import (
     WINDOW_COLUMNS,
@@ -18,7 +20,7 @@ from music_eval.metrics._learned import (
     LearnedMetric,
     summary_measures,
 )
-from music_eval.models.runtime import inference
+from music_eval.models.windows import Windows
 from music_eval.stats.bootstrap import FloatArray
 
 _NO_NEGATIVES = 'the case has no "negative_prompts"'
@@ -96,22 +98,25 @@ def _ranking(cosines: FloatArray, negatives: Sequence[str]) -> dict[str, Any]:
 
 
 class AlignmentMetric(LearnedMetric):
-    """A subclass gives `model`: an object with ``audio(clips)``, ``text(text)`` and ``is_cut``."""
+    """A subclass gives `model`: one with the methods ``audio``, ``texts`` and ``are_cut``."""
 
     needs: Sequence[str] = ("audio", "prompt")
     reads: Sequence[str] | None = ("negative_prompts",)
 
-    def model(self) -> Any:
+    def model(self) -> SharedModel:
         raise NotImplementedError
+
+    def embedded(self, case: Case, model: SharedModel) -> Windows:
+        """Return the unit vectors of a case's audio."""
+        return self.shared_windows(case, model, "audio")
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         prompt, negatives = (case.prompt or "").strip(), case.negative_prompts
         if not prompt:
             raise Unmeasurable("the prompt is blank")
-        with inference(self.threads):
-            model = self.model()
-            texts = np.array([model.text(text) for text in (prompt, *negatives)])
-        windows = self.windows(case, model.audio)
+        model, candidates = self.model(), (prompt, *negatives)
+        texts = model.run("texts", candidates)
+        windows = self.embedded(case, model)
         # One dot product each, so that equal texts get exactly equal cosines.
         cosines = np.column_stack([windows.outputs @ text for text in texts])
         track = _ranking(np.array([windows.mean(column) for column in cosines.T]), negatives)
@@ -141,7 +146,7 @@ class AlignmentMetric(LearnedMetric):
             ],
         )
         yield from self.window_evidence(case, windows)
-        for text in filter(model.is_cut, (prompt, *negatives)):
+        for text in itertools.compress(candidates, model.run("are_cut", candidates)):
             yield Finding(
                 "text_cut", "warning", f"the model reads only the start of {quoted(text)}"
             )

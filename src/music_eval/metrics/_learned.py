@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
 from music_eval.core.case import Case
-from music_eval.core.errors import UsageError, quoted
 from music_eval.core.evidence import Evidence, Finding, Value, values
 from music_eval.core.extras import package_version
 from music_eval.core.measure import Direction, Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
+from music_eval.core.shared_model import GPU_BATCH, SharedModel, batch_limit
 from music_eval.dsp.resample import Kernel
 from music_eval.dsp.windows import true_runs
 from music_eval.metrics._audio import levels_of, measurable_audio
 from music_eval.models.checkpoints import Checkpoint, check_local, find_checkpoint
-from music_eval.models.runtime import choose_device, inference
+from music_eval.models.runtime import (
+    DEVICE_CHOICES,
+    TorchModel,
+    choose_device,
+    device_names,
+    inference,
+)
 from music_eval.models.windows import SHORT_SECONDS, Clip, Windows, run_on_windows
 
 WINDOW_COLUMNS = ("start_seconds", "end_seconds", "silent", "short")
@@ -42,7 +49,6 @@ WINDOW_MEASURES = (
 )
 _KERNELS = {"best": "Kaiser-windowed sinc"}
 _WINDOW_SECONDS = 10.0
-_GPU_BATCH = 8
 
 
 def checkpoint_option(default: str) -> Option[str]:
@@ -69,8 +75,21 @@ def summary_measures(
     yield Measure(f"{prefix}.worst_window_start_seconds", "where that window starts", "s")
 
 
+def _shared_windows(
+    case: Case, model: SharedModel, method: str, rate_hz: int, kernel: Kernel
+) -> Windows:
+    return run_on_windows(
+        measurable_audio(case),
+        partial(model.run, method),
+        rate_hz,
+        seconds=_WINDOW_SECONDS,
+        batch_size=max(model.batch_size, GPU_BATCH),
+        kernel=kernel,
+    )
+
+
 class LearnedMetric(Metric):
-    """A metric with model weights, which load at its first case, once in each worker.
+    """A metric with model weights. Through `shared`, they load once per device for a whole run.
 
     Attributes
     ----------
@@ -89,16 +108,16 @@ class LearnedMetric(Metric):
     revision: Option[str | None] = Option(
         None, "a hub commit, in place of the pinned or latest one", in_signature=False
     )
-    device = Option("auto", "auto, cpu, cuda, cuda:N or mps", in_signature=False)
+    device = Option("auto", DEVICE_CHOICES, in_signature=False)
     threads = Option(
         1,
-        "CPU threads per worker; a change can move the last digits",
+        "CPU threads for one batch; a change can move the last digits",
         minimum=1,
         in_signature=False,
     )
     batch_size = Option(
         0,
-        "windows at once; 0 is 1 on a CPU and 8 on a GPU",
+        "the most windows at once; 0 is 1 on a CPU and 8 on a GPU",
         minimum=0,
         maximum=256,
         in_signature=False,
@@ -111,10 +130,7 @@ class LearnedMetric(Metric):
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
         check_local(self.checkpoint)
-        if not re.fullmatch(r"auto|cpu|mps|(cuda|xpu)(:\d+)?", self.device):
-            raise UsageError(
-                f"device is auto, cpu, cuda, cuda:N or mps, found {quoted(self.device)}"
-            )
+        device_names(self.device)
 
     def identity(self) -> Mapping[str, str]:
         return {"checkpoint": self.weights().sha256[:16]}
@@ -131,35 +147,70 @@ class LearnedMetric(Metric):
             **{f"{package}_version": package_version(package) for package in self.packages},
         }
 
-    def _batch(self) -> int:
-        return self.batch_size or (1 if choose_device(self.device) == "cpu" else _GPU_BATCH)
+    def shared(
+        self, load: Callable[..., Any], *arguments: Hashable, batch_size: int | None = None
+    ) -> TorchModel:
+        """Describe a model that the run loads once on each of this metric's devices.
+
+        Parameters
+        ----------
+        load : a class or function at the top level of a module, called as
+            ``load(*arguments, device)``
+        arguments : all that decides the outputs, such as ``self.weights()``
+        batch_size : in place of the option of that name; 1 suits whole songs
+
+        Returns
+        -------
+        A `TorchModel`. Call its ``run(method, items)`` in `measure`.
+        """
+        described = [part.sha256 if isinstance(part, Checkpoint) else part for part in arguments]
+        identity = ascii([load.__module__, load.__qualname__, self.version, *described])
+        return TorchModel(
+            load,
+            arguments,
+            self.device,
+            self.batch_size if batch_size is None else batch_size,
+            self.threads,
+            None if self.version is None else identity,
+        )
+
+    def device_name(self, model: SharedModel) -> str:
+        """Return where a shared model runs. Which card took a case is chance, so it is not said."""
+        return model.devices()[0].partition(":")[0] if self.device == "auto" else self.device
+
+    def shared_windows(self, case: Case, model: SharedModel, method: str) -> Windows:
+        """Return a shared model's outputs on a case's 10 s windows, made once for all metrics."""
+        windows = case.derive(_shared_windows, model, method, self.rate_hz, self.kernel)
+        return replace(windows, device=self.device_name(model))
 
     def windows(self, case: Case, model: Callable[[Sequence[Clip]], Any]) -> Windows:
+        """Return the outputs on a case's 10 s windows of a model that this process holds."""
         with inference(self.threads):
             return run_on_windows(
                 measurable_audio(case),
                 model,
                 self.rate_hz,
                 seconds=_WINDOW_SECONDS,
-                batch_size=self._batch(),
+                batch_size=batch_limit(self.batch_size, choose_device(self.device)),
                 kernel=self.kernel,
             )
 
     def window_evidence(self, case: Case, windows: Windows) -> Iterator[Evidence]:
         """Yield the values of `WINDOW_MEASURES`, and warnings about what the model was fed."""
+        device = windows.device or choose_device(self.device)
         settings = {
             "model_sample_rate_hz": self.rate_hz,
             "channels": "mono",
             "resampler": _KERNELS.get(self.kernel, "Hann-windowed sinc, as in torchaudio"),
             "window_seconds": _WINDOW_SECONDS,
             "hop_seconds": _WINDOW_SECONDS,
-            "inference_batch_windows": self._batch(),
+            "inference_batch_windows": batch_limit(self.batch_size, device.partition(",")[0]),
             "aggregation": "duration-weighted mean",
         }
         yield from values(
             {
                 "checkpoint": self.checkpoint,
-                "device": choose_device(self.device),
+                "device": device,
                 "preprocessing": settings,
             }
         )

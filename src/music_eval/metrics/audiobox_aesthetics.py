@@ -9,6 +9,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Table, Value, values
 from music_eval.core.extras import package_version
 from music_eval.core.measure import Direction, Measure
+from music_eval.core.shared_model import SharedModel
 from music_eval.core.views import Curve, Series
 from music_eval.metrics._learned import (
     WINDOW_COLUMNS,
@@ -17,8 +18,7 @@ from music_eval.metrics._learned import (
     checkpoint_option,
     summary_measures,
 )
-from music_eval.models.audiobox import AXES, RATE_HZ, Audiobox, load_audiobox
-from music_eval.models.runtime import choose_device
+from music_eval.models.audiobox import AXES, RATE_HZ, Audiobox
 
 _DEFAULT = "facebook/audiobox-aesthetics"
 _AXES: dict[str, tuple[str, Direction]] = {
@@ -39,14 +39,14 @@ class AudioboxModel(LearnedMetric):
     known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {
         _DEFAULT: ("9b1dd8e5df9af7216e836a98974fe3b82c56ded6", "CC-BY-4.0")
     }
-    memory_bytes = 1300 << 20
+    memory_bytes = 600 << 20
     rate_hz = RATE_HZ
     kernel = "torchaudio"
 
     checkpoint = checkpoint_option(_DEFAULT)
 
-    def model(self) -> Audiobox:
-        return load_audiobox(self.weights(), choose_device(self.device))
+    def model(self) -> SharedModel:
+        return self.shared(Audiobox, self.weights())
 
 
 class AudioboxAesthetics(AudioboxModel):
@@ -81,7 +81,7 @@ class AudioboxAesthetics(AudioboxModel):
     )
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        windows = self.windows(case, lambda clips: self.model().scores(clips))
+        windows = self.shared_windows(case, self.model(), "scores")
         by_axis = dict(zip(AXES, windows.outputs.T, strict=True))
         yield from values(
             {axis: windows.mean(scores) for axis, scores in by_axis.items()}, prefix="track_scores"

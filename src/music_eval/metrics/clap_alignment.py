@@ -12,11 +12,11 @@ from music_eval.core.evidence import Evidence, Value
 from music_eval.core.extras import check_installed, package_version
 from music_eval.core.measure import Measure
 from music_eval.core.options import Option
+from music_eval.core.shared_model import SharedModel
 from music_eval.metrics._alignment import AlignmentMetric, alignment_measures
 from music_eval.metrics._learned import LearnedMetric
 from music_eval.models.checkpoints import Checkpoint, find_checkpoint
-from music_eval.models.clap import RATE_HZ, Clap, load_clap
-from music_eval.models.runtime import choose_device
+from music_eval.models.clap import RATE_HZ, load_clap
 
 UNFUSED, FUSED = "laion/clap-htsat-unfused", "laion/clap-htsat-fused"
 
@@ -30,7 +30,7 @@ class ClapModel(LearnedMetric):
         UNFUSED: (None, "Apache-2.0"),
         FUSED: ("365dea6ef167def6676140ed93bbc43f84dabb28", "Apache-2.0"),
     }
-    memory_bytes = 1600 << 20
+    memory_bytes = 400 << 20
     rate_hz = RATE_HZ
 
     checkpoint = Option(
@@ -65,12 +65,11 @@ class ClapModel(LearnedMetric):
         )
         return {**super().identity(), **separate}
 
-    def model(self) -> Clap:
-        device = choose_device(self.device)
-        return load_clap(
+    def model(self) -> SharedModel:
+        return self.shared(
+            load_clap,
             self.weights(),
             self._tokenizer(),
-            device,
             self.backend,
             self.trust_pickle,
             self.check_collapse,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Value
 from music_eval.core.measure import Measure
@@ -49,10 +51,10 @@ class _LearnedEncoder(LearnedMetric, Encoder):
     model: Any
 
     def embed(self, clips: Sequence[Clip]) -> Any:
-        return self.model().audio(clips)
+        return np.array(self.model().run("audio", clips))
 
     def embedded_windows(self, case: Case) -> Windows:
-        return self.windows(case, self.embed)
+        return self.shared_windows(case, self.model(), "audio")
 
 
 class ClapEncoder(ClapModel, _LearnedEncoder):

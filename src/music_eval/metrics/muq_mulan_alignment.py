@@ -3,20 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
 
 from music_eval.core.case import Case
 from music_eval.core.errors import MissingExtraError
 from music_eval.core.evidence import Evidence, values
 from music_eval.core.extras import install_hint, package_version
 from music_eval.core.measure import Measure
+from music_eval.core.shared_model import SharedModel
 from music_eval.metrics._alignment import AlignmentMetric, alignment_measures
 from music_eval.metrics._learned import LearnedMetric, checkpoint_option
-from music_eval.models.muq import RATE_HZ, MuqMulan, find_muq_files, load_muq
-from music_eval.models.runtime import choose_device
+from music_eval.models.checkpoints import Checkpoint
+from music_eval.models.muq import RATE_HZ, MuqFiles, MuqMulan, find_muq_files
 
 _DEFAULT, _LICENCE = "OpenMuQ/MuQ-MuLan-large", "CC-BY-NC-4.0"
 _FACTS = ("muq_version", "weights_license", "precision", "preprocessing.short_window_handling")
+
+
+class _Joint(MuqMulan):
+    """MuQ-MuLan with the methods that `AlignmentMetric` calls."""
+
+    def __init__(
+        self, joint: Checkpoint, audio_model: Checkpoint, text_model: Checkpoint, device: str
+    ) -> None:
+        super().__init__(MuqFiles(joint, audio_model, text_model), device)
+
+    def texts(self, texts: Sequence[str]) -> list[Any]:
+        return [self.text(text) for text in texts]
+
+    def are_cut(self, texts: Sequence[str]) -> list[Any]:
+        return [np.array(self.is_cut(text)) for text in texts]
 
 
 class MuqModel(LearnedMetric):
@@ -28,7 +46,7 @@ class MuqModel(LearnedMetric):
     known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {
         _DEFAULT: (None, f"{_LICENCE}: non-commercial use only")
     }
-    memory_bytes = 6 << 30
+    memory_bytes = 1 << 30
     rate_hz = RATE_HZ
 
     checkpoint = checkpoint_option(_DEFAULT)
@@ -46,8 +64,9 @@ class MuqModel(LearnedMetric):
             "text_model": files.text_model.sha256[:16],
         }
 
-    def model(self) -> MuqMulan:
-        return load_muq(find_muq_files(self.weights()), choose_device(self.device))
+    def model(self) -> SharedModel:
+        files = find_muq_files(self.weights())
+        return self.shared(_Joint, files.joint, files.audio_model, files.text_model)
 
 
 class MuqMulanAlignment(MuqModel, AlignmentMetric):

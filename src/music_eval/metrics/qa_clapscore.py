@@ -15,7 +15,6 @@ from music_eval.dsp.resample import read_resampled
 from music_eval.metrics._audio import measurable_audio
 from music_eval.metrics._learned import checkpoint_option
 from music_eval.metrics.clap_alignment import FUSED, ClapModel
-from music_eval.models.runtime import inference
 from music_eval.models.windows import is_silent
 from music_eval.qa.official import official_reading, seconds_in
 from music_eval.qa.question import parse_question
@@ -70,13 +69,11 @@ class QaClapscore(ClapModel):
             "clapscore": read_reply(question, reply)[0],
             "official_clapscore": official_reading(question, reply),
         }
-        with inference(self.threads):
-            model = self.model()
-            sound = model.audio([np.pad(heard, (0, last - first - len(heard))).astype(np.float32)])[
-                0
-            ]
-            scores = {
-                key: float(sound @ model.text(text)) if text else 0.0
-                for key, text in readings.items()
-            }
+        model = self.model()
+        clip = np.pad(heard, (0, last - first - len(heard))).astype(np.float32)
+        (sound,) = model.run("audio", [clip])
+        scores = {
+            key: float(sound @ model.run("texts", [text])[0]) if text else 0.0
+            for key, text in readings.items()
+        }
         yield from values({**scores, "clip_start_seconds": start, "clip_end_seconds": end})

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -64,6 +63,3 @@ class Audiobox:
             )
         weights = (~padding).T[:, :, None].float()
         return ((states[12][0] * weights).sum(0) / weights.sum(0).clamp(min=1)).cpu().numpy()
-
-
-load_audiobox = lru_cache(maxsize=1)(Audiobox)

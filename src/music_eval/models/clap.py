@@ -5,18 +5,18 @@ from __future__ import annotations
 import contextlib
 import io
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
+from music_eval.models.clap_features import ClapFeatures
 from music_eval.models.laion_layout import model_from_state, read_state
 from music_eval.models.runtime import fixed_draws, load_strictly, quiet_transformers, unit_rows
 from music_eval.models.windows import Clip
 
-RATE_HZ, WINDOW_FRAMES, MOST_TOKENS = 48_000, 480_000, 77
+RATE_HZ, MOST_TOKENS = 48_000, 77
 _COLLAPSED_COSINE = 0.99
 _UNRELATED_CAPTIONS = (
     "a slow solo cello",
@@ -30,24 +30,34 @@ class Clap:
     """Unit vectors for clips and texts. Samples go in as floats, neither clipped nor rounded."""
 
     tokenizer: Any
+    device: str
 
     def audio(self, clips: Sequence[Clip]) -> Any:
         raise NotImplementedError
 
-    def text(self, text: str) -> Any:
+    def whole_clips(self, clips: Sequence[Clip]) -> Any:
+        """Like `audio`, but a fused model hears a long clip as LAION's package gives it."""
+        return self.audio(clips)
+
+    def texts(self, texts: Sequence[str]) -> Any:
         raise NotImplementedError
 
-    def is_cut(self, text: str) -> bool:
-        return len(self.tokenizer(text)["input_ids"]) > MOST_TOKENS
+    def are_cut(self, texts: Sequence[str]) -> list[Any]:
+        return [np.array(len(self.tokenizer(text)["input_ids"]) > MOST_TOKENS) for text in texts]
+
+    def tokens(self, texts: Sequence[str]) -> dict[str, Any]:
+        found = self.tokenizer(
+            list(texts), padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
+        )
+        return {name: found[name].to(self.device) for name in ("input_ids", "attention_mask")}
 
     def refuse_collapse(self) -> None:
-        vectors = np.array(list(map(self.text, _UNRELATED_CAPTIONS)))
+        vectors = self.texts(_UNRELATED_CAPTIONS)
         cosine = float((vectors @ vectors.T)[np.triu_indices(len(vectors), 1)].mean())
         if cosine > _COLLAPSED_COSINE:
             raise ModelError(
                 "this checkpoint maps unrelated texts to one direction (mean cosine "
-                f"{cosine:.4f}), "
-                "so it cannot tell prompts apart; choose another"
+                f"{cosine:.4f}), so it cannot tell prompts apart; choose another"
             )
 
 
@@ -55,48 +65,34 @@ def _features(output: Any) -> Any:
     return unit_rows(getattr(output, "pooler_output", output))  # a bare tensor in Transformers 4
 
 
-class _TransformersClap(Clap):
-    def __init__(
-        self, checkpoint: Checkpoint, tokenizer: Checkpoint, device: str, trust_pickle: bool
-    ) -> None:
+class TransformersClap(Clap):
+    """CLAP from a Transformers folder or one of LAION's files. It has no `tokenizer` at first."""
+
+    def __init__(self, checkpoint: Checkpoint, trust_pickle: bool, device: str) -> None:
         transformers = quiet_transformers()
-        if checkpoint.path.is_dir():
-            self.model = load_strictly(transformers.ClapModel, checkpoint, device)
-            self.extractor = transformers.ClapFeatureExtractor.from_pretrained(checkpoint.path)
-        else:
-            state = read_state(checkpoint.path, trust_pickle)
-            self.model = model_from_state(transformers, state).to(device).eval()
-            self.extractor = transformers.ClapFeatureExtractor(frequency_min=50)
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(tokenizer.path)
-        self.fused, self.device = self.model.config.audio_config.enable_fusion, device
+        with loading(checkpoint.path):
+            if checkpoint.path.is_dir():
+                self.model = load_strictly(transformers.ClapModel, checkpoint, device)
+                extractor = transformers.ClapFeatureExtractor.from_pretrained(checkpoint.path)
+            else:
+                state = read_state(checkpoint.path, trust_pickle)
+                self.model = model_from_state(transformers, state).to(device).eval()
+                extractor = transformers.ClapFeatureExtractor(frequency_min=50)
+        fused = self.model.config.audio_config.enable_fusion
+        self.features, self.device = ClapFeatures(extractor, fused, device), device
 
     def audio(self, clips: Sequence[Clip]) -> Any:
-        import torch
+        return _features(self.model.get_audio_features(**self.features(clips, antialias=False)))
 
-        with fixed_draws():
-            truncation = "fusion" if self.fused else "rand_trunc"
-            inputs = self.extractor(
-                list(clips), sampling_rate=RATE_HZ, truncation=truncation, return_tensors="pt"
-            )
-        # The extractor would flag a random clip as long when none is.
-        longer = torch.tensor([[self.fused and len(clip) > WINDOW_FRAMES] for clip in clips])
-        features = inputs["input_features"].float().to(self.device)
-        return _features(
-            self.model.get_audio_features(input_features=features, is_longer=longer.to(self.device))
-        )
+    def whole_clips(self, clips: Sequence[Clip]) -> Any:
+        return _features(self.model.get_audio_features(**self.features(clips, antialias=True)))
 
-    def text(self, text: str) -> Any:
-        tokens = self.tokenizer(
-            [text], truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
-        )
-        inputs = {name: tokens[name].to(self.device) for name in ("input_ids", "attention_mask")}
-        return _features(self.model.get_text_features(**inputs))[0]
+    def texts(self, texts: Sequence[str]) -> Any:
+        return _features(self.model.get_text_features(**self.tokens(texts)))
 
 
 class _PackageClap(Clap):
-    def __init__(
-        self, checkpoint: Checkpoint, _: Checkpoint, device: str, trust_pickle: bool
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, trust_pickle: bool, device: str) -> None:
         quiet_transformers()
         state = read_state(checkpoint.path, trust_pickle)
         size = "tiny" if len(state["audio_branch.patch_embed.proj.bias"]) == 96 else "base"
@@ -109,34 +105,41 @@ class _PackageClap(Clap):
         state.pop("text_branch.embeddings.position_ids", None)
         self.module.model.load_state_dict(state, strict=True)
         self.module.eval()
-        self.tokenizer = self.module.tokenize
+        self.device = device
 
-    def audio(self, clips: Sequence[Clip]) -> Any:
+    def _one(self, clip: Clip) -> Any:
         import torch
 
-        with fixed_draws():
-            return unit_rows(
-                self.module.get_audio_embedding_from_data(
-                    list(map(torch.from_numpy, clips)), use_tensor=True
-                )
+        with fixed_draws():  # afresh for each clip, so that its crops ignore its batch mates
+            found = self.module.get_audio_embedding_from_data(
+                [torch.from_numpy(clip)], use_tensor=True
             )
+        return unit_rows(found)[0]
 
-    def text(self, text: str) -> Any:
-        return unit_rows(self.module.get_text_embedding([text], use_tensor=True))[0]
+    def audio(self, clips: Sequence[Clip]) -> Any:
+        return [self._one(clip) for clip in clips]
+
+    def texts(self, texts: Sequence[str]) -> Any:
+        return unit_rows(
+            self.module.get_text_embedding(texts, tokenizer=self.tokens, use_tensor=True)
+        )
 
 
-@lru_cache(maxsize=2)
 def load_clap(
     checkpoint: Checkpoint,
     tokenizer: Checkpoint,
-    device: str,
     backend: str,
     trust_pickle: bool,
     check_collapse: bool,
+    device: str,
 ) -> Clap:
+    builder = _PackageClap if backend == "laion-clap" else TransformersClap
     with loading(checkpoint.path):
-        builder = _PackageClap if backend == "laion-clap" else _TransformersClap
-        model = builder(checkpoint, tokenizer, device, trust_pickle)
+        model: Clap = builder(checkpoint, trust_pickle, device)
+    with loading(tokenizer.path):
+        model.tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(tokenizer.path)
+        if len(model.tokenizer) <= len(model.tokenizer.all_special_ids):
+            raise FileNotFoundError("it holds no tokenizer")  # Transformers 5 makes an empty one
         if check_collapse:
             model.refuse_collapse()
     return model

@@ -1,51 +1,135 @@
-"""Running torch so that results repeat: one device, a fixed thread count, seeded draws."""
+"""Running torch so that results repeat: full precision, a fixed thread count, seeded draws."""
 
 from __future__ import annotations
 
 import contextlib
+import os
+import re
+import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from music_eval.core.errors import quoted
+from music_eval.core.errors import UsageError, quoted
+from music_eval.core.shared_model import SharedModel
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
+from music_eval.models.precision import full_precision
+
+DEVICE_CHOICES = "auto, cpu, mps, cuda (every GPU), or a list such as cuda:0,cuda:2"
+_DEVICE = re.compile(r"cpu|mps|(cuda|xpu)(:\d+)?")
+_OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|ALLOC_FAILED")
+
+
+def device_names(device: str) -> list[str]:
+    """Return the entries of a ``device`` option, or raise if one is misspelt. Imports nothing."""
+    names = [name.strip() for name in device.split(",")]
+    if names != ["auto"] and not all(map(_DEVICE.fullmatch, names)):
+        raise UsageError(f"device is {DEVICE_CHOICES}, found {quoted(device)}")
+    return names
 
 
 def choose_device(name: str) -> str:
-    """Return the device that ``auto`` stands for here, or the one named if it works."""
+    """Return the one device for a model that a metric loads itself.
+
+    Parameters
+    ----------
+    name : ``auto``, a device of torch's, or a list with commas, of which the first is taken
+
+    Returns
+    -------
+    For ``auto``, the first of ``cuda``, ``mps`` and ``cpu`` that is here; else the one named.
+
+    Raises
+    ------
+    MusicEvalError : if the device does not work here
+    """
     import torch
 
+    name = name.partition(",")[0].strip()
     if name == "auto":
-        return (
-            "cuda"
-            if torch.cuda.is_available()
-            else "mps"
-            if torch.backends.mps.is_available()
-            else "cpu"
-        )
+        if torch.cuda.is_available():
+            return "cuda"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         torch.zeros(1, device=name)
-    except (RuntimeError, AssertionError) as error:
+    except (RuntimeError, AssertionError, ImportError) as error:
         raise ModelError(f"the device {quoted(name)} does not work here: {error}") from None
     return name
 
 
 @contextlib.contextmanager
 def inference(threads: int) -> Iterator[None]:
-    """Run without gradients, in full precision, on a thread count that fixes the order of sums."""
+    """Run torch without gradients, TF32 or autocast, and restore the caller's settings after.
+
+    Parameters
+    ----------
+    threads : CPU threads; a fixed count fixes the order of sums
+    """
     import torch
 
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
-        with (
-            torch.no_grad(),
-            torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
-        ):
+        with torch.no_grad(), full_precision():
             yield
     finally:
         torch.set_num_threads(before)
+
+
+@dataclass(frozen=True)
+class TorchModel(SharedModel):
+    """A `SharedModel` in torch, which runs under `inference`. It has the same parameters.
+
+    `device` may also be ``auto``, and ``cuda`` stands for every visible GPU.
+    """
+
+    device: str = "auto"
+
+    def find_devices(self) -> tuple[str, ...]:
+        import torch
+
+        names = device_names(self.device)
+        found = []
+        for name in [choose_device("auto")] if names == ["auto"] else names:
+            if not name.startswith("cuda"):
+                found.append(choose_device(name))
+                continue
+            # Only counted: trying a card would take some of its memory for this process.
+            visible = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+            chosen = [card for card in visible if name in ("cuda", card)]
+            if not chosen:
+                raise ModelError(
+                    f"the device {quoted(name)} does not work here: torch sees {len(visible)} "
+                    "GPU(s); music-eval doctor lists the devices"
+                )
+            found += chosen
+        return tuple(found)
+
+    @contextlib.contextmanager
+    def running(self, device: str) -> Iterator[None]:
+        import torch
+
+        card = torch.cuda.device(device) if device.startswith("cuda") else contextlib.nullcontext()
+        with inference(self.threads), card:
+            yield
+
+    def is_out_of_memory(self, error: BaseException) -> bool:
+        said = isinstance(error, RuntimeError) and bool(_OUT_OF_MEMORY.search(str(error)))
+        return said or super().is_out_of_memory(error)
+
+    def recover(self, device: str) -> None:
+        import torch
+
+        if device.startswith("cuda"):
+            torch.cuda.synchronize()  # after a failed assertion on the card, this raises
+            torch.cuda.empty_cache()
+        elif device == "mps":
+            torch.mps.empty_cache()
+
+    def can_fork(self, device: str) -> bool:
+        return device == "cpu" and sys.platform == "linux"
 
 
 @contextlib.contextmanager
@@ -61,6 +145,7 @@ def fixed_draws() -> Iterator[None]:
 
 def quiet_transformers() -> Any:
     """Return the library without its progress bars and advice, which would flood a run's log."""
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # else it warns after each fork
     import transformers
 
     transformers.logging.set_verbosity_error()

@@ -29,6 +29,7 @@ class Windows:
     ends: FloatArray
     silent: NDArray[np.bool_]
     outputs: FloatArray
+    device: str = ""  # where a shared model made them
 
     @property
     def short(self) -> NDArray[np.bool_]:
@@ -78,7 +79,25 @@ def run_on_windows(
     batch_size: int = 1,
     kernel: Kernel = "best",
 ) -> Windows:
-    """Feed a model the channels' mean at its rate. Memory does not grow with the audio."""
+    """Feed a model consecutive windows of the channels' mean. Memory does not grow with the audio.
+
+    Parameters
+    ----------
+    audio : from `measurable_audio`
+    model : takes a list of float32 clips, of which the last may be short, and gives an array each
+    rate : the model's sample rate, in Hz
+    seconds : the length of a window
+    batch_size : the most clips in one call
+    kernel : of the resampler
+
+    Returns
+    -------
+    The `Windows`, with their times, silence flags and outputs.
+
+    Raises
+    ------
+    Unmeasurable : if every window is silent, or an output is not finite
+    """
     starts, stops = window_bounds(
         resampled_frames(audio.frames, audio.sample_rate, rate), round(seconds * rate)
     )

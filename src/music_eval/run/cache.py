@@ -1,14 +1,23 @@
-"""Each case's outcome per metric, in SQLite, keyed by everything that the metric can read."""
+"""Each case's outcome per metric, in SQLite, keyed by everything that the metric can read.
+
+The same table keeps the outputs of shared models, as arrays that load without running any code.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import sqlite3
 import time
 import warnings
 import zlib
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from music_eval.core.errors import MusicEvalWarning
 from music_eval.core.files import OutputError, make_folder
@@ -22,6 +31,9 @@ FOLDER_IN_OUTPUT = ".cache"
 _WAIT_SECONDS = 60.0
 # A larger file is not read through at every start; damage in it shows when a row is used.
 _CHECKED_BYTES = 256 << 20
+_LARGEST_ARRAY_BYTES = 256 << 10
+
+T = TypeVar("T")
 
 
 def _is_damage(error: sqlite3.Error) -> bool:
@@ -105,28 +117,50 @@ class Cache:
             self.trouble += ". It is damaged, and the next run rebuilds it"
             self._discard()
 
-    def get(self, keys: Keys | None) -> Outcome | None:
-        """Return a stored outcome, or None."""
-        if keys is None or self._given_up:
+    def _read(self, key: bytes, other_key: bytes, decode: Callable[[bytes], T]) -> T | None:
+        if self._given_up:
             return None
         try:
             query = "SELECT data FROM outcomes WHERE key IN (?, ?)"
-            rows = self._connect().execute(query, (keys.content, keys.place)).fetchall()
-            return Outcome(**json.loads(zlib.decompress(rows[0][0]))) if rows else None
+            rows = self._connect().execute(query, (key, other_key)).fetchall()
+            return decode(zlib.decompress(rows[0][0])) if rows else None
         except sqlite3.Error as error:
             self._give_up(error)
         except (zlib.error, ValueError, TypeError):  # zlib's checksum guards each row
             self.trouble = f"the cache {self.path} has damaged entries; rebuilding them"
         return None
 
+    def _write(self, key: bytes, data: bytes) -> None:
+        if self._given_up:
+            return
+        try:
+            row = key, zlib.compress(data, 1)
+            self._connect().execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", row)
+        except sqlite3.Error as error:
+            self._give_up(error)
+
+    def get(self, keys: Keys | None) -> Outcome | None:
+        """Return a stored outcome, or None."""
+        if keys is None:
+            return None
+        return self._read(keys.content, keys.place, lambda data: Outcome(**json.loads(data)))
+
     def put(self, keys: Keys | None, outcome: Outcome) -> None:
         """Store an outcome at once, unless it is an error or depends on more than its keys."""
         trusted = outcome.error is None and outcome.repeatable and not outcome.undeclared_reads
-        if keys is None or self._given_up or not trusted:
+        if keys is not None and trusted:
+            key = keys.place if outcome.opened_by_path else keys.content
+            self._write(key, json.dumps(vars(outcome), separators=(",", ":")).encode())
+
+    def get_array(self, key: bytes) -> NDArray[Any] | None:
+        """Return a stored output of a model, or None."""
+        return self._read(key, key, lambda data: np.load(io.BytesIO(data), allow_pickle=False))
+
+    def put_array(self, key: bytes, output: object) -> None:
+        """Store a model's output, if it is a small array of finite numbers."""
+        if type(output) is not np.ndarray or output.dtype.kind not in "biuf":
             return
-        key = keys.place if outcome.opened_by_path else keys.content
-        data = zlib.compress(json.dumps(vars(outcome), separators=(",", ":")).encode(), 1)
-        try:
-            self._connect().execute("INSERT OR REPLACE INTO outcomes VALUES (?, ?)", (key, data))
-        except sqlite3.Error as error:
-            self._give_up(error)
+        if output.nbytes <= _LARGEST_ARRAY_BYTES and np.isfinite(output).all():
+            stored = io.BytesIO()
+            np.save(stored, output)
+            self._write(key, stored.getvalue())

@@ -1,7 +1,8 @@
 """Running cases on a Dask cluster whose machines see the same files.
 
 Each Dask thread measures through a `Worker` of its own, so a metric that hangs or crashes fails
-just as it does locally and takes no Dask worker with it. The cache stays with the client.
+just as it does locally and takes no Dask worker with it. The threads of one Dask worker share its
+models. The cache stays with the client.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ import multiprocessing
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -24,6 +25,7 @@ from music_eval.run.cache import Cache
 from music_eval.run.cache_keys import Keys, cache_keys
 from music_eval.run.inputs import Inputs, identify_inputs
 from music_eval.run.measuring import Measured, Stream
+from music_eval.run.model_queue import ModelQueues
 from music_eval.run.plan import Task
 from music_eval.run.pool import POLL_SECONDS
 from music_eval.run.worker import Worker
@@ -32,8 +34,18 @@ _CONNECT_SECONDS = 10
 _TASKS_PER_THREAD = 3
 _LEAST_IN_FLIGHT = 8
 
-# On a Dask worker: (run, thread) → its measuring process.
-_workers: dict[tuple[str, int], Worker] = {}
+
+@dataclass
+class _Station:
+    """The processes of one run on one Dask worker: its models, and one for each thread."""
+
+    models: ModelQueues
+    workers: dict[int, Worker] = field(default_factory=dict)
+
+
+# On a Dask worker: run → its processes. Its threads take turns at them.
+_stations: dict[str, _Station] = {}
+_turn = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -50,21 +62,37 @@ class _Job:
     def measure(self, task: Task, settled: Sequence[str]) -> Measured:
         # Daemons may have no children lest those outlive them; ours watch their parent.
         multiprocessing.current_process().daemon = False
-        key = self.token, threading.get_ident()
-        if key not in _workers:
-            _workers[key] = Worker(self.metrics, None, self.timeout_seconds)
-        worker = _workers[key]
+        with _turn:
+            if self.token not in _stations:
+                threads = (
+                    require("distributed", "cluster", "--scheduler").get_worker().state.nthreads
+                )
+                _stations[self.token] = _Station(ModelQueues(threads, self.timeout_seconds))
+            station = _stations[self.token]
+            worker = station.workers.setdefault(
+                threading.get_ident(),
+                Worker(self.metrics, None, self.timeout_seconds, station.models),
+            )
         worker.submit(task, dict.fromkeys(settled, Outcome()))
-        while (measured := worker.collect()) is None:
-            if key not in _workers:
-                raise MusicEvalError("the run was cancelled")
-            wait(worker.handles, POLL_SECONDS)
-        return measured
+        while True:
+            with _turn:
+                if self.token not in _stations:
+                    worker.stop()
+                    raise MusicEvalError("the run was cancelled")
+                if measured := worker.collect():
+                    return measured
+                station.models.advance()
+                handles = worker.handles + station.models.handles
+            with contextlib.suppress(OSError, ValueError):  # another thread may have closed one
+                wait(handles, POLL_SECONDS)
 
 
 def _release(token: str) -> None:
-    for key in [key for key in _workers if key[0] == token]:
-        _workers.pop(key).stop()
+    with _turn:
+        if station := _stations.pop(token, None):
+            for worker in station.workers.values():
+                worker.stop()
+            station.models.stop()
 
 
 def _connect(distributed: Any, address: str) -> Any:

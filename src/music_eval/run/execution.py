@@ -22,7 +22,7 @@ class Execution:
 
     Attributes
     ----------
-    jobs : worker processes, fewer if their models would not fit; None measures in this process
+    jobs : worker processes, fewer if they would not fit into memory; None measures in this process
     timeout : seconds that one metric may take on one case; it needs a worker, so it starts one
     cache : a folder for results; by default one inside the output folder, if any; False for none
     scheduler : a Dask scheduler's address, in place of `jobs`

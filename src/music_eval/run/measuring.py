@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
+from music_eval.core.shared_model import InProcess, Service, served_by
 from music_eval.core.watching import forget, watched
 from music_eval.run.cache import Cache
 from music_eval.run.cache_keys import cache_keys
 from music_eval.run.inputs import Inputs, identify_inputs
+from music_eval.run.model_access import ThroughCache
 from music_eval.run.plan import Task
 
 
@@ -34,11 +36,15 @@ def measure_task(
     cache: Cache | None = None,
     settled: Mapping[str, Outcome] | None = None,
     announce: Callable[[int], None] | None = None,
+    service: Service | None = None,
 ) -> Measured:
     """Identify a case's inputs, then run each metric that is neither `settled` nor cached.
 
-    `announce` is told the position of each metric before it starts.
+    `announce` is told the position of each metric before it starts. `service` runs shared models.
     """
+    service = service or InProcess()
+    if cache:
+        service = ThroughCache(service, cache)
     case = watched(task.case)
     measured = Measured(identify_inputs(task.case, (metrics[name] for name in task.metrics)))
     for position, name in enumerate(task.metrics):
@@ -49,7 +55,8 @@ def measure_task(
         if outcome is None:
             if announce:
                 announce(position)
-            outcome = run_metric(metrics[name], case)
+            with served_by(service):
+                outcome = run_metric(metrics[name], case)
             outcome.repeatable &= measured.inputs.unchanged()
             if cache:
                 cache.put(key, outcome)
@@ -63,5 +70,6 @@ def measure_here(
     tasks: Sequence[Task], metrics: Mapping[str, Metric], cache: Cache | None
 ) -> Stream:
     """Measure in this process, where a metric that hangs or crashes takes the run with it."""
+    service = InProcess()
     for position, task in enumerate(tasks):
-        yield position, measure_task(task, metrics, cache)
+        yield position, measure_task(task, metrics, cache, service=service)

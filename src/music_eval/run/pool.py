@@ -10,19 +10,20 @@ from typing import Any
 from music_eval.core.metric import Metric
 from music_eval.run.cache import Cache
 from music_eval.run.measuring import Stream
+from music_eval.run.model_queue import ModelQueues
 from music_eval.run.plan import Task
+from music_eval.run.processes import SECONDS_TO_FINISH
 from music_eval.run.worker import Worker
 
 POLL_SECONDS = 0.1
-_SECONDS_TO_FINISH = 5.0
 # Before Python 3.13, Windows waits on at most 63 handles at once.
 _MOST_HANDLES = 60 if sys.platform == "win32" else 1 << 20
 _POLL_SECONDS_PER_BATCH = 0.002
 
 
-def _ready(workers: Iterable[Worker]) -> set[Any]:
+def _ready(watched: Iterable[Worker | ModelQueues]) -> set[Any]:
     """Return the handles that need attention, after a short wait for one."""
-    handles = [handle for worker in workers for handle in worker.handles]
+    handles = [handle for each in watched for handle in each.handles]
     batches = [handles[at : at + _MOST_HANDLES] for at in range(0, len(handles), _MOST_HANDLES)]
     pause = POLL_SECONDS if len(batches) == 1 else _POLL_SECONDS_PER_BATCH
     return {handle for batch in batches for handle in wait(batch, pause)}
@@ -35,9 +36,10 @@ def measure_in_workers(
     jobs: int,
     timeout_seconds: float | None,
 ) -> Stream:
-    """Measure in `jobs` processes. However this ends, none of them is left."""
+    """Measure in `jobs` processes, beside the models' own. However this ends, none is left."""
     waiting = iter(enumerate(tasks))
-    workers = [Worker(metrics, cache, timeout_seconds) for _ in range(jobs)]
+    models = ModelQueues(jobs, timeout_seconds)
+    workers = [Worker(metrics, cache, timeout_seconds, models) for _ in range(jobs)]
     busy: dict[Worker, int] = {}
 
     def feed(worker: Worker) -> None:
@@ -51,15 +53,18 @@ def measure_in_workers(
         for worker in workers:
             feed(worker)
         while busy:
-            ready = _ready(busy)
+            ready = _ready([*busy, models])
             for worker in list(busy):
                 worth_a_look = not ready or timeout_seconds or ready.intersection(worker.handles)
                 if worth_a_look and (measured := worker.collect()):
                     position = busy.pop(worker)
                     feed(worker)
                     yield position, measured
+            models.advance()
         for worker in workers:
-            worker.stop(_SECONDS_TO_FINISH)
+            worker.stop(SECONDS_TO_FINISH)
+        models.stop(patiently=True)
     finally:
         for worker in workers:
             worker.stop()
+        models.stop()

@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import multiprocessing
-import os
 import pickle
-import signal
-import sys
-import threading
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -18,40 +13,18 @@ from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, crashed
 from music_eval.run.cache import Cache
 from music_eval.run.measuring import Measured, measure_task
+from music_eval.run.model_access import ModelCall, ThroughParent
+from music_eval.run.model_queue import ModelQueues, Request
 from music_eval.run.plan import Task
+from music_eval.run.processes import cause_of_death, end_process, obey_parent, process_context
 
 # What the shared stage holds when it is not the position of a running metric.
 _STARTING, _BETWEEN_METRICS = -2, -1
 
 
-def _context() -> Any:
-    """Fork where that is safe, since it saves importing numpy again; obey a method that was set."""
-    safe = sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
-    chosen: str | None = multiprocessing.get_start_method(allow_none=True)
-    if chosen == "fork" and not safe:  # any use of multiprocessing sets this default
-        chosen = None
-    return multiprocessing.get_context(chosen or ("fork" if safe else "spawn"))
-
-
-def _kill_with_children(pid: int) -> None:
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(OSError):
-            os.killpg(pid, signal.SIGKILL)
-
-
-def _end_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    if parent is not None:
-        parent.join()
-        _kill_with_children(os.getpid())
-        os._exit(1)
-
-
 def _serve(connection: Any, stage: Any, metrics: Mapping[str, Metric], cache: Cache | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides when to stop
-    if hasattr(os, "setsid"):
-        os.setsid()  # so that whatever a metric starts dies with this process
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    obey_parent()
+    service = ThroughParent(connection)
 
     def announce(position: int) -> None:
         stage[1] = time.monotonic()
@@ -60,33 +33,31 @@ def _serve(connection: Any, stage: Any, metrics: Mapping[str, Metric], cache: Ca
     announce(_BETWEEN_METRICS)
     with contextlib.suppress(EOFError, OSError):
         while (request := connection.recv()) is not None:
-            measured = measure_task(request[0], metrics, cache, request[1], announce)
+            measured = measure_task(request[0], metrics, cache, request[1], announce, service)
             announce(_BETWEEN_METRICS)
             connection.send(measured)
     if cache:
         cache.close()
 
 
-def _cause_of_death(exit_code: int | None) -> str:
-    if exit_code is None or exit_code >= 0:
-        return f"ended its process with exit code {exit_code}"
-    name = next((known.name for known in signal.Signals if known == -exit_code), str(-exit_code))
-    hint = ", as happens when memory runs out" if name == "SIGKILL" else ""
-    return f"crashed its process with signal {name}{hint}"
-
-
 class Worker:
     """Measures one task at a time: `submit` it, then `collect` whenever `handles` are ready."""
 
     def __init__(
-        self, metrics: Mapping[str, Metric], cache: Cache | None, timeout_seconds: float | None
+        self,
+        metrics: Mapping[str, Metric],
+        cache: Cache | None,
+        timeout_seconds: float | None,
+        models: ModelQueues,
     ) -> None:
         self._arguments = metrics, cache
         self._timeout = timeout_seconds
+        self._models = models
+        self._request: Request | None = None
         self._process: Any = None
 
     def _start(self) -> None:
-        context = _context()
+        context = process_context()
         self._stage = context.RawArray("d", [_STARTING, 0.0])
         self._connection, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs, self._stage, *self._arguments))
@@ -117,21 +88,39 @@ class Worker:
         with contextlib.suppress(OSError):  # `collect` finds out that it died
             self._connection.send((self._task, self._settled))
 
+    def _is_overdue(self) -> bool:
+        if self._timeout is None or self._stage[0] < 0 or (self._request and self._request.open):
+            return False
+        return bool(time.monotonic() - self._stage[1] > self._timeout)
+
+    def _queue(self, call: ModelCall) -> None:
+        asked = time.monotonic()
+
+        def answer(result: object, model_seconds: float) -> None:
+            # A case's clock counts the model's work on it, but not its wait for a turn.
+            self._stage[1] += time.monotonic() - asked - model_seconds
+            if not self._is_overdue():
+                with contextlib.suppress(OSError):  # `collect` finds out that it died
+                    self._connection.send(result)
+
+        self._request = Request(call.method, call.items, answer)
+        self._models.submit(call.model, self._request)
+
     def collect(self) -> Measured | None:
         """Return the task's evidence if it is complete. Replaces a dead or overdue process."""
         alive = self._process.is_alive()
         with contextlib.suppress(EOFError, OSError):
             if self._connection.poll():
                 alive = False  # unless the message turns out to be whole
-                measured: Measured = self._connection.recv()
-                return measured
-        position, since = int(self._stage[0]), self._stage[1]
-        overdue = (
-            self._timeout is not None and position >= 0 and time.monotonic() - since > self._timeout
-        )
-        if alive and not overdue:
+                message: Measured | ModelCall = self._connection.recv()
+                if isinstance(message, Measured):
+                    return message
+                self._queue(message)
+                return None
+        position = int(self._stage[0])
+        if alive and not self._is_overdue():
             return None
-        cause = _cause_of_death(self.stop(patience_seconds=0 if alive else 1))
+        cause = cause_of_death(self.stop(patience_seconds=0 if alive else 1))
         if position == _STARTING:
             raise MusicEvalError(
                 f"a worker {cause} as it started; a script must guard its top level with "
@@ -162,10 +151,8 @@ class Worker:
         process, self._process = self._process, None
         if process is None:
             return None
-        process.join(patience_seconds)
-        _kill_with_children(process.pid)
-        process.kill()
-        process.join()
+        if self._request:
+            self._request.open = False
+        exit_code = end_process(process, patience_seconds)
         self._connection.close()
-        exit_code: int | None = process.exitcode
         return exit_code

@@ -22,6 +22,7 @@ EXTRAS = {
     "qa": ("pyarrow", "httpx"),
     "listening": ("starlette", "uvicorn"),
     "plots": ("matplotlib",),
+    "completion": ("shtab",),
     "cluster": ("distributed",),
     "audiobox": ("torch", "audiobox_aesthetics.model.aes"),
     "clap": ("torch", "transformers"),
