@@ -7,7 +7,8 @@ import pytest
 from music_eval import InputError, evaluate, load_report, report_schema
 from music_eval.core.files import write_records
 from music_eval.formats.wav import write_wave
-from music_eval.reports import loading, report_html
+from music_eval.reports import loading
+from tests.reports.pages import sounding
 from tests.signals import RATE, melody
 
 HOSTILE = "=</script><img id=planted src=x>|`[a](b) @team \x1b[31m\n::error::x"
@@ -17,7 +18,7 @@ HOSTILE = "=</script><img id=planted src=x>|`[a](b) @team \x1b[31m\n::error::x"
 def written(cli, tmp_path):
     samples = melody(8)
     write_wave(tmp_path / "clean #1?.wav", samples, RATE)
-    samples[4 * RATE : 5 * RATE] = 0
+    samples[int(4.1 * RATE) : int(5.1 * RATE)] = 0
     write_wave(tmp_path / "hole.wav", samples, RATE)
     broken = {
         "id": HOSTILE,
@@ -68,48 +69,17 @@ def test_markdown_fits_a_comment_and_counts_the_rest():
     assert f"*{1500 - text.count('### case-')} more case(s) left out" in text
 
 
-def test_the_page_in_a_browser(written, page, tmp_path):
+def test_users_text_stays_text_on_the_page(written, page, tmp_path):
     page.goto((tmp_path / "out/report.html").as_uri())
     first = page.locator(".case").first
     assert first.locator("summary strong").text_content() == HOSTILE.replace("\x1b", "\\u001b")
     first.get_by_role("img", name="Spectrogram").wait_for()
     assert page.locator("#planted").count() == 0
     first.get_by_role("button", name="Hear dropout_detected").click()
-    page.wait_for_function(
-        "(a = document.querySelector('audio')).currentTime > 3.3 && a.readyState > 2"
-    )
     first.get_by_role("button", name="Reference").click()
-    page.wait_for_function(
-        "(a = document.querySelector('audio')).src.includes('clean') && a.currentTime > 3.3 "
-        "&& a.readyState > 2"
-    )
-    page.keyboard.press("/")
-    page.keyboard.type("clean")
-    assert page.locator(".case summary strong").all_text_contents() == ["clean"]
-    page.locator("#search").fill("")
-    page.locator("#finding").select_option("integrity:dropout_limit")
-    assert page.locator("#count").inner_text().startswith("1 of 2")
+    assert sounding(page, 3.3)[0].endswith("clean%20%231%3F.wav")
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
-
-
-def test_an_embedded_excerpt_plays_without_its_file(written, page, tmp_path):
-    evaluate(tmp_path / "m.jsonl").write(tmp_path / "artifact", embed_audio=True)
-    (tmp_path / "hole.wav").unlink()
-    page.goto((tmp_path / "artifact/report.html").as_uri())
-    page.get_by_role("button", name="Hear dropout_detected").click()
-    page.wait_for_function("document.querySelector('audio').currentTime > 0.4")
-    assert page.evaluate("document.querySelector('audio').duration") == 3
-
-
-def test_a_large_page_gives_its_detail_to_failures_and_says_so(
-    written, page, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(report_html, "_DRAWING_BYTES", 100)
-    evaluate(tmp_path / "m.jsonl", output=tmp_path / "light")
-    page.goto((tmp_path / "light/report.html").as_uri())
-    assert "drawings for 1 and values for 2 case(s)" in page.locator("#count").inner_text()
-    page.get_by_role("img", name="Spectrogram").wait_for()
 
 
 def test_a_report_of_many_cases_has_one_a_line_and_opens_without_being_held_whole(

@@ -12,9 +12,15 @@ if TYPE_CHECKING:
     from music_eval.reports.checks import Checks
     from music_eval.reports.document import Document
     from music_eval.reports.report import Report
-    from music_eval.reports.sections import Section
+    from music_eval.reports.sections import Section, Verdict
 
-_MOST_CASES_NAMED = 20
+_MOST_POINTS = 30
+_MOST_EXAMPLES = 3
+_TONES = {
+    **dict.fromkeys(("FAIL", "worse"), "bad"),
+    **dict.fromkeys(("warn", "new", "changed"), "warn"),
+    **dict.fromkeys(("better", "gone"), "good"),
+}
 _MOST_ROWS = 40
 
 
@@ -24,14 +30,23 @@ def add_output_folder(parser: argparse._ActionsContainer, default: str) -> None:
     )
 
 
+def add_embed_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--embed-audio",
+        action="store_true",
+        help="put excerpts into report.html, so that it plays without the files",
+    )
+
+
 def add_output_flags(parser: argparse.ArgumentParser, default_folder: str) -> None:
     """Add the flags that `deliver` reads."""
     group = parser.add_argument_group("output")
     add_output_folder(group, default_folder)
+    add_embed_flag(group)
     group.add_argument(
-        "--embed-audio",
+        "--keep-audio",
         action="store_true",
-        help="put short excerpts around findings into report.html",
+        help="copy the audio beside the report, so that a later comparison can play it",
     )
     group.add_argument(
         "--fail-on-warning",
@@ -70,42 +85,54 @@ def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Name
             note("music-eval: GITHUB_STEP_SUMMARY is not set, so no step summary was written")
 
 
-def deliver_document(document: Document, output: str) -> ExitCode:
-    """Write a workflow's report, print its outcome and return the exit code."""
-    paths = document.write(output)
-    say(document.lead, "good" if document.passed else "bad")
-    for notice in document.notices():
+def print_verdict(verdict: Verdict, *, name_warnings: bool = False) -> None:
+    """Print passed or failed, then why. Failures list more examples than warnings do."""
+    from music_eval.reports.wording import shortened
+
+    say(str(verdict), "bad" if not verdict.passed else "good" if verdict.gated else None)
+    for point in shortened(verdict.points, _MOST_POINTS, "point"):
+        say(f"{point.tag} {point.text}", _TONES.get(point.tag))
+        most = None if point.tag == "FAIL" or name_warnings else _MOST_EXAMPLES
+        for case_id, text in point.examples[:most]:
+            say(f"  {case_id}: {text}")
+
+
+def print_document(document: Document) -> None:
+    """Print a workflow's verdict, its outcome in a line, and its notices."""
+    if document.verdict:
+        print_verdict(document.verdict)
+    say(document.lead, None if document.verdict else "good" if document.passed else "bad")
+    told = [point.text for point in document.verdict.points] if document.verdict else []
+    for notice in (notice for notice in document.notices() if notice.text not in told):
         failed = notice.severity == "failure"
         (say if failed else note)(
             f"{'FAIL' if failed else 'warn'} {notice.text}", "bad" if failed else "warn"
         )
+
+
+def deliver_document(document: Document, output: str) -> ExitCode:
+    """Write a workflow's report, print its outcome and return the exit code."""
+    paths = document.write(output)
+    print_document(document)
     say_reports(paths)
     return ExitCode.PASSED if document.passed else ExitCode.FAILED
 
 
 def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
-    """Print the counts, then what failed and why."""
-    from music_eval.reports import overview
+    """Print the counts, then the verdict."""
+    from music_eval.reports.overview import summary_line
+    from music_eval.reports.verdict import run_verdict
 
-    say(overview.summary_line(report), "good" if report.passed else "bad")
-    statuses = report.columns.statuses
-    shown = ("fail", "warning") if name_warnings else ("fail",)
-    rows = [row for row in overview.rows_failures_first(report) if statuses[row] in shown]
-    for row in rows[:_MOST_CASES_NAMED]:
-        result = report.results[row]
-        for found in result["findings"]:
-            failed = found["severity"] == "failure"
-            if failed or name_warnings:
-                line = f"{result['id']}: {found['source']}:{found['code']}: {found['message']}"
-                say(f"{'FAIL' if failed else 'warn'} {line}", "bad" if failed else "warn")
-    if len(rows) > _MOST_CASES_NAMED:
-        note(f"and {len(rows) - _MOST_CASES_NAMED} more case(s); see the report")
-    for found in report.findings:
-        if found["severity"] == "failure":
-            say(f"FAIL run: {found['code']}: {found['message']}", "bad")
-    for gate in report.gates:
-        if not gate["passed"]:
-            say(f"FAIL gate {overview.gate_name(gate)}: {gate['message']}", "bad")
+    say(summary_line(report))
+    print_verdict(run_verdict(report), name_warnings=name_warnings)
+
+
+def _keep_audio(report: Report, output: str) -> None:
+    from music_eval.reports.sound_files import KEPT_BYTES, keep_audio
+
+    if left_out := keep_audio(report, output):
+        limit = f"{KEPT_BYTES >> 30} GiB"
+        note(f"music-eval: --keep-audio stops at {limit}; {left_out} file(s) were not kept", "warn")
 
 
 def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
@@ -116,11 +143,10 @@ def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     if args.fail_on_warning:
         report.fail_on_warning()
     paths = report.write(args.output, embed_audio=args.embed_audio)
+    if args.keep_audio:
+        _keep_audio(report, args.output)
     deliver_to_ci(report, lambda: report_checks(report), args)
     print_outcome(report, name_warnings=report.warnings_fail)
-    if skipped := report.head["skipped"]:
-        first = f"{skipped[0]['path']}: {skipped[0]['reason']}"
-        note(f"music-eval: skipped {len(skipped)} file(s), which the report lists; first {first}")
     say_reports(paths)
     return ExitCode.PASSED if report.passed else ExitCode.FAILED
 

@@ -12,7 +12,7 @@ from music_eval.core.outputs import refuse_to_replace_inputs, replace_attachment
 from music_eval.core.text import StrPath
 from music_eval.reports.html import can_write_html, document_html, notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
-from music_eval.reports.sections import Notice, Section
+from music_eval.reports.sections import Notice, Section, Verdict
 
 
 def write_report_files(
@@ -48,6 +48,7 @@ class Document:
     records : flat dicts for `rows`
     passed : False when a gate or expectation of the workflow failed
     attachments : file name → text, written beside the reports
+    verdict : for a workflow that judges, passed or failed and why; every report begins with it
     """
 
     title: str
@@ -57,12 +58,13 @@ class Document:
     records: Sequence[dict[str, Any]] = field(default_factory=list)
     passed: bool = True
     attachments: Mapping[str, str] = field(default_factory=dict)
+    verdict: Verdict | None = None
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
 
     def __repr__(self) -> str:
-        return f"<{self.title}: {self.lead}>"
+        return f"<{self.title}: {self.verdict or self.lead}>"
 
     def notices(self) -> list[Notice]:
         """Return the warnings and failures that the sections hold."""
@@ -83,6 +85,8 @@ class Document:
         """Return report.md."""
         page = MarkdownPage(budget_bytes)
         page.add(f"# {escape(self.title)}")
+        if self.verdict:
+            page.add_verdict(self.verdict)
         page.add(escape(self.lead))
         for section in self.sections:
             page.add_section(section)
@@ -94,9 +98,11 @@ class Document:
             output,
             json_text(self.data),
             self.markdown(),
-            lambda: document_html(self.title, self.lead, self.sections),
+            lambda: document_html(self.title, self.lead, self.sections, self.verdict),
             self.attachments,
         )
 
     def _repr_html_(self) -> str | None:
+        if self.verdict:
+            return notebook_html(self.title, str(self.verdict), self.sections, self.verdict.points)
         return notebook_html(self.title, self.lead, self.sections)

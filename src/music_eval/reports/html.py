@@ -8,19 +8,23 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from music_eval.core.extras import is_installed
 from music_eval.core.text import printable
-from music_eval.core.views import view_data
-from music_eval.reports.sections import Section, format_cell
+from music_eval.core.views import Switch, view_data
+from music_eval.reports.sections import Point, Section, Verdict, format_cell
+from music_eval.reports.wording import MOST_POINTS, shortened
 
 TEMPLATES = Path(__file__).with_name("templates")
-_MOST_TABLE_ROWS = 500
+_MOST_TABLE_ROWS = 20_000
+_MOST_EXAMPLES = 3
 _ESCAPED_CONTROL = re.compile(r"\\\\|\\u(?:00[0189].|007f|202[a-e]|206[6-9])")
 _TONES = {
-    **dict.fromkeys(("pass", "better", "responds"), "good"),
+    **dict.fromkeys(("pass", "better", "gone", "responds"), "good"),
     **dict.fromkeys(("FAIL", "fail", "worse", "reversed"), "bad"),
-    **dict.fromkeys(("warning", "blind"), "warn"),
+    **dict.fromkeys(("warning", "warn", "new", "changed", "blind"), "warn"),
+    "set": "plain",
 }
 
 
@@ -49,6 +53,9 @@ def embedded_json(value: Any) -> Any:
 
 
 def _frame_height(view: Any) -> int:
+    """Return a drawing's height in pixels; 0 for a switch, which has no audio in a notebook."""
+    if isinstance(view, Switch) or (isinstance(view, dict) and view["kind"] == "switch"):
+        return 0
     rows = view.get("rows", ()) if isinstance(view, dict) else getattr(view, "rows", ())
     return min(900, 90 + 24 * len(rows)) if rows else 330
 
@@ -70,11 +77,14 @@ def _environment(folders: tuple[Path, ...]) -> Any:
         cell=format_cell,
         embedded=embedded_json,
         height=_frame_height,
+        query=lambda values: urlencode(values, errors="backslashreplace"),
+        shortened=lambda points: shortened(points, MOST_POINTS, "point"),
         page=lambda view: "".join(render("drawing.html", title="Drawing", view=view)),
     )
     environment.globals.update(
         asset=lambda name: Markup(loader.get_source(environment, name)[0]),
         most_rows=_MOST_TABLE_ROWS,
+        most_examples=_MOST_EXAMPLES,
         tones=_TONES,
     )
     return environment
@@ -86,13 +96,19 @@ def render(template: str, *, folder: Path = TEMPLATES, **context: Any) -> Iterat
     return environment.get_template(template).generate(**context)
 
 
-def document_html(title: str, lead: str, sections: Sequence[Section]) -> Iterator[str]:
+def document_html(
+    title: str, lead: str, sections: Sequence[Section], verdict: Verdict | None = None
+) -> Iterator[str]:
     """Yield the page of a workflow's report."""
-    return render("document.html", title=title, lead=lead, sections=sections)
+    return render("document.html", title=title, lead=lead, sections=sections, verdict=verdict)
 
 
-def notebook_html(title: str, lead: str, sections: Sequence[Section]) -> str | None:
+def notebook_html(
+    title: str, lead: str, sections: Sequence[Section], points: Sequence[Point] = ()
+) -> str | None:
     """Return sections as HTML to show inline in a notebook; None without jinja2."""
     if not can_write_html():
         return None
-    return "".join(render("notebook.html", title=title, lead=lead, sections=sections))
+    return "".join(
+        render("notebook.html", title=title, lead=lead, sections=sections, points=points)
+    )

@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Iterable, Sequence
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
 from music_eval.core.text import printable
-from music_eval.reports.sections import CellValue, DataTable, Notice, Section, format_cell
+from music_eval.reports.sections import (
+    CellValue,
+    DataTable,
+    Notice,
+    Point,
+    Section,
+    Verdict,
+    format_cell,
+)
+from music_eval.reports.wording import MOST_POINTS, shortened
 
 COMMENT_BYTES = 60_000
 _RESERVED_BYTES = 400
 _LONGEST_TEXT = 500
+_MOST_EXAMPLES = 3
+_MOST_FOLDED_ROWS = 20
+_FOLD_END = "</details>\n"
 _SPECIAL = re.compile(
     r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=]|^-(?!\d)|(?<=://)|(?<=www)(?=\.)"
 )
 # A zero-width space after @ and # keeps GitHub from notifying a user or linking an issue.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"})
+_TAG_ENTITIES = {**_ENTITIES, **str.maketrans({"[": "&#91;", "`": "&#96;"})}
 
 
 def escape(text: str) -> str:
@@ -29,12 +44,41 @@ def table_row(cells: Iterable[CellValue]) -> str:
     return "| " + " | ".join(escape(format_cell(cell)) for cell in cells) + " |\n"
 
 
+def _is_number(cell: CellValue) -> bool:
+    return isinstance(cell, int | float) and not isinstance(cell, bool)
+
+
 def table_head(columns: Sequence[str], first_rows: Sequence[Sequence[CellValue]] = ()) -> str:
     """Return the heading and rule; columns of numbers are right-aligned."""
-    numeric = [any(type(row[i]) in (int, float) for row in first_rows) for i in range(len(columns))]
+    numeric = [any(_is_number(row[i]) for row in first_rows) for i in range(len(columns))]
     return (
         table_row(columns) + "|" + "".join("--:|" if right else "---|" for right in numeric) + "\n"
     )
+
+
+def _fold_start(title: str) -> str:
+    """Markdown is not read inside the tag, so only HTML's own signs need escaping there."""
+    text = re.sub(r"#(?=\d)", "#&#8203;", printable(title[:_LONGEST_TEXT]).translate(_TAG_ENTITIES))
+    return f"<details><summary>{text}</summary>\n\n"
+
+
+def _point_item(point: Point) -> str:
+    """Return a list item: the sentence, a few examples, and its details in a fold."""
+    text = f"- **{point.tag}** {escape(point.text)}"
+    if point.examples:
+        names = list(dict.fromkeys(case_id for case_id, _ in point.examples))
+        shown = [f"{escape(names[0])} ({escape(point.examples[0][1])})"]
+        shown += map(escape, names[1:_MOST_EXAMPLES])
+        text += ": " + ", ".join(shown) + (", …" if len(names) > _MOST_EXAMPLES else "")
+    if not point.details:
+        return text + "\n"
+    rows = point.details.rows
+    table = table_head(point.details.columns, rows[:_MOST_FOLDED_ROWS])
+    table += "".join(map(table_row, rows[:_MOST_FOLDED_ROWS]))
+    if len(rows) > _MOST_FOLDED_ROWS:
+        table += f"\n*{len(rows) - _MOST_FOLDED_ROWS} more row(s) are on the page.*\n"
+    fold = f"{_fold_start(point.details_title)}{table}\n{_FOLD_END}"
+    return f"{text}\n{textwrap.indent(fold, '  ')}"
 
 
 class MarkdownPage:
@@ -44,10 +88,13 @@ class MarkdownPage:
         self._parts: list[str] = []
         self._room = budget_bytes - _RESERVED_BYTES
         self._parts_left_out = 0
+        self._is_after_fold = False
 
     def add(self, markdown: str) -> bool:
         """Add Markdown that is already escaped, if it fits."""
-        fits = self._take(markdown + "\n\n", self._room)
+        # HTML runs on to the next blank line. Folds follow one another without one.
+        gap = "\n" if self._is_after_fold else ""
+        fits = self._take(gap + markdown + "\n\n", self._room)
         self._parts_left_out += not fits
         return fits
 
@@ -56,6 +103,7 @@ class MarkdownPage:
         if size <= room:
             self._parts.append(markdown)
             self._room -= size
+            self._is_after_fold = markdown == _FOLD_END
         return size <= room
 
     def add_items(
@@ -80,25 +128,36 @@ class MarkdownPage:
         if table.caption:
             self.add(escape(table.caption))
 
-    def add_section(self, section: Section) -> None:
+    def add_verdict(self, verdict: Verdict) -> None:
+        self.add(f"**{verdict.word}:** {escape(verdict.reason)}")
+        points = shortened(verdict.points, MOST_POINTS, "point")
+        if points:
+            self.add_items(map(_point_item, points), len(points), "point(s)")
+
+    @contextlib.contextmanager
+    def fold(self, title: str) -> Iterator[None]:
+        """Put what the block adds under a line that opens."""
+        is_open = self._take(_fold_start(title), self._room)
+        yield
+        if is_open:
+            self._take(_FOLD_END, self._room + _RESERVED_BYTES // 2)
+
+    def add_section(self, section: Section, *, share: float = 0.5) -> None:
         blocks = [block for block in section.blocks if isinstance(block, str | Notice | DataTable)]
-        title = escape(section.title)
-        if not blocks or not self.add(f"## {title}"):
+        if not blocks or not (section.collapsed or self.add(f"## {escape(section.title)}")):
             return
-        folded = section.collapsed and self.add("<details><summary>Show</summary>")
-        for block in blocks:
-            if isinstance(block, DataTable):
-                self.add_table(block)
-            elif isinstance(block, Notice):
-                self.add(f"> **{escape(block.severity.title())}:** {escape(block.text)}")
-            else:
-                self.add(escape(block))
-        if folded:
-            self._take("</details>\n\n", self._room + _RESERVED_BYTES // 2)
+        with self.fold(section.title) if section.collapsed else contextlib.nullcontext():
+            for block in blocks:
+                if isinstance(block, DataTable):
+                    self.add_table(block, share=share)
+                elif isinstance(block, Notice):
+                    self.add(f"> **{escape(block.severity.title())}:** {escape(block.text)}")
+                else:
+                    self.add(escape(block))
 
     def text(self) -> str:
         rest = (
-            f"*{self._parts_left_out} more part(s) left out; report.json has all.*"
+            f"\n*{self._parts_left_out} more part(s) left out; report.json has all.*"
             if self._parts_left_out
             else ""
         )

@@ -2,14 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+import numpy as np
+
+from music_eval.core.measure import Measure
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval
-from music_eval.reports.shapes import GateVerdict, SkippedFile
+from music_eval.reports.sections import (
+    CellValue,
+    DataTable,
+    Section,
+    format_interval,
+    measure_name,
+    rounded,
+)
+from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
+from music_eval.reports.wording import counted
+from music_eval.stats.bootstrap import FloatArray
 
+# What a page calls a case that passes only because no gate applies to it.
+UNJUDGED = "measured"
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
-_MOST_GROUP_MEASURES = 8
+_MOST_GROUP_MEASURES = 6
 
 
 def _figure(summary: Mapping[str, object], key: str) -> float | None:
@@ -18,12 +33,40 @@ def _figure(summary: Mapping[str, object], key: str) -> float | None:
 
 
 def summary_line(report: ReportRecord) -> str:
-    """Return the run in one line."""
+    """Return the run in one line. For files it never changes, as scripts read it."""
     counts = report.summary
+    passed = UNJUDGED if report.noun and not any(report.survey.judged) else "passed"
     return (
-        f"evaluated {counts['total']} file(s): {counts['passed']} passed, "
+        f"evaluated {counts['total']} {report.noun or 'file'}(s): {counts['passed']} {passed}, "
         f"{counts['warnings']} warnings, {counts['failed']} failed"
     )
+
+
+def status_word(report: ReportRecord, row: int) -> str:
+    """Return a case's status for a reader, to whom "pass" would say that it is right."""
+    status = report.columns.statuses[row]
+    return UNJUDGED if status == "pass" and not report.survey.judged[row] else status
+
+
+def varies(values: FloatArray) -> bool:
+    """Return whether the cases that have a value differ in it."""
+    known = values[~np.isnan(values)]
+    return bool(len(known)) and known.min() < known.max()
+
+
+def is_never_negative(measure: Measure, least: float | None) -> bool:
+    """Return whether a measure is a count, a share or an amount of some fault."""
+    is_count = measure.type in (int, bool) and not measure.unit
+    is_amount = measure.direction == "lower" and not measure.unit.startswith(("dB", "LU"))
+    return least is not None and least >= 0 and (is_count or is_amount)
+
+
+def _interval(measure: Measure, summary: MeasureSummary) -> Sequence[float] | None:
+    """Return a mean's interval, cut at 0 where the measure cannot be negative."""
+    interval = summary["ci95"]
+    if interval and is_never_negative(measure, summary["min"]):
+        return max(interval[0], 0.0), interval[1]
+    return interval
 
 
 def rows_failures_first(report: ReportRecord) -> list[int]:
@@ -45,14 +88,39 @@ def gate_table(gates: Sequence[GateVerdict]) -> DataTable:
     return DataTable(["Gate", "Outcome", "Detail"], rows)
 
 
-def run_sections(report: ReportRecord) -> list[Section]:
-    """Return skipped files, and findings about the whole run that no other section tells."""
-    told = {b.text for section in report.sections for b in section.blocks if isinstance(b, Notice)}
-    found = [
-        Notice(f["message"], f["severity"]) for f in report.findings if f["message"] not in told
+def gate_sections(gates: Sequence[GateVerdict]) -> list[Section]:
+    """Return the section of all gates, if there are any."""
+    held = sum(gate["passed"] for gate in gates)
+    return [Section(f"Gates ({held} of {len(gates)} hold)", [gate_table(gates)])] if gates else []
+
+
+def set_entries(report: ReportRecord) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
+    """Yield (path, scope, entry) for each measure of a whole set: the run's, then its groups'."""
+    head: Any = report.head
+    for path, whole in head.get("set_measures", {}).items():
+        yield path, "all", whole
+        for label, values in head["groups"].items():
+            for value, group in values.items():
+                if path in group.get("set_measures", ()):
+                    yield path, f"{label}={value}", group["set_measures"][path]
+
+
+def set_sections(report: ReportRecord) -> list[Section]:
+    """Return the table of measures of a whole set, if any ran."""
+    rows: list[list[CellValue]] = [
+        [
+            measure_name(path, report.declarations[path]),
+            scope,
+            rounded(entry["value"], entry["ci95"]),
+            format_interval(entry["ci95"]),
+            report.declarations[path].unit,
+            entry["n"],
+            entry.get("reason") or (f"{entry['missing']} missing" if entry["missing"] else ""),
+        ]
+        for path, scope, entry in set_entries(report)
     ]
-    sections = [Section("About the whole run", found)] if found else []
-    return sections + skipped_sections(report.head["skipped"])
+    table = DataTable(["Measure", "Cases", "Value", "95 % interval", "Unit", "n", "Remark"], rows)
+    return [Section("Measures of the whole set", [table])] if rows else []
 
 
 def skipped_sections(skipped: Sequence[SkippedFile]) -> list[Section]:
@@ -61,28 +129,38 @@ def skipped_sections(skipped: Sequence[SkippedFile]) -> list[Section]:
     return [Section(f"Skipped files ({len(skipped)})", [table], collapsed=True)] if skipped else []
 
 
+def _mean_cells(report: ReportRecord, path: str) -> list[CellValue]:
+    measure, summary = report.declarations[path], report.head["measures"][path]
+    interval = _interval(measure, summary)
+    name = measure_name(path, measure)
+    return [name, rounded(summary["mean"], interval), format_interval(interval), measure.unit]
+
+
+def glance_table(report: ReportRecord, most: int) -> DataTable:
+    """Return the means of a few headline measures, preferring those in which cases differ."""
+    known = [path for path in report.headline_paths if path in report.head["measures"]]
+    known.sort(key=lambda path: not varies(report.columns.values(path)))
+    rows = [_mean_cells(report, path) for path in known[:most]]
+    return DataTable(["Measure", "Mean", "95 % interval", "Unit"], rows)
+
+
 def _measure_table(report: ReportRecord, paths: Sequence[str]) -> DataTable:
     """Return the run's summary of these measures."""
     measures = report.measures
-    keys = [
-        "min",
-        "median",
-        "max",
-        *(["pooled"] if any("pooled" in measures[p] for p in paths) else []),
-    ]
+    keys = ["min", "median", "max"]
+    if any("pooled" in measures[path] for path in paths):
+        keys.append("pooled")
     rows = [
         [
-            path,
-            report.declarations[path].unit,
-            *(_figure(measures[path], key) for key in ("n", "missing", "mean")),
-            format_interval(measures[path]["ci95"]),
-            *(_figure(measures[path], key) for key in keys),
+            *_mean_cells(report, path),
+            *(rounded(_figure(measures[path], key), None) for key in keys),
+            measures[path]["n"],
+            measures[path]["missing"],
         ]
         for path in paths
     ]
-    return DataTable(
-        ["Measure", "Unit", "n", "Missing", "Mean", "95 % interval", *map(str.title, keys)], rows
-    )
+    heads = ["Measure", "Mean", "95 % interval", "Unit", *map(str.title, keys), "n", "Missing"]
+    return DataTable(heads, rows)
 
 
 def measure_sections(
@@ -105,26 +183,51 @@ def short_names(paths: Sequence[str]) -> list[str]:
     return names
 
 
-def group_table(report: ReportRecord, dimension: str) -> DataTable:
+def column_titles(report: ReportRecord, paths: Sequence[str]) -> list[str]:
+    """Return a heading for each measure: its title if that is its own, and its unit."""
+    titles = [report.declarations[path].title for path in paths]
+    headings = []
+    for path, title, short in zip(paths, titles, short_names(paths), strict=True):
+        unit = report.declarations[path].unit
+        is_own = title and titles.count(title) == 1
+        headings.append((f"{title} ({unit})" if unit else title) if is_own else short)
+    return headings
+
+
+def _group_table(report: ReportRecord, dimension: str) -> DataTable:
     """Return one label's values with their counts and headline means."""
-    paths = report.headline_paths[:_MOST_GROUP_MEASURES]
-    rows = [
-        [
-            value,
-            *(_figure(group, key) for key in ("total", "passed", "warnings", "failed")),
-            *(_figure(group["measures"].get(path, {}), "mean") for path in paths),
-        ]
-        for value, group in report.groups[dimension].items()
-    ]
-    columns = [dimension, "Cases", "Passed", "Warnings", "Failed", *short_names(paths)]
-    return DataTable(columns, rows, "Measures are means.")
+    paths = sorted(report.headline_paths, key=lambda p: not varies(report.columns.values(p)))
+    paths = paths[:_MOST_GROUP_MEASURES]
+    rows = []
+    for value, group in report.groups[dimension].items():
+        summaries = [group["measures"].get(path) for path in paths]
+        counts = [_figure(group, key) for key in ("total", "passed", "warnings", "failed")]
+        means = [rounded(own["mean"], own["ci95"]) if own else None for own in summaries]
+        rows.append([value, *counts, *means])
+    passed = "Passed" if any(report.survey.judged) else "No finding"
+    columns = [dimension, "Cases", passed, "Warnings", "Failed", *column_titles(report, paths)]
+    labelled = {row for own in report.columns.groups.get(dimension, {}).values() for row in own}
+    caption = "Measures are means."
+    if unlabelled := len(report.columns) - len(labelled):
+        caption += f" This leaves out {counted(unlabelled, report.case_noun)} with no {dimension}."
+    return DataTable(columns, rows, caption)
 
 
-def provenance_tables(report: ReportRecord) -> list[DataTable]:
-    """Return the checkpoints, licences and packages behind the metrics, if any are stated."""
-    rows = [
+def group_sections(report: ReportRecord) -> list[Section]:
+    """Return a section for each label."""
+    return [Section(f"By {name}", [_group_table(report, name)]) for name in report.groups]
+
+
+def provenance_section(report: ReportRecord) -> Section:
+    """Return the metrics' signatures, and the checkpoints, licences and packages behind them."""
+    metrics = report.head["metrics"]
+    signatures = [[entry["signature"]] for entry in metrics.values()]
+    facts = [
         [name, key, str(value)]
-        for name, entry in report.head["metrics"].items()
+        for name, entry in metrics.items()
         for key, value in entry["provenance"].items()
     ]
-    return [DataTable(["Metric", "Fact", "Value"], rows)] if rows else []
+    tables = [DataTable(["Metric and settings"], signatures)]
+    if facts:
+        tables.append(DataTable(["Metric", "Fact", "Value"], facts))
+    return Section("Signatures and provenance", tables, collapsed=True)

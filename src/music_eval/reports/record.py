@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 from music_eval.core.case import Case, input_paths
+from music_eval.core.declarations import builtin_fields
 from music_eval.core.evidence import Finding, flatten
-from music_eval.core.measure import Measure
+from music_eval.core.measure import OPEN_PART, Measure
 from music_eval.core.outcome import FindingData, finding_data
 from music_eval.reports.columns import Columns
 from music_eval.reports.sections import Notice, Section
@@ -21,6 +23,19 @@ from music_eval.reports.shapes import (
     ReportHead,
     StatusCounts,
 )
+from music_eval.reports.survey import Survey
+
+
+def _declaration(path: str, data: Mapping[str, Any]) -> Measure:
+    """Return a stored declaration. An instance of an open path is titled with its own part."""
+    measure = Measure.from_data(path, data)
+    if not (measure.title and (pattern := data.get("instance_of"))):
+        return measure
+    before, after = OPEN_PART.split(pattern)
+    name = path.removeprefix(before).removesuffix(after)
+    if OPEN_PART.search(measure.title):
+        return replace(measure, title=OPEN_PART.sub(lambda _: name, measure.title))
+    return replace(measure, title=f"{measure.title}, {name}")
 
 
 class ReportRecord:
@@ -136,10 +151,32 @@ class ReportRecord:
     def declarations(self) -> dict[str, Measure]:
         """Every measure's declaration, by full path."""
         return {
-            f"{name}.{path}": Measure.from_data(path, data)
+            f"{name}.{path}": _declaration(path, data)
             for name, entry in self.head["metrics"].items()
             for path, data in entry["measures"].items()
         }
+
+    @cached_property
+    def survey(self) -> Survey:
+        """The findings by kind, and which cases a gate judged."""
+        return Survey(self.results, self.declarations)
+
+    @property
+    def playable_fields(self) -> set[str]:
+        """The fields whose files a page can play."""
+        recorded = cast(dict[str, Any], self.head["run"]).get("playable_fields", ())
+        declared = (own for case in self.cases or () for own in case.declared)
+        known = (*builtin_fields().values(), *declared)
+        return {*recorded, *(own.name for own in known if own.playable)}
+
+    @cached_property
+    def _has_sound(self) -> bool:
+        return bool(self.survey.fields & self.playable_fields)
+
+    @property
+    def case_noun(self) -> str:
+        """What a case is called in a sentence."""
+        return self.noun or ("clip" if self._has_sound else "case")
 
     @property
     def measured_paths(self) -> list[str]:

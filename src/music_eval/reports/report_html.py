@@ -2,124 +2,144 @@
 
 from __future__ import annotations
 
-import base64
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+
+import numpy as np
 
 from music_eval.core.evidence import flatten
-from music_eval.core.files import relative_path
 from music_eval.reports import overview
+from music_eval.reports.case_index import CaseIndex
 from music_eval.reports.duration_plots import duration_sections
-from music_eval.reports.excerpts import Excerpts, playable_files
+from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
 from music_eval.reports.html import embedded_json, render
+from music_eval.reports.ranking import most_telling_first, worst_first
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Section
+from music_eval.reports.sections import DataTable, meanings_section
+from music_eval.reports.shapes import CaseResult
+from music_eval.reports.sound_files import SoundFile, SoundFinder
+from music_eval.reports.sound_links import SoundLinks
+from music_eval.reports.survey import all_findings
+from music_eval.reports.verdict import run_verdict
+from music_eval.reports.wording import counted
 
 _DRAWING_BYTES = 10 << 20
 _VALUE_BYTES = 6 << 20
-_MOST_COLUMN_VALUES = 1_500_000
 _MOST_TABLE_ROWS = 40
-_PROMPT_CHARACTERS = 200
-_CASES_WITHOUT_SCRIPT = 200
+CASES_WITHOUT_SCRIPT = 200
+_STATUSES = {
+    "fail": ("fail", "bad"),
+    "warning": ("warning", "warn"),
+    "pass": ("pass", "good"),
+    overview.UNJUDGED: (overview.UNJUDGED, "faint"),
+}
+
+
+def _view_moments(views: Sequence[dict[str, Any]]) -> list[float]:
+    """Return where the drawings offer to play from."""
+    playable = [part for view in views for part in (view, *view.get("lines", ()))]
+    return [part["start_seconds"] for part in playable if part.get("start_seconds") is not None]
 
 
 class _Page:
-    """The data behind the page. `details` must be consumed before `index`, which counts them."""
+    """The data behind the page. `details` must be consumed before `index`, which it fills."""
 
     def __init__(self, report: ReportRecord, folder: Path, embed_audio: bool) -> None:
-        self.report, self.folder = report, folder
-        self.excerpts = Excerpts() if embed_audio else None
-        self.drawn = self.detailed = 0
-        self._folder_links: dict[str, str] = {}
+        self._report = report
+        self._finder, self._links = SoundFinder(report), SoundLinks(folder)
+        self._excerpts = Excerpts() if embed_audio else None
+        self._index = CaseIndex(len(report.results))
+        self._size = self._drawn = 0
 
-    def _links(self, row: int) -> dict[str, str]:
-        case = self.report.cases[row] if self.report.cases else None
-        links = {}
-        for name in playable_files(case) if case else ():
-            if case and (path := case.path(name)):
-                folder, file = os.path.split(path)
-                links[name] = self._folder_link(folder) + quote(os.fsencode(file))
-        return links
+    def _list(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> None:
+        places = {sound.address: self._links.place(sound) for sound in sounds}
+        files = [
+            (address, file["path"], *places.get(address, ()))
+            for address, file in result["inputs"].items()
+        ]
+        status = overview.status_word(self._report, row)
+        self._index.add(row, result, status, all_findings(result), files)
 
-    def _folder_link(self, folder: str) -> str:
-        if folder not in self._folder_links:
-            way = relative_path(os.path.join(folder, "_"), self.folder).removesuffix("_")
-            self._folder_links[folder] = "./" + quote(os.fsencode(way))
-        return self._folder_links[folder]
-
-    def _detail(self, row: int) -> dict[str, Any]:
-        result = self.report.results[row]
+    def _detail(self, row: int, result: CaseResult) -> dict[str, Any]:
         values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
+        views = self._report.views
+        has_room = self._size <= _DRAWING_BYTES
+        self._drawn += has_room
         return {
-            "prompt": result["prompt"],
-            "findings": [*result["findings"], *result.get("notices", ())],
+            "findings": with_listening_times(all_findings(result)),
             "missing": result["missing"],
-            "dropouts": result.get("dropouts", [])[:_MOST_TABLE_ROWS],
+            "gaps": result.get("dropouts", [])[:_MOST_TABLE_ROWS],
             "values": {p: v[:_MOST_TABLE_ROWS] if p in long else v for p, v in values.items()},
             "cut": {path: len(values[path]) - _MOST_TABLE_ROWS for path in sorted(long)},
-            "links": self._links(row),
-            "views": [],
+            "views": views[row] if views is not None and has_room else [],
+            "views_left_out": views is not None and not has_room,
         }
 
-    def details(self) -> Iterator[tuple[int, str]]:
-        """Yield each case's detail as JSON, failures first, until the budgets are spent."""
-        report, size = self.report, 0
-        for row in overview.rows_failures_first(report):
-            if size > _DRAWING_BYTES + _VALUE_BYTES:
-                return
-            detail = self._detail(row)
-            if report.views is not None and size <= _DRAWING_BYTES:
-                detail["views"] = report.views[row]
-                self.drawn += 1
-            elif report.views is not None:
-                detail["views_left_out"] = True
-            text = embedded_json(detail)
-            size += len(text)
-            if self.excerpts and report.cases:
-                found = self.excerpts.around(report.cases[row], detail["findings"])
-                text = embedded_json({**detail, "excerpts": found}) if found else text
-            self.detailed += 1
-            yield row, text
+    def _embedded(
+        self, row: int, result: CaseResult, sounds: Sequence[SoundFile], excerpts: Excerpts
+    ) -> dict[str, Any]:
+        if not excerpts.has_room:
+            excerpts.left_out += 1
+            return {}
+        findings = with_listening_times(all_findings(result))
+        faults = len(result["findings"])
+        views = self._report.views[row] if self._report.views is not None else []
+        moments = [
+            *finding_moments(findings[:faults]),
+            *_view_moments(views),
+            *finding_moments(findings[faults:]),
+        ]
+        cuts = excerpts.cut([sound.open() for sound in sounds], moments)
+        return {sound.address: own for sound, own in zip(sounds, cuts, strict=True) if own}
 
-    def _note(self, columns_left_out: int) -> str:
-        total = len(self.report.results)
-        notes = []
-        if self.detailed < total or (self.report.views is not None and self.drawn < total):
-            notes.append(
-                f"To stay light, this page has drawings for {self.drawn} and values for "
-                f"{self.detailed} case(s), failures first; report.json has every value."
-            )
-        if columns_left_out:
-            notes.append(f"{columns_left_out} measure(s) cannot be sorted or plotted here.")
-        if self.excerpts and self.excerpts.left_out:
-            notes.append(f"{self.excerpts.left_out} excerpt(s) did not fit the size budget.")
-        return " ".join(notes)
+    def details(self) -> Iterator[tuple[str, str]]:
+        """Yield named pieces of JSON, for the worst cases first, until the budgets are spent."""
+        for row in most_telling_first(self._report):
+            result = self._report.results[row]
+            sounds = self._finder.of_case(row, result)
+            self._list(row, result, sounds)
+            if self._size <= _DRAWING_BYTES + _VALUE_BYTES:
+                text = embedded_json(self._detail(row, result))
+                self._size += len(text)
+                yield f"case-{row}", text
+            if self._excerpts and sounds:
+                yield (
+                    f"excerpts-{row}",
+                    embedded_json(self._embedded(row, result, sounds, self._excerpts)),
+                )
+        self._links.finish()
+
+    def _notes(self) -> Iterator[str]:
+        report = self._report
+        if report.views is not None and self._drawn < len(report.results):
+            yield f"Drawings are for the worst {counted(self._drawn, report.case_noun)}."
+        if self._excerpts:
+            yield self._excerpts.note(report.case_noun)
 
     def index(self) -> dict[str, Any]:
         """Return what the list, the filters and the distributions need."""
-        report, columns = self.report, self.report.columns
-        paths = list(dict.fromkeys([*report.headline_paths, *report.measured_paths]))
-        kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(columns)))]
-        prompts = (prompt[:_PROMPT_CHARACTERS] for prompt in columns.prompts)
+        report, columns = self._report, self._report.columns
+        # A column that is the same in every row is a poor first choice.
+        varying = [p for p in report.headline_paths if overview.varies(columns.values(p))]
+        data = self._index.data(
+            groups=columns.groups,
+            facets=report.survey.facets,
+            paths=list(dict.fromkeys([*varying, *report.headline_paths, *report.measured_paths])),
+            values=columns.values,
+            declarations=report.declarations,
+            notes=self._notes(),
+        )
         return {
-            "cases": list(
-                zip(columns.ids, columns.statuses, prompts, columns.finding_codes, strict=True)
-            ),
-            "groups": [
-                (name, sorted(rows.items())) for name, rows in sorted(columns.groups.items())
-            ],
-            "columns": {
-                path: base64.b64encode(
-                    columns.values(path).clip(-3e38, 3e38).astype("<f4").tobytes()
-                ).decode()
-                for path in kept
-            },
-            "declarations": {path: item.to_data() for path, item in report.declarations.items()},
-            "note": self._note(len(paths) - len(kept)),
+            **data,
+            "noun": report.case_noun,
+            "statuses": _STATUSES,
+            "ranks": np.argsort(worst_first(report)).tolist(),
+            "folders": self._links.folders,
+            "advice": advice_for(self._excerpts),
+            "has_views": report.views is not None,
+            "opens_first": report.summary["passed"] < report.summary["total"],
         }
 
 
@@ -127,29 +147,28 @@ def report_html(report: ReportRecord, folder: Path, *, embed_audio: bool = False
     """Yield the page of an `evaluate` report that will be saved in `folder`."""
     columns = report.columns
     first_cases = [
-        [columns.ids[row], columns.statuses[row], ", ".join(columns.finding_codes[row])]
-        for row in overview.rows_failures_first(report)[:_CASES_WITHOUT_SCRIPT]
+        [columns.ids[row], overview.status_word(report, row), ", ".join(columns.finding_codes[row])]
+        for row in overview.rows_failures_first(report)[:CASES_WITHOUT_SCRIPT]
     ]
-    gates = [Section("Gates", [overview.gate_table(report.gates)])] if report.gates else []
-    signatures = [[entry["signature"]] for entry in report.head["metrics"].values()]
+    described = [*report.measured_paths, *(path for path, _, _ in overview.set_entries(report))]
     last_sections = [
+        *overview.gate_sections(report.gates),
         *overview.measure_sections(report, "Headline measures", report.headline_paths),
         *duration_sections(report),
-        *(Section(f"By {name}", [overview.group_table(report, name)]) for name in report.groups),
+        *overview.group_sections(report),
         *overview.measure_sections(report, "All measures", report.measured_paths, collapsed=True),
-        Section(
-            "Signatures and provenance",
-            [DataTable(["Metric and settings"], signatures), *overview.provenance_tables(report)],
-            collapsed=True,
-        ),
+        meanings_section({path: report.declarations[path] for path in described}),
+        *overview.skipped_sections(report.head["skipped"]),
+        overview.provenance_section(report),
     ]
     return render(
         "report.html",
         title=report.title,
-        lead=overview.summary_line(report),
-        passed=report.passed,
-        first_sections=[*gates, *overview.run_sections(report), *report.sections],
+        lead="",
+        verdict=run_verdict(report),
+        first_sections=[*report.sections, *overview.set_sections(report)],
         last_sections=last_sections,
+        cases_title=counted(len(columns), report.case_noun),
         first_cases=DataTable(["Case", "Status", "Findings"], first_cases),
         page=_Page(report, folder, embed_audio),
     )

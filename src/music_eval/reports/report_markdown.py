@@ -1,8 +1,8 @@
-"""report.md: an `evaluate` report for a pull request, failures first."""
+"""report.md: an `evaluate` report for a pull request. The verdict shows, and the rest is folded."""
 
 from __future__ import annotations
 
-from collections import Counter
+from dataclasses import replace
 
 from music_eval.core.evidence import flatten
 from music_eval.reports import overview
@@ -11,8 +11,11 @@ from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, tab
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
 from music_eval.reports.shapes import CaseResult
+from music_eval.reports.verdict import run_verdict
+from music_eval.reports.wording import counted
 
 _MOST_CASE_MEASURES = 6
+_MOST_UNFOLDED_MEASURES = 6
 _MOST_FINDINGS_PER_CASE = 20
 
 
@@ -28,17 +31,23 @@ def _findings(result: CaseResult) -> str:
     return "\n".join([f"### {escape(result['id'])}", "", *lines, "", ""])
 
 
-def notice_sections(report: ReportRecord) -> list[Section]:
+def _add_findings(page: MarkdownPage, report: ReportRecord, order: list[int]) -> None:
+    for title, status, share in (("Failures", "fail", 0.6), ("Warnings", "warning", 0.3)):
+        rows = [row for row in order if report.columns.statuses[row] == status]
+        if rows:
+            with page.fold(f"{title} ({counted(len(rows), report.case_noun)})"):
+                texts = (_findings(report.results[row]) for row in rows)
+                page.add_items(texts, len(rows), "case(s)", share=share)
+
+
+def _notice_sections(report: ReportRecord) -> list[Section]:
     """Return the notices by kind, each with its first case."""
-    counts: Counter[str] = Counter()
-    examples: dict[str, str] = {}
-    for result in report.results:
-        for found in result.get("notices", ()):
-            counts[kind := f"{found['source']}:{found['code']}"] += 1
-            examples.setdefault(kind, f"{result['id']}: {found['message']}")
-    rows: list[list[CellValue]] = [[k, count, examples[k]] for k, count in counts.most_common()]
-    table = DataTable(["Notice", "Count", "Example"], rows)
-    return [Section("Notices", [table], collapsed=True)] if rows else []
+    rows: list[list[CellValue]] = [
+        [kind.name, kind.cases, ": ".join(kind.examples[0])]
+        for kind in report.survey.kinds
+        if kind.severity == "notice"
+    ]
+    return [Section("Notices", [DataTable(["Notice", "Cases", "Example"], rows)])] if rows else []
 
 
 def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> None:
@@ -47,46 +56,40 @@ def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> No
     def cells(row: int) -> list[CellValue]:
         result = report.results[row]
         values = flatten(result["metrics"])
-        return [result["id"], result["status"], *(values.get(path) for path in paths)]
+        return [result["id"], overview.status_word(report, row), *map(values.get, paths)]
 
-    page.add("## Cases")
-    head = table_head(
-        ["Case", "Status", *overview.short_names(paths)], [["", "", *[0] * len(paths)]]
-    )
-    page.add_items(
-        (table_row(cells(row)) for row in order), len(order), "case(s)", head=head, share=0.8
-    )
+    names = overview.column_titles(report, paths)
+    head = table_head(["Case", "Status", *names], [["", "", *[0] * len(paths)]])
+    with page.fold(f"Cases ({len(order):,})"):
+        rows = (table_row(cells(row)) for row in order)
+        page.add_items(rows, len(order), "case(s)", head=head, share=0.8)
 
 
 def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> str:
     """Return the report within `budget_bytes`, counting whatever was left out."""
     page = MarkdownPage(budget_bytes)
     page.add(f"# {escape(report.title)}")
-    page.add(f"**{'Passed' if report.passed else 'Failed'}:** {overview.summary_line(report)}.")
-    if report.gates:
-        page.add("## Gates")
-        page.add_table(overview.gate_table(report.gates), share=0.25)
+    page.add_verdict(run_verdict(report))
+    # A workflow's first section is its result; a plain run shows its first measures instead.
+    if report.sections:
+        page.add_section(report.sections[0])
+    elif (glance := overview.glance_table(report, _MOST_UNFOLDED_MEASURES)).rows:
+        page.add_table(glance)
     order = overview.rows_failures_first(report)
-    for title, status, share in (("Failures", "fail", 0.6), ("Warnings", "warning", 0.3)):
-        rows = [row for row in order if report.columns.statuses[row] == status]
-        if rows:
-            page.add(f"## {title}")
-            page.add_items(
-                (_findings(report.results[row]) for row in rows), len(rows), "case(s)", share=share
-            )
+    for section in overview.gate_sections(report.gates):
+        page.add_section(replace(section, collapsed=True), share=0.25)
+    _add_findings(page, report, order)
+    by_label = [block for section in overview.group_sections(report) for block in section.blocks]
     for section in (
-        *overview.run_sections(report),
-        *notice_sections(report),
-        *report.sections,
+        *_notice_sections(report),
+        *overview.skipped_sections(report.head["skipped"]),
+        *report.sections[1:],
+        *overview.set_sections(report),
         *duration_sections(report)[:1],
+        *overview.measure_sections(report, "Measures", report.headline_paths),
+        Section(f"By {', '.join(report.groups)}", by_label),
     ):
-        page.add_section(section)
-    for section in overview.measure_sections(report, "Measures", report.headline_paths):
-        page.add_section(section)
-    for dimension in report.groups:
-        page.add_section(Section(f"By {dimension}", [overview.group_table(report, dimension)]))
+        page.add_section(replace(section, collapsed=True))
     _add_cases(page, report, order)
-    signatures = [[entry["signature"]] for entry in report.head["metrics"].values()]
-    tables = [DataTable(["Metric and settings"], signatures), *overview.provenance_tables(report)]
-    page.add_section(Section("Signatures and provenance", tables, collapsed=True))
+    page.add_section(overview.provenance_section(report))
     return page.text()

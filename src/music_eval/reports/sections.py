@@ -53,9 +53,10 @@ class Point:
 
     Attributes
     ----------
-    tag : the word before it: FAIL, worse, new, warn, changed, better, gone, pass or note
+    tag : the word before it: FAIL, worse, new, warn, changed, better, gone, set or note
     details, details_title : what is folded beneath it, and the words on the fold
     address : the search, filters or open case with which a page shows the cases behind it
+    examples : (case id, what was found there)
     """
 
     tag: str
@@ -63,6 +64,7 @@ class Point:
     details: DataTable | None = None
     details_title: str = ""
     address: Mapping[str, str] = field(default_factory=dict)
+    examples: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)

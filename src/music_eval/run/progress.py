@@ -1,4 +1,4 @@
-"""A progress bar on stderr that appears only when a run takes a while."""
+"""Progress on stderr, shown only when a run takes a while: a bar in a terminal, lines in a log."""
 
 from __future__ import annotations
 
@@ -22,25 +22,38 @@ def _bar(total: int, done: int, unit: str) -> Any:
     class Unwatched(tqdm):  # type: ignore[type-arg]
         monitor_interval = 0  # its thread would make forking a worker unsafe
 
-    pause = 0.1 if sys.stderr.isatty() else _SECONDS_BETWEEN_LOG_LINES
-    return Unwatched(
-        total=total, initial=done, unit=unit, leave=False, mininterval=pause, miniters=1
-    )
+    return Unwatched(total=total, initial=done, unit=unit, leave=False, miniters=1)
 
 
-def with_progress(
-    items: Iterable[T], total: int, *, show: bool = True, unit: str = "case"
-) -> Iterator[T]:
-    """Yield `items`. Without tqdm there is no bar."""
+def _with_bar(items: Iterable[T], total: int, unit: str) -> Iterator[T]:
     due = time.monotonic() + _QUIET_SECONDS
     bar = None
     with contextlib.ExitStack() as cleanup:
         for done, item in enumerate(items, 1):
             if bar is not None:
                 bar.update()
-            elif show and done < total and time.monotonic() > due:
-                show = False
-                bar = (
-                    cleanup.enter_context(_bar(total, done, unit)) if is_installed("tqdm") else None
-                )
+            elif done < total and time.monotonic() > due:
+                bar = cleanup.enter_context(_bar(total, done, unit))
             yield item
+
+
+def _with_lines(items: Iterable[T], total: int, unit: str) -> Iterator[T]:
+    """A bar returns to the start of its line, which in a log leaves the next line stuck to it."""
+    due = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+    for done, item in enumerate(items, 1):
+        if done < total and time.monotonic() > due:
+            print(f"music-eval: {done} of {total} {unit}(s) done", file=sys.stderr, flush=True)
+            due = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+        yield item
+
+
+def with_progress(
+    items: Iterable[T], total: int, *, show: bool = True, unit: str = "case"
+) -> Iterator[T]:
+    """Yield `items`. A terminal or notebook gets a bar if tqdm is there."""
+    if not show:
+        yield from items
+    elif (sys.stderr.isatty() or "ipykernel" in sys.modules) and is_installed("tqdm"):
+        yield from _with_bar(items, total, unit)
+    else:
+        yield from _with_lines(items, total, unit)

@@ -1,47 +1,55 @@
-// What opens under one case: findings, sound, drawings and every value.
-const index = JSON.parse(byId("index").textContent);
-
-function findingItem(found, player) {
-  const timed = found.start_seconds !== undefined && player;
-  return html("li", { class: found.severity === "notice" ? "muted" : found.severity },
-    timed && html("button", { type: "button", "aria-label": `Hear ${found.code} at ${shown(found.start_seconds)} seconds`,
-      onclick: () => player.seek(found.start_seconds, found) }, `▶ ${shown(found.start_seconds)} s`),
-    html("strong", {}, `${found.source}:${found.code}`), " ", found.message);
-}
+// What opens under one case of a run: its files, findings, sound, drawings and values.
+const TAKE_NAMES = { audio: "Candidate", reference: "Reference" };
 
 function valuesOf(name, detail) {
   const own = Object.entries(detail.values).filter(([path]) => path.startsWith(`${name}.`));
   const isTable = (value) => Array.isArray(value) && value[0]?.constructor === Object;
   const plain = own.filter(([, value]) => !isTable(value)).map(([path, value]) => {
-    const declared = index.declarations[path] || {};
-    const why = detail.missing[path];
-    return [path.slice(name.length + 1), why ? `missing: ${why}` : value, declared.unit || "", declared.meaning || ""];
+    const declared = index.declarations[path] || {}, why = detail.missing[path];
+    return [measureName(path), why ? `missing: ${why}` : value, declared.unit || "", declared.meaning || ""];
   });
   return html("div", {}, tableOf(["Measure", "Value", "Unit", "Meaning"], plain),
-    own.filter(([, value]) => isTable(value)).map(([path, rows]) => fold({}, path, () => {
+    own.filter(([, value]) => isTable(value)).map(([path, rows]) => fold({}, titleOf(path), () => {
       const columns = Object.keys(rows[0]);
       return html("div", {}, tableOf(columns, rows.map((row) => columns.map((key) => row[key]))),
-        path in detail.cut && html("p", { class: "muted" }, `${detail.cut[path]} more row(s) are in report.json.`));
+        path in detail.cut && html("p", { class: "muted" }, `${counted(detail.cut[path], "more row")} in report.json.`));
     })));
 }
 
-function caseDetail(row) {
-  const stored = byId(`case-${row}`);
-  if (!stored) {
-    return html("div", { class: "detail" }, html("p", { class: "muted" },
-      "This case's detail was left out to keep the page light; report.json has it."));
-  }
-  const detail = JSON.parse(stored.textContent), sound = new Player(detail), player = sound.side && sound;
-  const marks = [...detail.findings.filter((found) => found.start_seconds !== undefined),
-    ...detail.dropouts.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" }))];
-  const timed = detail.views.filter((view) => view.timeline);
-  sound.axis = new Axis(timed, marks, player ? (seconds, found) => sound.seek(seconds, found) : null);
+// Past the page's budget, a case has what the list knows of it.
+function lightDetail(item) {
+  const values = Object.keys(index.columns).map((path) => [path, columnOf(path)[item.row]]);
+  return { values: Object.fromEntries(values.filter(([, value]) => !Number.isNaN(value))), missing: {}, cut: {},
+    findings: item.findings, gaps: [], views: [], views_left_out: index.has_views };
+}
+
+function soundsOf(item) {
+  const excerpts = JSON.parse(byId(`excerpts-${item.row}`)?.textContent ?? "{}");
+  return new Map(item.files.filter((file) => file.length > 2).map(([address, , folder, name]) => [address, new Sound({
+    links: folder === null ? [] : index.folders[folder].map((way) => way + name),
+    problem: folder === null ? name : "",
+    excerpts: excerpts[address],
+  })]));
+}
+
+// Returns the node, and the players to stop when the case closes.
+function caseDetail(item) {
+  const detail = storedDetail(item) ?? lightDetail(item), sounds = soundsOf(item), players = [];
+  const makePlayer = (takes, span) => players[players.push(new Player(takes, { ...span, advice: index.advice })) - 1];
+  const player = sounds.size > 0 && makePlayer([...sounds].map(([address, sound]) => ({ label: TAKE_NAMES[address] ?? address, sound })));
+  const playerFor = (view) => makePlayer(
+    view.takes.map((take) => ({ label: take.label, lag: take.lag_seconds, sound: sounds.get(take.file) ?? new Sound({ problem: "the case has no such file" }) })),
+    { start: view.start_seconds ?? 0, end: view.end_seconds });
+  const marks = [...detail.gaps.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" })), ...timedMarks(detail.findings)];
+  const timeline = { axis: new Axis(detail.views.filter((view) => view.timeline), player || null), marks };
   const metrics = [...new Set(Object.keys(detail.values).map((path) => path.split(".")[0]))];
-  return html("div", { class: "detail" },
-    detail.prompt && html("p", { class: "muted" }, detail.prompt),
-    html("ul", {}, detail.findings.map((found) => findingItem(found, player))),
+  const node = html("div", { class: "detail" },
+    factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")],
+      ...item.files.map(([address, written]) => [address, written ?? "given from Python"])]),
+    html("ul", { class: "findings" }, detail.findings.map((found) => findingItem(found, player))),
     player && player.node,
-    detail.views.map((view) => drawView(view, view.timeline ? sound.axis : undefined)),
-    detail.views_left_out && html("p", { class: "muted" }, "Drawings were left out to keep the page light."),
-    metrics.map((name) => fold({}, name, () => valuesOf(name, detail))));
+    detail.views.map((view) => drawView(view, view.timeline ? timeline : { player, playerFor })),
+    detail.views_left_out && html("p", { class: "muted" }, "To keep the page light, only the worst cases have drawings."),
+    metrics.map((name) => fold({}, `Values of ${name}`, () => valuesOf(name, detail))));
+  return { node, players };
 }

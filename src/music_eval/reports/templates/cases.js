@@ -1,26 +1,45 @@
-// The list of cases: search, filters, order and paging.
+// The table of cases: search, filters, order, columns and paging, all read from the address.
 const PAGE_ROWS = 50;
-const STATUS_ORDER = ["fail", "warning", "pass"];
-const cases = index.cases.map(([id, status, prompt, codes], row) => ({ id, status, prompt, codes, row }));
-const decoded = new Map();
-let matching = [], listed = 0;
-
-function columnOf(path) {
-  if (!decoded.has(path)) decoded.set(path, new Float32Array(bytesOf(index.columns[path]).buffer));
-  return decoded.get(path);
-}
+const MOST_COLUMNS = 6;
+const FILTERS = ["status", "label", "finding"];
+const cases = index.cases.map(([id, status, prompt, findings, files], row) =>
+  ({ id, status, prompt: index.prompts[prompt], findings: findings.map(findingOf), files, row, labels: [] }));
+const members = new Map([...index.groups, ...index.facets].flatMap(([name, values]) => values.map(([value, rows]) => [`${name}: ${value}`, rows])));
+for (const [name, values] of index.groups) for (const [value, rows] of values) for (const row of rows) cases[row].labels.push(`${name}: ${value}`);
+const isColumn = (path) => Object.hasOwn(index.columns, path);
+let matching = [], listed = 0, columns = [], listedFor = null;
 
 function offer(id, options) {
-  byId(id).append(...options.map(([value, text]) => html("option", { value }, text)));
+  for (const [value, text] of options) byId(id).append(html("option", { value }, text));
+}
+
+function closeDetail(node) {
+  node.players?.forEach((player) => player.close());
+  node.players = null;
+  node.querySelector(".detail")?.remove();
+}
+
+function openDetail(node) {
+  if (node.players) return;
+  const detail = caseDetail(cases[node.dataset.row]);
+  node.players = detail.players;
+  node.append(detail.node);
+  node.open = true;
 }
 
 function caseRow(item) {
-  const path = byId("sort").value, value = Object.hasOwn(index.columns, path) && shown(columnOf(path)[item.row]);
-  return fold({ class: `case ${item.status}`, "data-row": item.row }, [
-    html("span", { class: "badge" }, item.status), html("strong", {}, item.id),
-    html("span", { class: "muted" }, [...new Set(item.codes)].join(", ") || item.prompt),
-    value && html("span", { class: "value" }, `${value} ${index.declarations[path].unit}`),
-  ], () => caseDetail(item.row));
+  const [word, tone] = index.statuses[item.status], faults = item.findings.filter((found) => found.severity !== "notice");
+  const figure = (value) => (Number.isNaN(value) ? "–" : index.of_changes ? signed(Number(value.toPrecision(3))) : shown(value));
+  const summary = html("summary", {}, html("span", { class: `badge ${tone}` }, word),
+    html("span", { class: "name" }, html("strong", {}, item.id), " ",
+      html("span", { class: "muted" }, [...new Set(faults.map((found) => found.code.replace(/_detected$/, "").replaceAll("_", " ")))].join(", ") || item.prompt)),
+    columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) }, figure(columnOf(path)[item.row]))));
+  const node = html("details", { class: "case", "data-row": item.row }, summary);
+  summary.addEventListener("click", () => {
+    if (!node.open || address.read().get("case") === item.id) address.change({ case: node.open ? null : item.id });
+  });
+  node.addEventListener("toggle", () => (node.open ? openDetail(node) : closeDetail(node)));
+  return node;
 }
 
 function listMore() {
@@ -28,43 +47,96 @@ function listMore() {
   byId("more").hidden = listed >= matching.length;
 }
 
-function comparison() {
-  const path = byId("sort").value, sign = byId("descending").checked ? -1 : 1;
-  if (path === "status") return (a, b) => sign * (STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status));
-  if (path === "id") {
-    const { compare } = new Intl.Collator(undefined, { numeric: true });
-    return (a, b) => sign * compare(a.id, b.id);
-  }
-  const values = columnOf(path);
+function ordering(sort, sign) {
+  if (sort === "id") return (a, b) => sign * naturalOrder(a.id, b.id);
+  if (!isColumn(sort)) return (a, b) => sign * (index.ranks[a.row] - index.ranks[b.row]);
+  const values = columnOf(sort);
   return (a, b) => Number.isNaN(values[a.row]) - Number.isNaN(values[b.row]) || sign * (values[a.row] - values[b.row]) || 0;
 }
 
-const labelled = index.groups.flatMap(([dimension, values]) => values.map(([value, rows]) => [`${dimension}: ${value}`, rows]));
+function showHeadings(sort, descending) {
+  const sorter = (key, ...label) => html("button", { type: "button", class: "sorter", "aria-pressed": String(key === sort),
+    "data-order": key === sort && (descending ? "descending" : "ascending"), title: index.declarations[key]?.meaning,
+    onclick: () => update({ sort: key, order: key === sort && !descending ? "descending" : null }) }, label);
+  const unitOf = (path) => index.declarations[path][index.of_changes ? "change_unit" : "unit"];
+  const heading = (path) => html("span", { class: "value" }, sorter(path, titleOf(path), unitOf(path) && ` (${unitOf(path)})`),
+    html("button", { type: "button", class: "remove", "aria-label": `Remove the column ${titleOf(path)}`,
+      onclick: () => update({ column: ["none", ...columns.filter((other) => other !== path)], ...(path === sort && { sort: null }) }) }, "×"));
+  byId("cases").style.setProperty("--columns", columns.length);
+  byId("headings").replaceChildren(html("span", {}, sorter("", "Status")), html("span", {}, sorter("id", "Name")), ...columns.map(heading));
+}
 
-function filterCases() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const [status, label, code] = ["status", "label", "finding"].map((id) => byId(id).value);
-  const members = label && new Set(labelled[label][1]);
-  const text = (item) => (item.text ??= [item.id, item.prompt, ...item.codes].join(" ").toLowerCase());
-  matching = cases.filter((item) => (!status || item.status === status) && (!members || members.has(item.row))
-    && (!code || item.codes.includes(code)) && words.every((word) => text(item).includes(word))).sort(comparison());
-  byId("count").textContent = `${matching.length} of ${cases.length} case(s). ${index.note}`;
+function listCases(state) {
+  const [status, label, kind, search, sort] = [...FILTERS, "search", "sort"].map((key) => state.get(key) ?? "");
+  const words = search.toLowerCase().split(/\s+/).filter(Boolean), labelled = label && new Set(members.get(label));
+  const descending = state.get("order") === "descending";
+  const text = (item) => (item.text ??= [item.id, item.prompt, ...item.labels, ...item.files.map((file) => file[1]),
+    ...item.findings.flatMap((found) => [kindOf(found), found.message])].join(" ").toLowerCase());
+  matching = cases.filter((item) => (!status || item.status === status) && (!labelled || labelled.has(item.row))
+    && (!kind || item.findings.some((found) => kindOf(found) === kind)) && words.every((word) => text(item).includes(word)));
+  matching.sort(ordering(sort, descending ? -1 : 1));
+  columns = [...new Set([...(state.has("column") ? state.getAll("column") : index.first_columns), sort])].filter(isColumn).slice(-MOST_COLUMNS);
+  showHeadings(sort, descending);
+  byId("count").textContent = (matching.length < cases.length ? `${matching.length} of ${counted(cases.length, index.noun)}. ` : "") + index.note;
+  [...byId("list").children].forEach(closeDetail);
   byId("list").replaceChildren();
   listed = 0;
   listMore();
 }
 
-function counted(values) {
-  const counts = new Map();
-  for (const value of values) counts.set(value, (counts.get(value) || 0) + 1);
-  return [["", "any"], ...[...counts].sort().map(([value, count]) => [value, `${value} (${count})`])];
+// A case that the list does not show, being filtered out or far down, is put on top of it.
+function rowNode(item) {
+  const node = byId("list").querySelector(`[data-row="${item.row}"]`);
+  if (node) return node;
+  const place = matching.indexOf(item);
+  if (place >= 0) matching.splice(place, 1);
+  return byId("list").insertBefore(caseRow(item), byId("list").firstChild);
 }
 
-offer("status", counted(cases.map((item) => item.status)));
-offer("finding", counted(cases.flatMap((item) => [...new Set(item.codes)])));
-offer("label", [["", "any"], ...labelled.map(([name, rows], at) => [at, `${name} (${rows.length})`])]);
-offer("sort", [["status", "failures first"], ["id", "id"], ...Object.keys(index.columns).map((path) => [path, path])]);
-byId("filters").addEventListener("input", filterCases);
+// Makes the page show what the address says, and returns the case that it names.
+function applyAddress() {
+  const state = address.read(), named = cases.find((item) => item.id === state.get("case"));
+  for (const key of ["search", ...FILTERS]) if (byId(key).value !== (state.get(key) ?? "")) byId(key).value = state.get(key) ?? "";
+  state.delete("case");
+  if (String(state) !== listedFor) listCases(state);
+  listedFor = String(state);
+  const node = named && rowNode(named);
+  for (const other of byId("list").children) if (other !== node) other.open = false;
+  if (node) openDetail(node);
+  return node;
+}
+
+function update(values, options) {
+  address.change({ ...values, case: null }, options);
+  applyAddress();
+}
+
+function tallied(values, name = (value) => value) {
+  const counts = new Map();
+  for (const value of values) counts.set(value, (counts.get(value) || 0) + 1);
+  return [["", "any"], ...[...counts].sort().map(([value, count]) => [value, `${name(value)} (${count})`])];
+}
+
+function linkCasesInTables() {
+  const ids = new Set(cases.map((item) => item.id));
+  for (const holder of document.querySelectorAll(".table")) for (const { cells: [cell] } of holder.allRows) {
+    const isName = !cell.classList.contains("number") && !index.groups.some(([name]) => name === cell.dataset.label);
+    if (isName && ids.has(cell.textContent)) cell.replaceChildren(html("a", { href: address.ofCase(cell.textContent) }, cell.textContent));
+  }
+}
+
+const measureOptions = Object.keys(index.columns).map((path) => [path, index.declarations[path].title ? `${titleOf(path)} (${path})` : path]);
+offer("status", tallied(cases.map((item) => item.status), (status) => index.statuses[status][0]));
+offer("finding", tallied(cases.flatMap((item) => [...new Set(item.findings.map(kindOf))])));
+offer("label", [["", "any"], ...[...members].map(([name, rows]) => [name, `${name} (${rows.length})`])]);
+offer("column", [["", "choose…"], ...measureOptions]);
+for (const id of [...FILTERS, "column"]) byId(id).parentNode.hidden = byId(id).options.length < 2;
+for (const id of FILTERS) byId(id).addEventListener("change", () => update({ [id]: byId(id).value }));
+byId("search").addEventListener("input", () => update({ search: byId("search").value }, { asStep: !address.read().has("search") }));
+byId("column").addEventListener("change", ({ target }) => {
+  update({ column: [...columns, target.value], sort: target.value, order: null });
+  target.value = "";
+});
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 byId("more").addEventListener("click", listMore);
 document.addEventListener("keydown", (event) => {
@@ -73,5 +145,11 @@ document.addEventListener("keydown", (event) => {
     byId("search").focus();
   }
 });
-filterCases();
-if (matching.length === 1 || matching[0]?.status !== "pass") byId("list").firstChild?.setAttribute("open", "");
+document.querySelector(".points")?.addEventListener("click", ({ target }) => {
+  // A link to the address that is already shown fires no event.
+  if (target.hash && target.hash === location.hash) (applyAddress() ?? byId("cases")).scrollIntoView();
+});
+window.addEventListener("hashchange", () => (applyAddress() ?? (location.hash.length > 1 ? byId("cases") : null))?.scrollIntoView());
+linkCasesInTables();
+if (location.hash.length > 1) (applyAddress() ?? byId("cases")).scrollIntoView();
+else if (!applyAddress() && matching.length && (matching.length === 1 || index.opens_first)) openDetail(byId("list").firstChild);

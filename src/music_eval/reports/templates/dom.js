@@ -5,7 +5,7 @@ function fill(node, attributes, children) {
     if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
     else if (value !== null && value !== false && value !== undefined) node.setAttribute(name, value);
   }
-  for (const child of children.flat(2)) if (child || child === 0) node.append(child);
+  for (const child of children.flat(3)) if (child) node.append(child);
   return node;
 }
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
@@ -13,12 +13,15 @@ const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 const byId = (id) => document.getElementById(id);
 const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 function shown(value) {
   if (value === null || value === undefined || Number.isNaN(value)) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "object") return JSON.stringify(value);
   if (typeof value !== "number") return value;
+  if (value && Math.abs(value) < 1e-4) return value.toExponential(1);
   return Math.abs(value) >= 1e4 ? value.toFixed(0) : String(Number(value.toPrecision(4)));
 }
 
@@ -26,18 +29,6 @@ function shown(value) {
 function wrapped(text) {
   if (/^-?[\d.e+-]+ to -?[\d.e+-]+( \(t\))?$/.test(text)) return html("span", { class: "whole" }, text);
   return /^[a-z]\w*(\.\w+)+$/.test(text) ? text.split(/(?<=\.)/).map((part) => [part, html("wbr")]) : text;
-}
-for (const cell of document.querySelectorAll("td")) {
-  const text = cell.textContent;
-  cell.replaceChildren();
-  fill(cell, {}, [wrapped(text)]);
-}
-
-function tableOf(columns, rows) {
-  const cell = (value) => html("td", { class: typeof value === "number" && "number" }, wrapped(shown(value)));
-  return html("div", { class: "scroll" }, html("table", {},
-    html("thead", {}, html("tr", {}, columns.map((name) => html("th", { scope: "col" }, name)))),
-    html("tbody", {}, rows.map((row) => html("tr", {}, row.map(cell))))));
 }
 
 // A fold whose content is built when it is first opened.

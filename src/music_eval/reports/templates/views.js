@@ -1,4 +1,7 @@
 // Draws the generic views. Nothing here knows a metric.
+const MARK_HANDLE_PIXELS = 7;
+// A longer mark would tint most of the drawing, so only its handle is shown.
+const WIDEST_TINTED_SHARE = 0.4;
 const SERIES_TONES = ["plain", "warn", "good", "red", "blue", "faint"];
 const SHADES = [[12, 8, 38], [84, 20, 110], [184, 55, 95], [247, 140, 40], [252, 245, 170]];
 const MARGIN = { left: 52, right: 12, top: 6, bottom: 20 };
@@ -32,9 +35,10 @@ function xExtent(view) {
 
 // The x range that several drawings share, with their zoom, finding marks and playhead.
 class Axis {
-  constructor(views, marks = [], seek = null) {
+  constructor(views, player = null) {
     this.whole = this.range = extent(...views.map(xExtent));
-    Object.assign(this, { marks, seek, plots: [], time: null });
+    Object.assign(this, { player, plots: [], time: null });
+    player?.listeners.push((seconds) => this.playAt(seconds));
   }
   show(centre, width) {
     const [low, high] = this.whole;
@@ -76,7 +80,7 @@ function paintCurve(view, x, y) {
       if (series.style === "line" && run.length > 1) continue;
       const slot = series.x.length > 1 ? 0.8 * (x(series.x[1]) - x(series.x[0])) : 40, width = slot / bars.length;
       for (const at of run) {
-        const left = x(series.x[at]), top = y(series.y[at]), tip = svg("title", {}, `${shown(series.x[at])}: ${shown(series.y[at])}`);
+        const left = x(series.x[at]), top = y(series.y[at]), tip = svg("title", {}, `${view.x_names?.[series.x[at]] ?? shown(series.x[at])}: ${shown(series.y[at])}`);
         parts.push(series.style === "bars"
           ? svg("rect", { class: "fill", x: left - slot / 2 + bars.indexOf(series) * width, width, y: Math.min(top, y(0)), height: Math.abs(y(0) - top) }, tip)
           : svg("circle", { class: "fill", cx: left, cy: top, r: 3 }, tip));
@@ -143,28 +147,34 @@ function caption(view, axis) {
   const named = view.spans?.filter((s) => s.start.length).map((s) => [s.name, toneOf(s.tone)])
     ?? (view.series?.length > 1 ? view.series.map((s, at) => [s.name, SERIES_TONES[at % SERIES_TONES.length]]) : []);
   const steps = [["−", "Zoom out", 0, 2], ["+", "Zoom in", 0, 0.5], ["←", "Earlier", -0.6, 1], ["→", "Later", 0.6, 1]];
-  const zooms = axis && !axis.plots.length && (view.timeline || view.kind === "lanes");
+  const zooms = axis && (view.kind === "lanes" || (view.timeline && !axis.plots.length));
   return html("figcaption", {}, html("strong", {}, view.title),
-    html("span", { class: "muted" }, [view.y_label, view.x_label].filter(Boolean).join(" against ")),
+    html("span", { class: "muted" }, [view.y_label, !view.timeline && view.x_label].filter(Boolean).join(" against ")),
     named.map(([name, tone]) => html("span", { class: `key ${tone}` }, name)),
     zooms && html("span", { class: "zoom" }, steps.map(([sign, label, shift, factor]) =>
       html("button", { type: "button", "aria-label": label, onclick: () => axis.move(shift, factor) }, sign))));
 }
 
 let clipCount = 0;
-function drawPlot(view, axis = new Axis([view])) {
+// `marks` are timed findings, and a click plays `take` of the axis's player.
+function drawPlot(view, { axis = new Axis([view]), marks = [], take } = {}) {
   const [height, range, yTicks] = yAxis(view), bottom = MARGIN.top + height, clip = `clip-${clipCount++}`;
-  const canvas = svg("svg", { height: bottom + MARGIN.bottom, role: "img", "aria-label": view.title });
+  const canvas = svg("svg", { height: bottom + MARGIN.bottom, role: "img", "aria-label": view.title, class: axis.player && "playable" });
   const playhead = svg("line", { class: "playhead", y1: MARGIN.top, y2: bottom });
   const y = scale(range, bottom, MARGIN.top), paint = { curve: paintCurve, image: paintImage, lanes: paintLanes }[view.kind];
   const left = Math.min(150, Math.max(MARGIN.left, ...(view.lane_names || []).map((name) => 6.5 * name.length + 10)));
   let x = () => -9, right = 0;
   const placePlayhead = () => ["x1", "x2"].forEach((end) => playhead.setAttribute(end, axis.time === null ? -9 : x(axis.time)));
-  const mark = (found) => svg("rect", {
-    class: `mark ${found.severity}`, x: x(found.start_seconds), y: MARGIN.top, height,
-    width: Math.max(3, x(found.end_seconds) - x(found.start_seconds)),
-    onclick: (event) => { event.stopPropagation(); axis.seek?.(found.start_seconds, found); },
-  }, svg("title", {}, found.message));
+  function mark(found) {
+    const isWide = found.end_seconds - found.start_seconds > WIDEST_TINTED_SHARE * (axis.whole[1] - axis.whole[0]);
+    const box = { x: x(found.start_seconds), width: Math.max(3, x(found.end_seconds) - x(found.start_seconds)) };
+    const hear = (event) => { event.stopPropagation(); axis.player?.hear(found.start_seconds, take); };
+    return svg("g", { class: found.severity },
+      !isWide && svg("rect", { class: "mark", ...box, y: MARGIN.top, height }),
+      svg("rect", { class: "handle", ...box, y: 0, height: MARK_HANDLE_PIXELS, onclick: hear }, svg("title", {}, found.message)));
+  }
+  const xTicks = () => (view.x_names?.length ? view.x_names.map((name, at) => [at, name])
+    : ticks(axis.range, (right - left) / 80).map((at) => [at, String(at)]));
   function redraw() {
     right = canvas.clientWidth - MARGIN.right;
     if (right <= left) return;
@@ -174,13 +184,13 @@ function drawPlot(view, axis = new Axis([view])) {
       svg("clipPath", { id: clip }, svg("rect", { x: left, y: 0, width: right - left, height: bottom + 3 })),
       yTicks.map(([at, text]) => [svg("line", { class: "grid", x1: left, x2: right, y1: y(at), y2: y(at) }),
         svg("text", { x: left - 6, y: y(at) + 4, "text-anchor": "end" }, text)]),
-      ticks(axis.range, (right - left) / 80).map((at) => svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, String(at))),
-      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), axis.marks.map(mark), playhead)]);
+      xTicks().map(([at, text]) => svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, text)),
+      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), marks.map(mark), playhead)]);
     placePlayhead();
   }
   canvas.addEventListener("click", (event) => {
     const share = (event.clientX - canvas.getBoundingClientRect().left - left) / (right - left);
-    if (share >= 0) axis.seek?.(axis.range[0] + share * (axis.range[1] - axis.range[0]));
+    if (share >= 0) axis.player?.play(axis.range[0] + share * (axis.range[1] - axis.range[0]), { take });
   });
   const figure = html("figure", {}, caption(view, axis), canvas);
   axis.plots.push({ redraw, placePlayhead });
@@ -191,6 +201,15 @@ function drawPlot(view, axis = new Axis([view])) {
 const percent = (range) => (value) => `${scale(range, 0, 100)(value).toFixed(2)}%`;
 const axisRow = (range) => [html("span"), svg("svg", { height: 16 }, ticks(range, 5).map((at) =>
   svg("text", { x: percent(range)(at), y: 12, "text-anchor": "middle" }, shown(at)))), html("span")];
+
+// A number down to the first digit of its interval's half-width, as the tables write it.
+function supported(value, margin) {
+  if (!value || !(margin > 0)) return shown(value);
+  const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
+  const decimals = Math.min(-magnitude(margin), Math.max(0, 3 - magnitude(value)));
+  const near = Math.round(value * 10 ** decimals) / 10 ** decimals + 0;
+  return decimals > 0 && decimals <= 6 ? near.toFixed(decimals) : shown(near);
+}
 
 function drawEstimates(view) {
   const rangeOf = (rows) => padded(extent([view.reference], ...rows.map((r) => [r.value, r.low, r.high, ...(r.band || [])])));
@@ -203,7 +222,8 @@ function drawEstimates(view) {
       view.reference !== null && svg("line", { class: "reference", x1: x(view.reference), x2: x(view.reference), y1: -1, y2: 21 }),
       hasInterval && svg("line", { class: "line", x1: x(row.low), x2: x(row.high), y1: 10, y2: 10 }),
       row.value !== null && svg("circle", { class: "fill", cx: x(row.value), cy: 10, r: 4.5 }));
-    const text = shown(row.value) + (hasInterval ? ` (${shown(row.low)} to ${shown(row.high)})` : "");
+    const figure = (value) => (hasInterval ? supported(value, (row.high - row.low) / 2) : shown(value));
+    const text = figure(row.value) + (hasInterval ? ` (${figure(row.low)} to ${figure(row.high)})` : "");
     return [html("span", { class: "name" }, wrapped(row.label)), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
   });
   return html("figure", {}, caption(view), html("div", { class: "estimates" }, rows, shared && axisRow(shared)));
@@ -227,5 +247,29 @@ function drawHeatMap(view) {
     html("tbody", {}, body))), detail);
 }
 
-const drawView = (view, axis) => ({ estimates: drawEstimates, heatmap: drawHeatMap }[view.kind] || drawPlot)(view, axis);
+function drawAlignment(view, { player } = {}) {
+  const kindOf = (expected, found) => (expected === found ? "same" : !found ? "omitted" : !expected ? "added" : "replaced");
+  const token = ([expected, found]) => {
+    const kind = kindOf(expected, found);
+    return kind === "same" ? html("span", { class: "token" }, expected) : html("span", { class: `token ${kind}`, title: kind },
+      html("del", {}, expected || "\u00a0"), html("ins", {}, found || "\u00a0"));
+  };
+  const line = (own) => html("div", { class: "aligned-line" },
+    html("span", {}, player && own.start_seconds !== null && player.button(own.start_seconds, "this line", { until: own.end_seconds, leadIn: 0 })),
+    html("span", { class: "tokens" }, own.pairs.map((pair) => [token(pair), " "])));
+  return html("figure", {}, html("figcaption", {}, html("strong", {}, view.title),
+    html("span", { class: "muted" }, `where they differ, ${view.expected_label} stands over ${view.found_label}`),
+    [["warn", "replaced"], ["bad", "omitted"], ["plain", "added"]].map(([tone, name]) => html("span", { class: `key ${tone}` }, name))),
+    html("div", { class: "aligned" }, view.lines.map(line)));
+}
+
+// Only a case can make players, so elsewhere a switch is left out.
+function drawSwitch(view, { playerFor } = {}) {
+  const span = view.start_seconds === null ? "" : `from ${view.start_seconds.toFixed(1)} s${view.end_seconds === null ? "" : ` to ${view.end_seconds.toFixed(1)} s`}`;
+  return html("figure", { hidden: !playerFor && "" },
+    html("figcaption", {}, html("strong", {}, view.title), html("span", { class: "muted" }, span)), playerFor?.(view).node);
+}
+
+const DRAWERS = { estimates: drawEstimates, heatmap: drawHeatMap, alignment: drawAlignment, switch: drawSwitch };
+const drawView = (view, setting) => (DRAWERS[view.kind] || drawPlot)(view, setting);
 for (const holder of document.querySelectorAll(".view")) holder.append(drawView(JSON.parse(holder.textContent)));

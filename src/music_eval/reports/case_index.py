@@ -1,0 +1,83 @@
+"""The light record of every case, from which a page lists, searches, filters and sorts."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from music_eval.core.measure import Measure
+from music_eval.reports.wording import change_unit, counted
+from music_eval.stats.bootstrap import FloatArray
+
+_MOST_COLUMN_VALUES = 1_500_000
+_MOST_FINDINGS_PER_CASE = 20
+_FIRST_COLUMNS = 3
+_LARGEST_FLOAT32 = 3e38
+
+Members = Mapping[str, Mapping[str, Sequence[int]]]
+
+
+def _listed(groups: Members) -> list[Any]:
+    return [(name, sorted(rows.items())) for name, rows in sorted(groups.items())]
+
+
+class CaseIndex:
+    """Collects cases in any order. Prompts and kinds of finding repeat, so each is stored once."""
+
+    def __init__(self, length: int) -> None:
+        self._cases: list[Any] = [None] * length
+        self._prompts: dict[str, int] = {}
+        self._kinds: dict[tuple[str, str, str], int] = {}
+
+    def _finding(self, found: Mapping[str, Any]) -> list[Any]:
+        key = (found["severity"], found["source"], found["code"])
+        times = [found[name] for name in ("start_seconds", "end_seconds") if name in found]
+        return [self._kinds.setdefault(key, len(self._kinds)), found["message"], *times]
+
+    def add(
+        self,
+        row: int,
+        result: Mapping[str, Any],
+        status: str,
+        findings: Sequence[Mapping[str, Any]],
+        files: Iterable[Sequence[Any]],
+    ) -> None:
+        """A file is (address, path as written), and for a playable one its `SoundLinks.place`."""
+        prompt = self._prompts.setdefault(result.get("prompt") or "", len(self._prompts))
+        listed = [self._finding(found) for found in findings[:_MOST_FINDINGS_PER_CASE]]
+        self._cases[row] = [result["id"], status, prompt, listed, list(files)]
+
+    def data(
+        self,
+        *,
+        groups: Members,
+        facets: Members,
+        paths: Sequence[str],
+        values: Callable[[str], FloatArray],
+        declarations: Mapping[str, Measure],
+        notes: Iterable[str],
+    ) -> dict[str, Any]:
+        """Return the index, with a column for as many of `paths` as fit."""
+        kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(self._cases)))]
+        if len(kept) < len(paths):
+            notes = [*notes, f"{counted(len(paths) - len(kept), 'measure')} had no room here."]
+
+        def column(path: str) -> str:
+            numbers = values(path).clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype("<f4")
+            return base64.b64encode(numbers.tobytes()).decode()
+
+        return {
+            "cases": self._cases,
+            "prompts": list(self._prompts),
+            "kinds": list(self._kinds),
+            "groups": _listed(groups),
+            "facets": _listed(facets),
+            "columns": {path: column(path) for path in kept},
+            "first_columns": kept[:_FIRST_COLUMNS],
+            "declarations": {
+                path: {**measure.to_data(), "change_unit": change_unit(measure.unit)}
+                for path, measure in declarations.items()
+            },
+            "note": " ".join(filter(None, notes)),
+        }

@@ -1,0 +1,95 @@
+"""What one pass over a report's results tells its writers, beyond the numeric columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from music_eval.core.measure import Measure
+from music_eval.core.outcome import FindingData
+from music_eval.reports.shapes import CaseResult
+
+SEVERITIES = ("failure", "warning", "notice")
+_MOST_EXAMPLES = 10
+_MOST_FACET_VALUES = 12
+
+
+def all_findings(result: CaseResult) -> list[FindingData]:
+    """Return a case's failures, then its warnings, then its notices."""
+    listed = [*result["findings"], *result.get("notices", ())]
+    return sorted(listed, key=lambda found: SEVERITIES.index(found["severity"]))
+
+
+@dataclass
+class FindingKind:
+    """The cases with one kind of finding. `examples` are the first few, as (id, message)."""
+
+    severity: str
+    source: str
+    code: str
+    cases: int = 0
+    examples: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"{self.source}:{self.code}"
+
+
+def _value_at(nested: Any, keys: Sequence[str]) -> Any:
+    for key in keys:
+        nested = nested.get(key) if isinstance(nested, dict) else None
+    return nested
+
+
+class Survey:
+    """Findings by kind, and what else pages filter by.
+
+    Attributes
+    ----------
+    kinds : failures first, and within a level the most frequent first
+    judged : per case, whether any gate applied to it
+    facets : path → value → rows, for text and yes-or-no measures that take a few values
+    fields : the file fields that some case has
+    """
+
+    def __init__(self, results: Iterable[CaseResult], declarations: Mapping[str, Measure]) -> None:
+        self._kinds: dict[tuple[str, str, str], FindingKind] = {}
+        self._keys = {
+            path: path.split(".")
+            for path, measure in declarations.items()
+            if measure.type in (str, bool) and not measure.setting
+        }
+        self._values: dict[str, dict[str, list[int]]] = {path: {} for path in self._keys}
+        self.judged: list[bool] = []
+        self.fields: set[str] = set()
+        for row, result in enumerate(results):
+            self._count_findings(result)
+            self._note_values(row, result)
+            checked = (*result.get("gates", ()), *result.get("run_gates", ()))
+            self.judged.append(any(gate["outcome"] != "inapplicable" for gate in checked))
+            self.fields.update(address.partition(".")[0] for address in result["inputs"])
+        self.kinds = sorted(
+            self._kinds.values(), key=lambda kind: (SEVERITIES.index(kind.severity), -kind.cases)
+        )
+        self.facets = {path: rows for path, rows in self._values.items() if len(rows) > 1}
+
+    def _count_findings(self, result: CaseResult) -> None:
+        messages: dict[tuple[str, str, str], list[str]] = {}
+        for found in all_findings(result):
+            texts = messages.setdefault((found["severity"], found["source"], found["code"]), [])
+            texts.append(found["message"])
+        for key, texts in messages.items():
+            kind = self._kinds.setdefault(key, FindingKind(*key))
+            kind.cases += 1
+            room = _MOST_EXAMPLES - len(kind.examples)
+            kind.examples += [(result["id"], text) for text in texts[:room]]
+
+    def _note_values(self, row: int, result: CaseResult) -> None:
+        for path, rows in list(self._values.items()):
+            value = _value_at(result["metrics"], self._keys[path])
+            if value is not None:
+                text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
+                rows.setdefault(text, []).append(row)
+            if len(rows) > _MOST_FACET_VALUES:
+                del self._values[path]

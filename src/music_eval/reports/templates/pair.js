@@ -1,0 +1,29 @@
+// What opens under one case of a comparison: both clips, their timelines, and what moved.
+const MEASURES_UNFOLDED = 5;
+
+function changeTable(changes) {
+  const change = (delta) => html("span", { class: "whole" }, delta === null ? "–" : signed(delta));
+  return tableOf(["Measure", "Baseline", "Candidate", "Change", "Unit", "Meaning"], changes.map(([path, before, after, delta]) =>
+    [measureName(path), before, after ?? "missing", change(delta), index.declarations[path].unit, index.declarations[path].meaning]));
+}
+
+function caseDetail(item) {
+  const { sides, changes, more_changes } = storedDetail(item);
+  const takes = sides.flatMap((side) => side.sounds.map((sound) => ({ label: sound.label, sound: new Sound(sound), side })));
+  const takeOf = (side) => (side.sounds.length ? takes.findIndex((take) => take.side === side) : undefined);
+  const player = takes.length > 0 && new Player(takes, { heard: takeOf(sides.at(-1)) ?? 0, advice: index.advice });
+  const axis = new Axis(sides.flatMap((side) => side.views), player || null);
+  const shownSide = (side) => html("div", { class: "side" },
+    html("h3", {}, side.name, " ", html("span", { class: "muted" }, side.files.join(" · "))),
+    html("ul", { class: "findings" }, side.findings.map((found) => findingItem(found, side.sounds.length > 0 && player, takeOf(side)))),
+    side.views.map((view) => drawView(view, { axis, marks: timedMarks(side.findings), take: takeOf(side) })));
+  const rest = changes.slice(MEASURES_UNFOLDED);
+  const node = html("div", { class: "detail" },
+    factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")]]),
+    player && player.node,
+    sides.map(shownSide),
+    changes.length > 0 && changeTable(changes.slice(0, MEASURES_UNFOLDED)),
+    rest.length > 0 && fold({}, `${counted(rest.length + more_changes, "more measure")} moved`, () => html("div", {}, changeTable(rest),
+      more_changes > 0 && html("p", { class: "muted" }, `The two runs' reports have the other ${more_changes}.`))));
+  return { node, players: player ? [player] : [] };
+}

@@ -1,0 +1,130 @@
+"""The verdict of a run, which the terminal, report.md and the page all begin with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from music_eval.reports import overview
+from music_eval.reports.record import ReportRecord
+from music_eval.reports.sections import (
+    Point,
+    Verdict,
+    format_estimate,
+    format_interval,
+    measure_title,
+)
+from music_eval.reports.shapes import GateVerdict
+from music_eval.reports.survey import FindingKind
+from music_eval.reports.wording import counted, finding_words, joined, with_article, with_verb
+
+_FINDING_TAGS = {"failure": "FAIL", "warning": "warn", "notice": "note"}
+_MOST_NOTICE_KINDS = 6
+
+
+def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
+    for gate in (gate for gate in gates if not gate["passed"]):
+        group = gate.get("group")
+        is_one_label = group and ", " not in group["label"]
+        address = {"label": f"{group['label']}: {group['value']}"} if group and is_one_label else {}
+        yield Point("FAIL", f"gate {overview.gate_name(gate)}: {gate['message']}", address=address)
+
+
+def _kind_point(kind: FindingKind, noun: str) -> Point:
+    what = with_article(f"{finding_words(kind.code)} {kind.severity}")
+    return Point(
+        _FINDING_TAGS[kind.severity],
+        f"{with_verb(kind.cases, noun, 'has', 'have')} {what}",
+        address={"finding": kind.name},
+        examples=[(case_id, f"{kind.name}: {message}") for case_id, message in kind.examples],
+    )
+
+
+def _level_points(report: ReportRecord, severity: str) -> Iterator[Point]:
+    for found in report.findings:
+        if found["severity"] == severity:
+            yield Point(_FINDING_TAGS[severity], f"run: {found['code']}: {found['message']}")
+    if severity != "notice":
+        kinds = (kind for kind in report.survey.kinds if kind.severity == severity)
+        yield from (_kind_point(kind, report.case_noun) for kind in kinds)
+
+
+def _set_value(entry: Mapping[str, Any], unit: str, noun: str) -> str:
+    interval = format_interval(entry["ci95"])
+    value = f"{format_estimate(entry['value'], entry['ci95'])} {unit}".rstrip()
+    return f"{value} ({f'{interval}, ' if interval else ''}{counted(entry['n'], noun)})"
+
+
+def _set_points(report: ReportRecord) -> Iterator[Point]:
+    """Yield each headline measure of the whole set; where the run has none, its groups' values."""
+    entries = list(overview.set_entries(report))
+    paths = list(dict.fromkeys(path for path, _, _ in entries))
+    declared = report.declarations
+    for path in [path for path in paths if declared[path].headline] or paths:
+        title, unit = measure_title(path, declared[path]), declared[path].unit
+        (_, whole), *groups = [(scope, entry) for own, scope, entry in entries if own == path]
+        values = [
+            f"{_set_value(entry, unit, report.case_noun)} for {scope}"
+            for scope, entry in groups
+            if entry["value"] is not None
+        ]
+        if whole["value"] is not None:
+            yield Point("set", f"{title} is {_set_value(whole, unit, report.case_noun)}")
+        elif values:
+            yield Point("set", f"{title} is {joined(values)}")
+        else:
+            yield Point("note", f"{title} has no value: {whole['reason']}")
+
+
+def _note_points(report: ReportRecord) -> Iterator[Point]:
+    noun = report.case_noun
+    if (shard := report.head.get("shard")) and shard["count"] > 1:
+        part = f"shard {shard['index']}/{shard['count']}"
+        yield Point("note", f"this is only {part} of its run; merge-reports judges the whole")
+    for gate in report.gates:
+        if gate["inapplicable"] and not gate["group"]:
+            others = counted(gate["inapplicable"], noun)
+            text = f"gate {gate['gate']} covers {counted(gate['n'], noun)}"
+            yield Point("note", f"{text}; its measure does not apply to {others}")
+    if skipped := report.head["skipped"]:
+        first = f"{skipped[0]['path']} ({skipped[0]['reason']})"
+        what = with_verb(len(skipped), "file", "was skipped:", "were skipped, such as")
+        yield Point("note", f"{what} {first}")
+    yield from _level_points(report, "notice")
+    if kinds := [kind for kind in report.survey.kinds if kind.severity == "notice"]:
+        named = [f"{finding_words(kind.code)} ({counted(kind.cases, noun)})" for kind in kinds]
+        if len(named) > _MOST_NOTICE_KINDS:
+            named[_MOST_NOTICE_KINDS:] = [counted(len(named) - _MOST_NOTICE_KINDS, "other")]
+        yield Point("note", f"notices, which change no status: {joined(named)}")
+
+
+def _reason(report: ReportRecord, gated: bool) -> str:
+    counts, noun = report.summary, report.case_noun
+    everyone = counted(counts["total"], noun)
+    if report.passed:
+        if gated:
+            return f"every gate holds, on {everyone}."
+        return f"{everyone} could be measured. No gate was set, so no value was judged."
+    causes = []
+    if counts["failed"]:
+        causes.append(
+            f"{counts['failed']:,} of {everyone} {'fails' if counts['failed'] == 1 else 'fail'}"
+        )
+    if failed := sum(not gate["passed"] for gate in report.gates):
+        causes.append(with_verb(failed, "gate", "fails", "fail"))
+    if any(found["severity"] == "failure" for found in report.findings):
+        causes.append("the run as a whole has a failure")
+    return f"{joined(causes)}."
+
+
+def run_verdict(report: ReportRecord) -> Verdict:
+    """Return passed or failed, with a point for each failed gate and each kind of finding."""
+    gated = bool(report.gates) or any(report.survey.judged)
+    points = [
+        *failed_gate_points(report.gates),
+        *_level_points(report, "failure"),
+        *_set_points(report),
+        *_level_points(report, "warning"),
+        *_note_points(report),
+    ]
+    return Verdict(report.passed, gated, _reason(report, gated), points)

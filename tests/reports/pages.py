@@ -1,0 +1,50 @@
+"""What the browser tests share: a metric with every playable view, and ways to ask what sounds."""
+
+import contextlib
+import functools
+import http.server
+import threading
+
+from music_eval import Field, Finding, Measure, Metric, Value, open_audio
+from music_eval.core.views import AlignedLine, Alignment, Switch, Take
+
+PARTS = Field("parts", files="mapping", reader=open_audio)
+SOUNDING = "[...document.querySelectorAll('audio')].filter((a) => !a.paused && !a.muted)"
+
+
+class Sung(Metric):
+    name, version, needs = "sung", "1", ("audio", PARTS)
+    measures = (Measure("errors", "words that differ", type=int, title="Errors"),)
+
+    def measure(self, case):
+        yield Value("errors", 3)
+        yield Finding("off_key", "warning", "a finding without a time")
+        takes = [Take("Mix", "audio"), Take("Late voice", "parts.voice", lag_seconds=0.5)]
+        yield Switch("Chorus", takes, 2, 5)
+        pairs = [("we", "we"), ("sail", "sale"), ("the", ""), ("sea", "sea"), ("", "<b>oh</b>")]
+        yield Alignment("Lyrics", [AlignedLine(pairs, 1, 1.5), AlignedLine([("la", "la")])])
+
+
+def sounding(page, after_seconds=0.0):
+    """Wait until one sound is heard past a position; return its address and position."""
+    found = f"(heard = {SOUNDING}).length === 1 && heard[0].currentTime > {after_seconds}"
+    handle = page.wait_for_function(f"{found} && [heard[0].src, heard[0].currentTime]")
+    return handle.json_value()
+
+
+def wait_for_silence(page):
+    page.wait_for_function(f"!{SOUNDING}.length")
+
+
+def listed(page):
+    return page.locator(".case > summary strong").all_text_contents()
+
+
+@contextlib.contextmanager
+def served(folder):
+    """Serve a folder as ``python -m http.server`` does, which is without Range requests."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
