@@ -34,6 +34,9 @@ from music_eval.core.manifest import make_case as make_case
 from music_eval.core.measure import Measure as Measure
 from music_eval.core.metric import Metric as Metric
 from music_eval.core.options import Option as Option
+from music_eval.core.set_metric import Features as Features
+from music_eval.core.set_metric import SetMetric as SetMetric
+from music_eval.core.set_metric import SetValue as SetValue
 from music_eval.core.views import AlignedLine as AlignedLine
 from music_eval.core.views import Alignment as Alignment
 from music_eval.core.views import Cell as Cell
@@ -77,6 +80,7 @@ from music_eval.reports.schema import report_schema as report_schema
 from music_eval.reports.shapes import CaseResult as CaseResult
 from music_eval.reports.shapes import GateOutcome as GateOutcome
 from music_eval.reports.shapes import MeasureSummary as MeasureSummary
+from music_eval.reports.shapes import SetSummary as SetSummary
 from music_eval.run.evaluation import evaluate as evaluate
 from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
@@ -97,11 +101,14 @@ from music_eval.workflows.compare.table import tabulate_runs as tabulate_runs
 from music_eval.workflows.distributions.comparing import (
     compare_distributions as compare_distributions,
 )
+from music_eval.workflows.distributions.embedding import Embedded as Embedded
 from music_eval.workflows.distributions.embedding import embed as embed
 from music_eval.workflows.doctor import Diagnosis as Diagnosis
 from music_eval.workflows.doctor import diagnose as diagnose
 from music_eval.workflows.manifest_builder import build_manifest as build_manifest
 from music_eval.workflows.metric_reference import describe_metrics as describe_metrics
+from music_eval.workflows.proposed_gates import ProposedGates as ProposedGates
+from music_eval.workflows.proposed_gates import init_gates as init_gates
 from music_eval.workflows.qa_runs.collecting import collect_qa_audio as collect_qa_audio
 from music_eval.workflows.qa_runs.endpoint import Endpoint as Endpoint
 from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel

@@ -29,6 +29,7 @@ DEFAULT_FIELD: dict[str, str | None] = {
     "clap_alignment": None,
     "muq_mulan_alignment": None,
     "musecp_preservation": None,
+    "distributions": None,
     "transcription": "notes",
     **{f"mir_{task}": "annotation" for task in MIR_TASKS},
     "chart_features": "chart",

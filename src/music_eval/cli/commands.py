@@ -9,6 +9,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "completion": "print a script that completes commands and flags in a shell",
         "list-metrics": "list the metrics, or describe their measures and options",
         "init-manifest": "write a manifest from folders and a table of prompts",
+        "init-gates": "write a project file of limits that accepted music passes",
     },
     "Evaluate": {
         "evaluate": "measure a manifest, audio or charts, and judge the gates",
