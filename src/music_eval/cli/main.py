@@ -16,6 +16,7 @@ from typing import NoReturn
 from music_eval.cli.argument_files import expand_files
 from music_eval.cli.ci_files import check_targets, write_error_junit
 from music_eval.cli.commands import COMMANDS, GROUPS, module_of
+from music_eval.cli.project_flags import add_project_flags, with_project_flags
 from music_eval.cli.terminal import ExitCode, note
 from music_eval.core.errors import (
     MusicEvalError,
@@ -59,10 +60,10 @@ def _overview() -> str:
         [
             *lines,
             "",
-            "example: music-eval evaluate outputs/ --gate 'integrity.longest_dropout_seconds<=0.5'",
+            "example: music-eval evaluate outputs/ --gate 'integrity.peak_dbfs<=-1'",
             "",
             "COMMAND --help explains one command, --version prints the version, and @FILE reads",
-            "arguments from a file.",
+            "arguments from a file. Flags that a team shares go in music-eval.toml.",
             "Exit 0: passed. 1: a case or gate failed. 2: bad usage or input.",
         ]
     )
@@ -78,11 +79,13 @@ def build_parser(command: str) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     module.configure(parser)
+    add_project_flags(parser)
     parser.set_defaults(run=module.run)
     return parser
 
 
-def _dispatch(arguments: Sequence[str]) -> int:
+def _dispatch(arguments: list[str]) -> int:
+    """Run a command. `arguments` gains the project file's flags, so that errors can obey them."""
     if not arguments:
         print(_overview(), file=sys.stderr)
         return ExitCode.BAD_INPUT
@@ -94,7 +97,9 @@ def _dispatch(arguments: Sequence[str]) -> int:
         hint = suggestion(command, COMMANDS) or "; see music-eval --help"
         raise UsageError(f"unknown command {quoted(command)}{hint}")
     namespace = argparse.Namespace(command_line=["music-eval", *arguments])
-    parsed = build_parser(command).parse_intermixed_args(rest, namespace)
+    parser = build_parser(command)
+    arguments[1:] = with_project_flags(command, parser, rest)
+    parsed = parser.parse_intermixed_args(arguments[1:], namespace)
     if getattr(parsed, "output", None) == "":
         raise UsageError("--output is empty, as an unset variable leaves it; name a place")
     check_targets(parsed)

@@ -1,0 +1,191 @@
+"""`init_gates`: limits that all of a team's accepted music passes, as a project file."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+
+import numpy as np
+
+from music_eval.core.errors import InputError, UsageError
+from music_eval.core.files import write_text
+from music_eval.core.gates import Gate, parse_gate
+from music_eval.core.measure import Measure
+from music_eval.core.project_file import VERSION
+from music_eval.core.text import StrPath, printable
+from music_eval.reports.loading import load_report
+from music_eval.reports.report import Report
+from music_eval.reports.sections import format_number, measure_title
+from music_eval.run.catalog import Catalog
+from music_eval.stats.bootstrap import FloatArray
+
+# New music of the same kind passes the most extreme accepted clip by about this share of that
+# clip's distance from the median.
+_SPREAD_SHARE = 0.5
+_ENOUGH_CASES = 20
+_MOST_HEADLINES = 3
+_COMMENT_WIDTH = 96
+
+
+@dataclass(frozen=True)
+class ProposedGates:
+    """What `init_gates` found.
+
+    Attributes
+    ----------
+    gates : as `evaluate` takes them
+    text : the project file that holds them, with a comment on each
+    warnings : why the limits may not hold for other music, and which measures got none
+    """
+
+    gates: list[str]
+    text: str
+    warnings: list[str]
+
+
+def _limit(values: FloatArray, measure: Measure, side: int) -> float:
+    """Return a round number beyond the largest value (side 1) or the smallest (side -1)."""
+    extreme = float(values.max() if side > 0 else values.min())
+    margin = max(measure.margin, _SPREAD_SHARE * abs(extreme - float(np.median(values))))
+    margin = margin or 0.1 * abs(extreme)
+    if measure.type is not float:
+        return float(side * math.floor(side * extreme + margin))
+    if not margin:
+        return extreme
+    step = Decimal(1).scaleb(math.floor(math.log10(margin / 2)))
+    steps = (Decimal(repr(extreme)) + side * Decimal(repr(margin))) / step
+    return float(steps.to_integral_value(ROUND_CEILING if side > 0 else ROUND_FLOOR) * step)
+
+
+def _gates_on(path: str, measure: Measure, values: FloatArray) -> list[Gate]:
+    if measure.type is bool:
+        return [Gate(path, "==", bool(values[0]))] if values.min() == values.max() else []
+    sides = {"lower": (1,), "higher": (-1,), "neither": (-1, 1)}[measure.direction]
+    return [Gate(path, "<=" if side > 0 else ">=", _limit(values, measure, side)) for side in sides]
+
+
+def _candidates(report: Report, catalog: Catalog) -> dict[str, Measure]:
+    """Return the measures that declare a margin; if there are none, headlines with a direction."""
+    measures = {}
+    for path in report.measured_paths:
+        name, _, own = path.partition(".")
+        metric = catalog.get(name)
+        # A report of an earlier release has the numbers, but not the margins.
+        current = metric.declaration(own) if metric else None
+        stored = report.declarations[path]
+        measures[path] = replace(stored, margin=current.margin) if current else stored
+    declared = {path: measure for path, measure in measures.items() if measure.margin}
+    directed = [path for path in report.headline_paths if measures[path].direction != "neither"]
+    return declared or {path: measures[path] for path in directed[:_MOST_HEADLINES]}
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    return [
+        f"{indent}# {line}" for line in textwrap.wrap(printable(text), _COMMENT_WIDTH - len(indent))
+    ]
+
+
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _option_lines(report: Report, catalog: Catalog, metrics: set[str]) -> Iterator[str]:
+    """Yield the options that were not at their defaults, since the limits hold only with them."""
+    for name in sorted(metrics):
+        metric = catalog.get(name)
+        for key, option in metric.declared_options().items() if metric else ():
+            value = report.head["metrics"][name]["options"].get(key, option.default)
+            moves_numbers = option.in_signature or (isinstance(value, str) and key != "device")
+            if value is not None and value != option.default and moves_numbers:
+                yield f"{_toml(f'{name}.{key}')} = {_toml(value)}"
+
+
+def _why_missing(report: Report, path: str) -> str:
+    rows = np.flatnonzero(report.columns.missing(path))
+    result = report.results[int(rows[0])]
+    reason = result["missing"].get(path) or next(iter(result["missing"].values()), "")
+    return f"{path} has no limit: {len(rows)} case(s) lack it, such as {result['id']} ({reason})"
+
+
+def init_gates(
+    report: StrPath | Report, *, output: StrPath | None = None, force: bool = False
+) -> ProposedGates:
+    """Propose limits that all the cases of a report pass, with a margin.
+
+    A limit lies beyond the most extreme case by the margin that its measure declares, or by half
+    of that case's distance from the median if that is more.
+
+    Parameters
+    ----------
+    report : of `evaluate` on music that you accept; or its report.json or folder
+    output : the project file to write, such as ``"music-eval.toml"``; by default none is
+    force : replace `output` if it exists
+
+    Returns
+    -------
+    `ProposedGates`, with the gates and the text of the project file.
+
+    Raises
+    ------
+    InputError : if the report is a shard, or has no measure that a limit can be proposed for
+    UsageError : if `output` exists and `force` is not set
+    """
+    accepted, catalog = load_report(report), Catalog()
+    place = None if isinstance(report, Report) else report
+    if accepted.head.get("shard", {"count": 1})["count"] > 1:
+        raise InputError("is one shard of a run; join the shards with merge-reports first", place)
+    if output is not None and os.path.lexists(output) and not force:
+        raise UsageError(f"{output} exists; pass --force to replace it, or another --output")
+    gates: list[Gate] = []
+    lines, warnings = [], []
+    for path, measure in _candidates(accepted, catalog).items():
+        values = accepted.columns.values(path)
+        if accepted.columns.missing(path).any():
+            warnings.append(_why_missing(accepted, path))
+        elif own := _gates_on(path, measure, values := values[~np.isnan(values)]):
+            ends = dict.fromkeys(map(format_number, (values.min(), values.max())))
+            seen = f"{' to '.join(ends)} {measure.unit}".rstrip()
+            title = measure_title(path, measure)
+            lines += _comment(f"{title}: {measure.meaning}. Accepted: {seen}.", "    ")
+            lines += [f"    {_toml(str(gate))}," for gate in own]
+            gates += [parse_gate(str(gate)) for gate in own]
+    if not gates:
+        why = warnings[0] if warnings else "none of its measures says which way is better"
+        raise InputError(f"no limit can be proposed; {why}", place)
+    count = len(set(accepted.columns.sources))
+    if count < _ENOUGH_CASES:
+        warnings.append(
+            f"the limits rest on {count} source(s); with fewer than {_ENOUGH_CASES}, good music "
+            "will often fail them"
+        )
+    about = (
+        f"Limits that {len(accepted.columns)} accepted case(s) pass with a margin, "
+        "proposed by music-eval init-gates. Edit them freely."
+    )
+    notes = [line for text in warnings for line in _comment(f"Note: {text}.")]
+    lines = [
+        *_comment(about),
+        *notes,
+        f"version = {VERSION}",
+        "",
+        "[evaluate]",
+        "gate = [",
+        *lines,
+        "]",
+    ]
+    if options := list(_option_lines(accepted, catalog, {gate.metric for gate in gates})):
+        lines += [
+            "",
+            "# The accepted music was measured with these options.",
+            "[evaluate.set]",
+            *options,
+        ]
+    proposed = ProposedGates(list(map(str, gates)), "\n".join(lines) + "\n", warnings)
+    if output is not None:
+        write_text(output, proposed.text)
+    return proposed

@@ -1,0 +1,151 @@
+import json
+import warnings
+
+import numpy as np
+import pytest
+
+from music_eval import InputError, MusicEvalWarning, UsageError, evaluate, init_gates, load_report
+from music_eval.cli.commands import COMMANDS
+from music_eval.cli.main import build_parser, main
+from music_eval.cli.project_flags import with_project_flags
+from music_eval.formats.wav import write_wave
+from tests.run.test_gates import Given, run
+from tests.signals import RATE, melody, tone
+
+PROJECT = """
+[evaluate]
+metrics = ["integrity"]
+gate = ["integrity.peak_dbfs<=-40"]
+set = { "integrity.silence_dbfs" = -61 }
+output = "out"
+jobs = 1
+no_cache = true
+"""
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)
+    (tmp_path / "clips").mkdir()
+    write_wave(tmp_path / "clips/a.wav", tone(0.5), RATE)
+
+
+def checks(report):
+    return [gate["gate"] for gate in report.gates], report.head["metrics"]
+
+
+@pytest.mark.parametrize("name", ["music-eval.toml", "pyproject.toml"])
+def test_the_command_line_and_python_check_the_same(name, tmp_path, capsys):
+    table = "[tool.music-eval.evaluate]" if name == "pyproject.toml" else "[evaluate]"
+    (tmp_path / name).write_text(PROJECT.replace("[evaluate]", table))
+    assert main(["evaluate", "clips"]) == 1
+    assert f"read {name}" in capsys.readouterr().err
+    stored = load_report("out")
+    assert stored.head["metrics"]["integrity"]["options"]["silence_dbfs"] == -61
+    assert checks(evaluate("clips", config=True)) == checks(stored)
+    assert evaluate("clips").passed
+    assert main(["evaluate", "clips", "--no-config", "--dry-run"]) == 0
+
+
+def test_a_flag_overrides_its_key_but_gates_add_up(tmp_path):
+    (tmp_path / "music-eval.toml").write_text(PROJECT)
+    own = ["--output", "other", "--gate", "integrity.channels>=1", "--silence-dbfs", "-55"]
+    assert main(["evaluate", "clips", *own]) == 1
+    gates, metrics = checks(load_report("other"))
+    assert gates == ["integrity.peak_dbfs<=-40", "integrity.channels>=1"]
+    assert metrics["integrity"]["options"]["silence_dbfs"] == -55
+    keywords = {"gates": own[3], "options": {"*.silence_dbfs": -55}, "output": None}
+    assert checks(evaluate("clips", config="music-eval.toml", **keywords)) == (gates, metrics)
+    assert not (tmp_path / "out").exists()
+
+
+def test_paths_are_relative_to_the_file(tmp_path):
+    (tmp_path / "ci").mkdir()
+    (tmp_path / "ci/own.toml").write_text(PROJECT + 'reference = "../clips"\njunit = "j.xml"')
+    assert main(["evaluate", "clips", "--config", "ci/own.toml"]) == 1
+    assert load_report("ci/out").results[0]["reference"] == "clips/a.wav"
+    assert evaluate("clips", config="ci/own.toml").results[0]["reference"] == "clips/a.wav"
+    assert main(["evaluate", "absent", "--config", "ci/own.toml"]) == 2
+    assert "no such file" in (tmp_path / "ci/j.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            '[evaluate]\ngates = ["a.b<1"]',
+            'line 2: [evaluate] gates is no flag of evaluate; did you mean "gate"',
+        ),
+        ('[evalute]\ngate = ["a.b<1"]', "evalute"),
+        ('gate = ["a.b<1"]', 'line 1: "gate" must stand in a command\'s table'),
+        ('[evaluate]\n\njobs = "many"', "line 3: [evaluate] jobs"),
+        ('[evaluate]\nfail-on-warning = "no"', "line 2: [evaluate] fail-on-warning"),
+        ("[evaluate]\ngate = [a.b<1]", "line 2: is not valid TOML"),
+        ("version = 2\n[evaluate]", "line 1"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(text, message, tmp_path, capsys):
+    (tmp_path / "music-eval.toml").write_text(text)
+    assert main(["evaluate", "clips"]) == 2
+    assert message in capsys.readouterr().err
+    with pytest.raises(InputError) as raised:
+        evaluate("clips", config=True)
+    assert message in str(raised.value)
+
+
+def test_a_pyproject_of_other_tools_is_left_alone_and_one_that_is_hidden_is_named(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[project\ndependencies = ["music-eval"]')
+    assert main(["evaluate", "clips", "--dry-run"]) == 0
+    (tmp_path / "pyproject.toml").write_text("[tool.music-eval.evaluate]\njobs = 1")
+    (tmp_path / "music-eval.toml").write_text(PROJECT)
+    with pytest.warns(MusicEvalWarning, match="is not read"):
+        main(["evaluate", "clips", "--dry-run"])
+
+
+def test_lists_tables_and_switches_of_other_commands(tmp_path):
+    (tmp_path / "music-eval.toml").write_text(
+        '[init-suite]\nseeds = [3, 4]\n[init-manifest]\nsystem = { Old = "a" }\nforce = false'
+    )
+
+    def parsed(command, *arguments):
+        parser = build_parser(command)
+        return parser.parse_intermixed_args(with_project_flags(command, parser, arguments))
+
+    assert parsed("init-suite", "suite.jsonl").seeds == [3, 4]
+    assert parsed("init-suite", "suite.jsonl", "--seeds", "5").seeds == [5]
+    assert parsed("init-manifest").system == ["Old=a"]
+    assert all("--config" in build_parser(command).format_help() for command in COMMANDS)
+
+
+def test_proposed_gates_pass_the_accepted_music_and_catch_a_fault(tmp_path, capsys):
+    (tmp_path / "clips/a.wav").unlink()
+    for seed in range(3):
+        write_wave(tmp_path / f"clips/{seed}.wav", melody(4, seed=seed), RATE)
+    evaluate("clips", options={"integrity.silence_dbfs": -61}, output="accepted")
+    assert main(["init-gates", "accepted"]) == 0
+    assert "fewer than 20" in capsys.readouterr().err
+    again = evaluate("clips", config=True)
+    assert again.passed
+    assert again.head["metrics"] == load_report("accepted").head["metrics"]
+    holed = melody(4, seed=0)
+    holed[round(2.1 * RATE) : round(2.6 * RATE)] = 0
+    assert not evaluate((holed, RATE), config=True).passed
+    assert main(["init-gates", "accepted"]) == 2
+    with pytest.raises(UsageError, match="exists"):
+        init_gates("accepted", output="music-eval.toml")
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_limit_lies_beyond_every_value_at_any_scale(seed):
+    generator = np.random.default_rng(seed)
+    values = 10.0 ** generator.integers(-9, 9) * (generator.normal(size=9) + seed)
+    (gate,) = init_gates(run([{"x": x} for x in values])).gates
+    gap = np.median(values) - values.min()
+    limit = json.loads(gate.removeprefix(f"{Given.name}.x>="))
+    assert values.min() - 0.75 * gap <= limit <= values.min() - 0.4999 * gap
+
+
+def test_a_measure_that_some_accepted_case_lacks_gets_no_limit():
+    with pytest.raises(InputError, match=r"1 case\(s\) lack it, such as 1 \(planted\)"):
+        init_gates(run([{"x": 1}, {"x": None}]))
