@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,16 +13,21 @@ import numpy as np
 
 from music_eval.core.case import Case
 from music_eval.core.declarations import Declarations, fields_of
-from music_eval.core.errors import MusicEvalError
+from music_eval.core.errors import MusicEvalError, Unmeasurable
 from music_eval.core.evidence import flatten
 from music_eval.core.manifest import checked_case, with_declarations
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
+from music_eval.core.set_metric import SetMetric
 from music_eval.core.watching import remedy, watched
 from music_eval.reports.checks import report_checks
+from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
+from music_eval.reports.set_features import SetFeatures
 from music_eval.run.catalog import Catalog, as_metric
 from music_eval.run.evaluation import evaluate
+from music_eval.run.set_collection import split_outcome
+from music_eval.run.set_summaries import SetSummaries
 
 __all__ = ["assert_gates", "check_metric"]
 
@@ -31,12 +37,24 @@ _RATE_HZ = 32_000
 def assert_gates(source: Any, *gates: str, **arguments: Any) -> Report:
     """Evaluate `source`, and raise `AssertionError` naming every failed case and gate.
 
-    `source` and `arguments` are those of `music_eval.evaluate`.
+    Parameters
+    ----------
+    source : whatever `music_eval.evaluate` takes
+    gates : such as ``"integrity.peak_dbfs<=-1"``
+    arguments : further keywords of `music_eval.evaluate`, such as ``config=True``
+
+    Returns
+    -------
+    The `Report`, if it passed.
+
+    Raises
+    ------
+    AssertionError : if a case or a gate failed
 
     Examples
     --------
     >>> tone = 0.1 * np.sin(np.arange(48_000) / 10)
-    >>> report = assert_gates((tone, 48_000), "integrity.longest_dropout_seconds<=0.5")
+    >>> report = assert_gates((tone, 48_000), "integrity.peak_dbfs<=-1")
     """
     __tracebackhide__ = True
     report = evaluate(source, gates=gates, **arguments)
@@ -81,7 +99,30 @@ def _names_a_file(case: Case, value: Any) -> bool:
     return isinstance(value, str | os.PathLike) and os.path.isfile(case.folder / value)
 
 
+def _set_faults(metric: SetMetric, cases: list[Case]) -> Iterator[str]:
+    """Reduce a set twice, with itself as its reference."""
+    yield from (f'"{m.path}" has no meaning' for m in metric.measures if not m.meaning)
+    outcomes = (run_metric(metric.extractor(), watched(case)) for case in cases)
+    found = [rows for outcome in outcomes if (rows := split_outcome("", outcome)[0]) is not None]
+    if not found:
+        return
+    count = max(len(found), metric.minimum_cases)
+    columns = Columns(count, {})
+    columns.ids = columns.sources = list(map(str, range(count)))
+    own = SetFeatures({row: found[row % len(found)] for row in range(count)}, metric=metric)
+    with contextlib.suppress(Unmeasurable):  # features of unequal width; reducing says so too
+        whole = own.of_rows(range(count), columns)
+        own.reference = {0: whole} if metric.needs_reference_set else {}
+    first, second = (SetSummaries({metric.name: own}, columns) for _ in range(2))
+    if first.of_rows(range(count)) != second.of_rows(range(count)):
+        yield "a second reduce() gave other values; seed it and keep no state"
+    yield from (f"in reduce(): {f.message}" for f in first.findings if f.severity == "failure")
+
+
 def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
+    if isinstance(metric, SetMetric):
+        yield from _set_faults(metric, cases)
+        metric = metric.extractor()
     if not metric.version:
         yield "it has no version, so its results cannot be cached or told from older ones"
     yield from (f'"{m.path}" has no meaning' for m in metric.measures if not m.meaning)
@@ -120,6 +161,10 @@ def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, Any]] = ()) ->
     ----------
     metric : a class, an object, or the name of an installed one
     cases : what to try it on; needed unless audio and a prompt are all that it needs
+
+    Raises
+    ------
+    AssertionError : if the metric does not conform
     """
     __tracebackhide__ = True
     try:

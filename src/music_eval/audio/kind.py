@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from music_eval.audio import named_gates, report_keys
 from music_eval.audio.dropout import Dropout
 from music_eval.core import rules
-from music_eval.core.errors import UsageError
+from music_eval.core.errors import InputError, UsageError
 from music_eval.core.fields import Field
 from music_eval.core.gates import Gate
 from music_eval.core.kind import FoundFile, Kind, References, case_ids
 from music_eval.formats.audio import Audio, decoder_identity, decoder_needed, open_audio
 from music_eval.formats.folders import is_audio_file, pair_by_name
+from music_eval.formats.tensors import clips_of, is_array, samples_and_rate
 
 
 def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[str, Any]]:
@@ -31,11 +31,14 @@ def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[s
             yield {"id": name, "audio": folder / name, "reference": Path(references.given, name)}
 
 
-def _is_samples(item: object) -> bool:
-    is_pair = (
-        isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], int | float | np.number)
-    )
-    return is_pair or isinstance(item, Audio)
+def _clips(data: object) -> Sequence[Any] | None:
+    """Return the clips in audio that was given from Python; None if it is something else."""
+    if isinstance(data, Audio):
+        return [data]
+    if is_array(data):
+        raise UsageError("samples need their rate: pass (samples, rate)")
+    parts = samples_and_rate(data)
+    return None if parts is None else clips_of(*parts)
 
 
 class AudioCases(Kind):
@@ -71,9 +74,24 @@ class AudioCases(Kind):
             yield {"id": case_id, "audio": file.path, "reference": references and references.given}
 
     def records_of(self, data: Any, reference: Any) -> Sequence[Mapping[str, Any]] | None:
-        if isinstance(data, np.ndarray):
-            raise UsageError("samples need their rate: pass (samples, rate)")
-        return [{"audio": data, "reference": reference}] if _is_samples(data) else None
+        if (clips := _clips(data)) is None:
+            return None
+        references = _clips(reference) or [reference]
+        if len(references) not in (1, len(clips)):
+            raise UsageError(
+                f"{len(clips)} clip(s) have {len(references)} references; give one each, or one "
+                "for all"
+            )
+        pairs = zip(clips, itertools.cycle(references))
+        return [{"audio": clip, "reference": own} for clip, own in pairs]
+
+    def plain_data(self, field: Field, value: Any) -> Any:
+        parts = samples_and_rate(value) if field.reader is open_audio else None
+        if parts is None:
+            return value
+        if len(clips := clips_of(*parts)) > 1:
+            raise InputError(f"is a batch of {len(clips)} clips; make a case for each")
+        return clips[0]
 
     def gates(self, expectations: Mapping[str, Any]) -> list[Gate]:
         return named_gates.named_gates(expectations)

@@ -22,13 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", metavar="NAME=FOLDER", help="folders of audio, or manifests"
     )
     parser.add_argument(
-        "--encoder", default="clap", help="clap (default), muq, audiobox or a plugin's"
+        "--encoder",
+        default="clap",
+        help="clap (default), muq, audiobox, fadtk-vggish and its like, or a plugin's",
     )
     parser.add_argument(
         "--pooling",
         choices=("mean", "window"),
-        default="mean",
-        help="one vector a clip (default), or one per 10 s",
+        help="one vector a clip, or one a window (default: the encoder's own)",
     )
     parser.add_argument(
         "--output", default="embeddings.jsonl", metavar="FILE", help="default: %(default)s"
@@ -47,7 +48,9 @@ def run(args: argparse.Namespace) -> ExitCode:
     if output.resolve() in (Path(path).resolve() for path in systems.values()):
         raise UsageError(f"--output {output} would replace an input; choose another")
     execution = run_options.execution_options(args, output.parent)
-    options = {"pooling": args.pooling, **run_options.metric_options(args)}
+    options = run_options.metric_options(args)
+    if args.pooling:
+        options.setdefault("pooling", args.pooling)
     embedded = embed(systems, args.encoder, options=options, output=output, **execution)
     failures = embedded.failures
     done = len(embedded.report.results) - len(failures)

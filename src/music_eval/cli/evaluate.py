@@ -4,6 +4,7 @@ examples:
   music-eval evaluate outputs/
   music-eval evaluate served/ --reference offline/ --gate 'pairwise.reference_nrmse<=0.01'
   music-eval evaluate manifest.jsonl --metrics integrity,clap_alignment --output report
+  music-eval evaluate outputs/ --metrics distributions --reference-set real/
 """
 
 from __future__ import annotations
@@ -37,6 +38,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="references, paired by relative name; an unmatched file fails",
     )
     parser.add_argument(
+        "--reference-set",
+        metavar="PATH",
+        help="the audio, embeddings or statistics that set metrics, such as FAD, compare with",
+    )
+    parser.add_argument(
         "--metrics",
         action="append",
         metavar="A,B",
@@ -68,6 +74,7 @@ def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.case import input_paths
     from music_eval.core.errors import InputErrors
     from music_eval.core.files import make_folder
+    from music_eval.core.set_metric import SetMetric
     from music_eval.run.dry_run import foreseeable_faults
     from music_eval.run.evaluation import plan_evaluation, run_plan
     from music_eval.run.execution import Execution
@@ -81,6 +88,7 @@ def run(args: argparse.Namespace) -> ExitCode:
     plan = plan_evaluation(
         args.inputs,
         reference=args.reference,
+        reference_set=args.reference_set,
         metrics=args.metrics
         and (args.metrics[0] if len(args.metrics) == 1 else listed_names(args.metrics)),
         options={**aliases, **run_options.metric_options(args)},
@@ -90,7 +98,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         ignore=args.ignore,
         output=args.output,
     )
-    check_targets(args, input_paths([task.case for task in plan.tasks]))
+    references = [case for own in plan.reference_sets.values() for case in own.cases]
+    check_targets(args, input_paths([*(task.case for task in plan.tasks), *references]))
     if args.dry_run:
         if faults := list(foreseeable_faults(plan)):
             raise InputErrors(faults)
@@ -98,6 +107,10 @@ def run(args: argparse.Namespace) -> ExitCode:
         say(f"ready: {len(plan.tasks)} case(s) with {', '.join(names)}; nothing was measured")
         return ExitCode.PASSED
     make_folder(args.output)
-    if args.shard and any(gate.function for gate in plan.gates):
-        note("music-eval: the mean(…) gates are judged by merge-reports, not by a shard")
+    if args.shard and any(
+        g.function or isinstance(plan.metrics[g.metric], SetMetric)
+        for g in plan.gates
+        if g.metric in plan.metrics
+    ):
+        note("music-eval: the gates of the whole run are judged by merge-reports, not by a shard")
     return delivery.deliver(run_plan(plan, execution), args)

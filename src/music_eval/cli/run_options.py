@@ -20,7 +20,11 @@ def add_option_flags(parser: argparse.ArgumentParser) -> None:
         metavar="METRIC.OPTION=VALUE",
         help="set an option; list-metrics --verbose shows them",
     )
-    group.add_argument("--device", help="where learned models run: auto, cpu, cuda, cuda:N or mps")
+    group.add_argument(
+        "--device",
+        help="where learned models run: auto, cpu, mps, cuda (every GPU) or a list such as "
+        "cuda:0,cuda:2",
+    )
     group.add_argument("--calibration", metavar="FILE", help="a file from calibrate-charts")
 
 
@@ -47,7 +51,8 @@ def add_gate_flags(parser: argparse.ArgumentParser, *, by_label: bool = True) ->
         action="append",
         default=[],
         metavar="GATE",
-        help="'PATH>=X' for each case, or 'mean(PATH)>=X' for the run; repeatable",
+        help="'PATH>=X' for each case or for a set measure; 'mean(PATH)>=X', or median, min, max "
+        "or p95, for the run; repeatable",
     )
     if by_label:
         group.add_argument(
@@ -55,7 +60,7 @@ def add_gate_flags(parser: argparse.ArgumentParser, *, by_label: bool = True) ->
             action="append",
             default=[],
             metavar="LABEL",
-            help="also hold each value of this label to the mean(…) gates",
+            help="also hold each value of this label to the gates of the run",
         )
 
 

@@ -59,6 +59,7 @@ class Case:
     folder : what relative paths start from
     manifest, line : where the case was written, if in a file
     declared : those of its fields that plugins declare
+    spellings : label → folded value → as it was written, where that differs
     """
 
     id: str
@@ -69,6 +70,7 @@ class Case:
     manifest: str | None = None
     line: int | None = None
     declared: tuple[Field, ...] = ()
+    spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # Key → what was computed, and the trail that computing it left.
     _memory: dict[Hashable, tuple[Any, list[Any]]] = field(
         default_factory=dict, init=False, repr=False
@@ -151,7 +153,7 @@ class Case:
 
     def with_fields(self, **changes: Any) -> Case:
         """Return a copy, with an empty memory, in which these fields are replaced."""
-        place = self.folder, self.manifest, self.line, self.declared
+        place = self.folder, self.manifest, self.line, self.declared, self.spellings
         return Case(self.id, {**self.fields, **changes}, self.labels, self.expectations, *place)
 
     @overload

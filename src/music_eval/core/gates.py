@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
 
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.json_input import is_number
 from music_eval.core.measure import TYPE_NAMES, Measure
+from music_eval.core.rules import folded
 
 UNLABELLED = "(none)"
+SYSTEM = "system"  # the label whose values no gate pools in silence
+# "p95" stands for every percentile.
+RUN_FUNCTIONS = ("mean", "median", "min", "max", "p95")
+_PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]+)?)")
 
 _COMPARE: dict[str, Callable[[Any, Any], bool]] = {
     ">=": operator.ge,
@@ -32,11 +37,18 @@ _BREACH = {
 }
 _BOUNDS = {"min": ">=", "max": "<=", "equals": "=="}
 _EXPRESSION = re.compile(
-    r"(?:(?P<function>\w+)\s*\(\s*(?P<inner>[^()]+?)\s*\)|(?P<path>[^()<>=!]+?))"
+    r"(?:(?P<function>[\w.]+)\s*\(\s*(?P<inner>[^()]+?)\s*\)|(?P<path>[^()<>=!]+?))"
     r"\s*(?P<operator>>=|<=|==|!=|>|<|=)\s*(?P<limit>[^<>=].*)"
 )
 
 Limit = float | bool | str
+
+
+class LabelValue(TypedDict):
+    """The cases to which a gate's outcome is confined."""
+
+    label: str
+    value: str
 
 
 def _shown(value: object, digits: int = 6) -> str:
@@ -69,6 +81,16 @@ class Gate:
     def measure(self) -> str:
         """The path within the metric."""
         return self.path.partition(".")[2]
+
+    @property
+    def is_wildcard(self) -> bool:
+        """Whether it stands for every instance of an open path, as ``*.sdr_db`` does."""
+        return "*" in self.path
+
+    def instances(self, paths: Iterable[str]) -> list[Gate]:
+        """Return this gate on each of the full paths that it names, whatever their letter case."""
+        pattern = re.compile("[^.{}]*".join(map(re.escape, folded(self.path).split("*"))))
+        return [replace(self, path=p) for p in sorted(paths) if pattern.fullmatch(folded(p))]
 
     def passes(self, value: Any) -> bool:
         """Return whether `value` satisfies the gate. None and the wrong type never do."""
@@ -113,7 +135,7 @@ def _parse_limit(text: str) -> Limit:
     return number if is_number(number) else text
 
 
-def parse_gate(text: str, functions: Collection[str] = ("mean",)) -> Gate:
+def parse_gate(text: str, functions: Collection[str] = RUN_FUNCTIONS) -> Gate:
     """Return the gate written as ``PATH>=X`` or ``FUNCTION(PATH)>=X``."""
     match = _EXPRESSION.fullmatch(text.strip())
     if not match:
@@ -122,7 +144,7 @@ def parse_gate(text: str, functions: Collection[str] = ("mean",)) -> Gate:
             "in quotes so that the shell leaves < and > alone"
         )
     function = match["function"]
-    if function and function not in functions:
+    if function and ("p95" if _PERCENTILE.fullmatch(function) else function) not in functions:
         raise UsageError(f"gate {quoted(text)}: {function}() is not one of {', '.join(functions)}")
     comparison = "==" if match["operator"] == "=" else match["operator"]
     limit = _parse_limit(match["limit"].strip())
@@ -162,3 +184,27 @@ def with_unlabelled(groups: Mapping[str, list[int]], count: int) -> dict[str, li
     if unlabelled := [row for row in range(count) if row not in labelled]:
         complete[UNLABELLED] = sorted(complete.get(UNLABELLED, []) + unlabelled)
     return complete
+
+
+def systems_of(groups: Mapping[str, Mapping[str, list[int]]], count: int) -> dict[str, list[int]]:
+    """Return the rows of each system, if the cases' labels name more than one."""
+    systems = with_unlabelled(groups.get(SYSTEM, {}), count)
+    return systems if len(systems) > 1 else {}
+
+
+def gate_scopes(
+    groups: Mapping[str, Mapping[str, list[int]]], gate_by: Sequence[str], count: int
+) -> Iterator[tuple[LabelValue | None, list[int]]]:
+    """Yield the rows on which a run gate must hold: all, each label value's and each system's.
+
+    `groups` maps label → value → rows. With several systems, each label value is split by them too.
+    """
+    yield None, list(range(count))
+    systems = systems_of(groups, count)
+    for label in dict.fromkeys([*gate_by, SYSTEM] if systems else gate_by):
+        for value, rows in with_unlabelled(groups.get(label, {}), count).items():
+            if rows:
+                yield {"label": label, "value": value}, rows
+            for system, own in systems.items() if label != SYSTEM else ():
+                if both := sorted(set(rows).intersection(own)):
+                    yield {"label": f"{SYSTEM}, {label}", "value": f"{system}, {value}"}, both

@@ -105,6 +105,10 @@ class Kind:
         """Return the fields of each case in a Python object; None if it is not of this kind."""
         return None
 
+    def plain_data(self, field: Field, value: Any) -> Any:
+        """Return data given from Python in place of any field's file, as it is hashed and read."""
+        return value
+
     def hint(self, fields: Mapping[str, Any]) -> str:
         """Return the end of the message for a case with these fields that no metric applies to."""
         return ""

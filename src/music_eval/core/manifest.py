@@ -13,6 +13,7 @@ from music_eval.core.declarations import Declarations, builtin_fields, builtin_k
 from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
 from music_eval.core.fields import Field
 from music_eval.core.json_input import iter_records
+from music_eval.core.rules import label_spellings
 from music_eval.core.text import StrPath
 
 # Returns the faults in a case's expectations. Which ones exist depends on the metrics installed.
@@ -68,6 +69,7 @@ def _build(
     line: int | None = None,
 ) -> tuple[Case, list[InputError]]:
     parsed, faults = _parse_fields(record, known, allow_data=manifest is None)
+    spellings = label_spellings(record["labels"]) if "labels" in parsed else {}
     case = Case(
         id=parsed.pop("id", ""),
         labels=parsed.pop("labels", {}),
@@ -76,6 +78,7 @@ def _build(
         folder=folder,
         manifest=manifest,
         line=line,
+        spellings=spellings,
     )
     case = with_declarations(case, known)
     if case.id:

@@ -78,6 +78,16 @@ def labels(value: object) -> dict[str, tuple[str, ...]]:
     return result
 
 
+def label_spellings(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """Return, for labels that were checked, dimension → folded value → its other spelling."""
+    spellings: dict[str, dict[str, str]] = {}
+    for dimension, values in given.items():
+        for value in values if isinstance(values, list | tuple) else [values]:
+            if folded(value) != value.strip():
+                spellings.setdefault(folded(dimension), {}).setdefault(folded(value), value.strip())
+    return spellings
+
+
 def integer(value: object) -> int:
     # pandas writes 3456.0 where a column has gaps. Past 2**53 it has lost digits.
     if isinstance(value, float) and value.is_integer() and abs(value) <= _LARGEST_EXACT_FLOAT:

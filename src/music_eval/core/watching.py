@@ -22,6 +22,7 @@ EVERYTHING = "(everything)"
 _ATTRIBUTE_READS = {
     "id": "id",
     "labels": "labels",
+    "spellings": EVERYTHING,
     "folder": FOLDER,
     "manifest": EVERYTHING,
     "line": EVERYTHING,

@@ -1,7 +1,9 @@
-"""Embeddings: our JSON Lines, folders of .npy files as fadtk writes them, and its statistics."""
+"""Embeddings: our JSON Lines, folders of .npy files, and other tools' statistics."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 from music_eval.core import limits, rules
 from music_eval.core.errors import InputError, InputErrors, located, quoted
 from music_eval.core.json_input import check_version, iter_records, refuse_unknown_keys
+from music_eval.core.set_metric import Features
 from music_eval.core.text import StrPath
 from music_eval.formats.arrays import open_array, read_arrays
 from music_eval.formats.folders import list_files, without_suffix
@@ -20,6 +23,8 @@ SCHEMA_VERSION = 1
 _REQUIRED = ("id", "system", "embedding_model", "checkpoint")
 _KEYS = (*_REQUIRED, "embedding", "labels", "source", "provenance", "schema_version")
 _LARGEST_VALUE = 1e15
+# The names of a mean and its covariance: in fadtk, in stable-audio-metrics and in FID's tools.
+_STATISTICS = (("mu", "cov"), ("mu_ref", "sigma_ref"), ("mu", "sigma"))
 
 
 @dataclass(frozen=True)
@@ -31,20 +36,23 @@ class EncoderName:
     signature: str | None = None
 
 
-@dataclass
-class Corpus:
-    """One system's vectors, or only their mean and covariance."""
+def model_name(encoder: str) -> str:
+    """Return the name that an encoder's embeddings and statistics have in fadtk's files."""
+    return encoder.removeprefix("fadtk-")
 
-    encoder: EncoderName
-    vectors: NDArray[np.float64]
-    ids: list[str] = field(default_factory=list)
-    sources: list[str] = field(default_factory=list)
+
+@dataclass(eq=False)
+class Corpus(Features):
+    """One system's vectors, or only their mean and covariance, and what made them."""
+
+    encoder: EncoderName = EncoderName()
     labels: list[dict[str, tuple[str, ...]]] = field(default_factory=list)
-    statistics: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
 
-    def take(self, rows: list[int]) -> Corpus:
-        columns: Any = ([own[row] for row in rows] for own in (self.ids, self.sources, self.labels))
-        return Corpus(self.encoder, self.vectors[rows], *columns)
+
+def case_count(corpus: Corpus) -> int:
+    """Return the number of clips. The rows of one clip are numbered ``#0``, ``#1``, …."""
+    clips = {re.sub(r"#\d+$", "", name) for name in corpus.ids}
+    return len(clips) if len(clips) > 1 else len(set(corpus.sources))
 
 
 def checked_vectors(given: Any) -> NDArray[np.float64]:
@@ -104,7 +112,7 @@ def read_embeddings(path: StrPath) -> dict[str, Corpus]:
             errors.append(InputError(error.cause, path, line))
             continue
         seen.add(texts["id"])
-        corpus = corpora.setdefault(texts["system"], Corpus(encoder, vector))
+        corpus = corpora.setdefault(texts["system"], Corpus(vector, encoder=encoder))
         corpus.ids.append(texts["id"])
         corpus.sources.append(texts["source"])
         corpus.labels.append(labels)
@@ -128,69 +136,124 @@ def corpus_of(arrays: dict[str, Any], encoder: EncoderName, *, one_source_each: 
         for row in range(len(array))
     ]
     sources = [name for name, array in arrays.items() for _ in array] if one_source_each else ids
-    return Corpus(encoder, np.concatenate(list(arrays.values())), ids, sources, [{}] * len(ids))
+    vectors = np.concatenate(list(arrays.values()))
+    return Corpus(vectors, ids, sources, encoder=encoder, labels=[{}] * len(ids))
 
 
-def _only(names: list[str], model: str | None, path: Path) -> str:
-    if model in names or (model is None and len(names) == 1):
-        return model or names[0]
+def _only(names: Iterable[str], model: str | None, path: Path) -> str:
+    """Return the model to read. An empty name, which says nothing, will do for any."""
+    listed = sorted(set(names))
+    if model and model_name(model) in listed:
+        return model_name(model)
+    if listed == [""] or (model is None and len(listed) == 1):
+        return listed[0]
+    held = ", ".join(filter(None, listed))
+    if model is None:
+        raise InputError(f"holds the embeddings of {held}; choose one with --model", path)
     raise InputError(
-        f"holds embeddings of {', '.join(names) or 'no model'}; choose one with --model", path
-    )
-
-
-def _from_statistics(path: Path, model: str | None) -> Corpus:
-    arrays = read_arrays(path)
-    name = _only(
-        sorted(
-            key.removesuffix("mu").rstrip(".")
-            for key in arrays
-            if key == "mu" or key.endswith(".mu")
-        ),
-        model,
+        f"mixed encoders: this was made by fadtk's {held}, not by {quoted(model)}; use an "
+        "encoder that it has, such as fadtk-vggish for vggish, or give audio in its place",
         path,
     )
-    mean, covariance = (
-        arrays.get(f"{name}.{part}".lstrip("."), np.zeros(0)) for part in ("mu", "cov")
-    )
-    numeric = {mean.dtype.kind, covariance.dtype.kind} <= set("fiu")
+
+
+def _statistics(mean: NDArray[Any], covariance: NDArray[Any], name: str, path: Path) -> Corpus:
     if not (
-        numeric
+        {mean.dtype.kind, covariance.dtype.kind} <= set("fiu")
         and mean.ndim == 1
+        and 0 < len(mean) <= limits.EMBEDDING_DIMENSIONS
         and covariance.shape == mean.shape * 2
-        and np.isfinite(covariance + mean).all()
+        and max(np.abs(covariance).max(), np.abs(mean).max(), 0.0) < _LARGEST_VALUE
+        and np.isfinite(mean).all()
     ):
-        raise InputError(f"needs a finite {name}.mu and a matching {name}.cov", path)
+        raise InputError(
+            f"needs a finite mean of shape (d,) and a covariance of shape (d, d), found "
+            f"{mean.shape} and {covariance.shape}",
+            path,
+        )
     return Corpus(
-        EncoderName(name or None),
         np.zeros((0, len(mean))),
         statistics=(mean.astype(float), covariance.astype(float)),
+        encoder=EncoderName(name or None),
     )
+
+
+def _from_archive(path: Path, model: str | None) -> Corpus:
+    arrays = read_arrays(path)
+    pairs = {}
+    for key, mean in arrays.items():
+        name, dot, last = key.rpartition(".")
+        for other in (name + dot + second for first, second in _STATISTICS if first == last):
+            if other in arrays:
+                # stable-audio-metrics names its encoder only in the file's name.
+                by_file = "openl3" if "openl3" in path.name.lower() else ""
+                pairs[name or by_file] = mean, arrays[other]
+    if not pairs:
+        raise InputError(
+            f"holds {', '.join(map(quoted, list(arrays)[:6])) or 'nothing'}, and no statistics; "
+            "expected MODEL.mu with MODEL.cov, or mu_ref with sigma_ref",
+            path,
+        )
+    name = _only(pairs, model, path)
+    return _statistics(*pairs[name], name, path)
+
+
+def _array_files(folder: Path) -> dict[str, Path]:
+    names = list_files(folder, lambda file: file.suffix.lower() == ".npy")
+    stems = [without_suffix(name) for name in names]
+    keys = stems if len(set(stems)) == len(stems) else names
+    return {key: folder / name for key, name in zip(keys, names, strict=True)}
+
+
+def _model_folders(path: Path) -> dict[str, Path]:
+    """Return the folders in which fadtk keeps each model's embeddings, else its statistics."""
+    parents = [path / "stats", path / "embeddings"]
+    if path.resolve().name in ("stats", "embeddings") and not any(path.glob("*.[nN][pP][yY]")):
+        parents.append(path)
+    return {
+        folder.name: folder
+        for parent in parents
+        if parent.is_dir()
+        for folder in sorted(parent.iterdir())
+        if folder.is_dir() and not folder.name.startswith(".")
+    }
+
+
+def _from_folder(path: Path, model: str | None) -> Corpus:
+    if folders := _model_folders(path):
+        path = folders[_only(folders, model, path)]
+    is_fadtk = bool(folders) or path.resolve().parent.name in ("embeddings", "stats")
+    name = path.resolve().name if is_fadtk else ""
+    if not (files := _array_files(path)):
+        raise InputError("holds no .npy files; music-eval embed turns audio into embeddings", path)
+    lowered = {key.lower(): file for key, file in files.items()}
+    for keys in (keys for keys in _STATISTICS if set(keys) <= lowered.keys()):
+        if len(files) > len(keys):
+            raise InputError(
+                f"holds {keys[0]}.npy and {keys[1]}.npy beside embeddings; "
+                f"move those two to a folder of their own",
+                path,
+            )
+        return _statistics(open_array(lowered[keys[0]]), open_array(lowered[keys[1]]), name, path)
+    arrays = {key: _vectors_in(file) for key, file in files.items()}
+    with located(path):
+        return corpus_of(arrays, EncoderName(name or None), one_source_each=True)
+
+
+def _vectors_in(file: Path) -> NDArray[np.float64]:
+    with located(file):
+        return checked_vectors(open_array(file))
+
+
+def is_array_input(path: StrPath) -> bool:
+    """Return whether `read_corpus`, rather than `read_embeddings`, is the reader for a path."""
+    return Path(path).is_dir() or Path(path).suffix.lower() in (".npy", ".npz")
 
 
 def read_corpus(path: Path, model: str | None = None) -> Corpus:
-    """Return the corpus in a folder of .npy files, in one such file, or in .npz statistics."""
+    """Return the corpus in a folder of .npy files, in one such file, or in stored statistics."""
+    if path.is_dir():
+        return _from_folder(path, model)
     if path.suffix.lower() == ".npz":
-        return _from_statistics(path, model)
-    if (path / "embeddings").is_dir():
-        path = (
-            path
-            / "embeddings"
-            / _only(
-                sorted(p.name for p in (path / "embeddings").iterdir() if p.is_dir()), model, path
-            )
-        )
-    is_folder = path.is_dir()
-    files = (
-        {without_suffix(n): path / n for n in list_files(path, lambda f: f.suffix == ".npy")}
-        if is_folder
-        else {path.stem: path}
-    )
-    if not files:
-        raise InputError("holds no .npy files; music-eval embed turns audio into embeddings", path)
-    arrays = {}
-    for name, file in files.items():
-        with located(file):
-            arrays[name] = checked_vectors(open_array(file))
-    named = path.name if path.resolve().parent.name == "embeddings" and is_folder else None
-    return corpus_of(arrays, EncoderName(named), one_source_each=is_folder)
+        return _from_archive(path, model)
+    return corpus_of({path.stem: _vectors_in(path)}, EncoderName(), one_source_each=False)

@@ -119,6 +119,14 @@ class Columns:
             return own | (self._lost[measure.path] & np.isnan(self.values(path)))
         return own
 
+    def instances(self, path: str) -> list[str]:
+        """Return the run's measures that fill in the same open path as this one, if it has one."""
+        declared = self._declared.get(path)
+        own = open_declaration(path, self._open)
+        if own is None or (declared and declared.meaning != own.meaning):
+            return []
+        return sorted(p for p in self._values if open_declaration(p, self._open) is own)
+
     def counts(self, path: str) -> FloatArray | None:
         """Return a ratio's numerators and denominators, of shape (2, cases), if any."""
         return self._counts.get(path)

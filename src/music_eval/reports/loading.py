@@ -65,6 +65,7 @@ def _checked(data: Any, file: Path) -> Report:
     for key in ("findings", "skipped"):  # release 1.0.0 wrote neither
         data.setdefault(key, [])
     report = Report(cast(ReportHead, data), results)
+    report.folder = file.absolute().parent
     if report.summary["total"] != len(report.columns):
         raise ValueError(f"it counts {report.summary['total']} cases and holds {len(results)}")
     if len(results) and (absent := sorted(_RESULT_KEYS - results[0].keys())):

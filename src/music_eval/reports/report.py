@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from music_eval.core.files import MOST_INDENTED_ITEMS, json_text
+from music_eval.core.errors import InputError
+from music_eval.core.files import MOST_INDENTED_ITEMS, atomic_open, json_text
 from music_eval.core.text import StrPath
-from music_eval.reports import overview
+from music_eval.reports import overview, set_features
 from music_eval.reports.document import write_report_files
 from music_eval.reports.html import notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.report_html import report_html
 from music_eval.reports.report_markdown import report_markdown
+from music_eval.reports.scalars import flat_numbers
 from music_eval.reports.sections import Section
+from music_eval.reports.set_features import SetFeatures
+from music_eval.reports.shapes import SetSummary
 from music_eval.reports.spool import Spool, compact_json
 
 _MOST_CASES_DRAWN_INLINE = 3
@@ -22,6 +27,48 @@ _MOST_CASES_DRAWN_INLINE = 3
 
 class Report(ReportRecord):
     """The evidence of one run. It shows itself in a notebook and gives DataFrame-ready `rows`."""
+
+    # Where a loaded report came from, and so where its set features are.
+    folder: Path | None = None
+    _sets: Mapping[str, SetFeatures] | None = None
+
+    @property
+    def set_measures(self) -> dict[str, SetSummary]:
+        """Each measure of the whole set, such as FAD, with its interval and n, by path."""
+        return dict(self.head.get("set_measures", {}))
+
+    def keep_set_features(self, sets: Mapping[str, SetFeatures]) -> None:
+        """Keep the rows behind the set measures, to be written beside the report."""
+        if sets:
+            self._sets = sets
+            arrays = set_features.as_arrays(sets)
+            self.head["set_features_sha256"] = set_features.content_sha256(arrays)
+
+    def set_features(self) -> Mapping[str, SetFeatures]:
+        """Return the rows behind the set measures, or raise `InputError` if their file is gone."""
+        if self._sets is None and "set_features_sha256" in self.head:
+            path = Path(self.folder or "", set_features.FILE_NAME)
+            self._sets = set_features.read_set_features(path, self.head["set_features_sha256"])
+        return self._sets or {}
+
+    def scalars(self, *, prefix: str = "", by: str | None = None) -> dict[str, float]:
+        """Return the run's numbers as one flat dict, for TensorBoard, W&B or MLflow.
+
+        Parameters
+        ----------
+        prefix : put before every key, such as ``"eval/"``
+        by : a label whose values each get their numbers too, under ``PATH/VALUE``
+
+        Returns
+        -------
+        Each measure's mean and each set measure's value by path, and the counts of cases as
+        ``summary.total``, ``summary.failed`` and so on. A measure with no value is left out.
+
+        Raises
+        ------
+        UsageError : if no case has the label `by`
+        """
+        return {prefix + key: value for key, value in flat_numbers(self.head, by).items()}
 
     def __repr__(self) -> str:
         return f"<Report: {overview.summary_line(self)}>"
@@ -48,6 +95,20 @@ class Report(ReportRecord):
 
         With `embed_audio`, short excerpts around findings go into the page itself.
         """
+        sets: Mapping[str, SetFeatures] = {}
+        with contextlib.suppress(InputError):  # a report that was loaded without them stays so
+            sets = self.set_features()
+        path = Path(output, set_features.FILE_NAME)
+        if not sets:
+            written = self._write_texts(output, embed_audio)
+            path.unlink(missing_ok=True)
+            return written
+        with atomic_open(path, binary=True) as file:
+            set_features.write_set_features(file, sets)
+            file.flush()
+            return self._write_texts(output, embed_audio)
+
+    def _write_texts(self, output: StrPath, embed_audio: bool) -> list[Path]:
         return write_report_files(
             output,
             self._json_pieces(),

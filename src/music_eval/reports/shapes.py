@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Literal, TypedDict
 
+from music_eval.core.gates import LabelValue as LabelValue
 from music_eval.core.outcome import FindingData
 
 Status = Literal["pass", "warning", "fail"]
@@ -69,6 +70,19 @@ class MeasureSummary(_MeasureSummary, total=False):
     counts: list[float]
 
 
+class _SetSummary(TypedDict):
+    value: float | None
+    ci95: list[float] | None
+    n: int  # cases in the set
+    missing: int  # cases that belong in it, and could not be measured
+
+
+class SetSummary(_SetSummary, total=False):
+    """One measure of a whole set of cases, such as FAD."""
+
+    reason: str  # why it has no value
+
+
 class StatusCounts(TypedDict):
     """How many cases pass, warn and fail."""
 
@@ -79,16 +93,15 @@ class StatusCounts(TypedDict):
     pass_rate: float
 
 
-class GroupSummary(StatusCounts):
-    """The cases with one label value. Kinds of case add ``mean_…`` keys."""
-
+class _GroupSummary(StatusCounts):
     finding_counts: dict[str, int]  # by ``source:code``
     measures: dict[str, MeasureSummary]
 
 
-class LabelValue(TypedDict):
-    label: str
-    value: str
+class GroupSummary(_GroupSummary, total=False):
+    """The cases with one label value. Kinds of case add ``mean_…`` keys."""
+
+    set_measures: dict[str, SetSummary]  # only if a set metric ran
 
 
 class GateVerdict(TypedDict):
@@ -102,7 +115,7 @@ class GateVerdict(TypedDict):
 
 
 class _GateOutcome(GateVerdict):
-    scope: str  # "cases", "warnings", or the function, such as "mean"
+    scope: str  # "cases", "set", "warnings", or the function, such as "mean"
     n: int
     inapplicable: int
 
@@ -114,15 +127,19 @@ class GateOutcome(_GateOutcome, total=False):
     missing: int
 
 
-class MetricEntry(TypedDict):
-    """One entry of a report's ``metrics``."""
-
+class _MetricEntry(TypedDict):
     signature: str
     version: str | None
     options: dict[str, Any]
     provenance: dict[str, Any]
     open_ended: bool
     measures: dict[str, dict[str, Any]]  # path → `Measure.to_data`
+
+
+class MetricEntry(_MetricEntry, total=False):
+    """One entry of a report's ``metrics``."""
+
+    of_set: bool  # its measures stand in ``set_measures``
 
 
 class _RunFacts(TypedDict):
@@ -138,6 +155,8 @@ class RunFacts(_RunFacts, total=False):
     """A report's ``run``: the only part that differs between equal runs."""
 
     outcomes: dict[str, int]  # how many were ``cached`` and ``measured``
+    input_folders: list[str]  # what the relative paths of the cases started from
+    playable_fields: list[str]  # the fields whose files a page can play
 
 
 class _ShardFacts(TypedDict):
@@ -153,6 +172,8 @@ class ShardFacts(_ShardFacts, total=False):
     """A shard's place in its run."""
 
     run_id: str | None
+    warn: list[str]  # these two are for the findings of set metrics, which the merge makes
+    ignore: list[str]
 
 
 class SkippedFile(TypedDict):
@@ -178,4 +199,7 @@ class ReportHead(_ReportHead, total=False):
     """All of report.json but its ``results``. A workflow adds its own with `Report.add_part`."""
 
     shard: ShardFacts
+    set_measures: dict[str, SetSummary]  # by full path; only if a set metric ran
+    set_features_sha256: str  # of the content of report.sets.npz
+    label_spellings: dict[str, dict[str, str]]  # label → folded value → as the user wrote it
     kept_apart_by: str  # the label whose values no summary pools

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from music_eval.core.case import Case
 from music_eval.core.gates import Gate
 from music_eval.core.kind import Skipped
 from music_eval.core.measure import Measure, open_declaration
 from music_eval.core.metric import Metric
+from music_eval.core.outcome import finding_data
+from music_eval.core.set_metric import SetMetric
 from music_eval.core.version import VERSION
 from music_eval.reports.columns import Columns
 from music_eval.reports.schema import SCHEMA_VERSION
 from music_eval.reports.shapes import MetricEntry, ReportHead, RunFacts, SkippedFile
 from music_eval.run.run_gates import judge_run
+from music_eval.run.set_summaries import SetSummaries
 from music_eval.run.summaries import count_statuses, summarise_groups, summarise_measures
 
 
-def describe_metric(metric: Metric) -> MetricEntry:
-    """Return a metric's entry in ``metrics``."""
-    return {
+def describe_metric(metric: Metric, reference_sha256: str | None = None) -> MetricEntry:
+    """Return a metric's entry in ``metrics``, given the hash of its reference set, if any."""
+    entry: MetricEntry = {
         "signature": metric.signature,
         "version": metric.version,
         "options": metric.option_values,
@@ -30,6 +34,13 @@ def describe_metric(metric: Metric) -> MetricEntry:
         "open_ended": metric.open_ended,
         "measures": {measure.path: measure.to_data() for measure in metric.measures},
     }
+    if isinstance(metric, SetMetric):
+        entry["of_set"] = True
+    if reference_sha256:
+        settings, _, version = metric.signature.rpartition("|")
+        entry["signature"] = f"{settings}|reference_set:{reference_sha256[:16]}|{version}"
+        entry["provenance"]["reference_set_sha256"] = reference_sha256
+    return entry
 
 
 def describe_run(started: float, command: Sequence[str] | None) -> RunFacts:
@@ -70,27 +81,45 @@ def _with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> Met
 def report_head(
     run: RunFacts,
     metrics: Mapping[str, MetricEntry],
-    columns: Columns,
+    sets: SetSummaries,
     gates: Sequence[Gate],
     gate_by: Sequence[str],
 ) -> ReportHead:
     """Return everything in a report but its ``results``."""
+    columns = sets.columns
     described = {
         name: _with_found_measures(name, entry, columns) for name, entry in metrics.items()
     }
     paths = [f"{name}.{path}" for name, entry in described.items() for path in entry["measures"]]
     everyone = range(len(columns))
-    return {
+    head: ReportHead = {
         "schema_version": SCHEMA_VERSION,
         "run": run,
         "summary": count_statuses(columns, everyone),
-        "gates": list(judge_run(gates, gate_by, columns)),
+        "gates": list(judge_run(gates, gate_by, sets)),
         "findings": [],
         "skipped": [],
         "metrics": described,
         "measures": summarise_measures(columns, everyone, paths),
         "groups": summarise_groups(columns, paths),
     }
+    if sets.sets:
+        head["set_measures"] = sets.of_rows(everyone)
+        for label, groups in head["groups"].items():
+            for value, group in groups.items():
+                group["set_measures"] = sets.of_rows(columns.groups[label][value])
+        head["findings"] += map(finding_data, sets.findings)
+    return head
+
+
+def label_spellings(cases: Iterable[Case]) -> dict[str, dict[str, str]]:
+    """Return label → folded value → the first other spelling that a case gives it."""
+    found: dict[str, dict[str, str]] = {}
+    for case in cases:
+        for label, spellings in case.spellings.items():
+            for value, written in spellings.items():
+                found.setdefault(label, {}).setdefault(value, written)
+    return found
 
 
 def describe_skipped(skipped: Sequence[Skipped]) -> list[SkippedFile]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +21,7 @@ from music_eval.core.registry import (
     installed_entries,
     metric_registry,
 )
+from music_eval.core.set_metric import SetMetric
 
 EVERY_METRIC = "*"
 
@@ -55,7 +57,10 @@ def as_metric(plugin: Any) -> Metric:
         raise UsageError(
             f"plugin {quoted(name)} must subclass music_eval.Metric and define measure(case)"
         )
-    if faults := declaration_faults(metric):
+    faults = declaration_faults(metric)
+    if isinstance(metric, SetMetric) and not faults:
+        faults = metric.set_faults()
+    if faults:
         raise UsageError(f"metric {quoted(name)} is not well declared: {'; '.join(faults)}")
     return metric
 
@@ -143,13 +148,22 @@ class Catalog:
         names = [name] if name in self else [*BUILTIN_METRICS, *self.given]
         return suggestion(path, (f"{n}.{m.path}" for n in names for m in self[n].measures))
 
+    def is_set_gate(self, gate: Gate) -> bool:
+        """Return whether a gate is on a measure of a whole set."""
+        return isinstance(self.get(gate.metric), SetMetric)
+
     def check_gate(self, gate: Gate) -> None:
         """Raise `UsageError` unless the gate names a measure that it can test."""
         metric = self.get(gate.metric)
+        if gate.function and self.is_set_gate(gate):
+            plain = replace(gate, function=None)
+            raise UsageError(f"{gate.path} is one number for the whole set; write {plain}")
         if metric and (measure := metric.declaration(gate.measure)):
             gate.check_against(measure)
         elif metric and gate.measure in metric.measures_by_path:
-            raise UsageError(f"gate on one instance of {gate.path}: put a name in place of {{…}}")
+            raise UsageError(
+                f"{gate.path} has an open part: put a name, or * for every one, in place of {{…}}"
+            )
         elif not (metric and metric.open_ended and gate.measure):
             hint = self._suggest_path(gate.path) or "; list-metrics --verbose shows every path"
             raise UsageError(f"unknown measure {quoted(gate.path)}{hint}")
@@ -188,6 +202,8 @@ class Catalog:
                 elif value is not None:
                     for gate in gates_from_bounds(key, value):
                         self.check_gate(gate)
+                        if self.is_set_gate(gate):
+                            raise UsageError(f"{key} describes a whole set; gate it with --gate")
             except UsageError as error:
                 faults.append(str(error))
         return list(dict.fromkeys(faults))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,13 +13,21 @@ from typing import Any
 from music_eval.core.errors import MusicEvalWarning
 from music_eval.core.files import make_folder
 from music_eval.core.gates import parse_gate
+from music_eval.core.metric import Metric
 from music_eval.core.outcome import finding_data
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath, listed_names
 from music_eval.core.watching import remedy
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
-from music_eval.run.assembly import describe_metric, describe_run, describe_skipped, report_head
+from music_eval.run.assembly import (
+    describe_metric,
+    describe_run,
+    describe_skipped,
+    label_spellings,
+    report_head,
+)
 from music_eval.run.catalog import Catalog
 from music_eval.run.execution import Execution
 from music_eval.run.judging import judge
@@ -26,6 +35,9 @@ from music_eval.run.levels import Levels
 from music_eval.run.measuring import Measured, Stream
 from music_eval.run.plan import Plan, Task, make_plan
 from music_eval.run.progress import with_progress
+from music_eval.run.reference_sets import reference_sets
+from music_eval.run.set_collection import SetCollector, per_case_metrics
+from music_eval.run.set_summaries import SetSummaries
 from music_eval.run.shards import describe_shard
 from music_eval.run.sources import gather_cases
 
@@ -46,6 +58,7 @@ def plan_evaluation(
     source: Any,
     *,
     reference: Any = None,
+    reference_set: Any = None,
     metrics: str | Iterable[Any] | None = None,
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
@@ -62,18 +75,25 @@ def plan_evaluation(
     levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
     found = gather_cases(source, reference, catalog, output)
     plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
-    findings = [*found.findings, *plan.findings]
+    sets = reference_sets(reference_set, plan.metrics, catalog, output)
+    findings = [
+        *found.findings,
+        *plan.findings,
+        *(f for own in sets.values() for f in own.findings),
+    ]
     for finding in findings:
         if levels.applied(finding_data(finding))["severity"] != "notice":
-            warnings.warn(finding.message, MusicEvalWarning, stacklevel=3)
-    return replace(plan, levels=levels, findings=findings, skipped=found.skipped)
+            warnings.warn(finding.message, MusicEvalWarning, stacklevel=4)
+    return replace(
+        plan, levels=levels, findings=findings, skipped=found.skipped, reference_sets=sets
+    )
 
 
-def _cache_warnings(plan: Plan, measured: Measured) -> Iterator[str]:
+def _cache_warnings(metrics: Mapping[str, Metric], measured: Measured) -> Iterator[str]:
     if measured.cache_trouble:
         yield measured.cache_trouble
     for name, outcome in measured.outcomes.items():
-        for read in outcome.undeclared_reads if plan.metrics[name].version else ():
+        for read in outcome.undeclared_reads if metrics[name].version else ():
             yield f'metric "{name}" is not cached: it {remedy(read)}'
 
 
@@ -81,12 +101,13 @@ def _measured(
     plan: Plan, tasks: Sequence[Task], execution: Execution, output: StrPath | None
 ) -> Stream:
     """Yield each task's evidence, with a progress bar and each warning about the cache once."""
+    metrics = per_case_metrics(plan.metrics)
     cache = execution.open_cache(output)
     warned = set()
     try:
-        with contextlib.closing(execution.measure(tasks, plan.metrics, cache)) as stream:
+        with contextlib.closing(execution.measure(tasks, metrics, cache)) as stream:
             for position, measured in with_progress(stream, len(tasks), show=execution.progress):
-                for message in _cache_warnings(plan, measured) if cache else ():
+                for message in _cache_warnings(metrics, measured) if cache else ():
                     if message not in warned:
                         warnings.warn(message, MusicEvalWarning, stacklevel=4)
                         warned.add(message)
@@ -101,12 +122,20 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
     started = time.time()
     index, count = execution.shard or (1, 1)
     tasks = plan.tasks[index - 1 :: count]
-    described = {name: describe_metric(metric) for name, metric in plan.metrics.items()}
+    hashes = {name: reference.sha256 for name, reference in plan.reference_sets.items()}
+    described = {name: describe_metric(m, hashes.get(name)) for name, m in plan.metrics.items()}
     results, views = Spool(len(tasks)), Spool(len(tasks))
     columns = Columns(len(tasks), described)
+    collector = SetCollector(plan, index, count)
+    work = [*tasks, *collector.reference_tasks]
     reused = 0
-    with contextlib.closing(_measured(plan, tasks, execution, output)) as stream:
+    with contextlib.closing(_measured(plan, work, execution, output)) as stream:
         for position, measured in stream:
+            reused += measured.reused
+            if position >= len(tasks):
+                collector.take_reference(position - len(tasks), measured)
+                continue
+            collector.take_case(position, tasks[position], measured)
             result = judge(tasks[position], measured, plan)
             results[position] = result
             columns.add(position, result)
@@ -115,24 +144,36 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
                 for name, outcome in measured.outcomes.items()
                 for view in outcome.views
             ]
-            reused += measured.reused
+    deferred = f"this is shard {index}/{count}; merge-reports computes it" if count > 1 else None
+    sets = SetSummaries(collector.sets, columns, deferred)
     run = describe_run(started, execution.command)
+    run["input_folders"] = list(map(os.path.abspath, dict.fromkeys(t.case.folder for t in tasks)))
+    fields = dict.fromkeys(field for task in tasks for field in task.case.files().values())
+    run["playable_fields"] = [field.name for field in fields if field.playable]
     run["outcomes"] = {
         "cached": reused,
-        "measured": sum(len(task.metrics) for task in tasks) - reused,
+        "measured": sum(len(task.metrics) for task in work) - reused,
     }
-    head = report_head(run, described, columns, () if execution.shard else plan.gates, plan.gate_by)
-    head["findings"] = [plan.levels.applied(finding_data(found)) for found in plan.findings]
+    head = report_head(run, described, sets, () if execution.shard else plan.gates, plan.gate_by)
+    run["seconds"] = round(time.time() - started, 3)
+    findings = [*map(finding_data, plan.findings), *head["findings"]]
+    head["findings"] = [plan.levels.applied(found) for found in findings]
     head["skipped"] = describe_skipped(plan.skipped)
+    if spellings := label_spellings(task.case for task in plan.tasks):
+        head["label_spellings"] = spellings
     if execution.shard:
         head["shard"] = describe_shard(plan, index, count, execution.run_id)
-    return Report(head, results, views=views, cases=[task.case for task in tasks], columns=columns)
+    report = Report(head, results, views=views, cases=[t.case for t in tasks], columns=columns)
+    report.keep_set_features(collector.sets)
+    return report
 
 
+@takes_project_file("evaluate")
 def evaluate(
     source: Any,
     *,
     reference: Any = None,
+    reference_set: Any = None,
     metrics: str | Iterable[Any] | None = None,
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
@@ -149,18 +190,23 @@ def evaluate(
     run_id: str | None = None,
     progress: bool = False,
     command: Sequence[str] | None = None,
+    config: StrPath | bool | None = None,
 ) -> Report:
     """Run metrics on cases, judge their gates and return the report.
 
     Parameters
     ----------
-    source : a manifest; files or folders; ``(samples, rate)``; or cases, as `Case` objects or as
-        dicts with a manifest line's fields
-    reference : a folder paired by relative name, one file, or ``(samples, rate)``
+    source : a manifest; files or folders; cases, as `Case` objects or as dicts with a manifest
+        line's fields; or audio, as ``(samples, rate)`` or ``{"array": …, "sampling_rate": …}``.
+        Samples are an array or a torch tensor: mono, channels first or last, or a batch of
+        shape (clips, channels, frames).
+    reference : a folder paired by relative name, one file, or audio: a clip, or a batch
+    reference_set : what set metrics compare with: anything that `source` may be, or stored
+        embeddings or statistics
     metrics : names, or `Metric` objects; by default those that apply and need no weights
     options : ``{"metric.option": value}``; ``*.option`` sets it on every metric that has it
     gates : such as ``"integrity.peak_dbfs<=-1"`` or ``"mean(transcription.standard.f1)>=0.8"``
-    gate_by : labels for whose every value the ``mean(…)`` gates must hold too
+    gate_by : labels for whose every value the run gates and set gates must hold too
     warn, ignore : codes of notices to raise to warnings, and of warnings to lower to notices
     fail_on_warning : fail the run on a warning about a case or about the whole run
     output : a folder for report.json, report.md and report.html; by default nothing is written
@@ -172,6 +218,8 @@ def evaluate(
     run_id : any text, such as a commit; only shards with the same one merge
     progress : show a bar on stderr during long runs
     command : the command line, for the report's ``run``
+    config : a project file whose ``[evaluate]`` table fills the other keywords; True finds it in
+        the working folder. A keyword overrides its key, but gates add up.
 
     Returns
     -------
@@ -192,6 +240,7 @@ def evaluate(
     plan = plan_evaluation(
         source,
         reference=reference,
+        reference_set=reference_set,
         metrics=metrics,
         options=options,
         gates=gates,

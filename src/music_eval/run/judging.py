@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from music_eval.core.evidence import Finding, Severity, flatten
 from music_eval.core.gates import Gate
 from music_eval.core.measure import open_declaration
 from music_eval.core.outcome import FindingData, finding_data, unreadable
+from music_eval.core.set_metric import SetMetric
 from music_eval.reports.shapes import CaseGateOutcome, CaseResult, CheckedGate, Status
 from music_eval.run.measuring import Measured
 from music_eval.run.plan import Plan, Task
@@ -81,38 +82,53 @@ class _Verdict:
                 _finding(name, "not_measured", "failure", why) for name, why in self.stopped.items()
             ]
 
-    def _note_absence(self, gate: Gate) -> None:
-        """Count a gated measure as missing if its metric stopped short of it."""
+    def _why_absent(self, gate: Gate) -> str | None:
+        """Return why a gated measure is missing; it is if its metric stopped short of it."""
         own = open_declaration(gate.measure, self.metrics[gate.metric].measures)
         why = self.stopped.get(gate.metric) or (
             own and self.missing.get(f"{gate.metric}.{own.path}")
         )
         if why:
-            self.missing.setdefault(gate.path, why)
+            path = f"{gate.metric}.{own.path}" if own and gate.is_wildcard else gate.path
+            return self.missing.setdefault(path, why)
+        return self.missing.get(gate.path)
+
+    def _instances(self, gate: Gate, values: Mapping[str, Any]) -> list[Gate]:
+        """Return the gate on each instance of an open path that it names in this case."""
+        metric = self.metrics[gate.metric]
+        own = metric.declaration(gate.measure)
+        if not (own.is_open if own else gate.is_wildcard):
+            return [gate]
+        paths = {f"{gate.metric}.{path}" for path in values}.union(self.missing)
+        found = [g for g in gate.instances(paths) if metric.declaration(g.measure) is own]
+        cut_short = gate.is_wildcard and self._why_absent(gate)
+        return [*found, gate] if cut_short or not found else found
 
     def check(self, gate: Gate, *, required: bool) -> CheckedGate | None:
         """Judge one gate. One that is not `required` passes over a measure that does not apply."""
         values = flatten(self.nested.get(gate.metric, {}))
-        value = values.get(gate.measure)
-        if value is None:
-            self._note_absence(gate)
+        outcomes = {self._outcome(own, values, required) for own in self._instances(gate, values)}
         if gate.function:
             return None
-        outcome: CaseGateOutcome
-        if gate.measure not in values and gate.path not in self.missing and not required:
-            outcome = "inapplicable"
-        elif gate.passes(value):
-            outcome = "pass"
-        else:
-            outcome = "fail"
-            self._report_breach(gate, value)
-        return {"gate": str(gate), "outcome": outcome}
+        if "fail" in outcomes:
+            return {"gate": str(gate), "outcome": "fail"}
+        return {"gate": str(gate), "outcome": "pass" if "pass" in outcomes else "inapplicable"}
 
-    def _report_breach(self, gate: Gate, value: Any) -> None:
+    def _outcome(self, gate: Gate, values: Mapping[str, Any], required: bool) -> CaseGateOutcome:
+        value = values.get(gate.measure)
+        why = self._why_absent(gate) if value is None else None
+        if gate.function or (gate.measure not in values and not why and not required):
+            return "inapplicable"
+        if gate.passes(value):
+            return "pass"
+        self._report_breach(gate, value, why)
+        return "fail"
+
+    def _report_breach(self, gate: Gate, value: Any, why: str | None) -> None:
         if value is not None:
             code, message = gate.code, gate.breach(value)
         else:
-            reason = self.missing.get(gate.path, "the measure has no value for this case")
+            reason = why or "the measure has no value for this case"
             shared_code = None if gate.metric in self.stopped else gate.unmeasured_code
             if shared_code and any(found["code"] == shared_code for found in self.findings):
                 return
@@ -131,7 +147,11 @@ def judge(task: Task, measured: Measured, plan: Plan) -> CaseResult:
     case, names = task.case, (*task.metrics, *task.lacking)
     verdict = _Verdict(task, measured, plan)
     own_gates = [verdict.check(gate, required=True) for gate in task.gates]
-    run_gates = [verdict.check(gate, required=False) for gate in plan.gates if gate.metric in names]
+    run_gates = [
+        verdict.check(gate, required=False)
+        for gate in plan.gates
+        if gate.metric in names and not isinstance(plan.metrics[gate.metric], SetMetric)
+    ]
     verdict.findings += [_finding("core", "idle_expectation", "warning", why) for why in task.idle]
     order = {name: position for position, name in enumerate(("core", *names))}
     findings = sorted(map(plan.levels.applied, verdict.findings), key=lambda f: order[f["source"]])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from music_eval.core.case import Case
@@ -15,6 +15,7 @@ from music_eval.core.metric import Metric
 from music_eval.core.rules import folded
 from music_eval.run.catalog import Catalog
 from music_eval.run.levels import Levels
+from music_eval.run.reference_sets import ReferenceSet
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Plan:
     gates, findings : those about the whole run
     named : the metrics that were asked for by name
     skipped : the files in its folders that no case holds
+    reference_sets : by the set metric that compares with it
     """
 
     tasks: Sequence[Task]
@@ -52,6 +54,7 @@ class Plan:
     levels: Levels = field(default_factory=Levels)
     findings: Sequence[Finding] = ()
     skipped: Sequence[Skipped] = ()
+    reference_sets: Mapping[str, ReferenceSet] = field(default_factory=dict)
 
 
 def _is_subject(metric: Metric, case: Case) -> bool:
@@ -104,13 +107,13 @@ def _check_names(named: Sequence[str], catalog: Catalog) -> None:
             raise UsageError(f"metric {quoted(name)} is named twice")
 
 
-def _check_labels(gate_by: Sequence[str], gates: Sequence[Gate], cases: Sequence[Case]) -> None:
+def _check_labels(gate_by: Sequence[str], has_run_gate: bool, cases: Sequence[Case]) -> None:
     dimensions = {dimension for case in cases for dimension in case.labels}
     for label in gate_by:
         if label not in dimensions:
             hint = suggestion(label, dimensions)
             raise UsageError(f"cannot gate by {quoted(label)}: no case has that label{hint}")
-    if gate_by and not any(gate.function for gate in gates):
+    if gate_by and not has_run_gate:
         raise UsageError("gating by a label needs a run gate, such as --gate 'mean(PATH)>=X'")
 
 
@@ -132,7 +135,7 @@ def make_plan(
     for gate in gates:
         catalog.check_gate(gate)
     gate_by = list(dict.fromkeys(folded(label) for label in gate_by))
-    _check_labels(gate_by, gates, cases)
+    _check_labels(gate_by, any(g.function or catalog.is_set_gate(g) for g in gates), cases)
     errors = duplicate_ids(cases)
     errors += [
         case_error(case, fault)

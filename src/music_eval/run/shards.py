@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, UsageError
@@ -13,11 +14,15 @@ from music_eval.core.text import StrPath
 from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
-from music_eval.reports.shapes import ShardFacts
+from music_eval.reports.set_features import SetFeatures
+from music_eval.reports.shapes import MetricEntry, ShardFacts
 from music_eval.reports.spool import Spool
 from music_eval.run.assembly import describe_run, report_head
+from music_eval.run.catalog import Catalog
 from music_eval.run.inputs import data_sha256
+from music_eval.run.levels import Levels
 from music_eval.run.plan import Plan
+from music_eval.run.set_summaries import SetSummaries, installed_set_metric
 
 
 def describe_shard(plan: Plan, index: int, count: int, run_id: str | None) -> ShardFacts:
@@ -36,6 +41,8 @@ def describe_shard(plan: Plan, index: int, count: int, run_id: str | None) -> Sh
         "run_id": run_id,
         "gates": [{key: getattr(gate, key) for key in stored} for gate in plan.gates],
         "gate_by": list(plan.gate_by),
+        "warn": levels[0],
+        "ignore": levels[1],
     }
 
 
@@ -94,15 +101,47 @@ def _in_order(named: Sequence[tuple[str, Report]]) -> list[Report]:
     return [by_index[index][1] for index in sorted(by_index)]
 
 
+def _merged_sets(
+    parts: Sequence[Report], metrics: Mapping[str, MetricEntry], given: Iterable[Any]
+) -> dict[str, SetFeatures]:
+    merged: dict[str, SetFeatures] = {}
+    for offset, part in enumerate(parts):
+        for name, own in part.set_features().items():
+            whole = merged.setdefault(name, SetFeatures(metric=own.metric))
+            whole.cases.update({offset + r * len(parts): rows for r, rows in own.cases.items()})
+            whole.reference.update(own.reference)
+            whole.reference_faults.update(own.reference_faults)
+    catalog = Catalog(given=given)
+    for name, whole in merged.items():
+        whole.metric = whole.metric or installed_set_metric(name, metrics[name], catalog)
+    return merged
+
+
 def merge_reports(
     shards: Iterable[StrPath | Report],
     *,
     output: StrPath | None = None,
     command: Sequence[str] | None = None,
+    metrics: Iterable[Any] = (),
 ) -> Report:
     """Return the report that one unsharded run would give, with its run gates judged.
 
     Drawings are not stored in report.json, so the merged page has none.
+
+    Parameters
+    ----------
+    shards : every shard of one run, as reports, report.json files or their folders
+    output : a folder for the merged report; by default nothing is written
+    command : the command line, for the report's ``run``
+    metrics : the `SetMetric` objects of the run that are not installed as plugins
+
+    Returns
+    -------
+    The `Report` of the whole run.
+
+    Raises
+    ------
+    InputError : if a shard is absent, is there twice or belongs to another run
     """
     started = time.time()
     named = [
@@ -113,8 +152,8 @@ def merge_reports(
         raise UsageError("there are no reports to merge")
     parts = _in_order(named)
     shard = parts[0].head["shard"]
-    metrics = parts[0].head["metrics"]
-    results, columns = Spool(shard["total_cases"]), Columns(shard["total_cases"], metrics)
+    entries = parts[0].head["metrics"]
+    results, columns = Spool(shard["total_cases"]), Columns(shard["total_cases"], entries)
     for offset, part in enumerate(parts):
         for position, result in zip(
             range(offset, len(results), len(parts)), part.results, strict=True
@@ -122,11 +161,23 @@ def merge_reports(
             results[position] = result
             columns.add(position, result)
     gates = [Gate(**gate) for gate in shard["gates"]]
-    head = report_head(describe_run(started, command), metrics, columns, gates, shard["gate_by"])
-    for part in parts:  # each shard has seen the whole input, so most of these repeat
-        head["findings"] += [f for f in part.head["findings"] if f not in head["findings"]]
+    sets = SetSummaries(_merged_sets(parts, entries, metrics), columns)
+    head = report_head(describe_run(started, command), entries, sets, gates, shard["gate_by"])
+    levels = Levels(frozenset(shard.get("warn", ())), frozenset(shard.get("ignore", ())))
+    of_sets, head["findings"] = list(map(levels.applied, head["findings"])), []
+    # Each shard has seen the whole input, so most of these repeat.
+    for findings in (*(part.head["findings"] for part in parts), of_sets):
+        head["findings"] += [found for found in findings if found not in head["findings"]]
     head["skipped"] = list({s["path"]: s for p in parts for s in p.head["skipped"]}.values())
+    runs = [part.head["run"] for part in parts]
+    folders = (folder for run in runs for folder in run.get("input_folders", ()))
+    playable = (field for run in runs for field in run.get("playable_fields", ()))
+    head["run"]["input_folders"] = list(dict.fromkeys(folders))
+    head["run"]["playable_fields"] = list(dict.fromkeys(playable))
+    if "label_spellings" in parts[0].head:
+        head["label_spellings"] = parts[0].head["label_spellings"]
     report = Report(head, results, columns=columns)
+    report.keep_set_features(sets.sets)
     if any(part.warnings_fail for part in parts):
         report.fail_on_warning()
     if output is not None:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from music_eval.core.case import Case
-from music_eval.core.errors import UsageError
-from music_eval.core.manifest import checked_case, read_manifest, with_declarations
+from music_eval.core.declarations import Declarations
+from music_eval.core.errors import InputError, UsageError
+from music_eval.core.fields import Field
+from music_eval.core.manifest import case_error, checked_case, read_manifest, with_declarations
 from music_eval.core.text import StrPath
 from music_eval.run.catalog import Catalog
 from music_eval.run.discovery import Gathered, cases_at
@@ -26,6 +28,26 @@ def _data_records(item: Any, reference: Any, catalog: Catalog) -> list[dict[str,
         if (records := kind.records_of(item, reference)) is not None:
             return [{"id": kind.name, **record} for record in records]
     return None
+
+
+def _with_plain_data(case: Case, known: Declarations) -> Case:
+    """Let each kind convert what stands in for files, such as tensors."""
+
+    def plain(field: Field, value: Any) -> Any:
+        for kind in () if isinstance(value, str | os.PathLike) else known.kinds:
+            try:
+                value = kind.plain_data(field, value)
+            except InputError as error:
+                raise case_error(case, f'"{field}": {error.cause}') from None
+        return value
+
+    changes: dict[str, Any] = {}
+    for name in dict.fromkeys(map(str, case.files().values())):
+        if (field := known.find(name)) is not None and field.files == "one":
+            changes[name] = plain(field, case[name])
+        elif field is not None:
+            changes[name] = {key: plain(field, value) for key, value in case[name].items()}
+    return case.with_fields(**changes) if changes else case
 
 
 def gather_cases(
@@ -54,7 +76,7 @@ def gather_cases(
         elif reference is not None:
             raise UsageError('cases name their own references; give each a "reference" field')
         elif isinstance(item, Case):
-            cases.append(with_declarations(item, known))
+            cases.append(_with_plain_data(with_declarations(item, known), known))
         else:
-            cases.append(checked_case(item, known))
+            cases.append(_with_plain_data(checked_case(item, known), known))
     return Gathered(cases)

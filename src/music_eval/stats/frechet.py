@@ -7,11 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, FloatArray, IntArray
-from music_eval.stats.student import critical_t
+from music_eval.stats.bootstrap import SEED, FloatArray, IntArray
 
 EXTRAPOLATION_START = 500
-_JACKKNIFE_GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +49,37 @@ def frechet_distance(first: Gaussian, second: Gaussian) -> float:
     return distance if distance > 1e-12 * max(1.0, spread) else 0.0
 
 
-def _replicates(vectors: FloatArray, sources: IntArray, other: Gaussian) -> FloatArray:
-    groups = np.random.default_rng(SEED).permutation(sources.max() + 1)[sources] % _JACKKNIFE_GROUPS
-    return np.array(
-        [frechet_distance(Gaussian.of(vectors[groups != g]), other) for g in np.unique(groups)]
-    )
+def quick_distance(first: Gaussian, second: Gaussian) -> float:
+    """Return the Fréchet distance from one set of eigenvalues, with no root of `first`.
 
-
-def frechet_interval(
-    distance: float, sides: list[tuple[FloatArray, IntArray, Gaussian]]
-) -> list[float] | None:
-    """Return a 95 % interval from a grouped jackknife over each side's sources.
-
-    Each side is (its vectors, their sources, the other side's fit). The interval shows sampling
-    noise; it does not remove the upward bias of small samples.
+    It costs a fifth as much, and is good to about a millionth of the covariances' traces.
     """
-    if min(sources.max() + 1 for _, sources, _ in sides) < MINIMUM_SOURCES:
-        return None
-    replicates = [_replicates(*side) for side in sides]
-    error = np.sqrt(sum((len(own) - 1) * own.var() for own in replicates))
-    width = critical_t(min(map(len, replicates)) - 1) * float(error)
-    return [max(0.0, distance - width), distance + width]
+    root = second.root
+    if first.covariance is None:
+        product = first.root @ root.T
+        inner = product @ product.T if len(product) < len(root) else product.T @ product
+        spread = np.square(first.root).sum()
+    else:
+        inner, spread = root @ first.covariance @ root.T, np.trace(first.covariance)
+    shared = np.sqrt(np.maximum(np.linalg.eigvalsh(inner), 0)).sum()
+    shift = np.square(first.mean - second.mean).sum()
+    return max(0.0, float(shift + spread + np.square(root).sum() - 2 * shared))
+
+
+def fits_without(vectors: FloatArray, whole: Gaussian, groups: IntArray) -> list[Gaussian]:
+    """Return the fit with each group of rows left out in turn. `whole` is the fit of all."""
+    fits = []
+    for group in np.unique(groups):
+        if whole.covariance is None:
+            fits.append(Gaussian.of(vectors[groups != group]))
+            continue
+        gone = vectors[groups == group] - whole.mean
+        left = len(vectors) - len(gone)
+        shift = -gone.sum(axis=0) / left
+        scatter = whole.covariance * (len(vectors) - 1) - gone.T @ gone
+        scatter -= left * np.outer(shift, shift)
+        fits.append(Gaussian(whole.mean + shift, scatter / (left - 1)))
+    return fits
 
 
 def extrapolated_distance(vectors: FloatArray, reference: Gaussian) -> tuple[float, float]:
@@ -79,7 +87,7 @@ def extrapolated_distance(vectors: FloatArray, reference: Gaussian) -> tuple[flo
     generator = np.random.default_rng(SEED)
     sizes = np.linspace(EXTRAPOLATION_START, len(vectors), 25).astype(int)
     draws = (Gaussian.of(vectors[generator.integers(0, len(vectors), size)]) for size in sizes)
-    distances = np.array([frechet_distance(draw, reference) for draw in draws])
+    distances = np.array([quick_distance(draw, reference) for draw in draws])
     slope, intercept = np.polyfit(1 / sizes, distances, 1)
     unexplained = np.var(distances - slope / sizes - intercept)
     return float(intercept), float(1 - unexplained / distances.var()) if distances.var() else 1.0

@@ -109,3 +109,41 @@ def kernel_distance(
         variance += float(totals @ totals) * count / (count - 1)
     width = critical_t(min(counts) - 1) * variance**0.5
     return distance, [distance - width, distance + width]
+
+
+def within_means_without(
+    vectors: FloatArray, within: FloatArray, groups: IntArray, bandwidth: float
+) -> FloatArray:
+    """Return a set's mean kernel with each group left out, given each row's mean `within`."""
+    means = []
+    sums = within * (len(vectors) - 1)
+    for group in np.unique(groups):
+        gone = vectors[groups == group]
+        inner = kernel_means(gone, None, bandwidth)[0].sum() if len(gone) > 1 else 0.0
+        total = sums.sum() - 2 * sums[groups == group].sum() + inner * (len(gone) - 1)
+        left = len(vectors) - len(gone)
+        means.append(total / (left * (left - 1)))
+    return np.array(means)
+
+
+def kernel_distances_without(
+    candidate: FloatArray,
+    reference: FloatArray,
+    within_reference: tuple[float, FloatArray],
+    bandwidth: float,
+    groups: tuple[IntArray, IntArray],
+) -> tuple[FloatArray, FloatArray]:
+    """Return KAD without each group of the candidate, and without each of the reference.
+
+    `within_reference` is the reference's mean kernel: whole, and without each of its groups.
+    """
+    within = kernel_means(candidate, None, bandwidth)[0]
+    across, down = (
+        np.array([means[own != group].mean() for group in np.unique(own)])
+        for means, own in zip(kernel_means(candidate, reference, bandwidth), groups, strict=True)
+    )
+    ours = within_means_without(candidate, within, groups[0], bandwidth)
+    return (
+        100 * (ours + within_reference[0] - 2 * across),
+        100 * (within.mean() + within_reference[1] - 2 * down),
+    )

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.formats.embeddings import (
     Corpus,
     EncoderName,
+    case_count,
     checked_vectors,
     corpus_of,
+    is_array_input,
+    model_name,
     read_corpus,
     read_embeddings,
 )
+from music_eval.formats.tensors import as_array
 from music_eval.reports.document import Document
+from music_eval.stats.distances import Block, Reference, chosen_families
 from music_eval.stats.frechet import EXTRAPOLATION_START
-from music_eval.workflows.distributions.measures import Block, Reference
+from music_eval.workflows.distributions.gates import distance_gates, judge_distances
 from music_eval.workflows.distributions.sections import distribution_document
 
 SCHEMA_VERSION = 1
@@ -37,22 +43,25 @@ _NOTES = {
 
 
 def _corpora(inputs: Mapping[str, Any], model: str | None) -> dict[str, Corpus]:
+    def is_file(source: Any) -> bool:
+        return isinstance(source, str | os.PathLike)
+
     corpora: dict[str, Corpus] = {}
-    for name, source in inputs.items():
-        if not isinstance(source, str | os.PathLike):
-            found = {
-                name: corpus_of(
-                    {name: checked_vectors(source)}, EncoderName(), one_source_each=False
-                )
-            }
-        elif os.path.isdir(source) or Path(source).suffix.lower() in (".npy", ".npz"):
-            found = {name: read_corpus(Path(source), model)}
+    # Files that name their encoder come first, and so choose among the models that others hold.
+    for name in sorted(inputs, key=lambda n: is_file(inputs[n]) and is_array_input(inputs[n])):
+        source = inputs[name]
+        if not is_file(source):
+            vectors = {name: checked_vectors(as_array(source))}
+            found = {name: corpus_of(vectors, EncoderName(), one_source_each=False)}
+        elif is_array_input(source):
+            named = (corpus.encoder.model for corpus in corpora.values())
+            found = {name: read_corpus(Path(source), model or next(filter(None, named), None))}
         else:
             found = read_embeddings(source)
             renamed = len(found) == 1 and name != Path(source).name
             found = dict.fromkeys([name], *found.values()) if renamed else found
-        for twice in found.keys() & corpora.keys():
-            raise UsageError(f"two inputs hold the system {quoted(twice)}; write NAME=PATH")
+        if twice := sorted(found.keys() & corpora.keys()):
+            raise UsageError(f"two inputs hold the system {quoted(twice[0])}; write NAME=PATH")
         corpora.update(found)
     return corpora
 
@@ -61,8 +70,10 @@ def _one_encoder(corpora: Mapping[str, Corpus]) -> dict[str, Any]:
     facts: dict[str, tuple[str, Any]] = {}
     for name, corpus in corpora.items():
         for key, value in {**vars(corpus.encoder), "dimension": corpus.vectors.shape[1]}.items():
-            if value is not None and facts.setdefault(key, (name, value))[1] != value:
-                other, theirs = facts[key]
+            if value is None:
+                continue
+            other, theirs = facts.setdefault(key, (name, value))
+            if model_name(theirs) != model_name(value) if key == "model" else theirs != value:
                 raise InputError(
                     f"mixed encoders: the {key} is {quoted(theirs, 200)} for {quoted(other)} "
                     f"and {quoted(value, 200)} for {quoted(name)}"
@@ -74,7 +85,7 @@ def _warnings(name: str, block: Block, dimension: int) -> Iterator[str]:
     fewest = min(
         block["candidate_samples"], block["reference_samples"] or block["candidate_samples"]
     )
-    if fewest <= dimension:
+    if fewest <= dimension and "frechet_embedding_distance" in block:
         yield (
             f"{name}: {fewest} vectors in {dimension} dimensions inflate the Fréchet distance; "
             "read KAD, and the reference against itself"
@@ -97,6 +108,7 @@ def _strata(
     candidates: Mapping[str, Corpus],
     k: int,
     bandwidth: float | None,
+    families: Collection[str],
     skipped: dict[str, str],
 ) -> dict[str, Any]:
     def groups(corpus: Corpus) -> dict[tuple[str, str], list[int]]:
@@ -119,7 +131,7 @@ def _strata(
         for name, rows in ((name, own.get(key, [])) for name, own in ours.items()):
             if part and len(rows) > 1:
                 strata.setdefault(key[0], {}).setdefault(key[1], {})[name] = part.compare(
-                    candidates[name].take(rows)
+                    candidates[name].take(rows), families
                 )
             else:
                 skipped[f"{name}, {key[0]}={key[1]}"] = (
@@ -128,24 +140,44 @@ def _strata(
     return strata
 
 
+@takes_project_file("compare-distributions")
 def compare_distributions(
     inputs: StrPath | Iterable[StrPath] | Mapping[str, Any],
-    reference_system: str,
+    reference_system: str = "",
     *,
     neighbors: int = 3,
     bandwidth: float | None = None,
     model: str | None = None,
+    measures: str | Iterable[str] = (),
+    gates: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    config: StrPath | bool | None = None,
 ) -> Document:
     """Compare every other system with the reference, overall and per label value.
 
     Parameters
     ----------
-    inputs : embedding files; or name → such a file, a folder of .npy files, .npz statistics
-        (for the reference), or an array of shape (vectors, dimensions)
+    inputs : embedding files; or name → such a file, a folder of .npy files, stored statistics
+        (for the reference), or an array or tensor of shape (vectors, dimensions)
+    reference_system : the name of the system that the others are compared with
     neighbors : k of the nearest-neighbour balls
     bandwidth : of KAD's kernel, in place of the reference's median distance
     model : which of fadtk's models to read, where a folder or .npz file holds several
+    measures : among fad, fad_infinity, kad, prdc, manifold and reference_floor; by default all
+    gates : that every system must pass, such as ``"frechet_embedding_distance<=0.3"``
+    output : a folder for the reports; by default nothing is written
+    config : a project file, as for `evaluate`
+
+    Returns
+    -------
+    A `Document` whose ``comparisons`` hold each system's distances. Its `passed` says whether
+    every system was compared and every gate held.
+
+    Raises
+    ------
+    MusicEvalError : for a file that cannot be read, mixed encoders or an unknown name
     """
+    families, parsed = chosen_families(measures), distance_gates(gates)
     if not isinstance(inputs, Mapping):
         paths: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         inputs = {Path(path).name: path for path in paths}
@@ -159,15 +191,20 @@ def compare_distributions(
         raise UsageError(f"no system is called {quoted(reference_system)}{hint}")
     corpus = candidates.pop(reference_system)
     skipped = {
-        name: f"it has {len(own.vectors)} vector(s), and needs 2"
+        name: "it has only statistics, which can stand for the reference alone"
+        if own.statistics
+        else f"it has {len(own.vectors)} vector(s), and needs 2"
         for name, own in candidates.items()
         if len(own.vectors) < 2
     }
     candidates = {name: own for name, own in candidates.items() if name not in skipped}
     if not candidates or (len(corpus.vectors) < 2 and not corpus.statistics):
-        raise InputError("the reference and one other system each need at least 2 vectors")
+        why = "".join(f"; {name}: {text}" for name, text in skipped.items())
+        raise InputError(f"the reference and one other system each need at least 2 vectors{why}")
     reference = Reference(corpus, neighbors, bandwidth)
-    comparisons = {name: reference.compare(own) for name, own in candidates.items()}
+    comparisons = {name: reference.compare(own, families) for name, own in candidates.items()}
+    cases = {name: case_count(own) for name, own in candidates.items()}
+    outcomes = list(judge_distances(parsed, comparisons, cases, skipped))
     failures = [f"{name} was not compared: {why}" for name, why in skipped.items()]
     warnings = [
         text
@@ -188,7 +225,8 @@ def compare_distributions(
         "reference_system": reference_system,
         "neighbors": neighbors,
         "comparisons": comparisons,
-        "strata": _strata(corpus, candidates, neighbors, bandwidth, skipped),
+        "strata": _strata(corpus, candidates, neighbors, bandwidth, families, skipped),
+        "gates": outcomes,
         "skipped": skipped,
         "failures": failures,
         "warnings": warnings,
@@ -203,6 +241,8 @@ def compare_distributions(
         "bandwidth": bandwidth or "median",
         "version": 1,
     }
-    return distribution_document(
-        data, "|".join(["distributions", *(f"{k}:{v}" for k, v in recipe.items())])
-    )
+    signature = "|".join(["distributions", *(f"{k}:{v}" for k, v in recipe.items())])
+    document = distribution_document(data, signature, cases)
+    if output is not None:
+        document.write(output)
+    return document

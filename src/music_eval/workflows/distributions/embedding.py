@@ -13,7 +13,8 @@ from music_eval.core.errors import UsageError, quoted
 from music_eval.core.files import write_records
 from music_eval.core.text import StrPath
 from music_eval.formats.embeddings import SCHEMA_VERSION
-from music_eval.metrics.encoders import Encoder, encoder_registry
+from music_eval.metrics.distributions import load_encoder
+from music_eval.metrics.encoders import Encoder
 from music_eval.reports.report import Report
 from music_eval.run.assembly import describe_skipped
 from music_eval.run.catalog import Catalog
@@ -50,11 +51,11 @@ class Embedded:
         for result in (result for result in self.report.results if result["status"] != "fail"):
             labels = dict(result["labels"])
             system, vectors = labels.pop("system")[0], result["metrics"][self.encoder]["vectors"]
+            numbered = entry["options"]["pooling"] == "window" or len(vectors) > 1
             for number, vector in enumerate(vectors):
                 yield {
                     "schema_version": SCHEMA_VERSION,
-                    "id": result["id"]
-                    + (f"#{number}" if entry["options"]["pooling"] == "window" else ""),
+                    "id": result["id"] + (f"#{number}" if numbered else ""),
                     "system": system,
                     "source": result["source"],
                     "labels": labels,
@@ -100,10 +101,18 @@ def embed(
         case's ``system`` label, if it has one, names its system.
     encoder : clap, muq, audiobox, a plugin's name, or an `Encoder`
     options : of the encoder, such as ``{"pooling": "window", "device": "cuda"}``
+    output : the JSON Lines file to write; by default nothing is written
+    execution : `jobs`, `cache` and the other keywords of `evaluate` that say how to run
+
+    Returns
+    -------
+    `Embedded`, whose `rows` are the lines of that file and whose `failures` gave none.
+
+    Raises
+    ------
+    MusicEvalError : for an unknown encoder or option, or a case without audio
     """
-    model = encoder_registry().load(encoder) if isinstance(encoder, str) else encoder
-    if not isinstance(model, Encoder):
-        raise UsageError(f"the encoder {quoted(encoder)} must subclass music_eval.Encoder")
+    model = load_encoder(encoder)
     named = systems if isinstance(systems, Mapping) else {Path(systems).stem: systems}
     settings = {
         key if "." in key else f"{model.name}.{key}": value

@@ -8,76 +8,85 @@ from typing import Any
 from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates
+from music_eval.metrics import distributions
 from music_eval.reports.document import Document
 from music_eval.reports.sections import DataTable, Notice, Section, format_interval
 
-_SHARES = ("precision", "recall", "density", "coverage")
-_MEASURES = (
-    Measure("frechet_embedding_distance", "Fréchet distance", direction="lower", headline=True),
-    Measure("fad_infinity", "FAD∞", direction="lower"),
-    Measure("kernel_audio_distance", "KAD", direction="lower", headline=True),
-    Measure("candidate_diversity_mean_cosine_distance", "Diversity"),
-    *(Measure(f"prdc.{name}", name.title(), direction="higher", headline=True) for name in _SHARES),
-    *(Measure(f"manifold.{name}", f"Cosine {name}", direction="higher") for name in _SHARES),
+MEASURES = (
+    *distributions.MEASURES,
+    Measure(
+        "candidate_diversity_mean_cosine_distance",
+        "mean cosine distance between two of the system's vectors",
+        title="Diversity",
+    ),
+    *(
+        Measure(
+            measure.path.replace("prdc", "manifold"),
+            f"{measure.meaning}, by cosine distance",
+            direction="higher",
+            title=f"Cosine {measure.title.lower()}",
+        )
+        for measure in distributions.MEASURES
+        if measure.path.startswith("prdc.")
+    ),
 )
-_SHOWN = _MEASURES[:8]
+_SHOWN = [m for m in MEASURES if not m.path.startswith(("manifold.", "fad_infinity_"))]
 
 
-def _summaries(block: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def _summaries(block: Mapping[str, Any], count: int = 0) -> dict[str, dict[str, Any]]:
     flat = flatten(block)
     return {
-        m.path: {
-            "n": block["candidate_samples"],
-            "mean": flat[m.path],
-            "ci95": flat.get(m.path.replace(".", ".ci95.") if "." in m.path else f"{m.path}_ci95"),
-        }
-        for m in _MEASURES
+        m.path: {"n": count, "mean": flat[m.path], "ci95": distributions.interval_of(flat, m.path)}
+        for m in MEASURES
         if flat.get(m.path) is not None
     }
 
 
 def _table(first: list[str], blocks: list[tuple[list[str], Mapping[str, Any]]]) -> DataTable:
+    shown = [m for m in _SHOWN if any(m.path in flatten(block) for _, block in blocks)]
     rows = [
         [
             *names,
             block["candidate_samples"],
             block["reference_samples"],
-            *(flatten(block).get(m.path) for m in _SHOWN),
+            *(flatten(block).get(m.path) for m in shown),
         ]
         for names, block in blocks
     ]
-    return DataTable([*first, "n", "Reference n", *(measure.meaning for measure in _SHOWN)], rows)
+    return DataTable([*first, "n", "Reference n", *(measure.title for measure in shown)], rows)
 
 
 def _interval_section(comparisons: Mapping[str, Any]) -> Section:
     plots, rows = [], []
-    for measure in (measure for measure in _MEASURES if measure.headline):
+    for measure in (measure for measure in MEASURES if measure.headline):
         found = [
             (name, own)
             for name, block in comparisons.items()
             if (own := _summaries(block).get(measure.path))
         ]
         rows += [
-            [measure.meaning, name, own["mean"], format_interval(own["ci95"])]
-            for name, own in found
+            [measure.title, name, own["mean"], format_interval(own["ci95"])] for name, own in found
         ]
         if found and "." not in measure.path:
             estimates = [
                 Estimate(name, own["mean"], *(own["ci95"] or (None, None))) for name, own in found
             ]
-            plots.append(Estimates(measure.meaning, estimates, reference=0))
+            plots.append(Estimates(measure.title, estimates, reference=0))
     return Section(
         "Intervals", [*plots, DataTable(["Measure", "System", "Value", "95 % interval"], rows)]
     )
 
 
-def distribution_document(data: dict[str, Any], signature: str) -> Document:
+def distribution_document(
+    data: dict[str, Any], signature: str, cases: Mapping[str, int]
+) -> Document:
+    """Return the report of `compare_distributions`, given how many clips each system has."""
     comparisons = data["comparisons"]
     systems = {
-        name: {f"distributions.{path}": own for path, own in _summaries(block).items()}
+        name: {f"distributions.{path}": own for path, own in _summaries(block, cases[name]).items()}
         for name, block in comparisons.items()
     }
-    declared = {f"distributions.{measure.path}": measure.to_data() for measure in _MEASURES}
+    declared = {f"distributions.{measure.path}": measure.to_data() for measure in MEASURES}
     data["tabulation"] = {"signature": signature, "measures": declared, "systems": systems}
     overall = _table(["System"], [([name], block) for name, block in comparisons.items()])
     sections = [
@@ -144,8 +153,17 @@ def distribution_document(data: dict[str, Any], signature: str) -> Document:
         for name, block in comparisons.items()
     ]
     lead = f"compared {len(comparisons)} system(s) against {data['reference_system']}"
-    passed = not data["failures"]
-    if not passed:
-        failures = [Notice(text, "failure") for text in data["failures"]]
-        sections.insert(0, Section("Failures", failures))
+    if gates := [
+        [gate["gate"], gate["group"]["value"], gate["passed"], gate["message"]]
+        for gate in data["gates"]
+    ]:
+        sections.insert(
+            0, Section("Gates", [DataTable(["Gate", "System", "Passed", "Detail"], gates)])
+        )
+    failures = data["failures"] + [
+        f"gate {gate} for {system}: {message}" for gate, system, held, message in gates if not held
+    ]
+    passed = not failures
+    if failures:
+        sections.insert(0, Section("Failures", [Notice(text, "failure") for text in failures]))
     return Document("music-eval distribution report", lead, data, sections, records, passed)
