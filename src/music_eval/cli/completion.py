@@ -10,9 +10,9 @@ examples:
 from __future__ import annotations
 
 import argparse
-import importlib
 
-from music_eval.cli.commands import COMMANDS, module_of
+from music_eval.cli.commands import COMMANDS
+from music_eval.cli.main import build_parser
 from music_eval.cli.terminal import ExitCode
 
 
@@ -27,8 +27,8 @@ def run(args: argparse.Namespace) -> ExitCode:
     parser = argparse.ArgumentParser(prog="music-eval")
     commands = parser.add_subparsers()
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary)
-        importlib.import_module(module_of(name)).configure(command)
+        own = build_parser(name)
+        command = commands.add_parser(name, help=summary, parents=[own], add_help=False)
         for action in command._actions:
             if action.nargs != 0 and not action.choices and action.type not in (int, float):
                 action.complete = shtab.FILE  # type: ignore[attr-defined]
