@@ -5,7 +5,17 @@ pyproject.toml publishes the same metrics as entry points.
 
 from __future__ import annotations
 
-MIR_TASKS = ("beat", "onset", "tempo", "key", "chord", "melody", "multipitch", "segment")
+MIR_TASKS = (
+    "beat",
+    "downbeat",
+    "onset",
+    "tempo",
+    "key",
+    "chord",
+    "melody",
+    "multipitch",
+    "segment",
+)
 
 # In the order in which they take files from a folder: a chart owns the audio beside it.
 BUILTIN_KINDS = {
