@@ -30,8 +30,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prompts",
         metavar="CSV",
-        help="a table with an id column; columns that are no manifest field become labels",
+        help="a CSV or JSON Lines table; columns that are no manifest field become labels",
     )
+    parser.add_argument(
+        "--id-column", metavar="NAME", help="the table's column that pairs rows with files"
+    )
+    parser.add_argument("--prompt-column", metavar="NAME", help="the table's column of prompts")
     parser.add_argument(
         "--pattern", help="file names, such as '{id}_seed{seed}.*'; other fields become labels"
     )
@@ -46,22 +50,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.manifest import make_case
-    from music_eval.workflows.manifest_builder import build_manifest, column_roles
+    from music_eval.workflows.manifest_builder import build_manifest, column_roles, prompt_table
 
     if args.table and args.prompts:
         raise UsageError("give the table of prompts once")
     refuse_to_overwrite(args.output, args.force)
+    systems = named_paths(args.system)
+    pairing = {name: getattr(args, name) for name in ("pattern", "id_column", "prompt_column")}
     records = build_manifest(
-        named_paths(args.system),
+        systems,
         reference=args.reference,
         prompts=args.prompts or args.table,
-        pattern=args.pattern,
         task=args.task,
         output=args.output,
+        **pairing,
     )
     say(f"wrote {len(records)} cases to {args.output}")
     if table := args.prompts or args.table:
-        for heading, role in column_roles(table).items():
+        for heading, role in column_roles(prompt_table(table, systems, **pairing)).items():
             say(f"column {heading}: {role}")
     files = [case[name] for case in map(make_case, records) for name in case.files()]
     if absent := [file for file in files if not (Path(args.output).parent / file).exists()]:

@@ -55,5 +55,7 @@ def run(args: argparse.Namespace) -> ExitCode:
         output=args.output,
         execution=Execution(**run_options.execution_options(args)),
     )
-    delivery.print_section(report.sections[0])
+    for section in report.sections:
+        if section.title in ("Systems", "Instruments and drums"):
+            delivery.print_section(section)
     return delivery.deliver(report, args)

@@ -16,9 +16,12 @@ from music_eval.core.errors import InputError
 _DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 _DRUM_CHANNEL = 9
 _PEDAL_CONTROLLER = 64
+_NO_PROGRAM = -1
 
-# (track, channel, pitch, first tick, last tick, velocity)
-_Note = tuple[int, int, int, int, int, int]
+# (track, channel, pitch, first tick, last tick, velocity, program)
+_Note = tuple[int, int, int, int, int, int, int]
+# (tick, velocity, program)
+_Strike = tuple[int, int, int]
 
 
 @dataclass
@@ -29,6 +32,7 @@ class MidiContent:
     notes: list[_Note] = field(default_factory=list)
     tempos: list[tuple[int, int]] = field(default_factory=list)
     pedal: list[tuple[int, int, int, bool]] = field(default_factory=list)
+    programs: list[tuple[int, int, int]] = field(default_factory=list)  # (channel, tick, program)
     dropped: Counter[str] = field(default_factory=Counter)
     bends: int = 0
     last_tick: int = 0
@@ -52,8 +56,8 @@ def _variable_length(track: bytes, at: int, base: int) -> tuple[int, int]:
     raise InputError(f"damaged MIDI: the number at byte {base + at} is longer than 4 bytes")
 
 
-def _close(open_notes: deque[tuple[int, int]], tick: int, close_all: bool) -> list[tuple[int, int]]:
-    """Remove and return the (tick, velocity) of the notes that a note-off ends."""
+def _close(open_notes: deque[_Strike], tick: int, close_all: bool) -> list[_Strike]:
+    """Remove and return the notes that a note-off ends."""
     closed = [open_notes.popleft()]
     while close_all and open_notes and open_notes[0][0] < tick:
         closed.append(open_notes.popleft())
@@ -63,7 +67,9 @@ def _close(open_notes: deque[tuple[int, int]], tick: int, close_all: bool) -> li
 def _read_track(
     track: bytes, number: int, base: int, content: MidiContent, close_all: bool
 ) -> None:
-    sounding: defaultdict[tuple[int, int], deque[tuple[int, int]]] = defaultdict(deque)
+    sounding: defaultdict[tuple[int, int], deque[_Strike]] = defaultdict(deque)
+    # pretty_midi looks only at the note's own track, and does so when the note ends.
+    programs = [0 if close_all else _NO_PROGRAM] * 16
     at = tick = running = 0
     while at < len(track):
         delta, at = (track[at], at + 1) if track[at] < 0x80 else _variable_length(track, at, base)
@@ -90,16 +96,20 @@ def _read_track(
             raise InputError(f"damaged MIDI: the event at byte {base + at} has a value above 127")
         at += 1 if kind in (0xC0, 0xD0) else 2
         if kind == 0x90 and second:
-            sounding[channel, first].append((tick, second))
+            sounding[channel, first].append((tick, second, programs[channel]))
         elif kind <= 0x90 and sounding[channel, first]:
-            for start, velocity in _close(sounding[channel, first], tick, close_all):
-                content.notes.append((number, channel, first, start, tick, velocity))
+            for start, velocity, struck_as in _close(sounding[channel, first], tick, close_all):
+                program = programs[channel] if close_all else struck_as
+                content.notes.append((number, channel, first, start, tick, velocity, program))
             if len(content.notes) > limits.NOTES:
                 raise InputError(f"has more than {limits.NOTES:,} notes, which is the limit")
         elif kind <= 0x90:
             content.dropped["stray_note_off"] += 1
         elif kind == 0xB0 and first == _PEDAL_CONTROLLER:
             content.pedal.append((number, channel, tick, second >= 64))
+        elif kind == 0xC0:
+            programs[channel] = first
+            content.programs.append((channel, tick, first))
         elif kind == 0xE0 and (first, second) != (0, 64):
             content.bends += 1
     content.dropped["never_closed"] += sum(map(len, sounding.values()))
@@ -151,7 +161,7 @@ def _sustained(notes: list[_Note], content: MidiContent) -> list[_Note]:
     for note in sorted(notes):
         strikes[note[:3]].append(note[3])
     held = []
-    for track, channel, pitch, start, end, velocity in notes:
+    for track, channel, pitch, start, end, velocity, program in notes:
         owner = track if (track, channel) in own_pedal else shared.get(channel, track)
         events = pedal[owner << 4 | channel]
         last = bisect.bisect_right(events, end, key=lambda event: event[0]) - 1
@@ -159,15 +169,25 @@ def _sustained(notes: list[_Note], content: MidiContent) -> list[_Note]:
             ups, again = lifts[owner << 4 | channel], strikes[track, channel, pitch]
             lift, strike = bisect.bisect_right(ups, end), bisect.bisect_left(again, end)
             end = min([*ups[lift : lift + 1], *again[strike : strike + 1], content.last_tick])
-        held.append((track, channel, pitch, start, end, velocity))
+        held.append((track, channel, pitch, start, end, velocity, program))
     return held
 
 
-def timed_notes(content: MidiContent, *, pedal: bool, drums: bool) -> NDArray[np.float64]:
-    """Return rows of (onset s, offset s, MIDI number, velocity), counting drums left out."""
-    notes = [note for note in content.notes if drums or note[1] != _DRUM_CHANNEL]
-    content.dropped["drums"] += len(content.notes) - len(notes)
-    table = np.array(_sustained(notes, content) if pedal else notes, np.float64).reshape(-1, 6)
+def _programs(table: NDArray[np.float64], content: MidiContent) -> NDArray[np.float64]:
+    """Return each note's program. Where its track set none, another track may have, else 0."""
+    programs = table[:, 6].copy()
+    changes = np.array(sorted(content.programs, key=lambda c: c[:2]), np.float64).reshape(-1, 3)
+    for channel in np.unique(table[programs == _NO_PROGRAM, 1]):
+        own = changes[changes[:, 0] == channel]
+        unset = (programs == _NO_PROGRAM) & (table[:, 1] == channel)
+        programs[unset] = np.append(0, own[:, 2])[own[:, 1].searchsorted(table[unset, 3], "right")]
+    return programs
+
+
+def timed_notes(content: MidiContent, *, pedal: bool) -> NDArray[np.float64]:
+    """Return rows of (onset s, offset s, MIDI number, velocity, program, is drum)."""
+    notes = content.notes
+    table = np.array(_sustained(notes, content) if pedal else notes, np.float64).reshape(-1, 7)
     changes = np.array(
         [(0, _DEFAULT_TEMPO), *sorted(content.tempos, key=lambda t: t[0])], np.float64
     )
@@ -175,4 +195,6 @@ def timed_notes(content: MidiContent, *, pedal: bool, drums: bool) -> NDArray[np
     elapsed = np.concatenate([[0.0], np.cumsum(np.diff(ticks) * tempos[:-1])])
     segment = np.searchsorted(ticks, table[:, 3:5], "right") - 1
     microticks = elapsed[segment] + (table[:, 3:5] - ticks[segment]) * tempos[segment]
-    return np.column_stack([microticks / (1e6 * content.ticks_per_quarter), table[:, [2, 5]]])
+    seconds = microticks / (1e6 * content.ticks_per_quarter)
+    is_drum = table[:, 1] == _DRUM_CHANNEL
+    return np.column_stack([seconds, table[:, [2, 5]], _programs(table, content), is_drum])

@@ -1,68 +1,210 @@
-"""Rows that begin with numbers and have no fixed header: MIREX notes, beats, chord labels."""
+"""Text whose rows hold numbers, with or without titles and a header: notes, beats, chords."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
 from music_eval.core.errors import InputError, quoted
-from music_eval.formats.tables import parse_number
+from music_eval.formats.cells import (
+    BLANK,
+    SEPARATORS,
+    Line,
+    filled_lines,
+    is_comment,
+    is_number,
+    likely_separators,
+    split_cells,
+    split_rows,
+)
+from music_eval.formats.headings import (
+    INDEX,
+    Heading,
+    Schema,
+    parse_heading,
+    roles_by_place,
+    roles_by_word,
+)
+from music_eval.formats.rows import NO_VALUE, Layout, Rows
+from music_eval.formats.tables import column_key
 
-# None is any blank space. It comes before the comma, which is then a decimal mark.
-_SEPARATORS = (";", None, ",", "|")
-_LINES_SAMPLED = 200
-_MOST_TITLE_ROWS = 5
-
-NumberRow = tuple[int, list[float], list[str]]
+_MOST_TITLE_ROWS = 50
+_AUDACITY_FREQUENCIES = "\\\t"
 
 
-def _split(line: str, separator: str | None, numbers: int) -> tuple[list[float], list[str]] | None:
-    cells = [cell.strip().strip('"') for cell in line.split(separator)]
-    leading = [value for value in map(parse_number, cells[:numbers]) if value is not None]
-    return (leading, list(filter(None, cells[numbers:]))) if len(leading) == numbers else None
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    cells: list[str]
+    separator: str
+    is_table: bool
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [parse_heading(cell) for cell in self.cells]
+
+    @property
+    def known(self) -> int:
+        return sum(heading.is_known for heading in self.headings)
+
+    @property
+    def leaves_no_doubt(self) -> bool:
+        """Whether it wins over the user's names, which may be meant for other files of a run."""
+        words = {heading.word for heading in self.headings}
+        return self.known == len(self.cells) > 2 and bool(words & {"midi", "hz"})
 
 
-def _is_damaged_row(line: str, first_row: str, separator: str | None) -> bool:
-    """Return whether a would-be title has numbers just where a row has, but for its first cell."""
-    here, there = (
-        [parse_number(cell.strip().strip('"')) is not None for cell in own.split(separator)[1:]]
-        for own in (line, first_row)
+def _as_header(number: int, line: str) -> _Header:
+    """Return a line split in the way that gives the most headings we know."""
+    text = line.lstrip().lstrip("#") if is_comment(line) else line
+    if parse_heading(text).is_known and not re.search("[,;|\t]", text):  # such as "Beat times"
+        return _Header(number, [text.strip()], BLANK, is_table=False)
+    ways = [
+        _Header(number, split_cells(text, mark), mark, text == line)
+        for mark in (*SEPARATORS[1:], "\t")
+        if mark in text
+    ]
+    words = split_cells(re.sub(r" +(?=[(\[])", "", text), BLANK)
+    return max([*ways, _Header(number, words, BLANK, is_table=False)], key=lambda way: way.known)
+
+
+def _is_header(header: _Header, schema: Schema, separator: str, width: int) -> bool:
+    """Return whether a line names columns. Prose may mention a time too, so it must fit."""
+    cells, headings = header.cells, header.headings
+    own_separator = header.separator.replace("\t", BLANK) == separator
+    # pandas heads its index with nothing, and unnamed columns with their numbers.
+    is_indexed = len(cells) == width > 1 and headings[0].word in INDEX and own_separator
+    if is_indexed and (
+        cells[1:] == [str(at) for at in range(width - 1)] or not any(map(is_number, cells))
+    ):
+        return header.is_table or header.known > 0
+    if any(map(is_number, cells)) or schema.order[0] not in roles_by_word(headings, schema):
+        return False
+    if header.known == sum(map(bool, cells)):
+        return True
+    if header.is_table:
+        return header.known > 1 or (own_separator and len(cells) == width)
+    return len(cells) == width and headings[0].is_known and 2 * header.known >= width
+
+
+def _is_row(cells: Sequence[str], headings: Sequence[Heading], schema: Schema) -> bool:
+    columns = roles_by_place(headings, schema)
+    needed = schema.order[:1] if headings else schema.order[: schema.numbers]
+    places = [columns.get(role, 0) for role in needed]
+    return all(at < len(cells) and is_number(cells[at]) for at in places)
+
+
+def _is_damaged_row(title: str, separator: str, first_row: Sequence[str]) -> bool:
+    """Return whether a would-be title is rather a row that has lost a number."""
+    cells = split_cells(title, separator, keep_empty=True)
+    if cells[0].startswith("#") or cells[0].lstrip("-+.")[:1].isdigit():
+        return True
+    here, there = ([is_number(cell) for cell in row[1:3]] for row in (cells, first_row))
+    is_lost = cells[0].casefold() in NO_VALUE
+    return (any(here) and (is_lost or here == there)) or (is_lost and bool(cells[0]))
+
+
+def _separator(lines: Sequence[Line], schema: Schema) -> tuple[str, int]:
+    """Return the separator and a row's usual width. A header settles whether "6,1" is a pair."""
+    content = [line for _, line in lines if not is_comment(line)]
+    likely = likely_separators(content, schema.numbers)
+    for line in content[:_MOST_TITLE_ROWS] if len(likely) > 1 else ():
+        header = _as_header(0, line)
+        width = likely.get(header.separator, 0)
+        if len(header.cells) == width and _is_header(header, schema, header.separator, width):
+            return header.separator, width
+    return next(iter(likely.items()))
+
+
+def _preamble(
+    lines: Sequence[Line], schema: Schema, layout: Layout, separator: str, width: int
+) -> tuple[_Header | None, list[Line], int]:
+    """Return the header, the titles, and how many lines stand before the first row."""
+    header: _Header | None = None
+    titles: list[Line] = []
+    for at, (number, line) in enumerate(lines):
+        headings = layout.headings() or (header.headings if header else [])
+        cells = split_cells(line, separator, keep_empty=bool(headings))
+        if is_comment(line):
+            if _is_named_row(cells, headings, schema):
+                return header, titles, at
+        elif (line[0] != "\t" or header) and _is_row(cells, headings, schema):
+            return header, titles, at
+        candidate = _as_header(number, line)
+        if _is_header(candidate, schema, separator, width) and (
+            header is None or candidate.is_table > header.is_table or candidate.known > header.known
+        ):
+            header = candidate
+        elif not is_comment(line):
+            if line[0] == "\t" and _is_row(split_cells(line, separator), headings, schema):
+                return header, titles, at
+            titles.append((number, line))
+        if len(titles) > _MOST_TITLE_ROWS:
+            break
+    return header, titles, len(lines)
+
+
+def _is_named_row(cells: Sequence[str], headings: Sequence[Heading], schema: Schema) -> bool:
+    """Return whether a line that starts with # is a row, whose first column holds a name."""
+    first = roles_by_word(headings, schema).get(schema.order[0], 0)
+    return first > 0 and len(cells) == len(headings) and is_number(cells[first])
+
+
+def _header_over(header: _Header, cells: Sequence[Sequence[str]]) -> list[Heading]:
+    """Return the headings. R gives its column of row numbers no cell in the header."""
+    keys = [key for key in map(column_key, header.cells) if parse_heading(key).is_known]
+    if twice := next((key for key in keys if keys.count(key) > 1 and key != "hz"), None):
+        raise InputError(f"two columns mean {quoted(twice)}; keep one", line=header.line)
+    is_numbered = len(cells) > 1 and all(
+        len(row) == len(header.cells) + 1 and row[0] == str(at) for at, row in enumerate(cells, 1)
     )
-    return any(here) and here == there
+    return [Heading(""), *header.headings] if is_numbered else header.headings
 
 
-def content_lines(text: str) -> list[tuple[int, str]]:
-    """Return (line number, line) for each line that is neither blank nor a ``#`` comment."""
-    numbered = enumerate((line.strip() for line in text.split("\n")), 1)
-    return [(n, line) for n, line in numbered if line.strip(',;|" \t') and line[0] != "#"]
-
-
-def number_rows(text: str, numbers: int, layout: str) -> list[NumberRow]:
-    """Return (line, its first `numbers` numbers, its other cells), past any title or header.
-
-    `layout` describes a row for the error message.
-    """
-    lines = content_lines(text)
-    sample = [line for _, line in lines[:_LINES_SAMPLED]]
-    separator = max(
-        _SEPARATORS, key=lambda s: sum(bool(_split(line, s, numbers)) for line in sample)
-    )
-    rows: list[NumberRow] = []
-    for position, (number, line) in enumerate(lines):
-        if cells := _split(line, separator, numbers):
-            rows.append((number, *cells))
-        elif rows or position >= _MOST_TITLE_ROWS or line.lstrip('"-+.')[:1].isdigit():
-            raise InputError(f"expected {layout}, found {quoted(line)}", line=number)
-    if lines and not rows:
-        raise InputError(f"expected {layout}, found {quoted(lines[0][1])}", line=lines[0][0])
-    if titles := lines[: len(lines) - len(rows)]:
-        number, line = titles[-1]
-        if _is_damaged_row(line, lines[len(titles)][1], separator):
-            cause = f"expected {layout}, found {quoted(line)}; if it is a title, start it with #"
-            raise InputError(cause, line=number)
+def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
+    """Return the rows of a text, with its columns told by the user, a header, or their places."""
+    lines = [line for line in filled_lines(text) if not line[1].startswith(_AUDACITY_FREQUENCIES)]
+    separator, width = _separator(lines, schema)
+    header, titles, first = _preamble(lines, schema, layout, separator, width)
+    if header and header.leaves_no_doubt:
+        layout = replace(layout, columns="")
+    headings = layout.headings() or (header.headings if header else [])
+    header_text = next((line for n, line in lines[:first] if header and n == header.line), None)
+    body = [
+        (number, line)
+        for number, line in lines[first:]
+        if line != header_text  # files that were joined repeat it
+        and (not is_comment(line) or _is_named_row(split_cells(line, separator), headings, schema))
+    ]
+    is_table = header is not None and header.is_table
+    if is_table and header and header.separator == "\t" and all("\t" in line for _, line in body):
+        body_cells = [split_cells(line, "\t") for _, line in body]
+        if any(any(row[len(header.cells) :]) for row in body_cells):
+            body_cells = split_rows([line for _, line in body], separator)
+    else:
+        body_cells = split_rows([line for _, line in body], separator)
+    for number, line in titles:
+        is_above_header = header is not None and number < header.line
+        if not is_above_header and (
+            (not body and header is None)
+            or _is_damaged_row(line, separator, body_cells[0] if body else ["", "0", "0"])
+        ):
+            cause = f"expected {schema.description}, found {quoted(line)}"
+            raise InputError(f"{cause}; if it is a title, start it with #", line=number)
+    if header and not layout.columns:
+        headings = _header_over(header, body_cells)
+    columns = (roles_by_word if layout.columns else roles_by_place)(headings, schema)
+    if schema.order[0] not in columns:
+        raise InputError(
+            f"no column is headed {quoted(schema.roles[schema.order[0]][0])}; name the columns "
+            f"in {layout.option_prefix}columns"
+        )
+    numbers: list[int | None] = [number for number, _ in body]
+    rows = Rows(schema, layout, numbers, body_cells, columns, headings, is_table)
+    rows.titles = [line for _, line in titles]
+    if titles:
+        number, line = titles[0]
+        message = f"{len(titles)} line(s) are read as titles, first line {number}: {quoted(line)}"
+        rows.remark("titles", message)
     return rows
-
-
-def more_numbers(row: NumberRow, layout: str) -> list[float]:
-    """Return the cells after a row's first numbers, which must be numbers too."""
-    values = [value for value in map(parse_number, row[2]) if value is not None]
-    if len(values) < len(row[2]):
-        raise InputError(f"expected {layout}, found {quoted(' '.join(row[2]))}", line=row[0])
-    return values

@@ -8,13 +8,16 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import numpy as np
+
 from music_eval.core.case import Case
-from music_eval.core.errors import Unmeasurable
+from music_eval.core.errors import MusicEvalError, Unmeasurable
 from music_eval.core.evidence import Evidence, Finding, Missing, Value
 from music_eval.core.extras import package_version, require
 from music_eval.core.measure import Direction, Measure
-from music_eval.core.metric import Metric
-from music_eval.formats.annotations import open_annotation
+from music_eval.formats.annotations.reading import Annotation, open_annotation
+from music_eval.metrics._layout import ReadsLayouts
+from music_eval.mir.mismatch import time_mismatch
 
 
 def _path(key: str) -> str:
@@ -22,18 +25,20 @@ def _path(key: str) -> str:
 
 
 def scores(
-    meanings: Mapping[str, str], direction: Direction = "higher", **more: Any
+    described: Mapping[str, tuple[str, str]], direction: Direction = "higher", **more: Any
 ) -> tuple[Measure, ...]:
-    """Declare measures by mir_eval's own keys."""
+    """Declare measures from mir_eval's own key → (title, meaning)."""
     return tuple(
-        Measure(_path(key), text, direction=direction, **more) for key, text in meanings.items()
+        Measure(_path(key), meaning, title=title, direction=direction, **more)
+        for key, (title, meaning) in described.items()
     )
 
 
-class MirMetric(Metric):
-    """One task of mir_eval. Options carry that library's argument names."""
+class MirMetric(ReadsLayouts):
+    """One task of mir_eval. Its own options carry that library's argument names."""
 
     version = "1"
+    revision_of_findings = 1
     needs = ("annotation", "reference_annotation")
     reads = ("task",)
     extra = "mir"
@@ -47,27 +52,43 @@ class MirMetric(Metric):
         return "annotation" in case and case.get("task", self.task) == self.task
 
     def runs_by_default(self, case: Case) -> bool:
-        return "task" in case
+        return case.get("task") == self.task
 
     def identity(self) -> Mapping[str, str]:
-        return {"mir_eval": str(package_version("mir_eval"))}
+        return {**super().identity(), "mir_eval": str(package_version("mir_eval"))}
 
-    def arguments(self, reference: tuple[Any, ...], estimate: tuple[Any, ...]) -> tuple[Any, ...]:
-        return (*reference, *estimate)
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        """Return the scores by mir_eval's keys, or by our paths."""
+        layout_options = ReadsLayouts.declared_options()
+        options = {k: v for k, v in self.option_values.items() if k not in layout_options}
+        return dict(getattr(mir_eval, self.task).evaluate(*reference, *estimate, **options))
+
+    def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
+        """Yield the signs that the two sides were not read in the same units."""
+        yield from time_mismatch(np.asarray(reference[0]), np.asarray(estimate[0]), self.name)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        scorer = require(f"mir_eval.{self.task}", self.extra, f'metric "{self.name}"')
+        mir_eval = require("mir_eval", self.extra, f'metric "{self.name}"')
         estimate, reference = (
-            case.load(name, open_annotation, task=self.task) for name in self.needs
+            case.load(field, open_annotation, task=self.task, layout=self.layout(side))
+            for field, side in zip(self.needs, ("estimate", "reference"), strict=True)
         )
+        is_explained = any(f.severity == "warning" for f in reference.findings + estimate.findings)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
-                found = scorer.evaluate(*self.arguments(reference, estimate), **self.option_values)
+                doubt = None if is_explained else next(self.mismatches(reference, estimate), None)
+                if doubt:
+                    yield doubt
+                found = self.score(mir_eval, reference, estimate)
+            except MusicEvalError:
+                raise
             except Exception as error:  # it refuses input with several types, its own included
                 raise Unmeasurable(f"mir_eval refuses the annotations: {error}") from None
         for message in dict.fromkeys(str(w.message) for w in caught if w.category is UserWarning):
-            yield Finding("mir_eval_warning", "warning", message)
+            # Times stored to the millisecond are enough to draw this one.
+            is_ordinary = message.startswith("Non-uniform timescale") or "Resampling" in message
+            yield Finding("mir_eval_warning", "notice" if is_ordinary else "warning", message)
         for key, value in found.items():
             if measure := self.measures_by_path.get(_path(key)):
                 if math.isfinite(value):

@@ -2,35 +2,20 @@
 
 from __future__ import annotations
 
-from music_eval.core.options import Option
-from music_eval.metrics._mir import MirMetric, scores
+from collections.abc import Iterator
+
+from music_eval.core.evidence import Finding
+from music_eval.formats.annotations.reading import Annotation
+from music_eval.metrics._beats import BeatMetric, beat_measures
+from music_eval.mir.mismatch import bars_for_beats
 
 
-class MirBeat(MirMetric):
+class MirBeat(BeatMetric):
     """Beat times, scored by mir_eval."""
 
     name = "mir_beat"
-    measures = (
-        *scores({"F-measure": "F1 of beats within the window"}, headline=True),
-        *scores(
-            {
-                "Cemgil": "Gaussian-weighted closeness of beats",
-                "Cemgil Best Metric Level": "the same, at the best of double, half and off-beat",
-                "Goto": "1 if a long stretch is tracked closely, else 0",
-                "P-score": "cross-correlation of the two beat trains",
-                "Correct Metric Level Continuous": "longest correctly tracked stretch (CMLc)",
-                "Any Metric Level Continuous": "the same at any metrical level (AMLc)",
-                "Information gain": "how far beat errors are from uniform, from 0 to 1",
-            }
-        ),
-        *scores(
-            {
-                "Correct Metric Level Total": "share of correctly tracked beats (CMLt)",
-                "Any Metric Level Total": "the same at any metrical level (AMLt)",
-            },
-            headline=True,
-        ),
-    )
+    measures = beat_measures("beats")
 
-    f_measure_threshold = Option(0.07, "seconds by which a beat may differ", above=0)
-    min_beat_time = Option(5.0, "beats before this second are left out", minimum=0)
+    def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
+        yield from super().mismatches(reference, estimate)
+        yield from bars_for_beats(reference[0], estimate[0])

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from music_eval.core.evidence import Finding
+from music_eval.formats.annotations.reading import Annotation
 from music_eval.metrics._mir import MirMetric, scores
 
 
@@ -10,6 +14,15 @@ class MirKey(MirMetric):
 
     name = "mir_key"
     measures = scores(
-        {"Weighted Score": "1 for the key, 0.5 a fifth above, 0.3 relative, 0.2 parallel"},
+        {
+            "Weighted Score": (
+                "Key score",
+                "1 for the right key, 0.5 for a fifth above, 0.3 for the relative key and 0.2 for "
+                "the parallel key",
+            )
+        },
         caveat="MIREX now also gives 0.5 to a fifth below",
     )
+
+    def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
+        return iter(())

@@ -2,8 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+import numpy as np
+
+from music_eval.core.evidence import Finding
 from music_eval.core.options import Option
+from music_eval.formats.annotations.reading import Annotation
 from music_eval.metrics._mir import MirMetric, scores
+from music_eval.mir.mismatch import pitch_mismatch
+
+_MEANINGS = {
+    "Overall Accuracy": "share of frames with the right voicing and pitch",
+    "Raw Pitch Accuracy": "share of voiced frames with the right pitch",
+    "Raw Chroma Accuracy": "share of voiced frames with the right pitch in any octave",
+    "Voicing Recall": "share of voiced frames called voiced",
+}
 
 
 class MirMelody(MirMetric):
@@ -11,15 +25,20 @@ class MirMelody(MirMetric):
 
     name = "mir_melody"
     measures = (
+        *scores({key: (key.capitalize(), meaning) for key, meaning in _MEANINGS.items()}),
         *scores(
             {
-                "Overall Accuracy": "share of frames with the right voicing and pitch",
-                "Raw Pitch Accuracy": "share of voiced frames with the right pitch",
-                "Raw Chroma Accuracy": "the same, octaves aside",
-                "Voicing Recall": "share of voiced frames called voiced",
-            }
+                "Voicing False Alarm": (
+                    "Voicing false alarms",
+                    "share of unvoiced frames called voiced",
+                )
+            },
+            "lower",
         ),
-        *scores({"Voicing False Alarm": "share of unvoiced frames called voiced"}, "lower"),
     )
 
     cent_tolerance = Option(50.0, "cents by which a pitch may differ", above=0)
+
+    def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
+        yield from super().mismatches(reference, estimate)
+        yield from pitch_mismatch(np.asarray(reference[1]), np.asarray(estimate[1]), self.name)

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+import numpy as np
+
+from music_eval.core.evidence import Finding
 from music_eval.core.options import Option
+from music_eval.formats.annotations.reading import Annotation
 from music_eval.metrics._mir import MirMetric, scores
+from music_eval.mir.mismatch import pitch_mismatch
 
 _SHARES = {
     "Precision": "share of estimated pitches that match",
@@ -11,11 +18,16 @@ _SHARES = {
     "Accuracy": "matches over matches, misses and false alarms",
 }
 _ERRORS = {
-    "Total Error": "errors of all three kinds per reference pitch",
+    "Total Error": "wrong, missing and extra pitches per reference pitch",
     "Substitution Error": "wrong pitches per reference pitch",
     "Miss Error": "missing pitches per reference pitch",
     "False Alarm Error": "extra pitches per reference pitch",
 }
+
+
+def _described(meanings: dict[str, str], *, chroma: bool = False) -> dict[str, tuple[str, str]]:
+    prefix, more = ("Chroma ", ", octaves aside") if chroma else ("", "")
+    return {prefix + k: ((prefix + k).capitalize(), text + more) for k, text in meanings.items()}
 
 
 class MirMultipitch(MirMetric):
@@ -23,12 +35,15 @@ class MirMultipitch(MirMetric):
 
     name = "mir_multipitch"
     measures = (
-        *scores(_SHARES),
-        *scores(_ERRORS, "lower"),
-        *scores({f"Chroma {key}": f"{text}, octaves aside" for key, text in _SHARES.items()}),
-        *scores(
-            {f"Chroma {key}": f"{text}, octaves aside" for key, text in _ERRORS.items()}, "lower"
-        ),
+        *scores(_described(_SHARES)),
+        *scores(_described(_ERRORS), "lower"),
+        *scores(_described(_SHARES, chroma=True)),
+        *scores(_described(_ERRORS, chroma=True), "lower"),
     )
 
     window = Option(0.5, "semitones by which a pitch may differ", above=0)
+
+    def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
+        yield from super().mismatches(reference, estimate)
+        truth, guess = (np.concatenate([[], *side[1]]) for side in (reference, estimate))
+        yield from pitch_mismatch(truth, guess, self.name)

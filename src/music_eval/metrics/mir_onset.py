@@ -12,9 +12,9 @@ class MirOnset(MirMetric):
     name = "mir_onset"
     measures = scores(
         {
-            "F-measure": "F1 of onsets within the window",
-            "Precision": "share of estimated onsets that match",
-            "Recall": "share of reference onsets that match",
+            "F-measure": ("Onset F1", "F1 of onsets within the window"),
+            "Precision": ("Onset precision", "share of estimated onsets that match"),
+            "Recall": ("Onset recall", "share of reference onsets that match"),
         }
     )
 

@@ -10,7 +10,7 @@ from music_eval.core.errors import InputError, quoted, suggestion
 from music_eval.core.fields import Field
 from music_eval.core.kind import Kind
 from music_eval.core.rules import non_blank
-from music_eval.formats.annotations import open_annotation
+from music_eval.formats.annotations.reading import open_annotation
 
 
 def _task(value: object) -> str:

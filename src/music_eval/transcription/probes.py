@@ -12,9 +12,11 @@ from numpy.random import Generator
 from music_eval.core.case import Case
 from music_eval.core.files import write_text
 from music_eval.core.probe import Probe
-from music_eval.formats.notes import Column, open_notes
+from music_eval.formats.notes import open_notes
+from music_eval.formats.rows import Column
 
 _READING_OPTIONS = ("pitch_unit", "pedal", "overlap", "drums")
+_LAYOUT_OPTIONS = ("time_unit", "columns", "select")
 
 
 class NoteProbe(Probe):
@@ -24,6 +26,8 @@ class NoteProbe(Probe):
 
     def load(self, case: Case, options: Mapping[str, Any]) -> Column:
         reading = {name: options[name] for name in _READING_OPTIONS if name in options}
+        for name in (name for name in _LAYOUT_OPTIONS if f"estimate_{name}" in options):
+            reading[name] = options[f"estimate_{name}"]
         return case.load("notes", open_notes, **reading).table()
 
     def length(self, subject: Column) -> float:
@@ -34,7 +38,9 @@ class NoteProbe(Probe):
 
     def save(self, subject: Column, stem: Path) -> dict[str, Any]:
         rows = (",".join(map(repr, row)) for row in subject.tolist())
-        write_text(stem.with_suffix(".csv"), "\n".join(["onset,offset,midi,velocity", *rows, ""]))
+        write_text(
+            stem.with_suffix(".csv"), "\n".join(["onset_s,offset_s,midi,velocity", *rows, ""])
+        )
         return {"notes": stem.with_suffix(".csv")}
 
 

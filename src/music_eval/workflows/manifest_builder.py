@@ -15,11 +15,8 @@ from music_eval.core.manifest import make_case
 from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.text import StrPath
 from music_eval.formats.folders import NamePattern, is_audio_file, list_files, without_suffix
-from music_eval.formats.tables import TextTable, read_table
 from music_eval.workflows.prompt_columns import Columns
-
-_KEY_COLUMNS = ("id", "name", "file", "filename", "file_name", "audio", "path", "prompt_id")
-_ALIASES = {"caption": "prompt", "text": "prompt", "negative_prompt": "negative_prompts"}
+from music_eval.workflows.prompt_table import FILE_COLUMNS, PromptTable, file_key, read_prompt_table
 
 
 @dataclass(frozen=True)
@@ -29,45 +26,79 @@ class _File:
     fields: dict[str, str]
 
 
-def _prompt_table(path: StrPath, columns: Columns) -> tuple[TextTable, dict[str, str]]:
-    """Return the table, and our name for each column but its key, which comes first."""
-    table = read_table(path, any_of=_KEY_COLUMNS, aliases=_ALIASES)
-    key_column = next(column for column in _KEY_COLUMNS if column in table.columns)
-    names = {
-        column: table.headings[column] if columns.is_path(table.headings[column]) else column
-        for column in (key_column, *table.columns)
+def prompt_table(
+    path: StrPath,
+    systems: Mapping[str, StrPath],
+    *,
+    pattern: str | None = None,
+    id_column: str | None = None,
+    prompt_column: str | None = None,
+) -> PromptTable:
+    """Return the table of prompts, keyed by the column that names the systems' files."""
+    names = [name for folder in systems.values() for name in list_files(folder, skipped=[])]
+    stems = {without_suffix(own) for name in names for own in (name, Path(name).name)}
+    if matcher := NamePattern(pattern) if pattern else None:
+        readings = (
+            r for name in names for own in (name, Path(name).name) for r in matcher.readings(own)
+        )
+        stems.update(reading["id"] for reading in readings if "id" in reading)
+    return read_prompt_table(path, stems, id_column, prompt_column)
+
+
+def _names(prompts: PromptTable, columns: Columns) -> dict[str, str]:
+    """Return our name for each column but the key. A measure's path keeps its dots."""
+    headings = prompts.table.headings
+    return {
+        column: headings[column] if columns.is_path(headings[column]) else column
+        for column in prompts.table.columns
+        if column != prompts.key_column
     }
-    return table, names
 
 
-def column_roles(path: StrPath) -> dict[str, str]:
+def column_roles(prompts: PromptTable) -> dict[str, str]:
     """Return what each column of a table of prompts becomes, by its heading."""
-    columns = Columns()
-    table, names = _prompt_table(path, columns)
-    roles = {table.headings[own]: f"{columns.role(name)} {name}" for own, name in names.items()}
-    return {**roles, next(iter(roles)): "pairs rows with files"}
+    columns, headings = Columns(), prompts.table.headings
+    roles = {headings[c]: f"{columns.role(n)} {n}" for c, n in _names(prompts, columns).items()}
+    return {headings[prompts.key_column]: "pairs rows with files", **roles}
 
 
-def _read_prompts(path: StrPath, columns: Columns) -> dict[str, dict[str, str]]:
-    table, names = _prompt_table(path, columns)
-    key_column, *others = names
-    for doubt in filter(None, (columns.doubt(names[column]) for column in others)):
+def _prompt_rows(
+    prompts: PromptTable, path: StrPath, columns: Columns
+) -> dict[str, dict[str, str]]:
+    names = _names(prompts, columns)
+    for doubt in filter(None, map(columns.doubt, names.values())):
         warnings.warn(f"{path}: {doubt}", MusicEvalWarning, stacklevel=3)
     rows: dict[str, dict[str, str]] = {}
     errors = []
-    for line, cells in table.rows:
-        key = cells[key_column].replace("\\", "/")
-        key = without_suffix(key) if is_audio_file(Path(key)) else key
+    for key, (line, cells) in zip(prompts.keys, prompts.table.rows, strict=True):
         try:
             if not key or key in rows:
-                raise InputError(f'"{key_column}" must be given and unique, found {quoted(key)}')
-            rows[key] = {names[column]: cells[column] for column in others}
+                raise InputError(
+                    f'"{prompts.key_column}" must be given and unique, found {quoted(key)}; '
+                    "--id-column chooses another column"
+                )
+            rows[key] = {name: cells[column] for column, name in names.items()}
             columns.record(rows[key])
         except InputError as error:
             errors.append(InputError(error.cause, path, line))
     if errors:
         raise InputErrors(errors)
     return rows
+
+
+def _references_by_row(
+    references: Mapping[str, Path], rows: Mapping[str, Mapping[str, str]]
+) -> dict[str, Path]:
+    """Return the references, each under the keys of the rows that name it, if any do."""
+    named = {
+        key: file_key(row[column])
+        for key, row in rows.items()
+        for column in FILE_COLUMNS
+        if key not in references and file_key(row.get(column, "")) in references
+    }
+    taken = set(named.values())
+    own = {stem: path for stem, path in references.items() if stem not in taken}
+    return {**own, **{key: references[stem] for key, stem in named.items()}}
 
 
 def _files(
@@ -116,6 +147,8 @@ def build_manifest(
     pattern: str | None = None,
     task: str | None = None,
     output: StrPath | None = None,
+    id_column: str | None = None,
+    prompt_column: str | None = None,
 ) -> list[dict[str, Any]]:
     """Return a manifest's records, one per file of each system, and write them to `output`.
 
@@ -125,17 +158,36 @@ def build_manifest(
     ----------
     systems : name → folder; the name becomes the ``system`` label
     reference : a folder whose files pair by name, or by the pattern's ``{id}``
-    prompts : a table keyed by ``id`` or file name; columns that are no field become labels
+    prompts : a CSV or JSON Lines table keyed by ``id`` or file name; columns that are no field
+        become labels
     pattern : such as ``{id}_seed{seed}.*``; other fields become labels
     task : a MIR task; the files are then annotations, not audio
+    output : the manifest to write; its folder is what the paths are relative to
+    id_column : the table's column that pairs rows with files, if the usual ones do not
+    prompt_column : the table's column of prompts, if not ``prompt``, ``caption`` or ``text``
+
+    Returns
+    -------
+    One manifest line for each case.
+
+    Raises
+    ------
+    InputError : a folder holds no files, or the table has a faulty row or lacks one for a file
+    UsageError : a MIR task has no reference, or the pattern is malformed
     """
     subject, truth = ("annotation", "reference_annotation") if task else ("audio", "reference")
     if task and reference is None:
         raise UsageError("a MIR task needs a reference folder")
     start = Path(output).parent if output is not None else Path()
     columns = Columns()
-    rows = _read_prompts(prompts, columns) if prompts is not None else {}
-    references = _reference_index(reference, not task) if reference is not None else {}
+    rows = {}
+    if prompts is not None:
+        table = prompt_table(
+            prompts, systems, pattern=pattern, id_column=id_column, prompt_column=prompt_column
+        )
+        rows = _prompt_rows(table, prompts, columns)
+    found = _reference_index(reference, not task) if reference is not None else {}
+    references = _references_by_row(found, rows)
     matcher = NamePattern(pattern) if pattern else None
     records = []
     for system, folder in systems.items():

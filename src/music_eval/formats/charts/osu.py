@@ -56,7 +56,8 @@ def _tempo_points(lines: list[Line], lead: float) -> tuple[list[_Tempo], list[in
         if not math.isfinite(time):
             skipped.append(number)
         elif 1e-9 < beat < 1e6 and cells[6] != "0":
-            points[time] = (time, beat, meter if 0 < meter < 1 << 20 else 4)
+            # Of two at one time, the game keeps the first.
+            points.setdefault(time, (time, beat, meter if 0 < meter < 1 << 20 else 4))
     return sorted(points.values()), skipped
 
 

@@ -13,6 +13,7 @@ from music_eval.formats.notes import open_notes
 from music_eval.reports.report import Report
 from music_eval.run.evaluation import plan_evaluation, run_plan
 from music_eval.run.execution import Execution, execution_from
+from music_eval.workflows.transcription.instrument_tables import instrument_sections
 from music_eval.workflows.transcription.pieces import Pieces, pair_pieces
 from music_eval.workflows.transcription.stage_tables import AGGREGATIONS, Stages
 
@@ -59,6 +60,17 @@ def score_transcription(
     aggregation : for the tables: macro, pooled or reference-weighted
     options : of the ``transcription`` metric, such as ``{"pedal": True}``
     gates : as for `evaluate`; a ``mean(…)`` must hold for each system
+    output : a folder for the report, table.csv and table.tex
+    **execution : as for `evaluate`, such as ``jobs`` and ``cache``
+
+    Returns
+    -------
+    A report with one case for each piece and system.
+
+    Raises
+    ------
+    InputError : a folder holds no notes, or a file could belong to two pieces
+    UsageError : an option, gate or pattern cannot be honoured
 
     Examples
     --------
@@ -125,6 +137,7 @@ def transcription_report(
         )
         for same in identical[:20]
     ]
+    report.noun = "piece" if not several else "transcription"
     report.title = "music-eval transcription report"
     facts = {
         "aggregation": aggregation,
@@ -133,7 +146,8 @@ def transcription_report(
         "estimates_without_reference": pieces.unmatched,
     }
     report.add_part("transcription", facts)
-    report.sections += stages.sections(aggregation, notices)
+    systems, *details = stages.sections(aggregation, notices)
+    report.sections += [systems, *instrument_sections(stages, aggregation), *details]
     report.attachments = {
         "table.csv": stages.csv(aggregation),
         "table.tex": stages.latex(aggregation),

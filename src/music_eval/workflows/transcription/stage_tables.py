@@ -85,6 +85,19 @@ class Stages:
         weights = np.where(np.isnan(values), 0.0, 1.0 if aggregation == "macro" else weights)
         return float(np.nan_to_num(values) @ weights / weights.sum()) if weights.any() else None
 
+    def f1(self, path: str, rows: list[int], aggregation: str) -> float | None:
+        """Return an F1 that only some pieces have, over those pieces; None if none has it.
+
+        A piece without a readable estimate scores 0 wherever another system has the measure.
+        """
+        values = self._values(path)
+        applies = {self.pieces[row] for row in np.flatnonzero(~np.isnan(values))}
+        unread = np.isnan(self._values("n_ref"))
+        own = [
+            r for r in rows if not np.isnan(values[r]) or (unread[r] and self.pieces[r] in applies)
+        ]
+        return self._figure(path, own, aggregation) if own else None
+
     def figures(self, rows: list[int], aggregation: str) -> dict[str, Any]:
         counts = {path: int(np.nansum(self._values(path)[rows])) for path in _COUNTS}
         counts["n_ref"] = int(self._references[rows].sum())
