@@ -115,6 +115,7 @@ from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel
 from music_eval.workflows.qa_runs.prompts import prepare_qa as prepare_qa
 from music_eval.workflows.qa_runs.running import run_qa as run_qa
 from music_eval.workflows.qa_runs.scoring import score_qa as score_qa
+from music_eval.workflows.separation.scoring import score_separation as score_separation
 from music_eval.workflows.suites.definition import Suite as Suite
 from music_eval.workflows.suites.definition import list_suites as list_suites
 from music_eval.workflows.suites.definition import load_suite as load_suite

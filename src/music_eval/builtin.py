@@ -23,6 +23,7 @@ BUILTIN_KINDS = {
     "notes": "music_eval.transcription.kind:NoteCases",
     "annotations": "music_eval.mir.kind:Annotations",
     "questions": "music_eval.qa.kind:Questions",
+    "stems": "music_eval.separation.kind:StemCases",
     "audio": "music_eval.audio.kind:AudioCases",
 }
 
@@ -30,6 +31,9 @@ BUILTIN_KINDS = {
 DEFAULT_FIELD: dict[str, str | None] = {
     "integrity": "audio",
     "pairwise": "audio",
+    "fidelity": "reference",
+    "spectral_distances": None,
+    "separation": "stems",
     "temporal_consistency": "audio",
     "production_quality": "audio",
     "tempo_adherence": "tempo_bpm",

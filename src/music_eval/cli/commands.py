@@ -14,6 +14,7 @@ GROUPS: dict[str, dict[str, str]] = {
     "Evaluate": {
         "evaluate": "measure a manifest, audio or charts, and judge the gates",
         "score-transcription": "score estimated notes against reference notes",
+        "score-separation": "score separated stems against the true ones",
         "score-qa": "score answers to music questions, officially and by our reading",
         "calibrate-charts": "fit human bands and a pattern model from a folder of charts",
         "merge-reports": "join the reports of a run's shards",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.dsp.levels import pearson
+from music_eval.dsp.levels import Levels, pearson
 from music_eval.dsp.units import FloatArray
 from music_eval.formats.audio import Audio
 
@@ -14,7 +14,7 @@ _EXCERPTS = 3
 _EXCERPT_SECONDS = 2.0
 # A steady tone fits at every period; among fits this close, the smallest lag is the answer.
 _TIE = 1e-5
-_LEAST_LIKENESS = 0.2
+_LEAST_CORRELATION = 0.2
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,13 @@ class Overlap:
     sums: FloatArray
     first_difference_frame: int | None
     first_divergence_frame: int | None
+
+    @classmethod
+    def with_itself(cls, levels: Levels) -> Overlap:
+        """Return the overlap of two equal signals, which their levels already tell."""
+        squares = np.diag(levels.products)
+        sums = np.array([levels.sums, levels.sums, squares, squares, squares, 0 * squares])
+        return cls(levels.frames, sums, None, None)
 
     def _totals(self, channel: int | None) -> tuple[int, list[float]]:
         chosen = self.sums if channel is None else self.sums[:, [channel]]
@@ -53,6 +60,15 @@ class Overlap:
         """Return the RMS that the best gain leaves unexplained, as a share of the candidate's."""
         _, (_, _, cc, rr, cr, _) = self._totals(None)
         return float(max(0.0, 1 - (cr / cc) * (cr / rr)) ** 0.5) if cc and rr else None
+
+
+def same_samples(candidate: Audio, reference: Audio) -> bool:
+    """Return whether two signals have one rate, one shape and equal samples."""
+    shapes = {(side.sample_rate, side.channels, side.frames) for side in (candidate, reference)}
+    return len(shapes) == 1 and all(
+        np.array_equal(block, reference.read(start, start + block.shape[1]))
+        for start, block in candidate.blocks()
+    )
 
 
 def compare_at_lag(
@@ -111,14 +127,16 @@ def estimate_lag(
         their_energy += float(theirs @ theirs)
     if not their_energy or not our_energy.any():
         return None
-    likeness = products / np.sqrt(np.maximum(our_energy, our_energy.max() * 1e-6) * their_energy)
-    if -likeness.min() > likeness.max() + _TIE:
-        likeness = -likeness
-    if likeness.max() < _LEAST_LIKENESS:
+    correlation = products / np.sqrt(np.maximum(our_energy, our_energy.max() * 1e-6) * their_energy)
+    if -correlation.min() > correlation.max() + _TIE:
+        correlation = -correlation
+    if correlation.max() < _LEAST_CORRELATION:
         return None
-    padded = np.pad(likeness, 1, constant_values=-1)
+    padded = np.pad(correlation, 1, constant_values=-1)
     crests = (
-        (likeness >= padded[:-2]) & (likeness >= padded[2:]) & (likeness >= likeness.max() - _TIE)
+        (correlation >= padded[:-2])
+        & (correlation >= padded[2:])
+        & (correlation >= correlation.max() - _TIE)
     )
     lags = np.flatnonzero(crests) - reach
     return int(lags[np.abs(lags).argmin()])

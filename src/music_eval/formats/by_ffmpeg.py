@@ -41,10 +41,10 @@ def _stated_seconds(log: str) -> float:
 
 
 def decode_part(
-    ffmpeg: str, path: Path, part: Part, container: str | None, decoded: Decoded, track: int = 0
+    ffmpeg: str, path: Path, part: Part, container: str | None, decoded: Decoded
 ) -> None:
     """Append the samples of a part's audio track, or raise `InputError`."""
-    source = f"file:{path.absolute()}"
+    source, track = f"file:{path.absolute()}", decoded.track or 0
     if (part.start, part.stop) != (0, os.path.getsize(path)):
         source = f"subfile,,start,{part.start},end,{part.stop},,:{source}"
     command = [ffmpeg, "-nostdin", "-hide_banner", "-nostats", "-v", "level+info", "-threads", "1"]

@@ -32,12 +32,14 @@ class Decoded:
 
     Attributes
     ----------
+    track : the audio track that was asked for; None takes the first, and tells of the others
     damage : what a decoder said of the part at which it stumbled
     other_tracks : audio tracks beside the one that was decoded
     left_over : a decoder came to the end of the audio before the end of its part
     """
 
-    def __init__(self) -> None:
+    def __init__(self, track: int | None = None) -> None:
+        self.track = track
         self.file: IO[bytes] = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self.layout: SampleLayout | None = None
         self.damage: str | None = None

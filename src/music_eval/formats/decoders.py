@@ -96,19 +96,25 @@ def _findings(layout: Layout, decoded: Decoded, sample_rate: int) -> Iterator[Fi
     elif len(layout.parts) > 1:
         message = f"it is {len(layout.parts)} streams end to end; all were measured"
         yield Finding("joined_streams", "notice", f"{message}, though some players stop early")
-    if others := max(layout.other_tracks, decoded.other_tracks):
+    if decoded.track is None and (others := max(layout.other_tracks, decoded.other_tracks)):
         message = f"only the first of its {others + 1} audio tracks was measured"
         yield Finding("unread_tracks", "warning", message)
 
 
 def decode(
-    path: Path, file: IO[bytes], layout: Layout, container: str | None, codec: str | None
+    path: Path,
+    file: IO[bytes],
+    layout: Layout,
+    container: str | None,
+    codec: str | None,
+    track: int | None = None,
 ) -> SampleStream:
     """Decode the parts of the file at `path`, which is open as `file`.
 
     `codec` is the format of the parts. It is the container's own, except for MP3 within WAVE.
+    `track` chooses one of several audio tracks, counted from 0, in a file that ffmpeg decodes.
     """
-    decoded = Decoded()
+    decoded = Decoded(track)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(decoded.close)
         _decode_parts(path, file, layout, codec, decoded)

@@ -32,35 +32,54 @@ _FACETS = {
         (
             Measure(
                 "key_relatedness.distance_steps",
-                "steps between the keys on the circle of fifths",
-                "",
-                "lower",
+                "steps between the original's key and the edit's on the circle of fifths",
+                direction="lower",
+                title="Key distance",
             ),
-            Measure("key_relatedness.distance_norm_0to1", "the same over 6", "", "lower"),
+            Measure(
+                "key_relatedness.distance_norm_0to1",
+                "steps between the two keys on the circle of fifths, as a share of the most, 6",
+                direction="lower",
+                title="Relative key distance",
+            ),
             Measure(
                 "chroma_similarity.chroma_dtw_cosine",
-                "cosine of time-aligned chroma",
-                "",
-                "higher",
+                "cosine of the two pitch-class profiles over time, after aligning them",
+                direction="higher",
                 headline=True,
+                title="Harmony kept",
             ),
-            Measure("chroma_similarity.mean_chroma_cosine", "cosine of mean chroma", "", "higher"),
+            Measure(
+                "chroma_similarity.mean_chroma_cosine",
+                "cosine of the two mean pitch-class profiles",
+                direction="higher",
+                title="Pitch classes kept",
+            ),
         ),
     ),
     "rhythm_meter": (
         "rhythm_score",
         6,
         (
-            Measure("delta_bpm_folded", "tempo difference, half and double aside", "bpm", "lower"),
             Measure(
-                "beat_mir_eval.F-measure",
-                "F1 of the beats after the first 5 s",
-                "",
-                "higher",
-                headline=True,
+                "delta_bpm_folded",
+                "difference in tempo, with half and double counted as equal",
+                direction="lower",
+                unit="bpm",
+                title="Tempo change",
             ),
             Measure(
-                "beat_mir_eval.Information gain", "information gain of those beats", "", "higher"
+                "beat_mir_eval.F-measure",
+                "F1 of the edit's beats against the original's, after the first 5 s",
+                direction="higher",
+                headline=True,
+                title="Beats kept",
+            ),
+            Measure(
+                "beat_mir_eval.Information gain",
+                "information gain of the edit's beats against the original's, after the first 5 s",
+                direction="higher",
+                title="Beat information gain",
             ),
         ),
     ),
@@ -70,18 +89,18 @@ _FACETS = {
         (
             Measure(
                 "contour_dtw_similarity",
-                "likeness of the melodic contours",
-                "",
-                "higher",
+                "similarity of the two melodic contours, after aligning them",
+                direction="higher",
                 caveat=_FIRST_MINUTE,
                 headline=True,
+                title="Contour kept",
             ),
             Measure(
                 "motif_3gram_recall",
-                "share of three-note motifs kept",
-                "",
-                "higher",
+                "share of the original's three-note motifs that the edit keeps",
+                direction="higher",
                 caveat=_FIRST_MINUTE,
+                title="Motifs kept",
             ),
         ),
     ),
@@ -91,21 +110,25 @@ _FACETS = {
         (
             Measure(
                 "mfcc_skl_divergence",
-                "symmetric KL divergence of the MFCCs",
-                "",
-                "lower",
+                "symmetric KL divergence between the original's and the edit's MFCCs",
+                direction="lower",
                 caveat=_FIRST_MINUTE,
+                title="Timbre divergence",
             ),
             Measure(
                 "mfcc_skl_similarity",
-                "that, from 0 to 1",
-                "",
-                "higher",
+                "similarity of timbre from 0 to 1, derived from the divergence of the MFCCs",
+                direction="higher",
                 caveat=_FIRST_MINUTE,
                 headline=True,
+                title="Timbre kept",
             ),
             Measure(
-                "mean_mfcc_cosine", "cosine of the mean MFCCs", "", "higher", caveat=_FIRST_MINUTE
+                "mean_mfcc_cosine",
+                "cosine of the original's and the edit's mean MFCCs",
+                direction="higher",
+                caveat=_FIRST_MINUTE,
+                title="Mean timbre kept",
             ),
         ),
     ),
@@ -115,24 +138,30 @@ _FACETS = {
         (
             Measure(
                 "pairwise_f",
-                "agreement of the section labels",
-                "",
-                "higher",
+                "agreement of the edit's section labels with the original's",
+                direction="higher",
                 caveat="unrelated music can tie a true edit",
                 headline=True,
+                title="Form kept",
             ),
-            Measure("ari", "the same, corrected for chance", "", "higher"),
+            Measure(
+                "ari",
+                "adjusted Rand index of the section labels: their agreement beyond chance",
+                direction="higher",
+                title="Form kept beyond chance",
+            ),
         ),
     ),
 }
-_SETTINGS = (
-    "implementation",
-    "required_version",
-    "package_version",
-    "original",
-    "edited",
-    "interpretation",
-)
+# Path → (title, meaning).
+_SETTINGS = {
+    "implementation": ("Implementation", "the package that computed the facets"),
+    "required_version": ("Required version", "the package's version that this metric is made for"),
+    "package_version": ("Installed version", "the package's version that is installed"),
+    "original": ("Original", "the original's file"),
+    "edited": ("Edit", "the edit's file"),
+    "interpretation": ("Interpretation", "how to read the facets"),
+}
 
 
 def _call(function: str, paths: list[str]) -> tuple[dict[str, Any], str, list[str]]:
@@ -184,9 +213,14 @@ class MusecpPreservation(Metric):
     modules = ("musecpeval",)
     memory_bytes = 1500 << 20
     measures = (
-        Measure("available", "the case has a reference to compare with", type=bool),
-        Measure("reason", "why not, if not", type=str),
-        *(Measure(name, name.replace("_", " "), type=str, setting=True) for name in _SETTINGS),
+        Measure(
+            "available", "the case has a reference to compare with", type=bool, title="Available"
+        ),
+        Measure("reason", "why the facets are not available", type=str, title="Reason"),
+        *(
+            Measure(path, meaning, type=str, setting=True, title=title)
+            for path, (title, meaning) in _SETTINGS.items()
+        ),
         *(
             Measure(**{**vars(measure), "path": f"facets.{facet}.{measure.path}"})
             for facet, (_, _, own) in _FACETS.items()

@@ -11,73 +11,139 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.alignment import Overlap, compare_at_lag, estimate_lag
-from music_eval.dsp.units import amplitude_of, decibels
+from music_eval.dsp.alignment import Overlap
+from music_eval.dsp.conversion import layout_in_words
+from music_eval.dsp.units import decibels
 from music_eval.formats.audio import Audio, open_audio
 from music_eval.metrics._audio import levels_of
+from music_eval.metrics._reference import (
+    DIVERGENCE_DBFS,
+    MAX_LAG_SECONDS,
+    is_identical,
+    lag_of,
+    overlap_at,
+    reference_levels,
+)
 
 _WAVEFORM = "compares waveforms: two good renditions of one prompt score like noise"
 _STRICT = (
     Measure(
         "reference_waveform_correlation",
-        "Pearson correlation of all samples, unaligned",
-        "",
-        "higher",
+        "Pearson correlation of all samples with the reference's, without aligning them",
+        direction="higher",
         caveat=f"ignores gain; {_WAVEFORM}",
         headline=True,
+        title="Waveform correlation",
     ),
     Measure(
         "reference_nrmse",
-        "RMS of the difference over the reference's RMS, unaligned",
-        "",
-        "lower",
+        "RMS of the difference over the reference's RMS, without aligning them",
+        direction="lower",
         caveat=_WAVEFORM,
         headline=True,
+        title="Waveform error",
     ),
 )
 _ALIGNED = (
     Measure(
-        "reference_lag_frames", "how late the audio is; negative when early", "frames", type=int
+        "reference_lag_frames",
+        "how many frames the audio is later than its reference; negative when early",
+        unit="frames",
+        type=int,
+        title="Lag in frames",
     ),
     Measure(
         "reference_lag_seconds",
-        "the same in seconds",
-        "s",
+        "how much later the audio is than its reference; negative when early",
+        unit="s",
         caveat="one lag for the file; drift is not followed",
+        title="Lag",
     ),
-    Measure("reference_gain_db", "least-squares gain from reference to audio, at that lag", "dB"),
-    Measure("reference_polarity_inverted", "that gain is negative", "", "lower", bool),
+    Measure(
+        "reference_gain_db",
+        "least-squares gain from the reference to the audio, once the lag is removed",
+        unit="dB",
+        title="Gain",
+    ),
+    Measure(
+        "reference_polarity_inverted",
+        "the audio fits its reference best with every sample's sign changed",
+        direction="lower",
+        type=bool,
+        title="Inverted polarity",
+    ),
     Measure(
         "reference_aligned_correlation",
-        "Pearson correlation over the overlap at that lag",
-        "",
-        "higher",
+        "Pearson correlation with the reference, once the lag is removed",
+        direction="higher",
+        title="Aligned correlation",
     ),
     Measure(
         "reference_aligned_residual",
         "share of the audio's RMS that lag and gain leave unexplained",
-        "",
-        "lower",
+        direction="lower",
+        title="Aligned residual",
     ),
 )
 _DIVERGENCE = (
     Measure(
         "reference_first_difference_seconds",
-        "first frame at which any sample differs, unaligned",
-        "s",
-        "higher",
+        "first time at which any sample differs from the reference's, without aligning them",
+        unit="s",
+        direction="higher",
+        title="First difference",
     ),
     Measure(
         "reference_first_divergence_seconds",
         "first time the difference passes divergence_dbfs, allowing for lag but not gain",
-        "s",
-        "higher",
+        unit="s",
+        direction="higher",
+        title="First divergence",
     ),
     Measure(
         "reference_matching_seconds",
-        "time before that divergence; the whole duration if there is none",
-        "s",
-        "higher",
+        "time before the audio diverges from its reference; its whole duration if it never does",
+        unit="s",
+        direction="higher",
+        title="Matching time",
+    ),
+)
+_FORMAT = (
+    Measure(
+        "reference_duration_seconds", "the reference's length", unit="s", title="Reference length"
+    ),
+    Measure(
+        "reference_sample_rate",
+        "the reference's sample rate",
+        unit="Hz",
+        type=int,
+        title="Reference rate",
+    ),
+    Measure(
+        "reference_channels",
+        "the reference's number of channels",
+        type=int,
+        title="Reference channels",
+    ),
+    Measure(
+        "reference_duration_delta_seconds",
+        "absolute difference in length between the audio and its reference",
+        unit="s",
+        direction="lower",
+        title="Length difference",
+    ),
+    Measure(
+        "reference_pcm_exact",
+        "the audio has its reference's rate, shape and decoded samples",
+        direction="higher",
+        type=bool,
+        title="Exact match",
+    ),
+    Measure(
+        "reference_rms_delta_db",
+        "the audio's RMS level minus the reference's",
+        unit="dB",
+        title="Level difference",
     ),
 )
 
@@ -87,25 +153,24 @@ class Pairwise(Metric):
 
     name = "pairwise"
     version = "1"
+    revision_of_findings = 1
     needs = ("audio", "reference")
     reads = ()
     empty_when_absent = True
-    max_lag_seconds = Option(1.0, "how far to look for a lag, either way", above=0, maximum=30)
-    divergence_dbfs = Option(-60.0, "a sample difference above this level is a divergence")
+    max_lag_seconds = MAX_LAG_SECONDS
+    divergence_dbfs = Option(
+        DIVERGENCE_DBFS, "a sample difference above this level is a divergence"
+    )
     measures = (
-        Measure("reference_duration_seconds", "the reference's length", "s"),
-        Measure("reference_sample_rate", "the reference's rate", "Hz", type=int),
-        Measure("reference_channels", "the reference's channels", type=int),
-        Measure("reference_duration_delta_seconds", "absolute difference in length", "s", "lower"),
-        Measure("reference_pcm_exact", "same rate, shape and decoded samples", "", "higher", bool),
-        Measure("reference_rms_delta_db", "RMS level minus the reference's", "dB"),
+        *_FORMAT,
         *_STRICT,
         *_ALIGNED,
         *_DIVERGENCE,
         Measure(
             "reference_per_channel",
-            "each channel's figures at the lag found",
+            "each channel against the reference's, once the lag is removed",
             columns=("channel", "correlation", "nrmse", "gain_db"),
+            title="Channels",
         ),
     )
 
@@ -120,7 +185,7 @@ class Pairwise(Metric):
         )
         audio.check_measurable()
         reference.check_measurable("the reference")
-        ours, theirs = levels_of(case), levels_of(case, "reference")
+        ours, theirs = levels_of(case), reference_levels(case)
         delta = 20 * math.log10(ours.rms / theirs.rms) if ours.rms and theirs.rms else None
         yield value_or_missing("reference_rms_delta_db", delta, "one side is digital silence")
         reach = max(1.0, theirs.peak)
@@ -131,22 +196,20 @@ class Pairwise(Metric):
 
         if (audio.sample_rate, audio.channels) != (reference.sample_rate, reference.channels):
             reason = (
-                f"the audio has {audio.channels} channel(s) at {audio.sample_rate} Hz and the "
-                f"reference {reference.channels} at {reference.sample_rate} Hz"
+                f"the audio has {layout_in_words(audio)} and the reference "
+                f"{reference.channels} at {reference.sample_rate} Hz"
             )
+            message = f"no samples were compared one by one: {reason}; fidelity converts the audio"
             yield Value("reference_pcm_exact", False)
-            yield Finding("waveform_not_compared", "warning", f"no waveform was compared: {reason}")
+            yield Finding("waveform_not_compared", "notice", message)
             yield from (
                 Missing(measure.path, reason) for measure in (*_STRICT, *_ALIGNED, *_DIVERGENCE)
             )
             return
-        tolerance = amplitude_of(self.divergence_dbfs)
-        unaligned = compare_at_lag(audio, reference, 0, tolerance)
-        equal = unaligned.first_difference_frame is None
-        loudest = int((ours.channel_mean_squares * theirs.channel_mean_squares).argmax())
-        lag = 0 if equal else estimate_lag(audio, reference, loudest, self.max_lag_seconds)
-        aligned = compare_at_lag(audio, reference, lag, tolerance) if lag else unaligned
-        yield Value("reference_pcm_exact", equal and audio.frames == reference.frames)
+        lag = case.derive(lag_of, self.max_lag_seconds)
+        unaligned = case.derive(overlap_at, 0, self.divergence_dbfs)
+        aligned = case.derive(overlap_at, lag or 0, self.divergence_dbfs)
+        yield Value("reference_pcm_exact", case.derive(is_identical))
         yield from self._strict(audio, reference, unaligned)
         yield from self._aligned(audio, lag, aligned)
         yield from self._divergence(audio, reference, lag or 0, unaligned, aligned)

@@ -1,0 +1,61 @@
+"""Bringing audio to another rate and other channels, so that it can be held against a reference."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from music_eval.dsp.resample import read_resampled, resampled_frames
+from music_eval.dsp.units import FloatArray
+from music_eval.formats.audio import Audio, audio_from_stream
+from music_eval.formats.decoded import Decoded
+from music_eval.formats.pcm import Encoding
+from music_eval.formats.stream import SampleStream
+
+_STEP_FRAMES = 1 << 18
+_HALF_POWER = 0.5**0.5
+
+
+def channel_matrix(source: Sequence[str], target: Sequence[str]) -> FloatArray:
+    """Return gains of shape (target, source) between two lists of speaker positions.
+
+    Equal counts stay as they are. Mono is the mean of all channels, and goes to every channel.
+    Otherwise a position that the target lacks folds into its front pair as in ITU-R BS.775.
+    """
+    if len(source) == len(target):
+        return np.eye(len(source))
+    if 1 in (len(source), len(target)):
+        return np.full((len(target), len(source)), 1 / len(source))
+    gains = np.zeros((len(target), len(source)))
+    for channel, position in enumerate(source):
+        if not position:
+            gains[channel % len(target), channel] = 1
+        elif position in target:
+            gains[target.index(position), channel] = 1
+        elif position != "LFE":
+            gains[0, channel] = 0 if "R" in position else _HALF_POWER
+            gains[1, channel] = 0 if "L" in position else _HALF_POWER
+    return gains
+
+
+def layout_in_words(audio: Audio) -> str:
+    """Return a phrase such as ``2 channel(s) at 44100 Hz``."""
+    return f"{audio.channels} channel(s) at {audio.sample_rate} Hz"
+
+
+def converted(audio: Audio, rate: int, speakers: tuple[str, ...], most_frames: int) -> Audio:
+    """Return the audio at this rate and with these channels; itself if it has them.
+
+    Only the first `most_frames` are made. They are made once, and kept in a temporary file.
+    """
+    if (audio.sample_rate, audio.channels) == (rate, len(speakers)):
+        return audio
+    frames = min(most_frames, resampled_frames(audio.frames, audio.sample_rate, rate))
+    gains = channel_matrix(audio.speakers, speakers).T.astype(audio.dtype)
+    store = Decoded()
+    for start in range(0, frames, _STEP_FRAMES):
+        store.write(read_resampled(audio, rate, start, min(start + _STEP_FRAMES, frames)).T @ gains)
+    encoding = Encoding("float", audio.dtype.itemsize)
+    stream = SampleStream(store.file, 0, frames, rate, speakers, encoding, encoding, "array")
+    return audio_from_stream(stream, in_memory=False)

@@ -1,0 +1,1 @@
+"""Source separation: stems as a kind of case, BSS Eval, and probes."""
