@@ -42,6 +42,8 @@ DEFAULT_FIELD: dict[str, str | None] = {
     "audiobox_aesthetics": None,
     "clap_alignment": None,
     "muq_mulan_alignment": None,
+    "songeval": None,
+    "songbench": None,
     "musecp_preservation": None,
     "distributions": None,
     "transcription": "notes",
