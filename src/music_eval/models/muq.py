@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,16 @@ def _settings(joint: Checkpoint) -> dict[str, Any]:
     return json.loads((joint.path / "config.json").read_text(encoding="utf-8"))
 
 
+def stored_state(checkpoint: Checkpoint) -> dict[str, Any]:
+    """Return the tensors in a folder that the library saved."""
+    import torch
+    from safetensors.torch import load_file
+
+    if (safe := checkpoint.path / "model.safetensors").exists():
+        return load_file(safe)
+    return torch.load(checkpoint.path / "pytorch_model.bin", map_location="cpu", weights_only=True)
+
+
 def find_muq_files(joint: Checkpoint) -> MuqFiles:
     """Resolve the named models, which the library would otherwise fetch unrecorded."""
     with loading(joint.path):
@@ -46,22 +55,13 @@ def find_muq_files(joint: Checkpoint) -> MuqFiles:
 class MuqMulan:
     def __init__(self, files: MuqFiles, device: str) -> None:
         library = require("muq", "muq", "MuQ-MuLan")
-        import torch
-        from safetensors.torch import load_file
-
         quiet_transformers()
         with loading(files.joint.path):
             settings = _settings(files.joint)
             settings["audio_model"]["name"] = str(files.audio_model.path)
             settings["text_model"]["name"] = str(files.text_model.path)
             self.model = library.MuQMuLan(settings)
-            if (safe := files.joint.path / "model.safetensors").exists():
-                state = load_file(safe)
-            else:
-                state = torch.load(
-                    files.joint.path / "pytorch_model.bin", map_location="cpu", weights_only=True
-                )
-            self.model.load_state_dict(state, strict=True)
+            self.model.load_state_dict(stored_state(files.joint), strict=True)
         self.model.float().to(device).eval()
         self.device = device
 
@@ -80,6 +80,3 @@ class MuqMulan:
 
     def is_cut(self, text: str) -> bool:
         return False
-
-
-load_muq = lru_cache(maxsize=1)(MuqMulan)
