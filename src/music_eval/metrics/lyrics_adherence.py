@@ -2,30 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 from music_eval.core import limits
 from music_eval.core.case import Case
-from music_eval.core.errors import Unmeasurable
-from music_eval.core.evidence import Evidence, Finding, Table, Value, value_or_missing, values
-from music_eval.core.measure import Measure
+from music_eval.core.errors import Unmeasurable, quoted
+from music_eval.core.evidence import (
+    Evidence,
+    Finding,
+    Missing,
+    Table,
+    Value,
+    value_or_missing,
+    values,
+)
+from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
+from music_eval.core.options import Option
+from music_eval.dsp.resample import read_mono
+from music_eval.lyrics import phonemes
+from music_eval.lyrics.comparison import Comparison, compare_words
+from music_eval.lyrics.drawing import alignment_view
+from music_eval.lyrics.inventions import invented
+from music_eval.lyrics.matching import Heard
+from music_eval.lyrics.normalisers import LIBRARIES, NORMALISERS, Standard
+from music_eval.lyrics.words import Line, bare
 from music_eval.metrics._audio import measurable_audio
 from music_eval.metrics._learned import LearnedMetric, checkpoint_option
-from music_eval.models.lyrics import (
-    Comparison,
-    compare_words,
-    spelled,
-    without_inventions,
-    words_of,
-)
-from music_eval.models.runtime import choose_device, inference
-from music_eval.models.whisper import load_whisper
+from music_eval.metrics._lyrics_measures import MEASURES
+from music_eval.models.recognisers import Recogniser, model_type
+from music_eval.models.transcripts import RATE_HZ, Language, Segment
+from music_eval.models.windows import is_silent
 from music_eval.stats.edit_distance import prefix_distances
 
 _DEFAULT = "openai/whisper-large-v3-turbo"
-_CAVEAT = "a recogniser's own errors count too, so compare systems rather than read it as truth"
 _NOTHING, _WRONG, _CUT_OFF, _SUNG = "no lyrics heard", "wrong lyrics", "cut off", "sung"
+_NO_WORDS = "the lyrics have no words, only tags; write [instrumental] if nobody should sing"
+_TEXT_EXTRA = "lyrics-text"
+_PHONEME_MEASURES = ("per", "phonemes", "unknown_words", "unknown_heard_words")
 
 
 def _outcome(found: Comparison) -> str:
@@ -33,17 +49,66 @@ def _outcome(found: Comparison) -> str:
         return _NOTHING
     if found.reached < 0.8 * found.words and found.errors_until_there <= 0.5 * found.reached:
         return _CUT_OFF
-    return (
-        _WRONG
-        if found.hits < 0.35 * min(found.heard, found.words) or found.hits < 0.15 * found.words
-        else _SUNG
-    )
+    few = found.hits < 0.35 * min(found.heard, found.words) or found.hits < 0.15 * found.words
+    return _WRONG if few else _SUNG
+
+
+def _error_rate(path: str, asked: Sequence[str], heard: Sequence[str]) -> Value:
+    errors = prefix_distances(asked, heard)[-1]
+    return Value(path, errors / len(asked), (errors, len(asked)))
+
+
+def _instrumental(heard: Sequence[Heard], text: str) -> Iterator[Evidence]:
+    outcome = "words in an instrumental" if heard else "instrumental"
+    yield from values({"outcome": outcome, "heard_words": len(heard), "unwanted_words": len(heard)})
+    if heard:
+        yield Finding(
+            "words_in_instrumental",
+            "warning",
+            f"the case is declared instrumental, but words were heard: {quoted(text)}",
+            start_seconds=heard[0].first.start_seconds,
+            end_seconds=heard[-1].last.end_seconds,
+        )
+
+
+def _counts(found: Comparison, lines: Sequence[Line]) -> Iterator[Evidence]:
+    errors = found.substitutions + found.deletions + found.insertions
+    yield Value("wer", errors / found.words, (errors, found.words))
+    yield Value("reached_share", found.reached / found.words)
+    yield Value("heard_words", found.heard)
+    until_there = found.errors_until_there / found.reached if found.reached else None
+    yield value_or_missing("wer_until_there", until_there, _NOTHING)
+    for name in ("words", "substitutions", "deletions", "insertions"):
+        yield Value(name, getattr(found, name))
+    for name, numbers in (("skipped_lines", found.skipped), ("repeated_lines", found.repeated)):
+        yield Value(f"n_{name}", len(numbers))
+        yield Table(name, [{"line": lines[n].number, "text": lines[n].text} for n in numbers])
+
+
+def _token_limit(segments: Sequence[Segment], dropped: Sequence[bool]) -> Iterator[Evidence]:
+    cut = [
+        (part, drop) for part, drop in zip(segments, dropped, strict=True) if part.hit_token_limit
+    ]
+    yield Value("hit_token_limit", bool(cut))
+    if cut:
+        # Over instrumental passages Whisper often loops until it is stopped, which does no harm.
+        kept = [part for part, drop in cut if not drop]
+        first = (kept or [cut[0][0]])[0]
+        effect = "words may be missing" if kept else "what it wrote there was dropped as invented"
+        yield Finding(
+            "token_limit",
+            "warning" if kept else "notice",
+            f"the recogniser hit its token limit, so {effect}",
+            start_seconds=first.start_seconds,
+            end_seconds=first.end_seconds,
+        )
 
 
 class LyricsAdherence(LearnedMetric):
-    """Word and character error rates against ``lyrics``, from a ``transcript`` or from Whisper."""
+    """Word, character and phoneme error rates of what is sung, against the case's ``lyrics``."""
 
     name = "lyrics_adherence"
+    revision_of_findings = 1
     needs = ("lyrics",)
     reads = ("transcript", "audio", "language")
     extra = "lyrics"
@@ -53,47 +118,28 @@ class LyricsAdherence(LearnedMetric):
         "openai/whisper-small": ("973afd24965f72e36ca33b3055d56a652f456b4d", "Apache-2.0"),
         "openai/whisper-base": ("e37978b90ca9030d5170a5c07aadb050351a65bb", "Apache-2.0"),
         "openai/whisper-tiny": ("169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "Apache-2.0"),
+        "facebook/wav2vec2-base-960h": ("22aad52d435eb6dbaf354bdad9b0da84ce7d6156", "Apache-2.0"),
     }
-    measures = (
-        Measure(
-            "wer",
-            "word errors per word of the lyrics; a CJK character is a word",
-            "",
-            "lower",
-            caveat=_CAVEAT,
-            pooled=True,
-            headline=True,
-        ),
-        Measure(
-            "cer",
-            "character errors per character",
-            "",
-            "lower",
-            caveat=_CAVEAT,
-            pooled=True,
-            headline=True,
-        ),
-        Measure("outcome", "sung, cut off, wrong lyrics or no lyrics heard", type=str),
-        Measure("reached_share", "how far into the lyrics the song gets", "", "higher"),
-        Measure("wer_until_there", "word errors per word of that part", "", "lower"),
-        Measure("words", "words in the lyrics", type=int),
-        Measure("heard_words", "words heard", type=int),
-        *(
-            Measure(name, f"word {name}", "", "lower", int)
-            for name in ("substitutions", "deletions", "insertions")
-        ),
-        Measure("n_skipped_lines", "lines of which under half was heard", "", "lower", int),
-        Measure("n_repeated_lines", "lines sung more often than written", "", "lower", int),
-        Measure("skipped_lines", "those lines", type=list, columns=("line", "text")),
-        Measure("repeated_lines", "those lines", type=list, columns=("line", "text")),
-        Measure("transcript", "what was heard", type=str),
-        Measure("transcript_source", "given, or whisper", type=str),
-    )
+    measures = MEASURES
 
     checkpoint = checkpoint_option(_DEFAULT)
+    # `identity` puts the one that "auto" stands for into the signature.
+    normaliser = Option(
+        "auto",
+        "standard needs [lyrics-text]; basic does without; auto takes standard if it is installed; "
+        "1.0.0 gives that release's numbers",
+        choices=("auto", *NORMALISERS),
+        in_signature=False,
+    )
 
     # Set by `check`: with a transcript for every case, no weights are fetched or needed.
     _listens = False
+
+    @cached_property
+    def _normaliser(self) -> str:
+        if self.normaliser != "auto":
+            return self.normaliser
+        return "standard" if all(map(is_installed, LIBRARIES)) else "basic"
 
     def absent_needs(self, case: Case) -> list[str]:
         return super().absent_needs(case) or (
@@ -104,83 +150,104 @@ class LyricsAdherence(LearnedMetric):
         return "transcript" in case
 
     def check(self, cases: Sequence[Case]) -> None:
+        for module in LIBRARIES if self._normaliser == "standard" else ():
+            check_installed(module, _TEXT_EXTRA, f"{self.name}.normaliser=standard")
         self._listens = any("transcript" not in case for case in cases)
         vars(self).pop("signature", None)
         if self._listens:
-            self.memory_bytes = 5 << 30 if "large" in self.checkpoint else 2 << 30
+            self.memory_bytes = 1 << 30
             super().check(cases)
 
     def identity(self) -> Mapping[str, str]:
-        return super().identity() if self._listens else {}
+        # Release 1.0.0 had no choice, and its signatures must stay equal to ours.
+        named = {} if self._normaliser == "1.0.0" else {"normaliser": self._normaliser}
+        return {**(super().identity() if self._listens else {}), **named}
 
     def provenance(self) -> Mapping[str, Any]:
-        return super().provenance() if self._listens else {}
+        libraries = LIBRARIES.values() if self._normaliser == "standard" else ()
+        return {
+            **(super().provenance() if self._listens else {}),
+            "normaliser": self._normaliser,
+            **{f"{name}_version": package_version(name) for name in libraries},
+        }
 
-    def _listen(self, case: Case) -> str:
-        audio = measurable_audio(case)
-        with inference(self.threads):
-            segments = load_whisper(self.weights(), choose_device(self.device)).transcribe(
-                audio, case.get("language")
-            )
-        return "\n".join(without_inventions([segment.text for segment in segments], case["lyrics"]))
+    def _listen(self, case: Case, lyrics: Standard) -> Generator[Evidence, None, list[Segment]]:
+        samples, segments = read_mono(measurable_audio(case), RATE_HZ), []
+        if not is_silent(samples):
+            song = samples, Language(lyrics.language, lyrics.language_is_declared)
+            model = self.shared(Recogniser, self.weights(), batch_size=1)
+            (segments,) = model.run("transcribe", [song])
+        dropped = invented([part.text for part in segments], lyrics.stock_phrases, lyrics.asks_for)
+        yield Value("transcript_source", model_type(self.weights()))
+        yield from _token_limit(segments, dropped)
+        return [part for part, drop in zip(segments, dropped, strict=True) if not drop]
+
+    def _phonemes(
+        self, language: str | None, asked: Sequence[str], heard: Sequence[str]
+    ) -> Iterator[Evidence]:
+        if self._normaliser == "standard" and language in phonemes.LANGUAGES:
+            wanted, got = (phonemes.pronounce(words, str(language)) for words in (asked, heard))
+            yield _error_rate("per", wanted.phonemes, got.phonemes)
+            yield Value("phonemes", len(wanted.phonemes))
+            yield Value("unknown_words", len(wanted.unknown))
+            yield Value("unknown_heard_words", len(got.unknown))
+            return
+        if self._normaliser == "standard":
+            reason = f"phonemes are known for English and Mandarin, not for {quoted(language)}"
+        else:
+            reason = f"phonemes need normaliser=standard: {install_hint(_TEXT_EXTRA)}"
+        yield from (Missing(path, reason) for path in _PHONEME_MEASURES)
+
+    def _compare(
+        self, lyrics: Standard, lines: Sequence[Line], heard: Sequence[Heard]
+    ) -> Iterator[Evidence]:
+        asked, got = [word for line in lines for word in line.words], [one.word for one in heard]
+        found = compare_words([[*map(bare, line.words)] for line in lines], [*map(bare, got)])
+        outcome = _outcome(found)
+        yield from _counts(found, lines)
+        yield _error_rate("cer", lyrics.spelled(asked), lyrics.spelled(got))
+        yield from self._phonemes(lyrics.language, asked, got)
+        yield Value("outcome", outcome)
+        yield alignment_view(lines, heard, found.pairs)
+        message = f"{outcome}: {found.hits} of {found.words} words were heard"
+        if left := lyrics.not_normalised([*{*asked}.symmetric_difference(got)] if got else []):
+            remark = f"not normalised: {', '.join(left)}; {install_hint(_TEXT_EXTRA)}"
+            yield Finding("not_normalised", "notice", remark)
+            message += f" ({remark})"
+        if outcome != _SUNG:
+            yield Finding(outcome.replace(" ", "_"), "warning", message)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         if max(len(case["lyrics"]), len(case.get("transcript", ""))) > limits.LYRICS_CHARACTERS:
             raise Unmeasurable(
                 f"lyrics and transcripts have a limit of {limits.LYRICS_CHARACTERS:,} characters"
             )
-        written = [
-            (n, line.strip())
-            for n, line in enumerate(case["lyrics"].splitlines(), 1)
-            if words_of(line)
-        ]
-        if not written:
-            raise Unmeasurable("the lyrics have no words, only tags")
-        transcript = case["transcript"] if "transcript" in case else self._listen(case)
-        lines, heard = (
-            [words_of(line) for _, line in written],
-            words_of(transcript[: limits.LYRICS_CHARACTERS]),
-        )
-        found = compare_words(lines, heard)
-        letters = spelled(word for line in lines for word in line)
-        counts = {
-            "wer": (found.substitutions + found.deletions + found.insertions, found.words),
-            "cer": (prefix_distances(letters, spelled(heard))[-1], len(letters)),
-        }
-        yield from (
-            Value(path, errors / whole, (errors, whole)) for path, (errors, whole) in counts.items()
-        )
-        outcome = _outcome(found)
-        yield from values(
-            {
-                "outcome": outcome,
-                "reached_share": found.reached / found.words,
-                "heard_words": found.heard,
-            }
-        )
-        yield value_or_missing(
-            "wer_until_there",
-            found.errors_until_there / found.reached if found.reached else None,
-            _NOTHING,
-        )
-        yield from values(
-            {
-                name: getattr(found, name)
-                for name in ("words", "substitutions", "deletions", "insertions")
-            }
-        )
-        for name, numbers in (("skipped_lines", found.skipped), ("repeated_lines", found.repeated)):
-            yield Value(f"n_{name}", len(numbers))
-            yield Table(name, [{"line": written[n][0], "text": written[n][1]} for n in numbers])
-        yield from values(
-            {
-                "transcript": transcript,
-                "transcript_source": "given" if "transcript" in case else "whisper",
-            }
-        )
-        if outcome != _SUNG:
-            yield Finding(
-                outcome.replace(" ", "_"),
-                "warning",
-                f"{outcome}: {found.hits} of {found.words} words were heard",
-            )
+        lyrics = NORMALISERS[self._normaliser](case["lyrics"], case.get("language"))
+        if not (lyrics.lines or lyrics.instrumental):
+            raise Unmeasurable(_NO_WORDS)
+        if "transcript" in case:
+            text = case["transcript"]
+            transcript = lyrics.read_transcript(text)
+            yield Value("transcript_source", "given")
+        else:
+            segments = yield from self._listen(case, lyrics)
+            text = "\n".join(part.text for part in segments)
+            if len(text) > limits.LYRICS_CHARACTERS:
+                raise Unmeasurable(
+                    f"what was heard is over the limit of {limits.LYRICS_CHARACTERS:,} characters"
+                )
+            transcript = [
+                replace(line, start_seconds=part.start_seconds, end_seconds=part.end_seconds)
+                for part in segments
+                for line in lyrics.read_transcript(part.text)
+            ]
+        lines, heard = lyrics.reconcile(transcript)
+        if lyrics.instrumental:
+            yield from _instrumental(heard, text)
+        elif lines:
+            yield from self._compare(lyrics, lines, heard)
+        else:
+            raise Unmeasurable(_NO_WORDS)
+        yield Value("transcript", text)
+        if lyrics.language:
+            yield Value("language", lyrics.language)

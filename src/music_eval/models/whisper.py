@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import lru_cache
+from typing import Any
 
-from music_eval.dsp.resample import read_mono
-from music_eval.formats.audio import Audio
+from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.models.checkpoints import Checkpoint, loading
 from music_eval.models.runtime import load_strictly, quiet_transformers
-from music_eval.models.windows import is_silent
+from music_eval.models.transcripts import RATE_HZ, Language, Segment
+from music_eval.models.windows import Clip
 
-RATE_HZ = 16_000
-
-
-@dataclass(frozen=True)
-class Segment:
-    start_seconds: float
-    end_seconds: float
-    text: str
+# Where a checkpoint lacks a language, or has it under another code.
+_NEAREST = {"yue": "zh", "jv": "jw"}
 
 
 class Whisper:
@@ -29,11 +22,29 @@ class Whisper:
             self.processor = transformers.WhisperProcessor.from_pretrained(checkpoint.path)
         self.device = device
 
-    def transcribe(self, audio: Audio, language: str | None) -> list[Segment]:
-        """Decode all of the audio greedily. Words placed on silence are dropped."""
-        samples = read_mono(audio, RATE_HZ)
-        if is_silent(samples):
-            return []
+    def _prompt(self, language: Language) -> dict[str, Any]:
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+        settings = self.model.generation_config
+        if not getattr(settings, "is_multilingual", True):
+            return {}
+        code = TO_LANGUAGE_CODE.get(language.code, language.code)
+        known = getattr(settings, "lang_to_id", {})
+        chosen = next((c for c in (code, _NEAREST.get(code)) if f"<|{c}|>" in known), None)
+        if language.declared and not chosen:
+            raise Unmeasurable(
+                f"Whisper knows no language {quoted(language.code)}; give a tag such as en or "
+                'zh-CN, or leave "language" out to take it from the lyrics'
+            )
+        return {"language": chosen, "task": "transcribe"}
+
+    def _hit_limit(self, window: Any) -> bool:
+        tokens = window["sequences"] if isinstance(window, dict) else window
+        most = min(self.model.generation_config.max_length, self.model.config.max_target_positions)
+        return len(tokens) >= most and int(tokens[-1]) != self.processor.tokenizer.eos_token_id
+
+    def segments(self, samples: Clip, language: Language) -> list[Segment]:
+        """Decode all of the audio greedily."""
         # By default the extractor would cut at 30 s.
         padding = "longest" if len(samples) > 30 * RATE_HZ else "max_length"
         inputs = self.processor.feature_extractor(
@@ -44,10 +55,9 @@ class Whisper:
             return_attention_mask=True,
             return_tensors="pt",
         )
-        multilingual = getattr(self.model.generation_config, "is_multilingual", True)
         found = self.model.generate(
             **inputs.to(self.device),
-            **({"language": language, "task": "transcribe"} if multilingual else {}),
+            **self._prompt(language),
             temperature=0.0,
             num_beams=1,
             condition_on_prev_tokens=False,
@@ -57,19 +67,12 @@ class Whisper:
             return_segments=True,
         )
         decode = self.processor.tokenizer.decode
-        segments = [
+        return [
             Segment(
                 float(part["start"]),
                 float(part["end"]),
                 decode(part["tokens"], skip_special_tokens=True).strip(),
+                self._hit_limit(part["result"]),
             )
             for part in found["segments"][0]
         ]
-        return [
-            s
-            for s in segments
-            if not is_silent(samples[int(s.start_seconds * RATE_HZ) : int(s.end_seconds * RATE_HZ)])
-        ]
-
-
-load_whisper = lru_cache(maxsize=1)(Whisper)

@@ -3,66 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import re
-import unicodedata
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from music_eval.stats.edit_distance import align, prefix_distances
 
-_SECTIONS = (
-    r"intro|outro|verse|(?:pre-?|post-?)?chorus|bridge|hook|refrain|interlude|instrumental|solo|"
-    r"music|repeat"
-)
-_TAG = re.compile(
-    r"\[[^\[\]\n]*\]|【[^【】\n]*】|<[^<>\n]*>|"
-    rf"\([^()\n]{{0,20}}\b(?:{_SECTIONS})\b[^()\n]{{0,10}}\)|\((?:[x×] ?\d|\d ?[x×])\)"
-    rf"|^ *(?:{_SECTIONS}) ?\d* *:",
-    re.IGNORECASE | re.MULTILINE,
-)
-# Scripts written without spaces, in which each character counts as a word.
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\s{_UNSPACED}]+")
-_SPACE_BESIDE_UNSPACED = re.compile(f" (?=[{_UNSPACED}])|(?<=[{_UNSPACED}]) ")
-# What Whisper writes where nobody sings: it learned these from subtitles.
-_STOCK_PHRASES = re.compile(
-    r"(?:you|thank you(?: very much| so much)?|thanks?(?: you)? for (?:watching|listening)|"
-    r"bye|the end|music|outro music|so|oh"
-    r"|(?:i|we)ll (?:be right back|see you next time)|(?:please )?subscribe|(?:sub|"
-    r"transcri)\w+ by .*|.*amara org.*|ご視聴ありがとうございました| )+"
-)
-_LOOPING_RATIO = 2.4
-
-
-def words_of(text: str) -> list[str]:
-    """Return lower-case words without tags such as ``[Chorus]``, punctuation or apostrophes."""
-    plain = re.sub("['’`]", "", _TAG.sub(" ", unicodedata.normalize("NFKC", text)).casefold())
-    return _WORD.findall("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain))
-
-
-def spelled(words: Iterable[str]) -> str:
-    return _SPACE_BESIDE_UNSPACED.sub("", " ".join(words))
-
-
-def without_inventions(segments: Sequence[str], lyrics: str) -> list[str]:
-    """Drop a recogniser's stock phrases and endless loops, unless the lyrics have their words."""
-    asked = set(words_of(lyrics))
-    kept: list[str] = []
-    for _, same in itertools.groupby(segments, key=words_of):
-        run = list(same)
-        words = words_of(" ".join(run))
-        text = spelled(words)
-        looping = len(text.encode()) > _LOOPING_RATIO * len(zlib.compress(text.encode()))
-        stock = len(text) < 200 and _STOCK_PHRASES.fullmatch(text)
-        if (
-            words
-            and not (stock and len(set(words)) <= 2)
-            and not ((stock or looping) and not asked.issuperset(words))
-        ):
-            kept += run
-    return kept
+Pair = tuple[int | None, int | None]
 
 
 @dataclass(frozen=True)
@@ -79,6 +26,7 @@ class Comparison:
     errors_until_there: int
     skipped: list[int]
     repeated: list[int]
+    pairs: Sequence[Pair]
 
 
 def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> list[int]:
@@ -94,8 +42,11 @@ def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> lis
             if extra[at] in bag
         )
         share, negated, size = max(fits, default=(0.0, 0, 1))
-        found += [-negated] * (share >= 0.75)
-        at += size if share >= 0.75 else 1
+        if share >= 0.75:
+            found.append(-negated)
+            at += size
+        else:
+            at += 1
     return found
 
 
@@ -125,4 +76,5 @@ def compare_words(lines: Sequence[Sequence[str]], heard: Sequence[str]) -> Compa
         distances[reached],
         [number for number, line in enumerate(lines) if 2 * hits[number] < len(line)],
         sorted({number for extra in extras for number in _repeated_lines(lines, extra)}),
+        pairs,
     )

@@ -1,0 +1,1 @@
+"""Lyrics as text: their markup, spellings and phonemes, and their alignment with what was heard."""

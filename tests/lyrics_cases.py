@@ -1,0 +1,148 @@
+"""Lyrics as people write them, each beside a transcript of a flawless take."""
+
+A, B, C = "salt on the window", "a kite in the rain", "carry me over"
+AB, ABC = f"{A} {B}", f"{A} {B} {C}"
+
+MARKUP = {
+    "two times on a line": (f"[00:02.00][00:31.50]{A}\n[00:12.00]{B}", f"{AB} {A}"),
+    "LRC out of order": (f"[01:05]{C}\n[00:09:50]{B}\n[0:01.123]{A}", ABC),
+    "LRC with a header": (f"\ufeff[ti:Salt]\r\n[ar:Nobody]\r\n[offset:+250]\r\n[00:01.00] {A}", A),
+    "LRC on one line": (f"[00:01.00][00:09.00]{A} [00:05.00]{B}", f"{AB} {A}"),
+    "LRC with word times": ("[00:01.00]<00:01.00>car<00:01.20>ry <00:01.50>me over", C),
+    "LRC with credits": (
+        "[00:00.00]作词 : 某人\n[00:01.00]作曲：某人\n[00:09.00]雨落在窗前",
+        "雨落在窗前",
+    ),
+    "LRC with a title and a translation": (
+        f"[00:00.00]Salt - Nobody\n[00:03.00]{A}\n[00:03.00]窗上的盐\n[00:08.00]{B}",
+        AB,
+    ),
+    "numbered stanzas": (f"1. {A}\n\n2)\n{B}", AB),
+    "a singer after a heading": (f"Verse 1: Maria\n{A}\nVerse 2 - Tom Lee\n{B}\nFade out", AB),
+    "repeat bars": (f"|: {A} :|\n{B}", f"{A} {AB}"),
+    "a chorus of two stanzas": (f"[Chorus]\n{A}\n\n{B}\n[Verse]\n{C}\n[Chorus]", f"{ABC} {AB}"),
+    "written by": (f"Written by: Some Body\n\n{A}", A),
+    "SRT": (A, f"1\n00:00:01,000 --> 00:00:03,000\n<i>{A}</i>\n"),
+    "WebVTT": (
+        AB,
+        f"WEBVTT\n\n00:01.000 --> 00:03.000 align:start\n{A}\n\n00:04.000 --> 00:06.000\n{B}",
+    ),
+    "Whisper's printout": (AB, f"[00:00.000 --> 00:03.000]  {A}\n[00:03.000 --> 00:06.000]  {B}"),
+    "bare headings": (f"Intro\nVERSE 2\n{A}\n\nPre-Chorus:\n{B}\nChorus II\n{C}\nOutro", ABC),
+    "Markdown headings": (
+        f"## Verse one\n{A}\n**Chorus:**\n{B}\n*Bridge*\n-- Final chorus --\n{C}",
+        ABC,
+    ),
+    "a heading before words": (f"Verse 1: {A}\nChorus: {B}", AB),
+    "headings with details": (
+        f"(Verse 1: Lead)\n{A}\n[Chorus - both, softly]\n{B}\nBridge (slow)\n{C}",
+        ABC,
+    ),
+    "a bare direction": (f"{A}\nGuitar solo\n{B}\nInstrumental break\n{C}", ABC),
+    "Spanish headings": (
+        "Verso 1\nla luna se va\nEstribillo\nvuelve conmigo",
+        "La luna se va, vuelve conmigo.",
+    ),
+    "French headings": (
+        "1er couplet\nla nuit s'en va\nRefrain :\nreste encore (bis)",
+        "La nuit s’en va. Reste encore, reste encore.",
+    ),
+    "German headings": (
+        "1. Strophe\ndie Straße schläft\nRefrain\num dich herum",
+        "Die Strasse schläft um dich herum",
+    ),
+    "Russian headings": (
+        "Куплет 1:\nвсё идёт домой\nПрипев:\nснег на реке (2 раза)",
+        "Все идет домой. Снег на реке, снег на реке.",
+    ),
+    "Chinese headings": (
+        "主歌一\n雨落在窗前\n副歌：\n灯还没有灭\n（间奏）",
+        "雨落在窗前，灯还没有灭。",
+    ),
+    "Japanese headings": ("Aメロ\n雨の窓辺で\nサビ\nまた会おう", "雨の窓辺で また会おう"),
+    "Korean headings": ("1절\n창가에 비가 내려\n후렴\n다시 만나자", "창가에 비가 내려 다시 만나자"),
+    "a heading's word that is sung": (f"{A}\nSolo\n{B}", f"{A} solo {B}"),
+    "a line that begins like a heading": (
+        "Bridge over the bay\nchorus of birds",
+        "bridge over the bay chorus of birds",
+    ),
+    "singers' names": (f"Male: {A}\nBoth: {B}", AB),
+    "Chinese singers": ("男：雨落在窗前\n（女）灯还没有灭", "雨落在窗前灯还没有灭"),
+    "a colon in a line": ("she said: go home", "She said, go home."),
+    "an aside about music": ("open the door (I hear the music)", "open the door I hear the music"),
+    "an aside on its own line": (f"{A}\n(repeat after me)", f"{A} repeat after me"),
+    "directions": (
+        f"(soft piano intro)\n{A} (whispered)\n(Guitar solo fades away)\n{B} *laughs*",
+        AB,
+    ),
+    "a direction's word that is sung": ("hold me (softly)", "hold me softly"),
+    "a recogniser's remarks": (A, f"[Music] ♪ {A} ♪ (upbeat music) (applause)"),
+    "chords": ("{title: Salt}\nAm   G/B   Cmaj7\n[Am]salt on the win[F#m7]dow", A),
+    "furigana": ("運命(さだめ)の夜に", "運命の夜に"),
+    "a repeated line": (f"{A} (x2)\n{B} ×3\n{C} [2x]", f"{A} {A} {B} {B} {B} {C} {C}"),
+    "a repeated section": (f"[Chorus x2]\n{A}\n{B}\n\n[Outro]\n{C}", f"{AB} {ABC}"),
+    "a sign after a heading": (f"Chorus (x2)\n{A}\n{B}", f"{AB} {AB}"),
+    "a sign under a stanza": (f"{C}\n\n{A}\n{B}\n(x2)", f"{C} {AB} {AB}"),
+    "a sign under a line": (f"{A}\n{B}\n(repeat)", f"{AB} {B}"),
+    "repeat chorus": (f"Chorus\n{A}\n\nVerse 2\n{B}\n\n(Repeat chorus twice)", f"{AB} {A} {A}"),
+    "an empty heading, sung": (f"[Chorus]\n{A}\n[Verse]\n{B}\n[Chorus]", f"{AB} {A}"),
+    "an empty heading, not sung": (f"[Chorus]\n{A}\n[Verse]\n{B}\n[Chorus]", AB),
+    "blank rows under headings": (
+        f"[Chorus]\n\n{A}\n\n[Verse]\n\n{B}\n\n[Chorus]\n\n{A}",
+        f"{AB} {A}",
+    ),
+    "from a web page": (
+        "it&#39;s late<br>salt &amp; rain\\nI <3 you",
+        "It's late, salt and rain, I you",
+    ),
+}
+
+SPELLINGS = {
+    "Traditional heard": ("雨后的灯还亮着", "雨後的燈還亮著"),
+    "Traditional written": ("妳說夢裡的頭髮很長", "你说梦里的头发很长"),
+    "Chinese with English": ("我的 baby 别走开", "我的Baby別走開"),
+    "Chinese numerals": ("二〇〇八年我十八岁 走了两千里", "2008年我18岁，走了2000里"),
+    "Chinese percent": ("百分之百的爱", "100%的愛"),
+    "Japanese numerals and kana": ("三年目のキモチ", "3年目のきもち"),
+    "Korean spacing": ("다시 만날 수 있을까 우리", "다시만날수 있을 까 우리"),
+    "Korean numerals": ("스무 살의 두 사람", "20살의 2사람"),
+    "a year and an age": ("we were forty-two in nineteen eighty-five", "We were 42 in 1985."),
+    "digits in the lyrics": (
+        "the year 2005 and 101 nights",
+        "the year two thousand and five and a hundred and one nights",
+    ),
+    "counting": ("one, two, three, four, go", "1,2,3,4 go"),
+    "a number across lines": ("I was twenty\none of the crowd", "I was 20, one of the crowd"),
+    "ordinals and decades": (
+        "the twenty-first night of the eighties",
+        "the 21st night of the '80s",
+    ),
+    "money": ("a million miles for five dollars", "1,000,000 miles for $5"),
+    "digit by digit": ("call nine one one from room three oh five", "Call 911 from room 305"),
+    "oh is no zero": ("oh oh oh the night", "Oh, oh, oh, the night"),
+    "Spanish numerals": ("tengo veintiún años y una canción", "Tengo 21 años y 1 cancion"),
+    "French numerals": ("quatre-vingt-dix nuits sans toi", "90 nuits sans toi"),
+    "German numerals": ("siebenundzwanzig Tage ohne dich", "27 Tage ohne dich"),
+    "Russian numerals": ("мне снова двадцать две весны", "Мне снова 22 весны"),
+    "contractions written": (
+        "they're dancin' 'til we're gonna fall",
+        "They are dancing until we are going to fall",
+    ),
+    "contractions heard": (
+        "I cannot stay and she has gone because I do not want to",
+        "I can’t stay and she's gone 'cause I don't wanna",
+    ),
+    "no apostrophes": ("dont say its over im here", "Do not say it's over, I am here"),
+    "a possessive": ("my hearts desire", "my heart's desire"),
+    "two informal spellings": ("cuz I'm gonna be alright", "'cause I'm goin' to be all right"),
+    "an hour and a share": ("ev'ry day at five o'clock, ten percent", "Every day at 5:00, 10 %"),
+    "typed without umlauts": ("schoen ist die Nacht fuer dich", "Schön ist die Nacht für dich"),
+    "British spelling": ("the colour of my favourite grey", "the color of my favorite gray"),
+    "compounds": ("every day for ever good-bye to-night", "everyday forever goodbye tonight"),
+    "held notes": ("yeahhh it's sooo goooood", "Yeah, it's so good"),
+    "humming": ("mmm the night is long", "The night is, um, long"),
+    "full-width and invisible": ("ＳＡＬＴ on the win\u200bdow ❤️", A),
+    "Hindi": ("दिल की बात सुनो।", "दिल की बात सुनो"),
+    "Arabic vowel points": ("يَا لَيْلُ", "يا ليل"),
+    "Thai spacing": ("ฉัน รัก เธอ", "ฉันรักเธอ"),
+}
