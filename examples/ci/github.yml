@@ -22,7 +22,7 @@ jobs:
       - uses: ./music-eval
         with:
           manifest: outputs/manifest.jsonl
-          evaluate-arguments: --gate 'integrity.longest_dropout_seconds<=0.5'
+          evaluate-arguments: --gate 'integrity.longest_interruption_seconds<=0.05'
           compare-arguments: >-
             --fail-on-new-failures --gate-by genre
             --gate 'delta(production_quality.loudness.integrated_lufs)>=-1'

@@ -22,7 +22,8 @@ music:
   script:
     - |
       status=0
-      music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio || status=$?
+      music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio \
+        --gate 'integrity.longest_interruption_seconds<=0.05' || status=$?
       if [ "$CI_PIPELINE_SOURCE" != merge_request_event ]; then
         mkdir -p baseline && [ "$status" -le 1 ] && cp report/report.json baseline/
       elif [ -f baseline/report.json ]; then

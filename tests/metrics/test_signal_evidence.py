@@ -32,7 +32,7 @@ def test_gaps_in_all_channels_and_in_one():
     samples[RATE : 3 * RATE // 2] = samples[2 * RATE : 3 * RATE] = 0
     samples[4 * RATE : 19 * RATE // 4, 1] = 0
     assert said("integrity", samples) == [
-        ("dropout_detected", "warning", "2 silent gap(s); the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
+        ("dropout_detected", "warning", "the sound stops at once and comes back 2 time(s); the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
         ("channel_dropout", "warning", "channel 1 has 1 gap(s) while another sounds; the longest lasts 0.750 s from 4.000 s", 4, 4.75),  # noqa: E501
     ]  # fmt: skip
     result = result_of("integrity", audio=(samples, RATE))
@@ -56,8 +56,10 @@ def test_gaps_in_all_channels_and_in_one():
     [
         (
             square(1) + np.array([0, -0.06]),
-            ("dc_offset", "warning", "channel 1 has a DC offset of -0.06"),
+            ("dc_offset", "notice", "channel 1 has a DC offset of -0.06"),
         ),
+        (square(1) + 0.249, ("dc_offset", "notice", "channel 0 has a DC offset of 0.249")),
+        (square(1) + 0.251, ("dc_offset", "warning", "channel 0 has a DC offset of 0.251")),
         (square(1) * [1, 0], ("dead_channel", "warning", "channel 1 is silent throughout")),
         (
             square(1) * [1, -0.5],
@@ -76,16 +78,19 @@ def test_faults_of_the_whole_file(samples, expected):
 
 def test_clipping_and_non_finite_samples_have_their_place():
     samples = square(2)
-    samples[[RATE // 2, 3 * RATE // 2 - 1], 0] = 2
-    assert said("integrity", samples) == [
-        ("clipping_detected", "warning", "2 sample(s) (0.00104 %) reach the clip threshold, the first at 0.500 s", 0.5, 1.5),  # noqa: E501
-        ("above_full_scale", "warning", "samples reach +6.02 dBFS and will clip as integers", None, None),  # noqa: E501
-    ]  # fmt: skip
+    for size, code, level, words in (
+        (2, "above_full_scale", "warning", "up to +6.02 dBFS and will clip as integers"),
+        (1.99, "above_full_scale", "notice", "up to +5.98 dBFS and will clip as integers"),
+        (1, "clipping_detected", "notice", "the clip threshold, the first at 0.500 s"),
+    ):
+        samples[[RATE // 2, 3 * RATE // 2 - 1], 0] = size
+        words = f"2 sample(s) (0.00104 %) reach {words}"
+        assert said("integrity", samples) == [(code, level, words, 0.5, 1.5)]
     samples = square(2)
     for start in (RATE // 2, RATE // 2 + 480, 3 * RATE // 2 - 3):
         samples[start - 1 : start + 4, 0] = [0.3, 0.5, 0.5, 0.5, 0.3]
     words = "3 flat tops below full scale, the first at 0.500 s: clipped, then turned down"
-    assert said("integrity", samples) == [("flat_top_clipping", "warning", words, 0.5, 1.5)]
+    assert said("integrity", samples) == [("flat_top_clipping", "notice", words, 0.5, 1.5)]
     samples[[3 * RATE // 2, -1], 1] = np.nan
     words = "2 sample(s) are NaN or infinite, the first at 1.500 s (frame 72000)"
     assert said("integrity", samples) == [("non_finite_samples", "failure", words, 1.5, 1.5)]
@@ -106,8 +111,8 @@ def test_the_values_of_empty_audio():
 def test_the_largest_click_is_named():
     samples = tone(2, hz=100)
     samples[[RATE // 2, RATE], 0] += 0.1, 0.5
-    words = "2 click(s); the largest is -6.0 dBFS at 1.000 s"
-    assert said("production_quality", samples) == [("clicks_detected", "warning", words, 1, 1)]
+    words = "1 loud click(s); the largest is -6.0 dBFS at 1.000 s"
+    assert said("production_quality", samples)[0] == ("clicks_detected", "warning", words, 1, 1)
 
 
 @pytest.mark.parametrize(

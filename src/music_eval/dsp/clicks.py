@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.dsp.units import decibels
+from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.units import decibels, power_decibels
 from music_eval.formats.audio import Audio
 from music_eval.formats.pcm import Samples
 
@@ -24,6 +25,9 @@ _MERGE_SECONDS = 0.04
 _MOST_PER_EVENT = 4
 # The fourth difference turns an impulse of size s into a peak of 6·s, and all but removes music.
 _IMPULSE_GAIN = 6.0
+_ALWAYS_LOUD_DBFS = -10.0
+_OVER_THE_MUSIC_DB, _UNDER_TYPICAL_DB = 4.0, 10.0
+_MUSIC_FRAMES = 25
 
 
 @dataclass(frozen=True)
@@ -96,3 +100,17 @@ def find_clicks(audio: Audio) -> list[Click]:
             frame, size, contrast = max(group, key=lambda outlier: outlier[1])
             clicks.append(Click(frame / audio.sample_rate, decibels(size), decibels(contrast)))
     return clicks
+
+
+def is_loud(click: Click, audio: Audio, survey: Survey) -> bool:
+    """Return whether a click reaches -10 dBFS, or stands 4 dB over the half second around it.
+
+    One that is 10 dB under the music's typical level is faint, even in a rest.
+    """
+    frame = round(click.at_seconds * audio.sample_rate) // audio.frames_in(FRAME_SECONDS)
+    around = survey.frame_variance[max(0, frame - _MUSIC_FRAMES) : frame + _MUSIC_FRAMES]
+    least = max(
+        float(power_decibels(around.mean())) + _OVER_THE_MUSIC_DB,
+        survey.typical_dbfs - _UNDER_TYPICAL_DB,
+    )
+    return click.size_dbfs >= min(least, _ALWAYS_LOUD_DBFS)

@@ -1,7 +1,8 @@
-"""Clipping at full scale, and the flat tops that it leaves after the level was turned down."""
+"""Clipping at full scale, the flat tops that it leaves at any level, and where it is heard."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,16 @@ _SHORTEST_FLAT_TOP = 3
 _QUIETEST_FLAT_TOP = 0.01
 # Rounding also flattens the crest of a slow wave, but that crest is entered in tiny steps.
 _CORNER_STEPS = 8
+# The loudest released masters reach a few per cent of either kind.
+_AUDIBLE_FLAT_SHARE, _AUDIBLE_OVER_SHARE = 0.05, 0.15
+_PILE_STRIDE, _PILE_BINS = 7, 40
+# The share of samples in an eighth of the range, over that in the eighth below it.
+_LEAST_PILE = 0.07
+_FEWEST_FOR_A_PILE = 8000
+_ZERO_RANGE = (0.8, 3.2)
+_BRIDGE_SECONDS = 3
+
+Runs = tuple[IntArray, IntArray]
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,15 @@ class Occurrences:
         if self.first_frame is not None and self.last_frame is not None:
             first, last = min(first, self.first_frame), max(last, self.last_frame)
         return Occurrences(self.samples + samples, self.runs + runs, first, last)
+
+
+@dataclass(frozen=True)
+class Clipping:
+    """`audible_span` is (first frame, frame after the last) of the longest audible stretch."""
+
+    flat_tops: Occurrences
+    audible_frames: int
+    audible_span: tuple[int, int] | None
 
 
 def clipped_samples(audio: Audio, threshold: float = 0.999) -> Occurrences:
@@ -48,7 +68,7 @@ def clipped_samples(audio: Audio, threshold: float = 0.999) -> Occurrences:
     return found
 
 
-def _flat_runs(samples: Samples, level: float, corner: float) -> tuple[IntArray, IntArray]:
+def _flat_runs(samples: Samples, level: float, corner: float) -> Runs:
     """Return the (first, last) positions of runs at `level` that have a sharp corner."""
     at_level = np.flatnonzero(samples == level)
     if len(at_level) < _SHORTEST_FLAT_TOP:
@@ -63,21 +83,64 @@ def _flat_runs(samples: Samples, level: float, corner: float) -> tuple[IntArray,
     return first[keep], last[keep]
 
 
-def flat_tops(audio: Audio) -> Occurrences:
-    """Count runs of three or more equal samples at the extreme of their second and channel.
+def _pile(samples: Samples, peak: float) -> float:
+    """Return the excess share of sizes that crowd at a ceiling, as they do after lossy coding too.
 
-    Dither, resampling or lossy coding after the clipping hides them.
+    Clipped music is about as common near zero as just under the ceiling. A sine or a square wave
+    is rarer there and a limited drum far commoner, so they give 0.
+    """
+    sizes = np.abs(samples[:, ::_PILE_STRIDE]).ravel()
+    if np.count_nonzero(sizes > peak / 2) < 2 * _LEAST_PILE * len(sizes):
+        return 0.0
+    bins = (sizes * ((_PILE_BINS - 0.5) / peak)).astype(np.intp)
+    shares = np.convolve(np.bincount(bins, minlength=_PILE_BINS), np.ones(5), "valid") / len(bins)
+    piles, shoulders = shares[_PILE_BINS // 2 :], shares[_PILE_BINS // 2 - 6 : -6]
+    best = int((piles - shoulders).argmax())
+    pile, shoulder = piles[best], shoulders[best]
+    is_even = _ZERO_RANGE[0] * shoulder < shares[0] < _ZERO_RANGE[1] * shoulder
+    return float(pile - shoulder) if is_even else 0.0
+
+
+def _flat_tops(block: Samples, extremes: list[list[float]], corner: float) -> Iterator[Runs]:
+    """Yield the runs at each channel's own highest and lowest value."""
+    for samples, (low, high) in zip(block, extremes, strict=True):
+        for level in (min(low, 0.0), max(high, 0.0)):
+            if abs(level) >= _QUIETEST_FLAT_TOP:
+                first, last = _flat_runs(samples, level, corner)
+                if len(first):
+                    yield first, last
+
+
+def find_clipping(audio: Audio) -> Clipping:
+    """Count flat tops, and find the longest stretch of clipping that a listener would hear.
+
+    A flat top is three or more equal samples at the extreme of their second and channel. Dither,
+    resampling or lossy coding after the clipping hides them. A second is heard as clipped when
+    5 % of it is in flat tops or 15 % is beyond full scale, or when 7 % is piled up at a ceiling
+    and such piles add up to twice that.
     """
     corner = _CORNER_STEPS * max(audio.encoding.step, 2.0**-15)
     found = Occurrences()
     starts, stops = window_bounds(audio.frames, audio.sample_rate)
-    for start, stop in zip(starts.tolist(), stops.tolist(), strict=True):
-        for samples in audio.read(start, stop):
-            for level in {max(float(samples.max()), 0.0), min(float(samples.min()), 0.0)}:
-                if abs(level) >= _QUIETEST_FLAT_TOP:
-                    first, last = _flat_runs(samples, level, corner)
-                    if len(first):
-                        total = int((last - first + 1).sum())
-                        span = start + int(first[0]), start + int(last[-1])
-                        found = found.extended(total, len(first), *span)
-    return found
+    plain, piles = np.zeros(len(starts), bool), np.zeros(len(starts))
+    for second, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
+        block, before = audio.read(start, stop), found.samples
+        extremes = np.column_stack([block.min(axis=1), block.max(axis=1)])
+        for first, last in _flat_tops(block, extremes.tolist(), corner):
+            span = start + int(first[0]), start + int(last[-1])
+            found = found.extended(int((last - first + 1).sum()), len(first), *span)
+        peak = float(np.abs(extremes).max())
+        # A short last piece counts as a whole second, or a few samples would fill it.
+        size = audio.channels * int(stops[0])
+        plain[second] = found.samples - before >= _AUDIBLE_FLAT_SHARE * size or (
+            peak > 1 and np.count_nonzero(np.abs(block) > 1) >= _AUDIBLE_OVER_SHARE * size
+        )
+        if block.size == size and size >= _FEWEST_FOR_A_PILE and peak >= _QUIETEST_FLAT_TOP:
+            piles[second] = _pile(block, peak)
+    piled = piles >= _LEAST_PILE
+    heard = np.flatnonzero(plain | piled if piles[piled].sum() >= 2 * _LEAST_PILE else plain)
+    if not len(heard):
+        return Clipping(found, 0, None)
+    longest = max(np.split(heard, 1 + np.flatnonzero(np.diff(heard) > _BRIDGE_SECONDS)), key=len)
+    frames = int((stops - starts)[heard].sum())
+    return Clipping(found, frames, (int(starts[longest[0]]), int(stops[longest[-1]])))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 
-from music_eval.dsp.units import FloatArray, decibels, power_decibels
-from music_eval.dsp.windows import SpanSums, window_bounds
+from music_eval.dsp.units import FloatArray, decibels
+from music_eval.dsp.windows import window_bounds
 from music_eval.formats.audio import Audio
+from music_eval.formats.pcm import Samples
 
 # Unrelated channels lose 3 dB in a stereo fold-down; only opposed ones lose much more.
 CANCELLED_FOLD_LOSS_DB = 20.0
@@ -68,37 +70,44 @@ class Levels:
         return self.mono_fold_loss_db >= CANCELLED_FOLD_LOSS_DB
 
 
-def measure_levels(audio: Audio) -> Levels:
-    """Return the levels of the whole audio, summed in double precision."""
-    channels = audio.channels
-    sums, products, peaks = np.zeros(channels), np.zeros((channels, channels)), np.zeros(channels)
-    starts, stops = window_bounds(audio.frames, max(64, -(-audio.frames // _ENVELOPE_POINTS)))
-    low, high = np.full(len(starts), np.inf), np.full(len(starts), -np.inf)
-    for start, block in audio.blocks():
-        first = starts.searchsorted(start, "right") - 1
-        last = starts.searchsorted(start + block.shape[1])
-        cuts = np.maximum(starts[first:last] - start, 0)
+class LevelSums:
+    """Gathers `Levels` from consecutive blocks, in double precision."""
+
+    def __init__(self, audio: Audio) -> None:
+        self._audio, channels = audio, audio.channels
+        self._sums, self._peaks = np.zeros(channels), np.zeros(channels)
+        self._products = np.zeros((channels, channels))
+        self._pairs = list(combinations_with_replacement(range(channels), 2))
+        length = max(64, -(-audio.frames // _ENVELOPE_POINTS))
+        self._starts, self._stops = window_bounds(audio.frames, length)
+        self._low = np.full(len(self._starts), np.inf)
+        self._high = -self._low
+
+    def add(self, start: int, block: Samples) -> None:
+        """Add samples of shape (channels, frames) that begin at frame `start`."""
+        first = self._starts.searchsorted(start, "right") - 1
+        points = slice(first, self._starts.searchsorted(start + block.shape[1]))
+        cuts = np.maximum(self._starts[points] - start, 0)
         lows, highs = np.minimum.reduceat(block, cuts, 1), np.maximum.reduceat(block, cuts, 1)
-        low[first:last] = np.minimum(low[first:last], lows.min(axis=0))
-        high[first:last] = np.maximum(high[first:last], highs.max(axis=0))
-        peaks = np.maximum(peaks, np.maximum(highs, -lows).max(axis=1))
+        self._low[points] = np.minimum(self._low[points], lows.min(axis=0))
+        self._high[points] = np.maximum(self._high[points], highs.max(axis=0))
+        self._peaks = np.maximum(self._peaks, np.maximum(highs, -lows).max(axis=1))
         wide = block.astype(np.float64, copy=False)
-        sums += np.einsum("cn->c", wide)
-        for row, column in zip(*np.triu_indices(channels), strict=True):
-            products[row, column] += wide[row] @ wide[column]
-    products += np.triu(products, 1).T
-    middles = (starts + stops) / 2 / audio.sample_rate
-    return Levels(audio.frames, sums, products, peaks, middles, low, high)
+        self._sums += np.einsum("cn->c", wide)
+        for row, column in self._pairs:
+            self._products[row, column] += wide[row] @ wide[column]
+
+    def levels(self) -> Levels:
+        products = self._products + np.triu(self._products, 1).T
+        middles = (self._starts + self._stops) / 2 / self._audio.sample_rate
+        return Levels(
+            self._audio.frames, self._sums, products, self._peaks, middles, self._low, self._high
+        )
 
 
-def block_rms_dbfs(
-    audio: Audio, window_seconds: float = 0.4, hop_seconds: float = 0.1
-) -> FloatArray:
-    """Return the RMS level of overlapping windows, over all channels."""
-    starts, stops = window_bounds(
-        audio.frames, audio.frames_in(window_seconds), audio.frames_in(hop_seconds)
-    )
-    energy = SpanSums(audio.channels, starts, stops)
+def measure_levels(audio: Audio) -> Levels:
+    """Return the levels of the whole audio."""
+    sums = LevelSums(audio)
     for start, block in audio.blocks():
-        energy.add(start, np.square(block))
-    return power_decibels(energy.over(starts, stops).mean(axis=0) / (stops - starts))
+        sums.add(start, block)
+    return sums.levels()

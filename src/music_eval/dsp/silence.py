@@ -1,6 +1,6 @@
 """Silent windows and gaps, in all channels at once and in each alone.
 
-A written rest and a lost buffer look the same here, so only a gate makes a gap a failure.
+A written rest and a lost buffer look the same here; `interruptions` tells them apart.
 """
 
 from __future__ import annotations
@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import EPSILON, FloatArray, IntArray, amplitude_of, power_decibels
-from music_eval.dsp.windows import SpanSums, true_runs, window_bounds
+from music_eval.dsp.windows import true_runs, window_bounds
 from music_eval.formats.audio import Audio
 
-_FRAME_SECONDS = 0.01
 # In a fade one channel crosses the threshold a little before the other; a lost one is far below.
 _CHANNEL_CONTRAST_DB = 30.0
 
@@ -25,14 +25,20 @@ class Silence:
     """Gaps are (first frame, frame after the last); lists hold those of the minimum length."""
 
     silent_window_ratio: float
-    longest_gap_frames: int
+    leading_frames: int
+    trailing_frames: int
+    longest_inner_frames: int
     gaps: list[Gap]
     channel_gaps: list[list[Gap]]
+
+    @property
+    def longest_gap_frames(self) -> int:
+        return max(self.leading_frames, self.trailing_frames, self.longest_inner_frames)
 
 
 def _exact_gap(audio: Audio, start: int, stop: int, loud: float, channels: slice) -> Gap:
     """Move a gap's edges to the nearest loud samples in the 10 ms on either side."""
-    reach = audio.frames_in(_FRAME_SECONDS)
+    reach = audio.frames_in(FRAME_SECONDS)
 
     def loud_frames(first: int) -> IntArray:
         block = audio.read(first, first + reach, dtype=np.float64)[channels]
@@ -59,7 +65,7 @@ def _channel_gaps(
         alone_before = np.concatenate([[0], np.cumsum(alone * (stops - starts))])
         first, last = true_runs(silent)
         alone_frames = alone_before[last] - alone_before[first]
-        slack = 2 * audio.frames_in(_FRAME_SECONDS)
+        slack = 2 * audio.frames_in(FRAME_SECONDS)
         keep = (alone_frames > 0) & (alone_frames + slack >= least)
         only = slice(channel, channel + 1)
         gaps = [
@@ -73,43 +79,35 @@ def _channel_gaps(
 
 
 def find_silence(
-    audio: Audio,
-    *,
-    floor_dbfs: float = -50.0,
-    window_seconds: float = 0.25,
-    minimum_seconds: float = 0.5,
+    audio: Audio, survey: Survey, *, floor_dbfs: float, minimum_seconds: float
 ) -> Silence:
     """Return where non-empty audio is silent, with edges exact to one frame.
 
     Parameters
     ----------
     floor_dbfs : a window is silent when its RMS over all channels is at most this
-    window_seconds : the window behind `silent_window_ratio` only; gaps are found in 10 ms steps
     minimum_seconds : shorter gaps are not listed, but still count as the longest
     """
-    starts, stops = window_bounds(audio.frames, audio.frames_in(_FRAME_SECONDS))
-    windows = window_bounds(audio.frames, audio.frames_in(min(window_seconds, 1e9)))
-    energy = SpanSums(audio.channels, stops, windows[1])
-    for start, block in audio.blocks():
-        energy.add(start, np.square(block))
-    window_db = power_decibels(energy.over(*windows).mean(axis=0) / (windows[1] - windows[0]))
-    mean_squares = energy.over(starts, stops) / (stops - starts)
-
-    first, last = true_runs(power_decibels(mean_squares.mean(axis=0)) <= floor_dbfs)
+    starts, stops = window_bounds(audio.frames, audio.frames_in(FRAME_SECONDS))
+    first, last = true_runs(power_decibels(survey.frame_power.mean(axis=0)) <= floor_dbfs)
     rough = np.column_stack([starts[first], stops[last - 1]])
     lengths = rough[:, 1] - rough[:, 0]
+    inner = (first > 0) & (last < len(starts))
     least = (minimum_seconds - EPSILON) * audio.sample_rate
-    slack = 2 * audio.frames_in(_FRAME_SECONDS)
-    matter = lengths + slack >= min(least, lengths.max(initial=0))
+    slack = 2 * audio.frames_in(FRAME_SECONDS)
+    matter = ~inner | (lengths + slack >= min(least, lengths[inner].max(initial=0)))
     gaps = [
         _exact_gap(audio, start, stop, amplitude_of(floor_dbfs), slice(None))
         for start, stop in rough[matter].tolist()
     ]
+    inside = [stop - start for start, stop in gaps if start and stop < audio.frames]
     return Silence(
-        silent_window_ratio=float((window_db <= floor_dbfs).mean()),
-        longest_gap_frames=max((stop - start for start, stop in gaps), default=0),
+        silent_window_ratio=float((survey.window_dbfs <= floor_dbfs).mean()),
+        leading_frames=sum(stop for start, stop in gaps if not start),
+        trailing_frames=sum(stop - start for start, stop in gaps if stop == audio.frames),
+        longest_inner_frames=max(inside, default=0),
         gaps=[(start, stop) for start, stop in gaps if stop - start >= least],
         channel_gaps=_channel_gaps(
-            audio, power_decibels(mean_squares), (starts, stops), floor_dbfs, least
+            audio, power_decibels(survey.frame_power), (starts, stops), floor_dbfs, least
         ),
     )

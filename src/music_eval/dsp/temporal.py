@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from music_eval.dsp.spectrum import analysed_signals, power_spectra, rolloff_bin
+from music_eval.dsp.spectrum import HANN_POWER_GAIN, analysed_signals, power_spectra, rolloff_bin
 from music_eval.dsp.units import EPSILON, FloatArray, power_decibels
 from music_eval.dsp.windows import window_bounds
 from music_eval.formats.audio import Audio
@@ -30,16 +31,32 @@ FEATURES = (
     "zero_crossing_rate",
 )
 _WINDOWS_PER_CALL = 4
+# Semitones, but never so narrow that the level of noise in one wavers much from window to window.
+_NOTE_EDGES_HZ = np.concatenate([np.arange(48.0, 272, 16), 272 * 2 ** (np.arange(60) / 12)])
+# Below this range semitones are too close together, and above it overtones leave the scale.
+_TUNING_RANGE_HZ = (100.0, 2500.0)
+_CONCERT_PITCH_HZ = 440.0
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Per window: its span, the `FEATURES`, and a unit-length spectral profile (zero if silent)."""
+    """What each window holds.
+
+    Attributes
+    ----------
+    features : the `FEATURES`, by name
+    profiles : the spectral envelope, of unit length; zero if the window is silent
+    note_dbfs : the level in bands about a semitone wide
+    tuning : the mean of exp(2πi · semitones from 440 Hz), weighted by the spectrum's magnitude.
+        Its angle is the distance from equal temperament, and noise leaves it near zero.
+    """
 
     start_seconds: FloatArray
     end_seconds: FloatArray
     features: dict[str, FloatArray]
     profiles: FloatArray
+    note_dbfs: FloatArray
+    tuning: NDArray[np.complex128]
 
     def similarity(self, first: Any, second: Any) -> FloatArray:
         """Return the cosine of the profiles at two indices or slices; NaN where one is silent."""
@@ -59,6 +76,21 @@ class _Analyser:
         self.band_sizes = np.diff(edges)
         self.band_edges = edges
         self.moments = np.stack([self.frequencies**order for order in range(3)])
+        notes = self.frequencies.searchsorted(_NOTE_EDGES_HZ)
+        self.note_edges = np.unique(notes[notes < len(self.frequencies)])
+        self.tuned = slice(*self.frequencies.searchsorted(_TUNING_RANGE_HZ))
+        turns = 2 * np.pi * 12 * np.log2(self.frequencies[self.tuned] / _CONCERT_PITCH_HZ)
+        self.circle = np.column_stack([np.cos(turns), np.sin(turns), np.ones_like(turns)])
+
+    def note_dbfs(self, powers: Samples) -> FloatArray:
+        """Return the level of each window in each note band."""
+        bands = np.add.reduceat(powers, self.note_edges, axis=1)[:, :-1]
+        return power_decibels(bands * (HANN_POWER_GAIN / len(self.taper) ** 2))
+
+    def tuning(self, powers: Samples) -> NDArray[np.complex128]:
+        """Return `Timeline.tuning` for each window."""
+        cosine, sine, total = (np.sqrt(powers[:, self.tuned]) @ self.circle).T
+        return (cosine + 1j * sine) / np.maximum(total, EPSILON)
 
     def spectral_features(self, power: Samples) -> tuple[tuple[float, ...], FloatArray]:
         """Return (centroid, bandwidth, rolloff, flatness) and the mean power of each band."""
@@ -98,7 +130,7 @@ def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
     )
     length = int(stops[0])
     analyser = _analyser(length, audio.sample_rate, audio.dtype)
-    rows, bands = [], []
+    rows, bands, notes, tuning = [], [], [], []
     for first in range(0, len(starts), _WINDOWS_PER_CALL):
         batch = starts[first : first + _WINDOWS_PER_CALL].tolist()
         signals = analysed_signals(audio.read(batch[0], batch[-1] + length), downmix)
@@ -108,7 +140,10 @@ def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
         tapered = np.empty((len(signals), len(batch), length), signals.dtype)
         for index, offset in enumerate(offsets):
             np.multiply(signals[:, offset : offset + length], analyser.taper, out=tapered[:, index])
-        for offset, power in zip(offsets, power_spectra(tapered), strict=True):
+        powers = power_spectra(tapered)
+        notes.append(analyser.note_dbfs(powers))
+        tuning.append(analyser.tuning(powers))
+        for offset, power in zip(offsets, powers, strict=True):
             spectral, band_powers = analyser.spectral_features(power)
             flips = crossings[:, offset : offset + length - 1]
             level = _level_dbfs(signals[:, offset : offset + length])
@@ -116,7 +151,12 @@ def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
             bands.append(band_powers)
     features = dict(zip(FEATURES, np.array(rows).T, strict=True))
     return Timeline(
-        starts / audio.sample_rate, stops / audio.sample_rate, features, _profiles(np.array(bands))
+        starts / audio.sample_rate,
+        stops / audio.sample_rate,
+        features,
+        _profiles(np.array(bands)),
+        np.concatenate(notes),
+        np.concatenate(tuning),
     )
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -30,6 +33,29 @@ def true_runs(mask: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
     """Return the (starts, stops) of the maximal runs of True."""
     changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return changes[::2], changes[1::2]
+
+
+def runs_by_sampling(
+    test: Callable[[int], bool], start: int, stop: int, shortest: int
+) -> Iterator[tuple[int, int]]:
+    """Yield the (start, stop) of runs of `shortest` or more positions that pass a costly test.
+
+    Between runs only two positions in every `shortest` are tried. A run carries on over one
+    failure if the two positions after it pass.
+    """
+    passes = cache(lambda position: start <= position < stop and test(position))
+
+    def end_of_run(position: int, step: int) -> int:
+        while passes(position + step) or all(passes(position + n * step) for n in (2, 3)):
+            position += step
+        return position
+
+    last = start - 1
+    for position in range(start, stop, max(1, shortest // 2)):
+        if position > last and passes(position):
+            first, last = end_of_run(position, -1), end_of_run(position, 1)
+            if last + 1 - first >= shortest:
+                yield first, last + 1
 
 
 class SpanSums:

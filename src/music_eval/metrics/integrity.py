@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
 from music_eval.audio.dropout import Dropout
@@ -9,31 +10,39 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import (
     Evidence,
     Finding,
+    Severity,
     Table,
     Value,
     value_or_missing,
     values,
 )
-from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.clipping import Occurrences, clipped_samples, flat_tops
+from music_eval.dsp.clipping import Clipping, Occurrences, clipped_samples, find_clipping
 from music_eval.dsp.levels import Levels
 from music_eval.dsp.silence import Gap, Silence, find_silence
+from music_eval.dsp.survey import WINDOW_SECONDS
 from music_eval.dsp.units import decibels, power_decibels
 from music_eval.formats.audio import Audio, open_audio
-from music_eval.metrics._audio import levels_of
+from music_eval.metrics._audio import interruptions_of, survey_of
+from music_eval.metrics._integrity_measures import MEASURES
 
 _DC_LIMIT = 0.05
 _ANTI_PHASE_CORRELATION = -0.8
-_FLAT_TOPS_TO_WARN = 3
-_REST = "a written rest and a lost buffer look the same"
+_FEWEST_FLAT_TOPS = 3
+# No decoder overshoots by 6 dB.
+_LARGEST_OVERSHOOT = 2.0
+# A short phrase and its decay may leave half of a clip silent, so a third must last 4 s too.
+_EMPTY_SHARE, _EMPTY_SECONDS, _EMPTY_SHARE_OF_ANY = 0.3, 4.0, 0.6
+_MOST_LISTED = 100
 
 
-def _warning(code: str, message: str, audio: Audio, span: Gap | None = None) -> Finding:
+def _finding(
+    code: str, severity: Severity, message: str, audio: Audio, span: Gap | None = None
+) -> Finding:
     start, end = (frame / audio.sample_rate for frame in span) if span else (None, None)
-    return Finding(code, "warning", message, start_seconds=start, end_seconds=end)
+    return Finding(code, severity, message, start_seconds=start, end_seconds=end)
 
 
 def _span(found: Occurrences) -> Gap:
@@ -41,107 +50,99 @@ def _span(found: Occurrences) -> Gap:
 
 
 def _longest(gaps: list[Gap], audio: Audio) -> tuple[Gap, str]:
-    start, stop = max(gaps, key=lambda gap: gap[1] - gap[0])
-    rate = audio.sample_rate
+    span = max(gaps, key=lambda gap: gap[1] - gap[0])
+    row = _row(span, audio)
     return (
-        start,
-        stop,
-    ), f"the longest lasts {(stop - start) / rate:.3f} s from {start / rate:.3f} s"
+        span,
+        f"the longest lasts {row['duration_seconds']:.3f} s from {row['start_seconds']:.3f} s",
+    )
+
+
+def _row(gap: Gap, audio: Audio) -> dict[str, float]:
+    (start, stop), rate = gap, audio.sample_rate
+    return {
+        "start_seconds": start / rate,
+        "end_seconds": stop / rate,
+        "duration_seconds": (stop - start) / rate,
+    }
+
+
+def _apart_from(gaps: list[Gap], holes: list[Gap]) -> list[Gap]:
+    """Return the gaps that overlap no hole. Both lists are in time order."""
+    starts, stops = ([hole[edge] for hole in holes] for edge in (0, 1))
+    return [gap for gap in gaps if bisect_left(starts, gap[1]) == bisect_right(stops, gap[0])]
+
+
+def _interruptions(audio: Audio, holes: list[Gap]) -> Iterator[Evidence]:
+    frames = max((stop - start for start, stop in holes), default=0)
+    yield Value("longest_interruption_seconds", frames / audio.sample_rate)
+    yield Table("interruptions", [_row(hole, audio) for hole in holes[:_MOST_LISTED]])
+    if holes:
+        span, longest = _longest(holes, audio)
+        message = f"the sound stops at once and comes back {len(holes)} time(s); {longest}"
+        yield _finding("dropout_detected", "warning", message, audio, span)
+
+
+def _silence_finding(audio: Audio, gaps: list[Gap]) -> Finding:
+    span, longest = _longest(gaps, audio)
+    seconds = sum(stop - start for start, stop in gaps) / audio.sample_rate
+    share = seconds / audio.duration_seconds
+    if share >= (_EMPTY_SHARE if seconds >= _EMPTY_SECONDS else _EMPTY_SHARE_OF_ANY):
+        message = f"{100 * share:.0f} % of the audio is silent, in {len(gaps)} gap(s); {longest}"
+        return _finding("mostly_silent", "warning", message, audio, span)
+    place = "at the start" if not span[0] else "at the end" if span[1] == audio.frames else "inside"
+    return _finding(
+        "silence", "notice", f"{len(gaps)} silent gap(s); {longest}, {place}", audio, span
+    )
+
+
+def _clipping_finding(
+    audio: Audio, peak: float, clipped: Occurrences, clipping: Clipping
+) -> Finding | None:
+    """Return the one finding that says most about samples at or beyond a ceiling."""
+    rate, flat = audio.sample_rate, clipping.flat_tops
+    percent = 100 * clipped.samples / (audio.frames * audio.channels)
+    share = f"{clipped.samples} sample(s) ({percent:.3g} %)"
+    if span := clipping.audible_span:
+        message = (
+            f"{clipping.audible_frames / rate:.3g} s are audibly clipped; "
+            f"the longest stretch runs from {span[0] / rate:.1f} s to {span[1] / rate:.1f} s"
+        )
+        if flat.runs and not clipped.samples:
+            return _finding(
+                "flat_top_clipping", "warning", f"{message}, below full scale", audio, span
+            )
+        return _finding("clipping_detected", "warning", message, audio, span)
+    if peak > 1:
+        message = f"{share} reach up to {decibels(peak):+.2f} dBFS and will clip as integers"
+        severity: Severity = "warning" if peak >= _LARGEST_OVERSHOOT else "notice"
+        return _finding("above_full_scale", severity, message, audio, _span(clipped))
+    if clipped.samples:
+        message = f"{share} reach the clip threshold, the first at {_span(clipped)[0] / rate:.3f} s"
+        return _finding("clipping_detected", "notice", message, audio, _span(clipped))
+    if flat.runs >= _FEWEST_FLAT_TOPS:
+        message = (
+            f"{flat.runs} flat tops below full scale, the first at "
+            f"{_span(flat)[0] / rate:.3f} s: clipped, then turned down"
+        )
+        return _finding("flat_top_clipping", "notice", message, audio, _span(flat))
+    return None
 
 
 class Integrity(Metric):
-    """Whether a file is whole and audible: format, levels, silence, clipping and channel faults."""
+    """Whether a file is whole and audible: levels, holes, silence, clipping and channels."""
 
     name = "integrity"
     version = "1"
+    revision_of_findings = 1
     reads = ("expectations.duration_seconds",)
     silence_dbfs = Option(-50.0, "audio at or below this RMS level is silent")
-    window_seconds = Option(0.25, "the window behind silent_window_ratio", above=0)
-    minimum_dropout_seconds = Option(0.5, "shorter gaps are not listed or warned of", minimum=0)
-    clip_threshold = Option(0.999, "a sample this large is clipped", above=0, maximum=1)
-    measures = (
-        Measure("sample_rate", "frames per second, as stored", "Hz", type=int),
-        Measure("channels", "number of channels", type=int),
-        Measure("frames", "length in frames", type=int),
-        Measure("duration_seconds", "length", "s", headline=True),
-        Measure(
-            "sample_width_bytes", "size of a stored sample; 4 for lossy formats", "bytes", type=int
-        ),
-        Measure(
-            "sample_format", "pcm, float, ulaw or alaw; lossy formats decode to float", type=str
-        ),
-        Measure("container", "file format, by content", type=str),
-        Measure("non_finite_samples", "samples that are NaN or infinite", "", "lower", int),
-        Measure(
-            "rms_dbfs",
-            "RMS level of all samples",
-            "dBFS",
-            caveat="not perceived loudness",
-            headline=True,
-        ),
-        Measure("peak_dbfs", "largest sample", "dBFS"),
-        Measure("channel_rms_dbfs", "RMS level of each channel", "dBFS", type=list),
-        Measure("dc_offset", "mean of each channel", type=list),
-        Measure(
-            "clipped_sample_ratio",
-            "share of samples at the clip threshold",
-            "",
-            "lower",
-            caveat="misses clipping that was turned down afterwards",
-            headline=True,
-        ),
-        Measure(
-            "flat_top_runs",
-            "runs of 3 or more equal samples at a local extreme",
-            "",
-            "lower",
-            int,
-            "dither, resampling and lossy coding hide them; deliberate distortion has them",
-        ),
-        Measure("flat_top_sample_ratio", "share of samples in those runs", "", "lower"),
-        Measure("silent_window_ratio", "share of silent windows", "", "lower", caveat=_REST),
-        Measure(
-            "longest_dropout_seconds",
-            "longest silent gap of any length, at the ends too",
-            "s",
-            "lower",
-            caveat=_REST,
-            headline=True,
-        ),
-        Measure(
-            "stereo_correlation",
-            "Pearson correlation of the two channels",
-            caveat="not stereo quality",
-        ),
-        Measure(
-            "mono_fold_loss_db", "level lost when channels are averaged: 0 alike, 3 unrelated", "dB"
-        ),
-        Measure(
-            "dead_channels",
-            "channels silent throughout while another sounds, LFE aside",
-            "",
-            "lower",
-            int,
-        ),
-        Measure(
-            "longest_channel_dropout_seconds",
-            "longest listed gap in one channel while another sounds",
-            "s",
-            "lower",
-            caveat="hard panning looks the same",
-        ),
-        Measure(
-            "channel_dropouts",
-            "gaps in one channel while another sounds",
-            columns=("channel", "start_seconds", "end_seconds", "duration_seconds"),
-        ),
-        Measure(
-            "duration_error_seconds",
-            "distance from the expected duration_seconds, if one is set",
-            "s",
-            "lower",
-        ),
+    window_seconds = Option(WINDOW_SECONDS, "the window behind silent_window_ratio", above=0)
+    minimum_dropout_seconds = Option(
+        0.5, "shorter silent gaps are not listed or noticed", minimum=0
     )
+    clip_threshold = Option(0.999, "a sample this large is clipped", above=0, maximum=1)
+    measures = MEASURES
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio = case.load("audio", open_audio)
@@ -153,14 +154,16 @@ class Integrity(Metric):
             yield from self._empty(audio)
             return
         audio.check_measurable()
-        levels = levels_of(case)
+        survey = survey_of(case, self.window_seconds)
+        levels, holes = survey.levels, interruptions_of(case)
         silence = find_silence(
             audio,
+            survey,
             floor_dbfs=self.silence_dbfs,
-            window_seconds=self.window_seconds,
             minimum_seconds=self.minimum_dropout_seconds,
         )
-        yield from self._silence(audio, levels, silence)
+        yield from _interruptions(audio, holes)
+        yield from self._silence(audio, levels, silence, holes)
         yield from self._clipping(audio, levels)
         yield from self._levels(audio, levels)
         if audio.channels > 1:
@@ -203,41 +206,33 @@ class Integrity(Metric):
         )
         audio.check_measurable()
 
-    def _silence(self, audio: Audio, levels: Levels, silence: Silence) -> Iterator[Evidence]:
+    def _silence(
+        self, audio: Audio, levels: Levels, silence: Silence, holes: list[Gap]
+    ) -> Iterator[Evidence]:
         rate = audio.sample_rate
+        yield Value("silent_window_ratio", silence.silent_window_ratio)
+        yield Value("longest_dropout_seconds", silence.longest_gap_frames / rate)
+        yield Value("leading_silence_seconds", silence.leading_frames / rate)
+        yield Value("trailing_silence_seconds", silence.trailing_frames / rate)
+        yield Value("longest_inner_gap_seconds", silence.longest_inner_frames / rate)
+        yield from (Dropout(**_row(gap, audio)) for gap in silence.gaps)
         if decibels(levels.peak) <= self.silence_dbfs:
             message = f"the audio is silent: its peak is {decibels(levels.peak):.1f} dBFS"
             yield Finding("all_silent", "failure", message)
-        yield Value("silent_window_ratio", silence.silent_window_ratio)
-        yield Value("longest_dropout_seconds", silence.longest_gap_frames / rate)
-        for start, stop in silence.gaps:
-            yield Dropout(start / rate, stop / rate, (stop - start) / rate)
-        if silence.gaps:
-            span, longest = _longest(silence.gaps, audio)
-            yield _warning(
-                "dropout_detected", f"{len(silence.gaps)} silent gap(s); {longest}", audio, span
-            )
+        elif gaps := _apart_from(silence.gaps, holes):
+            yield _silence_finding(audio, gaps)
 
     def _clipping(self, audio: Audio, levels: Levels) -> Iterator[Evidence]:
         samples = audio.frames * audio.channels
         reached = levels.peak >= min(self.clip_threshold, audio.encoding.largest)
         clipped = clipped_samples(audio, self.clip_threshold) if reached else Occurrences()
-        flat = flat_tops(audio)
+        clipping = find_clipping(audio)
         yield Value("clipped_sample_ratio", clipped.samples / samples)
-        yield Value("flat_top_runs", flat.runs)
-        yield Value("flat_top_sample_ratio", flat.samples / samples)
-        if clipped.samples:
-            message = (
-                f"{clipped.samples} sample(s) ({100 * clipped.samples / samples:.3g} %) reach the "
-                f"clip threshold, the first at {_span(clipped)[0] / audio.sample_rate:.3f} s"
-            )
-            yield _warning("clipping_detected", message, audio, _span(clipped))
-        elif flat.runs >= _FLAT_TOPS_TO_WARN:
-            message = (
-                f"{flat.runs} flat tops below full scale, the first at "
-                f"{_span(flat)[0] / audio.sample_rate:.3f} s: clipped, then turned down"
-            )
-            yield _warning("flat_top_clipping", message, audio, _span(flat))
+        yield Value("audible_clipping_seconds", clipping.audible_frames / audio.sample_rate)
+        yield Value("flat_top_runs", clipping.flat_tops.runs)
+        yield Value("flat_top_sample_ratio", clipping.flat_tops.samples / samples)
+        if finding := _clipping_finding(audio, levels.peak, clipped, clipping):
+            yield finding
 
     def _levels(self, audio: Audio, levels: Levels) -> Iterator[Evidence]:
         offsets = levels.sums / audio.frames
@@ -246,12 +241,10 @@ class Integrity(Metric):
         yield Value("channel_rms_dbfs", power_decibels(levels.channel_mean_squares))
         yield Value("dc_offset", offsets)
         if abs(offsets[channel := int(abs(offsets).argmax())]) > _DC_LIMIT:
-            yield _warning(
-                "dc_offset", f"channel {channel} has a DC offset of {offsets[channel]:.3g}", audio
-            )
-        if levels.peak > 1:
-            message = f"samples reach {decibels(levels.peak):+.2f} dBFS and will clip as integers"
-            yield _warning("above_full_scale", message, audio)
+            # Nobody hears an offset. It is a fault once it holds more power than the music.
+            outweighs = 2 * offsets[channel] ** 2 > levels.channel_mean_squares[channel]
+            message = f"channel {channel} has a DC offset of {offsets[channel]:.3g}"
+            yield Finding("dc_offset", "warning" if outweighs else "notice", message)
         reach = max(1.0, levels.peak)
         outline = Series(
             "waveform", levels.envelope_seconds, low=levels.envelope_low, high=levels.envelope_high
@@ -267,22 +260,16 @@ class Integrity(Metric):
             message = (
                 f"the channels are opposed: a mono mix loses {levels.mono_fold_loss_db:.1f} dB"
             )
-            yield _warning("anti_phase", message, audio)
+            yield Finding("anti_phase", "warning", message)
 
     def _lost_channels(self, audio: Audio, levels: Levels, silence: Silence) -> Iterator[Evidence]:
-        rate = audio.sample_rate
         expected = [channel for channel, speaker in enumerate(audio.speakers) if speaker != "LFE"]
         sounds = decibels(levels.peak) > self.silence_dbfs
         dead = [c for c in expected if sounds and decibels(levels.peaks[c]) <= self.silence_dbfs]
         rows = [
-            {
-                "channel": channel,
-                "start_seconds": start / rate,
-                "end_seconds": stop / rate,
-                "duration_seconds": (stop - start) / rate,
-            }
+            {"channel": channel, **_row(gap, audio)}
             for channel in expected
-            for start, stop in silence.channel_gaps[channel]
+            for gap in silence.channel_gaps[channel]
         ]
         yield Value("dead_channels", len(dead))
         yield Value(
@@ -292,10 +279,10 @@ class Integrity(Metric):
         yield Table("channel_dropouts", rows)
         for channel in expected:
             if channel in dead:
-                yield _warning("dead_channel", f"channel {channel} is silent throughout", audio)
+                yield Finding("dead_channel", "warning", f"channel {channel} is silent throughout")
             elif gaps := silence.channel_gaps[channel]:
                 span, longest = _longest(gaps, audio)
                 message = (
                     f"channel {channel} has {len(gaps)} gap(s) while another sounds; {longest}"
                 )
-                yield _warning("channel_dropout", message, audio, span)
+                yield _finding("channel_dropout", "warning", message, audio, span)

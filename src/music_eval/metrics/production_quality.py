@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 
@@ -11,28 +12,38 @@ from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable
 from music_eval.core.evidence import Evidence, Finding, Table, Value, value_or_missing, values
 from music_eval.core.extras import check_installed, package_version
-from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Image, Series
-from music_eval.dsp.clicks import find_clicks
-from music_eval.dsp.levels import Levels, block_rms_dbfs
+from music_eval.dsp.clicks import Click, find_clicks, is_loud
+from music_eval.dsp.cutoff import measure_cutoff
+from music_eval.dsp.ending import cut_frame
+from music_eval.dsp.levels import Levels
 from music_eval.dsp.loudness import Loudness, measure_loudness
 from music_eval.dsp.pyloudnorm_meter import polyphase_true_peaks, with_pyloudnorm_figures
 from music_eval.dsp.repetition import percentiles
-from music_eval.dsp.spectrum import welch_spectrum
+from music_eval.dsp.spectrum import Spectrum, welch_spectrum
 from music_eval.dsp.steps import MAD_MULTIPLIER, STEP_FLOOR, find_steps
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.true_peak import true_peaks
 from music_eval.dsp.units import decibels
 from music_eval.formats.audio import Audio
-from music_eval.metrics._audio import DOWNMIX_CANCELLED, levels_of, measurable_audio
+from music_eval.metrics._audio import interruptions_of, measurable_audio, stuck_loop_of, survey_of
+from music_eval.metrics._production_measures import (
+    BLOCK_SHARES,
+    HIGH_BANDS_KHZ,
+    MEASURES,
+    PACKAGES,
+    STEPS,
+)
 
 _STABLE_RANGE_SECONDS = 60
 _MOST_CLICKS_LISTED = 100
+_EDGE_SECONDS = 0.03
 _CURVE_POINTS = 200
 _CURVE_FLOOR_LUFS = -60.0
-_HIGH_BANDS_KHZ = (15, 18, 20)
-_BLOCK_SHARES = {"minimum": 0.0, "p10": 0.1, "median": 0.5, "p90": 0.9, "maximum": 1.0}
+# Ordinary lossy coding leaves 15 kHz or more.
+_FULL_BAND_HZ, _LEAST_SHARE_OF_BAND = 16_000.0, 0.75
 _METHODS = {
     "native": {
         "integrated_loudness": "ITU-R BS.1770, LFE excluded",
@@ -45,8 +56,6 @@ _METHODS = {
         "true_peak": "scipy.signal.resample_poly, 4x",
     },
 }
-_PACKAGES = ("pyloudnorm", "scipy")
-_STEPS = "impulsive_discontinuities"
 
 
 def _loudness_curve(loudness: Loudness) -> Curve:
@@ -64,130 +73,56 @@ def _loudness_curve(loudness: Loudness) -> Curve:
     )
 
 
+def _cutoff(audio: Audio, spectrum: Spectrum) -> Iterator[Evidence]:
+    cutoff, end = measure_cutoff(spectrum), audio.duration_seconds
+    if cutoff is None:
+        yield from values(
+            dict.fromkeys(("cutoff_hz", "cutoff_change_hz")),
+            reason="nearly all of the audio is silent",
+        )
+        return
+    yield Value("cutoff_hz", cutoff.hz)
+    yield Value("cutoff_change_hz", cutoff.late_hz - cutoff.hz)
+    least = _LEAST_SHARE_OF_BAND * min(_FULL_BAND_HZ, spectrum.nyquist_hz)
+    if cutoff.late_hz < min(least, _LEAST_SHARE_OF_BAND * cutoff.hz):
+        start = cutoff.late_share * end
+        message = (
+            f"the top of the spectrum falls from {cutoff.hz / 1000:.1f} kHz to "
+            f"{cutoff.late_hz / 1000:.1f} kHz at about {start:.0f} s"
+        )
+        yield Finding("cutoff_drop", "notice", message, start_seconds=start, end_seconds=end)
+    elif cutoff.hz < least:
+        message = f"the spectrum ends at {cutoff.hz / 1000:.1f} kHz"
+        yield Finding("low_cutoff", "notice", message, start_seconds=0.0, end_seconds=end)
+
+
+def _unexplained(clicks: list[Click], case: Case, audio: Audio) -> list[Click]:
+    """Return the clicks that are not the edge of a hole or a cut, or the seam of a stuck loop."""
+    frames = [frame for hole in interruptions_of(case) for frame in hole]
+    if (cut := cut_frame(audio, survey_of(case))) is not None:
+        frames.append(cut)
+    edges, loop = [frame / audio.sample_rate for frame in frames], stuck_loop_of(case)
+
+    def is_explained(at: float) -> bool:
+        at_edge = bisect_left(edges, at - _EDGE_SECONDS) < bisect_left(edges, at + _EDGE_SECONDS)
+        return at_edge or (loop is not None and loop.start_seconds <= at <= loop.end_seconds)
+
+    return [click for click in clicks if not is_explained(click.at_seconds)]
+
+
 class ProductionQuality(Metric):
     """Loudness (ITU-R BS.1770, EBU R 128), true peak, bandwidth and clicks."""
 
     name = "production_quality"
     version = "1"
+    revision_of_findings = 1
     reads = ()
     meter = Option(
         "native",
         "pyloudnorm reproduces that library's figures; it needs [production]",
         choices=tuple(_METHODS),
     )
-    measures = (
-        *(
-            Measure(
-                f"implementation.{package}_version",
-                f"{package}'s version, if it was used",
-                type=str,
-                setting=True,
-            )
-            for package in _PACKAGES
-        ),
-        *(
-            Measure(f"implementation.{figure}", "the method used", type=str, setting=True)
-            for figure in _METHODS["native"]
-        ),
-        Measure(
-            "loudness.integrated_lufs",
-            "gated loudness of the whole file",
-            "LUFS",
-            caveat="louder is not better",
-            headline=True,
-        ),
-        Measure(
-            "loudness.loudness_range_lu",
-            "spread of short-term loudness, 10th to 95th percentile",
-            "LU",
-            caveat="unstable under 60 s; tools differ by up to 2 LU",
-            headline=True,
-        ),
-        Measure("loudness.max_momentary_lufs", "loudest 400 ms, in steps of 10 ms", "LUFS"),
-        Measure("loudness.max_short_term_lufs", "loudest 3 s, in steps of 10 ms", "LUFS"),
-        Measure("loudness.unavailable_reason", "why there is no integrated loudness", type=str),
-        Measure(
-            "loudness.loudness_range_stable", "there is a range, from at least 60 s", type=bool
-        ),
-        Measure("loudness.loudness_range_note", "a caution for audio under 60 s", type=str),
-        Measure(
-            "loudness.sample_peak_dbfs", "largest sample", "dBFS", alias_of="integrity.peak_dbfs"
-        ),
-        Measure("loudness.crest_factor_db", "sample peak minus RMS level", "dB"),
-        Measure(
-            "loudness.estimated_true_peak_dbtp",
-            "largest value between samples too",
-            "dBTP",
-            caveat="reads up to 0.4 dB under an ideal interpolator",
-            headline=True,
-        ),
-        Measure(
-            "loudness.channel_true_peaks",
-            "each channel's true peak",
-            columns=("channel", "estimated_true_peak_dbtp"),
-        ),
-        *(
-            Measure(
-                f"loudness.block_rms_dbfs.{name}",
-                f"{name} of the RMS levels of 400 ms blocks",
-                "dBFS",
-            )
-            for name in _BLOCK_SHARES
-        ),
-        Measure("loudness.block_rms_dbfs.p90_minus_p10_db", "spread of those levels", "dB"),
-        DOWNMIX_CANCELLED,
-        *(
-            Measure(
-                f"spectral.rolloff_{share}_hz",
-                f"frequency below which {share} % of the power lies",
-                "Hz",
-                caveat="follows the instruments as much as the bandwidth",
-            )
-            for share in (95, 99)
-        ),
-        *(
-            Measure(
-                f"spectral.energy_ratio_above_{khz}khz", f"share of the power from {khz} kHz up"
-            )
-            for khz in _HIGH_BANDS_KHZ
-        ),
-        Measure(f"{_STEPS}.method", "the rule for a candidate", type=str, setting=True),
-        Measure(
-            f"{_STEPS}.absolute_delta_floor", "least step that can be a candidate", setting=True
-        ),
-        Measure(
-            f"{_STEPS}.mad_multiplier",
-            "robust standard deviations above the median step",
-            setting=True,
-        ),
-        Measure(f"{_STEPS}.effective_delta_threshold", "the greater of those two bounds"),
-        Measure(f"{_STEPS}.maximum_absolute_delta", "largest step between neighbouring samples"),
-        Measure(
-            f"{_STEPS}.candidate_count",
-            "steps at or above the threshold",
-            "",
-            "lower",
-            int,
-            "misses clicks in quiet music and counts an impulse twice; see clicks.count",
-        ),
-        Measure(f"{_STEPS}.candidate_rate_per_second", "the same per second", "1/s", "lower"),
-        Measure(f"{_STEPS}.first_candidate_seconds", "times of the first 20", "s", type=list),
-        Measure(
-            "clicks.count",
-            "isolated discontinuities that stand out from the music around them",
-            "",
-            "lower",
-            int,
-            "an intended tick counts; dense crackle and clicks under noise do not",
-            headline=True,
-        ),
-        Measure("clicks.rate_per_second", "the same per second", "1/s", "lower"),
-        Measure(
-            "clicks.events",
-            "the first 100 clicks",
-            columns=("at_seconds", "size_dbfs", "contrast_db"),
-        ),
-    )
+    measures = MEASURES
 
     def check(self, cases: Sequence[Case]) -> None:
         if self.meter == "pyloudnorm":
@@ -201,16 +136,17 @@ class ProductionQuality(Metric):
         )
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        audio, levels = measurable_audio(case), levels_of(case)
-        for package in _PACKAGES:
+        audio, survey = measurable_audio(case), survey_of(case)
+        levels = survey.levels
+        for package in PACKAGES:
             version = package_version(package) if self.meter == "pyloudnorm" else "not used"
             yield Value(f"implementation.{package}_version", version)
         yield from values(_METHODS[self.meter], prefix="implementation")
         yield from self._spectrum(audio, levels)
         yield from self._loudness(audio)
-        yield from self._peaks(audio, levels)
+        yield from self._peaks(audio, survey)
         yield from self._steps(audio)
-        yield from self._clicks(audio)
+        yield from self._clicks(case, audio, survey)
         if not levels.peak:
             raise Unmeasurable("the audio is digital silence")
 
@@ -242,7 +178,8 @@ class ProductionQuality(Metric):
         if len(loudness.momentary_lufs):
             yield _loudness_curve(loudness)
 
-    def _peaks(self, audio: Audio, levels: Levels) -> Iterator[Evidence]:
+    def _peaks(self, audio: Audio, survey: Survey) -> Iterator[Evidence]:
+        levels = survey.levels
         peaks = (
             true_peaks(audio, levels.peaks)
             if self.meter == "native"
@@ -267,8 +204,8 @@ class ProductionQuality(Metric):
         )
         blocks = dict(
             zip(
-                _BLOCK_SHARES,
-                percentiles(block_rms_dbfs(audio), tuple(_BLOCK_SHARES.values())),
+                BLOCK_SHARES,
+                percentiles(survey.block_dbfs, tuple(BLOCK_SHARES.values())),
                 strict=True,
             )
         )
@@ -282,11 +219,12 @@ class ProductionQuality(Metric):
         yield Value("downmix_cancelled", levels.downmix_cancels)
         for share in (95, 99):
             yield Value(f"spectral.rolloff_{share}_hz", spectrum.rolloff_hz(share / 100))
-        for khz in _HIGH_BANDS_KHZ:
+        for khz in HIGH_BANDS_KHZ:
             reason = f"{khz} kHz is above half the sample rate"
             yield value_or_missing(
                 f"spectral.energy_ratio_above_{khz}khz", spectrum.share_above(1000 * khz), reason
             )
+        yield from _cutoff(audio, spectrum)
         yield Image(
             "Spectrogram",
             spectrum.picture_db,
@@ -310,17 +248,22 @@ class ProductionQuality(Metric):
             "candidate_rate_per_second": steps.count / audio.duration_seconds,
             "first_candidate_seconds": [frame / audio.sample_rate for frame in steps.first_frames],
         }
-        yield from values(figures, prefix=_STEPS)
+        yield from values(figures, prefix=STEPS)
 
-    def _clicks(self, audio: Audio) -> Iterator[Evidence]:
+    def _clicks(self, case: Case, audio: Audio, survey: Survey) -> Iterator[Evidence]:
         clicks = find_clicks(audio)
+        loud = {click for click in clicks if is_loud(click, audio, survey)}
         yield Value("clicks.count", len(clicks))
+        yield Value("clicks.loud_count", len(loud))
         yield Value("clicks.rate_per_second", len(clicks) / audio.duration_seconds)
         yield Table("clicks.events", [asdict(click) for click in clicks[:_MOST_CLICKS_LISTED]])
-        if clicks:
-            worst = max(clicks, key=lambda click: click.size_dbfs)
-            message = (
-                f"{len(clicks)} click(s); "
-                f"the largest is {worst.size_dbfs:.1f} dBFS at {worst.at_seconds:.3f} s"
+        if clicks and (own := _unexplained(clicks, case, audio)):
+            worst = max(own, key=lambda click: (click in loud, click.size_dbfs))
+            count = len(loud.intersection(own))
+            yield Finding(
+                "clicks_detected",
+                "warning" if count else "notice",
+                f"{count or len(own)} {'loud' if count else 'faint'} click(s); "
+                f"the largest is {worst.size_dbfs:.1f} dBFS at {worst.at_seconds:.3f} s",
+                start_seconds=worst.at_seconds,
             )
-            yield Finding("clicks_detected", "warning", message, start_seconds=worst.at_seconds)

@@ -1,4 +1,4 @@
-"""Does the sound hold together over time? Jumps, drift, repetition and the ending."""
+"""Does the sound hold together over time? Loops, collapses, tuning, jumps and the ending."""
 
 from __future__ import annotations
 
@@ -9,43 +9,23 @@ import numpy as np
 
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable
-from music_eval.core.evidence import Evidence, Table, Value, values
-from music_eval.core.measure import Measure
+from music_eval.core.evidence import Evidence, Finding, Missing, Table, Value, values
 from music_eval.core.metric import Metric
 from music_eval.dsp import temporal
-from music_eval.dsp.repetition import STATISTICS, describe, measure_repetition
+from music_eval.dsp.collapse import Collapse, longest_collapse
+from music_eval.dsp.ending import cut_frame
+from music_eval.dsp.loops import Loop
+from music_eval.dsp.repetition import describe, measure_repetition
+from music_eval.dsp.survey import Survey
+from music_eval.dsp.tuning import Drift, measure_tuning
 from music_eval.dsp.units import FloatArray
-from music_eval.metrics._audio import DOWNMIX_CANCELLED, levels_of, measurable_audio
+from music_eval.formats.audio import Audio
+from music_eval.metrics._audio import loop_of, measurable_audio, stuck_loop_of, survey_of
+from music_eval.metrics._temporal_measures import MEASURES, SETTINGS
 
-_SETTINGS = {
-    "window_seconds": (temporal.WINDOW_SECONDS, "window length", "s"),
-    "hop_seconds": (temporal.HOP_SECONDS, "distance between windows", "s"),
-    "profile_bins": (temporal.PROFILE_BANDS, "bands in a spectral profile", ""),
-    "profile_range_db": (
-        temporal.PROFILE_RANGE_DB,
-        "a profile's range below its largest band",
-        "dB",
-    ),
-    "nonlocal_minimum_separation_seconds": (
-        temporal.NONLOCAL_SECONDS,
-        "least distance of a compared pair",
-        "s",
-    ),
-    "near_duplicate_similarity": (
-        temporal.NEAR_DUPLICATE,
-        "similarity that counts as a duplicate",
-        "",
-    ),
-}
-_TIMBRE = "spectral envelope only: says nothing of melody, harmony or form"
-_STATISTIC_WORDS = ("mean", "5th percentile", "95th percentile", "least", "greatest")
-
-
-def _distribution(path: str, meaning: str, unit: str = "", caveat: str = "") -> list[Measure]:
-    return [
-        Measure(f"{path}.{statistic}", f"{words} {meaning}", unit, caveat=caveat)
-        for statistic, words in zip(STATISTICS, _STATISTIC_WORDS, strict=True)
-    ]
+_COLLAPSE_SECONDS = 8.0
+_DRIFT_CENTS = 25.0
+_BEFORE_A_CUT_SECONDS = 2.0
 
 
 def _rows(columns: Mapping[str, FloatArray]) -> list[dict[str, float | None]]:
@@ -54,88 +34,85 @@ def _rows(columns: Mapping[str, FloatArray]) -> list[dict[str, float | None]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
+def _stall_findings(loop: Loop | None, collapse: Collapse | None) -> Iterator[Finding]:
+    """Yield a warning for each. A drone that beats is a loop too, and is told of once."""
+    if collapse and collapse.seconds < _COLLAPSE_SECONDS:
+        collapse = None
+    if loop and collapse:
+        start = max(loop.start_seconds, collapse.start_seconds)
+        shared = min(loop.end_seconds, collapse.end_seconds) - start
+        if shared > loop.seconds / 2:
+            loop = None
+        elif shared > collapse.seconds / 2:
+            collapse = None
+    if loop:
+        message = (
+            f"a passage of {loop.period_seconds:.2f} s repeats unchanged for {loop.seconds:.0f} s "
+            f"from {loop.start_seconds:.1f} s"
+        )
+        yield _warning("stuck_loop", message, loop)
+    if collapse:
+        message = (
+            f"the sound is {'steady noise' if collapse.is_noise else 'a drone'} with no pulse "
+            f"for {collapse.seconds:.0f} s from {collapse.start_seconds:.1f} s"
+        )
+        yield _warning("collapse", message, collapse)
+
+
+def _warning(code: str, message: str, span: Loop | Collapse | Drift) -> Finding:
+    return Finding(
+        code, "warning", message, start_seconds=span.start_seconds, end_seconds=span.end_seconds
+    )
+
+
+def _tuning(timeline: temporal.Timeline) -> Iterator[Evidence]:
+    tuning = measure_tuning(timeline)
+    if tuning is None:
+        reason = "no notes of an equal-tempered scale are heard"
+        yield from (Missing(f"tuning.{name}_cents", reason) for name in ("offset", "drift"))
+        return
+    yield Value("tuning.offset_cents", tuning.offset_cents)
+    if (drift := tuning.drift) is None:
+        yield Missing("tuning.drift_cents", "following the tuning needs 10 s of pitched sound")
+        return
+    yield Value("tuning.drift_cents", drift.cents)
+    if drift.cents >= _DRIFT_CENTS:
+        message = (
+            f"the tuning {'rises' if drift.rises else 'falls'} by {drift.cents:.0f} cents "
+            f"between {drift.start_seconds:.0f} s and {drift.end_seconds:.0f} s"
+        )
+        yield _warning("pitch_drift", message, drift)
+
+
+def _ending(audio: Audio, survey: Survey) -> Iterator[Evidence]:
+    if survey.is_still:
+        yield Missing("ending.kind", "nothing sounds")
+    elif (frame := cut_frame(audio, survey)) is None:
+        yield Value("ending.kind", "resolved")
+    else:
+        at = frame / audio.sample_rate
+        yield Value("ending.kind", "cut")
+        yield Finding(
+            "cut_ending",
+            "notice",
+            f"the music is cut off at {at:.2f} s while it still sounds",
+            start_seconds=max(0.0, at - _BEFORE_A_CUT_SECONDS),
+            end_seconds=at,
+        )
+
+
 class TemporalConsistency(Metric):
-    """How the sound changes over time: jumps between windows, drift, repetition and the ending."""
+    """How the sound changes over time: loops, collapses, tuning, jumps and the ending."""
 
     name = "temporal_consistency"
     version = "1"
+    revision_of_findings = 1
     reads = ()
-    measures = (
-        Measure("preprocessing.channels", "what was analysed", type=str, setting=True),
-        *(
-            Measure(f"preprocessing.{key}", meaning, unit, type=type(value), setting=True)
-            for key, (value, meaning, unit) in _SETTINGS.items()
-        ),
-        DOWNMIX_CANCELLED,
-        Measure(
-            "windows",
-            "level and spectral features of each window",
-            columns=("start_seconds", "end_seconds", *temporal.FEATURES),
-        ),
-        Measure(
-            "transitions",
-            "the change from each window to the next",
-            columns=("at_seconds", "rms_jump_db", "centroid_jump_hz", "spectral_similarity"),
-        ),
-        *_distribution(
-            "transition_summary.rms_jump_db",
-            "level change between neighbouring windows",
-            "dB",
-            "music has intended jumps",
-        ),
-        *_distribution(
-            "transition_summary.centroid_jump_hz",
-            "centroid change between neighbouring windows",
-            "Hz",
-            "music has intended jumps",
-        ),
-        *_distribution(
-            "transition_summary.spectral_similarity",
-            "similarity of neighbouring windows",
-            caveat=_TIMBRE,
-        ),
-        Measure("first_to_last.rms_delta_db", "level of the last window minus the first", "dB"),
-        Measure(
-            "first_to_last.centroid_delta_hz", "centroid of the last window minus the first", "Hz"
-        ),
-        Measure(
-            "first_to_last.spectral_similarity",
-            "similarity of the first and last window",
-            caveat=_TIMBRE,
-        ),
-        Measure(
-            "nonlocal_repetition.pair_count",
-            "pairs of sounding windows at least 8 s apart",
-            type=int,
-        ),
-        *_distribution(
-            "nonlocal_repetition.similarity", "similarity of those pairs", caveat=_TIMBRE
-        ),
-        Measure(
-            "nonlocal_repetition.comparable_window_count",
-            "windows that are in such a pair",
-            type=int,
-        ),
-        Measure(
-            "nonlocal_repetition.near_duplicate_window_ratio",
-            "share of those with a near duplicate",
-            caveat="a sequenced loop or a drone scores like a model that is stuck",
-            headline=True,
-        ),
-        Measure("ending.tail_seconds", "length of the tail", "s", setting=True),
-        Measure(
-            "ending.tail_rms_dbfs",
-            "level of the last 250 ms",
-            "dBFS",
-            caveat="a loop ends loud on purpose",
-        ),
-        Measure("ending.tail_to_previous_rms_delta_db", "that level minus the 250 ms before", "dB"),
-        Measure("ending.last_sample_absolute", "size of the last sample"),
-    )
+    measures = MEASURES
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        audio, levels = measurable_audio(case), levels_of(case)
-        downmix = not levels.downmix_cancels
+        audio, survey = measurable_audio(case), survey_of(case)
+        downmix = not survey.levels.downmix_cancels
         timeline = temporal.measure_timeline(audio, downmix=downmix)
         level, centroid = (timeline.features[name] for name in ("rms_dbfs", "spectral_centroid_hz"))
         jumps = {
@@ -144,7 +121,7 @@ class TemporalConsistency(Metric):
             "spectral_similarity": timeline.similarity(slice(-1), slice(1, None)),
         }
         yield Value("preprocessing.channels", "mono mean" if downmix else "mean channel power")
-        yield from (Value(f"preprocessing.{key}", setting[0]) for key, setting in _SETTINGS.items())
+        yield from (Value(f"preprocessing.{key}", setting[0]) for key, setting in SETTINGS.items())
         yield Value("downmix_cancelled", not downmix)
         spans = {"start_seconds": timeline.start_seconds, "end_seconds": timeline.end_seconds}
         yield Table("windows", _rows({**spans, **timeline.features}))
@@ -170,5 +147,11 @@ class TemporalConsistency(Metric):
             reason="no two windows with sound start 8 s apart",
         )
         yield from values(temporal.measure_ending(audio, downmix=downmix), prefix="ending")
-        if not levels.peak:
+        loop, collapse = loop_of(case), longest_collapse(audio, survey, timeline)
+        yield Value("longest_loop_seconds", loop.seconds if loop else 0.0)
+        yield Value("longest_collapse_seconds", collapse.seconds if collapse else 0.0)
+        yield from _stall_findings(stuck_loop_of(case), collapse)
+        yield from _tuning(timeline)
+        yield from _ending(audio, survey)
+        if not survey.levels.peak:
             raise Unmeasurable("the audio is digital silence")

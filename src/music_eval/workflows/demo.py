@@ -61,8 +61,8 @@ _FAULTS: dict[str, tuple[str, Callable[[FloatArray], FloatArray]]] = {
 }
 _EXPECTATIONS = {
     "duration_seconds": _SECONDS,
-    "max_dropout_seconds": 0.5,
-    "max_clipped_ratio": 0.001,
+    "integrity.longest_interruption_seconds": {"max": 0.05},
+    "integrity.audible_clipping_seconds": {"max": 0},
     "pairwise.reference_lag_seconds": {"min": -0.005, "max": 0.005},
 }
 

@@ -1,0 +1,85 @@
+"""The one pass over the samples that gives every level: of the file, its windows and its frames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from music_eval.dsp.levels import Levels, LevelSums
+from music_eval.dsp.units import FloatArray, IntArray, decibels, power_decibels
+from music_eval.dsp.windows import SpanSums, window_bounds
+from music_eval.formats.audio import Audio
+
+FRAME_SECONDS = 0.01
+WINDOW_SECONDS = 0.25
+_BLOCK_SECONDS, _BLOCK_HOP_SECONDS = 0.4, 0.1
+_TYPICAL_FRAMES, _TYPICAL_SHARE = 40, 0.6
+_TYPICAL_RANGE_DB = 40.0
+_STILL_DBFS = -80.0
+# Single precision leaves a constant a variance of less than this, against its own level.
+_ROUNDING_DB = -60.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Levels at four scales.
+
+    Attributes
+    ----------
+    frame_power : the mean square of each channel in consecutive 10 ms frames
+    frame_variance : the same over all channels, less what is constant, so a held sample has none
+    window_dbfs : the RMS level of consecutive windows
+    block_dbfs : the RMS level of 400 ms blocks, ten a second
+    """
+
+    levels: Levels
+    frame_power: FloatArray
+    frame_variance: FloatArray
+    window_dbfs: FloatArray
+    block_dbfs: FloatArray
+
+    @cached_property
+    def typical_dbfs(self) -> float:
+        """The music's level: the 60th percentile of 400 ms levels within 40 dB of the loudest."""
+        starts, stops = window_bounds(len(self.frame_variance), _TYPICAL_FRAMES)
+        means = np.add.reduceat(self.frame_variance, starts) / (stops - starts)
+        ranked = np.sort(power_decibels(means))
+        sounding = ranked[ranked >= ranked[-1] - _TYPICAL_RANGE_DB]
+        return float(sounding[int(_TYPICAL_SHARE * len(sounding))])
+
+    @property
+    def is_still(self) -> bool:
+        """Whether there is nothing but silence, dither or a constant."""
+        return self.typical_dbfs <= _STILL_DBFS or self.typical_dbfs <= (
+            decibels(self.levels.peak) + _ROUNDING_DB
+        )
+
+
+def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey:
+    """Return the levels of non-empty audio."""
+    frames = window_bounds(audio.frames, audio.frames_in(FRAME_SECONDS))
+    windows = window_bounds(audio.frames, audio.frames_in(min(window_seconds, 1e9)))
+    blocks = window_bounds(
+        audio.frames, audio.frames_in(_BLOCK_SECONDS), audio.frames_in(_BLOCK_HOP_SECONDS)
+    )
+    whole = LevelSums(audio)
+    sums = SpanSums(audio.channels, frames[1])
+    squares = SpanSums(audio.channels, frames[1], windows[1], *blocks)
+    for start, block in audio.blocks():
+        whole.add(start, block)
+        sums.add(start, block)
+        squares.add(start, np.square(block))
+
+    def means(totals: SpanSums, bounds: tuple[IntArray, IntArray]) -> FloatArray:
+        return totals.over(*bounds) / (bounds[1] - bounds[0])
+
+    power = means(squares, frames)
+    return Survey(
+        whole.levels(),
+        power,
+        np.maximum((power - means(sums, frames) ** 2).mean(axis=0), 0),
+        power_decibels(means(squares, windows).mean(axis=0)),
+        power_decibels(means(squares, blocks).mean(axis=0)),
+    )
