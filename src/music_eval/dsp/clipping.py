@@ -101,6 +101,12 @@ def _pile(samples: Samples, peak: float) -> float:
     return float(pile - shoulder) if is_even else 0.0
 
 
+def _is_stepped(block: Samples, flat: int) -> bool:
+    """Return whether most samples outside the flat tops are flat too, as in chip music."""
+    level = np.count_nonzero((block[:, 1:] == block[:, :-1]) & (block[:, 1:] != 0))
+    return bool(2 * (level - flat) > block.size - flat)
+
+
 def _flat_tops(block: Samples, extremes: list[list[float]], corner: float) -> Iterator[Runs]:
     """Yield the runs at each channel's own highest and lowest value."""
     for samples, (low, high) in zip(block, extremes, strict=True):
@@ -132,7 +138,8 @@ def find_clipping(audio: Audio) -> Clipping:
         peak = float(np.abs(extremes).max())
         # A short last piece counts as a whole second, or a few samples would fill it.
         size = audio.channels * int(stops[0])
-        plain[second] = found.samples - before >= _AUDIBLE_FLAT_SHARE * size or (
+        flat = found.samples - before
+        plain[second] = (flat >= _AUDIBLE_FLAT_SHARE * size and not _is_stepped(block, flat)) or (
             peak > 1 and np.count_nonzero(np.abs(block) > 1) >= _AUDIBLE_OVER_SHARE * size
         )
         if block.size == size and size >= _FEWEST_FOR_A_PILE and peak >= _QUIETEST_FLAT_TOP:
