@@ -15,6 +15,9 @@ inputs:
   require-baseline:
     description: Set to true to fail a pull request whose base branch has no report to compare with.
     default: "false"
+  keep-audio:
+    description: Set to false to cache the base branch's report without its audio (at most 1 GiB). The comparison page then plays only the pull request's clips.
+    default: "true"
   extras:
     description: Extras to install, as a comma list.
     default: audio
@@ -63,6 +66,7 @@ runs:
         EVALUATE_ARGUMENTS: ${{ inputs.evaluate-arguments }}
         COMPARE_ARGUMENTS: ${{ inputs.compare-arguments }}
         REQUIRE_BASELINE: ${{ inputs.require-baseline }}
+        KEEP_AUDIO: ${{ inputs.keep-audio }}
         BASE_SHA: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
         OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/review.sh"

@@ -20,7 +20,7 @@ compare() {
         echo "::warning title=music-eval::The baseline is of $commit, not of the base commit."
     fi
     music-eval compare-runs "$baseline" "$OUTPUT/evaluation" --output "$OUTPUT/comparison" --github \
-        "@$OUTPUT/compare.args"
+        --embed-audio --names "the base branch" "this change" "@$OUTPUT/compare.args"
     local compared=$?
     [ "$compared" -le 1 ] || tell "**The comparison could not run.** The job's log says why."
     status=$((compared > status ? compared : status))
@@ -35,16 +35,32 @@ go_without_baseline() {
     echo "::$level title=music-eval::The base branch has no report yet, so nothing was compared."
 }
 
-music-eval evaluate "$MANIFEST" --output "$OUTPUT/evaluation" --github --embed-audio --no-cache \
-    "@$OUTPUT/evaluate.args"
+keep_baseline() {
+    local part
+    mkdir -p "$baseline/.audio" || return
+    for part in report.json report.sets.npz .audio/kept; do
+        rm -rf "${baseline:?}/$part"
+        [ ! -e "$OUTPUT/evaluation/$part" ] || cp -R "$OUTPUT/evaluation/$part" "$baseline/$part" || return
+    done
+    echo "${GITHUB_SHA:-}" >"$baseline/commit"
+}
+
+flags=(--github --embed-audio --no-cache)
+is_review=true
+if [[ ! "$GITHUB_EVENT_NAME" =~ ^(pull_request.*|merge_group)$ ]]; then
+    is_review=false
+    # A pull request's job has only its own audio, so the baseline's must travel with its report.
+    [ "${KEEP_AUDIO:-true}" = false ] || flags+=(--keep-audio)
+fi
+
+music-eval evaluate "$MANIFEST" --output "$OUTPUT/evaluation" "${flags[@]}" "@$OUTPUT/evaluate.args"
 status=$?
 keep=false
 
 if [ "$status" -gt 1 ]; then
     tell "**music-eval could not run.** The job's log says why."
-elif [[ ! "$GITHUB_EVENT_NAME" =~ ^(pull_request.*|merge_group)$ ]]; then
-    cp "$OUTPUT/evaluation/report.json" "$baseline/" && keep=true
-    echo "${GITHUB_SHA:-}" >"$baseline/commit"
+elif [ "$is_review" = false ]; then
+    keep_baseline && keep=true
     echo "::notice title=music-eval::A $GITHUB_EVENT_NAME event is not compared; its report becomes the baseline."
 elif [ -f "$baseline/report.json" ]; then
     compare

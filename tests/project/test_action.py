@@ -63,6 +63,7 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
             "PULL_REQUEST": "5",
             "FROM_FORK": fork,
             "REQUIRE_BASELINE": required,
+            "KEEP_AUDIO": "true",
             "BASE_SHA": base,
             "GITHUB_SHA": "abc",
         }
@@ -81,6 +82,8 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
     assert "no report yet" in (tmp_path / "music/comment.md").read_text()
     assert (job("push", -20), job("pull_request", -26)) == (0, 1)
     assert "is below limit -1" in (tmp_path / "music/comment.md").read_text()
+    page = (tmp_path / "music/comparison/report.html").read_text()
+    assert page.count('"excerpts":[{') == 2  # the base branch's file is long overwritten
     assert job("pull_request", -20, fork="true") == 0
     assert "music-eval comparison" in (tmp_path / "summary.md").read_text()
     assert "Compared with the report of abc." in (tmp_path / "summary.md").read_text()

@@ -1,7 +1,7 @@
 """Say whether a candidate run is worse than its baseline, and for which label.
 
 examples:
-  music-eval compare-runs main-report pr-report
+  music-eval compare-runs main-report pr-report --embed-audio
   music-eval compare-runs main-report pr-report --fail-on-new-failures \\
       --gate 'delta(production_quality.loudness.integrated_lufs)>=-1' --gate-by genre
 """
@@ -12,9 +12,7 @@ import argparse
 
 from music_eval.cli import delivery
 from music_eval.cli.arguments import refuse_to_replace
-from music_eval.cli.terminal import ExitCode, say
-
-_MOST_NAMED = 10
+from music_eval.cli.terminal import ExitCode, say_reports
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +46,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow-removed", action="store_true", help="cases that are gone were dropped on purpose"
     )
+    parser.add_argument(
+        "--names",
+        nargs=2,
+        metavar=("BASELINE", "CANDIDATE"),
+        help="what the reports call the two runs (default: their folders' names)",
+    )
     delivery.add_output_folder(parser, "music-eval-comparison")
+    delivery.add_embed_flag(parser)
     delivery.add_ci_flags(parser)
 
 
@@ -65,19 +70,18 @@ def run(args: argparse.Namespace) -> ExitCode:
         gate_by=args.gate_by,
         fail_on_new_failures=args.fail_on_new_failures,
         allow_removed=args.allow_removed,
+        names=args.names,
     )
-    worse = [
-        f"{row['measure']} by {row['mean_delta']:+.4g} {row['unit']}".rstrip()
-        + (f" for {row['label']}={row['value']}" if row["label"] else "")
-        for row in comparison.rows()
-        if row["verdict"] == "worse"
+    paths = comparison.write(args.output, embed_audio=args.embed_audio)
+    delivery.print_document(comparison)
+    say_reports(paths)
+    points = comparison.verdict.points if comparison.verdict else ()
+    checks = [
+        Check("comparison", name, warnings=tuple(p.text for p in points if p.tag == tag))
+        for name, tag in (("significantly worse measures", "worse"), ("new findings", "new"))
     ]
-    for line in worse[:_MOST_NAMED]:
-        say(f"worse {line}", "warn")
-    code = delivery.deliver_document(comparison, args.output)
-    changes = Check("comparison", "significantly worse measures", warnings=tuple(worse))
     gaps = Check("comparison", "values of the baseline", warnings=tuple(comparison["warnings"]))
     delivery.deliver_to_ci(
-        comparison, lambda: [*gate_checks(comparison["gates"]), changes, gaps], args
+        comparison, lambda: [*gate_checks(comparison["gates"]), *checks, gaps], args
     )
-    return code
+    return ExitCode.PASSED if comparison.passed else ExitCode.FAILED

@@ -24,7 +24,7 @@ _TONES = {
     **dict.fromkeys(("pass", "better", "gone", "responds"), "good"),
     **dict.fromkeys(("FAIL", "fail", "worse", "reversed"), "bad"),
     **dict.fromkeys(("warning", "warn", "new", "changed", "blind"), "warn"),
-    "set": "plain",
+    **dict.fromkeys(("set", "moved"), "plain"),
 }
 
 

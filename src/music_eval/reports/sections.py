@@ -53,7 +53,7 @@ class Point:
 
     Attributes
     ----------
-    tag : the word before it: FAIL, worse, new, warn, changed, better, gone, set or note
+    tag : the word before it: FAIL, worse, new, warn, changed, moved, better, gone, set or note
     details, details_title : what is folded beneath it, and the words on the fold
     address : the search, filters or open case with which a page shows the cases behind it
     examples : (case id, what was found there)

@@ -82,8 +82,10 @@ class Survey:
         for key, texts in messages.items():
             kind = self._kinds.setdefault(key, FindingKind(*key))
             kind.cases += 1
+            # A case can fail several gates, and each matters. Of milder findings, one will do.
+            shown = texts if kind.severity == "failure" else texts[:1]
             room = _MOST_EXAMPLES - len(kind.examples)
-            kind.examples += [(result["id"], text) for text in texts[:room]]
+            kind.examples += [(result["id"], text) for text in shown[:room]]
 
     def _note_values(self, row: int, result: CaseResult) -> None:
         for path, rows in list(self._values.items()):

@@ -14,7 +14,7 @@ function caseDetail(item) {
   const player = takes.length > 0 && new Player(takes, { heard: takeOf(sides.at(-1)) ?? 0, advice: index.advice });
   const axis = new Axis(sides.flatMap((side) => side.views), player || null);
   const shownSide = (side) => html("div", { class: "side" },
-    html("h3", {}, side.name, " ", html("span", { class: "muted" }, side.files.join(" · "))),
+    html("h3", {}, side.role, " ", html("span", { class: "muted" }, [side.name, ...side.files].join(" · "))),
     html("ul", { class: "findings" }, side.findings.map((found) => findingItem(found, side.sounds.length > 0 && player, takeOf(side)))),
     side.views.map((view) => drawView(view, { axis, marks: timedMarks(side.findings), take: takeOf(side) })));
   const rest = changes.slice(MEASURES_UNFOLDED);

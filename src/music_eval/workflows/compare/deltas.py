@@ -92,10 +92,12 @@ def _describe(
     for column, (path, measure) in enumerate(part.measures.items()):
         known = ~np.isnan(deltas[:, column])
         own, interval = deltas[known, column], intervals[column]
+        unmeasured, had_value = part.unmeasured[:, column], ~np.isnan(part.before[:, column])
         entry: dict[str, Any] = {
             "pairs": len(own),
             "sources": int(np.count_nonzero(sizes[:, column])),
-            "lost": int(part.unmeasured[:, column].sum()),
+            "lost": int((unmeasured & had_value).sum()),
+            "missing_in_both": int((unmeasured & ~had_value).sum()),
             "baseline_lacks": 0 if part.unpaired is None else int(part.unpaired[:, column].sum()),
             "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
             "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
@@ -108,7 +110,7 @@ def _describe(
             entry["p_value"] = tests[column].p_value if len(own) else None
             entry["p_adjusted"] = tests[column].p_adjusted if len(own) else None
             entry["verdict"] = _verdict(own, tests[column], measure)
-        if entry["pairs"] or entry["lost"] or entry["baseline_lacks"]:
+        if entry["pairs"] or unmeasured.any() or entry["baseline_lacks"]:
             described[path] = entry
     return described
 

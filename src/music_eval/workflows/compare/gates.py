@@ -16,7 +16,11 @@ _FUNCTIONS = ("delta", "delta_low", "delta_high")
 
 def delta_gates(texts: Iterable[str], declared: Mapping[str, Measure]) -> list[Gate]:
     """Return the gates, or raise `UsageError` for one that no run could satisfy."""
-    gates = list(dict.fromkeys(parse_gate(text, _FUNCTIONS) for text in texts))
+    known = [path for path, own in declared.items() if own.is_numeric and not own.is_open]
+    gates: list[Gate] = []
+    for written in (parse_gate(text, _FUNCTIONS) for text in texts):
+        gates += (written.is_wildcard and written.instances(known)) or [written]
+    gates = list(dict.fromkeys(gates))
     for gate in gates:
         if not gate.function:
             raise UsageError(f"a comparison gates differences; write delta({gate.path})>=X")
@@ -49,6 +53,8 @@ def judge_delta(
         ]
         if entry["lost"]:
             message = f"the candidate has no value for {entry['lost']} of the baseline's case(s)"
+        elif entry.get("missing_in_both"):
+            message = f"neither run has a value for {entry['missing_in_both']} case(s)"
         elif entry["baseline_lacks"] > entry["pairs"]:
             message = f"most pairs are lost: {baseline_gap(entry)}"
         elif value is None:
@@ -73,16 +79,18 @@ def judge_new_failures(failing: list[str], removed: list[str]) -> Iterator[GateV
         yield _none_of("no removed cases", removed, "of the baseline are gone", remedy)
 
 
+def shard_warnings(baseline: ReportRecord, candidate: ReportRecord) -> dict[str, str]:
+    """Return, for each side that is only a part of its run, the words that say so."""
+    return {
+        side: f"the {side} is only shard {shard['index']}/{shard['count']} of its run; "
+        "join the shards with merge-reports"
+        for side, report in (("baseline", baseline), ("candidate", candidate))
+        if (shard := report.head.get("shard")) and shard["count"] > 1
+    }
+
+
 def judge_shards(baseline: ReportRecord, candidate: ReportRecord) -> Iterator[GateVerdict]:
     """Yield a failure for a side that is only a part of its run."""
-    for side, report in (("baseline", baseline), ("candidate", candidate)):
-        if (shard := report.head.get("shard")) and shard["count"] > 1:
-            part = f"shard {shard['index']}/{shard['count']}"
-            message = f"the {side} is only {part} of its run; join the shards with merge-reports"
-            yield {
-                "gate": f"whole {side}",
-                "group": None,
-                "passed": False,
-                "value": None,
-                "message": message,
-            }
+    for side, message in shard_warnings(baseline, candidate).items():
+        gate = f"whole {side}"
+        yield {"gate": gate, "group": None, "passed": False, "value": None, "message": message}

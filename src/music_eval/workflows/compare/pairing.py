@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.rules import folded
+from music_eval.formats.folders import without_suffix
 from music_eval.reports.record import ReportRecord
 from music_eval.stats.bootstrap import IntArray
 
@@ -22,6 +24,31 @@ class Pairing:
     partners: IntArray
     added: list[int]
     groups: dict[str, dict[str, list[int]]]
+
+
+def file_stems(report: ReportRecord) -> dict[str, str]:
+    """Return id → id without its extension, for cases named after their file.
+
+    Cases that differ in nothing but the extension are left out.
+    """
+    stems = {}
+    for result in report.results:
+        case_id = result["id"]
+        paths = (f"/{file['path']}".replace("\\", "/") for file in result["inputs"].values())
+        if any(path.endswith("/" + case_id.lstrip("/")) for path in paths):
+            stems[case_id] = without_suffix(case_id)
+    counts = Counter(stems.values())
+    return {case_id: stem for case_id, stem in stems.items() if counts[stem] == 1}
+
+
+def _renamed_by_stem(baseline: ReportRecord, candidate: ReportRecord) -> dict[Hashable, str]:
+    """Return the candidate's id → the baseline's, for files that differ only in extension."""
+    old_ids, new_ids = set(baseline.columns.ids), set(candidate.columns.ids)
+    if old_ids <= new_ids or new_ids <= old_ids:
+        return {}
+    old = {stem: own for own, stem in file_stems(baseline).items() if own not in new_ids}
+    new = file_stems(candidate).items()
+    return {own: old[stem] for own, stem in new if own not in old_ids and stem in old}
 
 
 def _keys(report: ReportRecord, pair_by: Sequence[str], side: str) -> dict[Hashable, int]:
@@ -53,6 +80,9 @@ def pair_cases(baseline: ReportRecord, candidate: ReportRecord, pair_by: Sequenc
     """Pair by fields or labels. A pair has its baseline's labels, else its candidate's."""
     after = _keys(candidate, pair_by, "candidate")
     before = _keys(baseline, pair_by, "baseline")
+    if list(pair_by) == ["id"]:
+        renamed = _renamed_by_stem(baseline, candidate)
+        after = {renamed.get(key, key): row for key, row in after.items()}
     partners = np.array([after.get(key, -1) for key in before], dtype=np.intp)
     if not (partners >= 0).any():
         raise UsageError(

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.gates import Gate, with_unlabelled
+from music_eval.core.gates import Gate, gate_scopes
+from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
-from music_eval.reports.document import Document
-from music_eval.reports.loading import load_report
+from music_eval.reports.loading import load_report, report_file
 from music_eval.reports.report import Report
-from music_eval.reports.shapes import GateVerdict, LabelValue
+from music_eval.reports.shapes import GateVerdict
+from music_eval.workflows.compare.case_changes import Moves, finding_changes, status_changes
+from music_eval.workflows.compare.changes import find_changes
+from music_eval.workflows.compare.comparison import Comparison
 from music_eval.workflows.compare.deltas import Paired, describe_deltas
 from music_eval.workflows.compare.gates import (
     baseline_gap,
@@ -23,12 +28,14 @@ from music_eval.workflows.compare.gates import (
     judge_delta,
     judge_new_failures,
     judge_shards,
+    shard_warnings,
 )
 from music_eval.workflows.compare.pairing import Pairing, pair_cases
-from music_eval.workflows.compare.sections import comparison_document
+from music_eval.workflows.compare.review import Review, Side
+from music_eval.workflows.compare.set_differences import SetDifferences
 
 SCHEMA_VERSION = 1
-_MOST_MOVED = 20
+_ROLES = ("baseline", "candidate")
 _LEAST_TESTED_CASES = 6  # fewer signs cannot reach p ≤ 0.05
 _MOST_SMALL_GROUPS = 100
 
@@ -67,47 +74,30 @@ def _paired_values(
     return Paired(measures, before, after, unmeasured, baseline.columns.source_codes(), unpaired)
 
 
-def _case_changes(baseline: Report, candidate: Report, pairing: Pairing) -> dict[str, list[str]]:
-    old, new = baseline.columns, candidate.columns
-    changes: dict[str, list[str]] = {"newly_failing": [], "fixed": [], "removed": []}
-    for row, partner in enumerate(pairing.partners.tolist()):
-        if partner < 0:
-            changes["removed"].append(old.ids[row])
-        elif (old.statuses[row] == "fail") != (new.statuses[partner] == "fail"):
-            kind = "fixed" if old.statuses[row] == "fail" else "newly_failing"
-            changes[kind].append(new.ids[partner])
-    changes["added"] = [new.ids[row] for row in pairing.added]
-    changes["added_failing"] = [new.ids[r] for r in pairing.added if new.statuses[r] == "fail"]
-    return changes
+def _short_name(file: Path) -> str:
+    return file.absolute().parent.name if file.name == "report.json" else file.stem
 
 
-def _moved_most(
-    paired: Paired, ids: Sequence[str], headlines: Sequence[str]
-) -> list[dict[str, Any]]:
-    """Return cases by their largest delta, in units of that measure's spread over both runs."""
-    deltas = np.nan_to_num(paired.deltas())
-    paths = list(paired.measures)
-    moved = np.flatnonzero(deltas.any(axis=0))
-    if not len(moved):
-        return []
-    sizes = np.zeros(deltas.shape)
-    spread = np.nanstd(np.vstack([paired.before, paired.after])[:, moved], axis=0)
-    sizes[:, moved] = np.abs(deltas[:, moved]) / np.maximum(spread, 1e-300)
-    # Among measures that moved alike, the one that a reader knows is named.
-    columns = (sizes * [1.5 if path in headlines else 1 for path in paths]).argmax(axis=1)
-    largest = sizes[np.arange(len(sizes)), columns]
+def _sides(runs: Sequence[StrPath | Report], names: Sequence[str] | None) -> list[Side]:
+    """Load both runs. A stored one is named after its folder, or by its path if both are alike."""
+    files = [None if isinstance(run, Report) else report_file(run) for run in runs]
+    if names is None:
+        short = [_short_name(file) if file else "" for file in files]
+        if short[0] == short[1] != "":
+            short = list(map(str, runs))
+        names = [name or f"the {role}" for name, role in zip(short, _ROLES, strict=True)]
+    elif isinstance(names, str) or len(names) != len(runs):
+        raise UsageError('names must be those of both runs, such as ("main", "my branch")')
     return [
-        {
-            "id": ids[row],
-            "measure": paths[columns[row]],
-            "baseline": float(paired.before[row, columns[row]]),
-            "candidate": float(paired.after[row, columns[row]]),
-            "delta": float(deltas[row, columns[row]]),
-            "standard_deviations": float(largest[row]),
-        }
-        for row in np.argsort(-largest, kind="stable")[:_MOST_MOVED]
-        if largest[row] > 0
+        Side(load_report(run), name, file and file.parent)
+        for run, name, file in zip(runs, names, files, strict=True)
     ]
+
+
+def _run_facts(side: Side) -> dict[str, Any]:
+    run: Any = side.report.head["run"]
+    facts = {key: run.get(key) for key in ("started_at", "version", "command")}
+    return {"name": side.name, "cases": len(side.report.results), **facts}
 
 
 def _worth_describing(members: dict[str, list[int]]) -> dict[str, list[int]]:
@@ -118,19 +108,27 @@ def _worth_describing(members: dict[str, list[int]]) -> dict[str, list[int]]:
 
 
 def _gate_outcomes(
-    gates: Sequence[Gate], gate_by: Sequence[str], paired: Paired, pairing: Pairing, data: Any
+    gates: Sequence[Gate],
+    gate_by: Sequence[str],
+    paired: Paired,
+    pairing: Pairing,
+    sets: SetDifferences,
+    data: dict[str, Any],
 ) -> Iterator[GateVerdict]:
-    scopes: list[tuple[LabelValue, dict[str, dict[str, Any]]]] = []
-    paired = paired.only({gate.path for gate in gates})
     for label in gate_by:
         if label not in pairing.groups:
             hint = suggestion(label, pairing.groups)
             raise UsageError(f"cannot gate by {quoted(label)}: no case has that label{hint}")
-        for value, rows in with_unlabelled(pairing.groups[label], len(pairing.partners)).items():
-            if rows:
-                measures = describe_deltas([paired.take(rows)], test=False)[0]
-                scopes.append(({"label": label, "value": value}, measures))
+    paired = paired.only({gate.path for gate in gates})
+    scopes = [
+        (group, describe_deltas([paired.take(rows)], test=False)[0])
+        for group, rows in gate_scopes(pairing.groups, gate_by, len(pairing.partners))
+        if group and paired.measures
+    ]
     for gate in gates:
+        if gate.path in sets.measures:
+            yield from sets.judge(gate, gate_by)
+            continue
         refusal = data["not_compared"].get(gate.metric)
         yield judge_delta(gate, data["measures"].get(gate.path), refusal, None)
         for group, measures in scopes:
@@ -138,6 +136,59 @@ def _gate_outcomes(
                 yield judge_delta(gate, measures[gate.path], None, group)
 
 
+def _describe(
+    paired: Paired, pairing: Pairing, sets: SetDifferences
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return ``measures`` and ``groups``: the differences over all pairs and per label value."""
+    scopes = [
+        (dimension, value, rows)
+        for dimension, members in sorted(pairing.groups.items())
+        for value, rows in sorted(_worth_describing(members).items())
+    ]
+    members = [rows for *_, rows in scopes]
+    overall, *by_label = describe_deltas([paired, *map(paired.take, members)])
+    if sets.measures:
+        of_sets = sets.describe([range(len(pairing.partners)), *members])
+        for measures, own in zip((overall, *by_label), of_sets, strict=True):
+            measures.update(own)
+    groups: dict[str, dict[str, Any]] = {}
+    for (dimension, value, rows), measures in zip(scopes, by_label, strict=True):
+        groups.setdefault(dimension, {})[value] = {"cases": len(rows), "measures": measures}
+    for path, entry in overall.items():
+        measure = paired.measures.get(path) or sets.measures[path]
+        entry.update(unit=measure.unit, direction=measure.direction)
+    return overall, groups
+
+
+def _review(
+    sides: Sequence[Side],
+    data: dict[str, Any],
+    pairing: Pairing,
+    paired: Paired,
+    declared: dict[str, Measure],
+    gated: Sequence[str],
+) -> Review:
+    """Find the changes to tell, and add them to `data`."""
+    old, new = (side.report for side in sides)
+    marked = [path for path, measure in declared.items() if measure.headline]
+    chief = list(dict.fromkeys([*gated, *new.headline_paths, *marked]))
+    changes = find_changes(data, paired, declared, pairing.groups, chief)
+    findings = finding_changes(old, new, pairing, data["not_compared"])
+    moves = Moves(paired, chief, changes)
+    review = Review(sides[0], sides[1], data, pairing, declared, chief, changes, findings, moves)
+    data["cases"]["moved_most"] = list(moves.moved_most(old.columns.ids))
+    data["changes"] = [change.to_data() for change in changes]
+    data["finding_changes"] = [
+        {
+            **{key: getattr(kind, key) for key in ("change", "severity", "source", "code")},
+            "cases": [review.case_id(row) for row in kind.messages],
+        }
+        for kind in findings
+    ]
+    return review
+
+
+@takes_project_file("compare-runs")
 def compare_runs(
     baseline: StrPath | Report,
     candidate: StrPath | Report,
@@ -147,20 +198,39 @@ def compare_runs(
     gate_by: str | Iterable[str] = (),
     fail_on_new_failures: bool = False,
     allow_removed: bool = False,
-) -> Document:
+    names: Sequence[str] | None = None,
+    output: StrPath | None = None,
+    embed_audio: bool = False,
+    config: StrPath | bool | None = None,
+) -> Comparison:
     """Compare two runs case by case. Every delta is candidate minus baseline.
 
     Parameters
     ----------
     baseline, candidate : reports, report.json files or their folders
-    pair_by : fields (id, prompt, seed, source, audio, reference) or labels that identify a case
+    pair_by : fields (id, prompt, seed, source, audio, reference) or labels that identify a case.
+        Ids that are file names also pair without their extension, where that is unambiguous.
     gates : such as ``"delta(PATH)>=-0.01"``, ``"delta_low(PATH)>=X"`` or ``"delta_high(PATH)<=X"``
     gate_by : labels for whose every value the gates must hold too
     fail_on_new_failures : fail if a case fails that did not, or was not there, before, or if
         a case of the baseline is gone
     allow_removed : cases that are gone were dropped on purpose, and fail no gate
+    names : what the reports call the two runs; by default, their folders' names
+    output : a folder to write the reports to
+    embed_audio : put excerpts of both runs' clips into the page in `output`
+    config : a project file, as for `evaluate`
+
+    Returns
+    -------
+    The comparison. ``passed`` is False if a gate failed, and ``verdict`` says why.
+
+    Raises
+    ------
+    InputError : if a report cannot be read
+    UsageError : if a gate, label or field is unknown, or the runs share no case
     """
-    old, new = load_report(baseline), load_report(candidate)
+    sides = _sides([baseline, candidate], names)
+    old, new = (side.report for side in sides)
     texts = [gates] if isinstance(gates, str) else gates
     parsed = delta_gates(texts, {**old.declarations, **new.declarations})
     labels = [folded(label) for label in listed_names(gate_by)]
@@ -170,21 +240,13 @@ def compare_runs(
     pairing = pair_cases(old, new, keys)
     not_compared = _not_compared(old, new)
     paired = _paired_values(old, new, pairing, not_compared, allow_removed)
-    scopes = [
-        (dimension, value, rows)
-        for dimension, members in sorted(pairing.groups.items())
-        for value, rows in sorted(_worth_describing(members).items())
-    ]
-    overall, *by_label = describe_deltas([paired, *(paired.take(rows) for *_, rows in scopes)])
-    groups: dict[str, dict[str, Any]] = {}
-    for (dimension, value, rows), measures in zip(scopes, by_label, strict=True):
-        groups.setdefault(dimension, {})[value] = {"cases": len(rows), "measures": measures}
-    for path, entry in overall.items():
-        entry.update(unit=paired.measures[path].unit, direction=paired.measures[path].direction)
-    changes = _case_changes(old, new, pairing)
+    sets = SetDifferences(old, new, pairing, skip=not_compared, allow_removed=allow_removed)
+    overall, groups = _describe(paired, pairing, sets)
+    changes = status_changes(old, new, pairing)
     data: dict[str, Any] = {
         "schema_version": SCHEMA_VERSION,
         "kind": "comparison",
+        "runs": dict(zip(_ROLES, map(_run_facts, sides), strict=True)),
         "pair_by": keys,
         "summary": {
             "pairs": int((pairing.partners >= 0).sum()),
@@ -198,12 +260,9 @@ def compare_runs(
         "not_compared": not_compared,
         "measures": overall,
         "groups": groups,
-        "cases": {
-            **changes,
-            "moved_most": _moved_most(paired, old.columns.ids, new.headline_paths),
-        },
+        "cases": dict(changes),
     }
-    data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, data)
+    data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, sets, data)
     if fail_on_new_failures:
         failing = changes["newly_failing"] + changes["added_failing"]
         data["gates"] += judge_new_failures(failing, [] if allow_removed else changes["removed"])
@@ -214,4 +273,11 @@ def compare_runs(
         for path in dict.fromkeys(gate.path for gate in parsed)
         if overall.get(path, {}).get("baseline_lacks")
     ]
-    return comparison_document(data, new)
+    if not data["gates"]:
+        data["warnings"] += shard_warnings(old, new).values()
+    gated = [gate.path for gate in parsed]
+    declared = {**paired.measures, **sets.measures}
+    comparison = Comparison(_review(sides, data, pairing, paired, declared, gated))
+    if output is not None:
+        comparison.write(output, embed_audio=embed_audio)
+    return comparison

@@ -1,30 +1,46 @@
-"""A comparison as a reviewer reads it: what got worse, for which label, in which cases."""
+"""The tables and plots behind a comparison's verdict."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates, Tone
-from music_eval.reports.document import Document
-from music_eval.reports.overview import gate_name, gate_table
-from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval
+from music_eval.reports.overview import gate_sections, is_never_negative
+from music_eval.reports.sections import (
+    CellValue,
+    DataTable,
+    Section,
+    format_interval,
+    meanings_section,
+    measure_name,
+    rounded,
+)
+from music_eval.reports.wording import change_unit, counted
+from music_eval.workflows.compare.changes import Change
 from music_eval.workflows.compare.deltas import SIGNIFICANT, UNCHANGED
+from music_eval.workflows.compare.review import Review
 
 Row = dict[str, Any]
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good", "lower": "warn", "higher": "warn"}
 _MOST_PLOTTED = 40
-_MOST_LABEL_PLOTS = 8
+_MOST_LABEL_PLOTS = 4
 _METHOD = (
-    "Deltas are candidate minus baseline, with 95 % intervals that resample sources. A verdict "
+    "A change is candidate minus baseline, with a 95 % interval that resamples sources. A verdict "
     "needs an adjusted p of at most 0.05, over all measures and labels together. The test assumes "
     "that the two systems are exchangeable; the intervals are not adjusted."
 )
+_UNEVEN = (
+    "* The test asks whether cases moved the same way, and they did. The interval is for the size "
+    "of the mean change, and spans 0 because a few cases moved much more than the others."
+)
 
 
-def _rows(data: Mapping[str, Any]) -> Iterator[Row]:
+def comparison_rows(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> Iterator[Row]:
+    """Yield a flat dict for each measure, over all pairs and then for each label value."""
     scopes = [(None, None, data["measures"])] + [
         (label, value, group["measures"])
         for label, values in data["groups"].items()
@@ -33,66 +49,93 @@ def _rows(data: Mapping[str, Any]) -> Iterator[Row]:
     for label, value, measures in scopes:
         for path, entry in measures.items():
             low, high = entry["ci95"] or (None, None)
-            unit = data["measures"][path]["unit"]
             figures = {key: item for key, item in entry.items() if key != "ci95"}
-            place = {"measure": path, "label": label, "value": value, "unit": unit}
+            place = {"measure": path, "label": label, "value": value, "unit": declared[path].unit}
             yield {**place, **figures, "ci95_low": low, "ci95_high": high}
+
+
+def spans_zero(entry: Mapping[str, Any]) -> bool:
+    """Return whether a significant change has an interval that includes no change."""
+    interval = entry["ci95"]
+    return bool(entry["verdict"] in SIGNIFICANT and interval and interval[0] <= 0 <= interval[1])
+
+
+def with_interval(row: Row) -> Row:
+    """Return a flat row with its interval in one piece again."""
+    return {**row, "ci95": None if row["ci95_low"] is None else (row["ci95_low"], row["ci95_high"])}
+
+
+def _interval(entry: Mapping[str, Any], measure: Measure) -> Sequence[float] | None:
+    """Return a change's interval, cut where it would take a count or a share below 0."""
+    interval, means = entry["ci95"], (entry["baseline_mean"], entry["candidate_mean"])
+    if interval and is_never_negative(measure, min(means)):
+        return max(interval[0], -means[0]), interval[1]
+    return interval
 
 
 def _scope(row: Row) -> str:
     return "all" if row["label"] is None else f"{row['label']}={row['value']}"
 
 
-def _table(rows: Sequence[Row]) -> DataTable:
-    cells = [
-        [
-            row["measure"],
-            _scope(row),
-            *(row[key] for key in ("pairs", "baseline_mean", "candidate_mean", "mean_delta")),
-            row["verdict"] + (f"; {row['lost']} lost" if row["lost"] else ""),
-            row["ci95_method"]
-            and str(format_interval((row["ci95_low"], row["ci95_high"])))
-            + " (t)" * (row["ci95_method"] == "t"),
-            *(row[key] for key in ("unit", "effect_size", "p_adjusted")),
-        ]
-        for row in rows
-    ]
-    heads = ["Measure", "Cases", "Pairs", "Baseline", "Candidate", "Delta", "Verdict"]
-    return DataTable([*heads, "95 % interval", "Unit", "Effect size", "Adjusted p"], cells)
+def _cells(entry: Row, measure: Measure) -> dict[str, CellValue]:
+    interval = _interval(entry, measure)
+    verdict = entry["verdict"] + (" *" if spans_zero(entry) else "")
+    return {
+        "Measure": measure_name(entry["measure"], measure),
+        "Cases": _scope(entry),
+        "Verdict": verdict + (f"; {entry['lost']} lost" if entry["lost"] else ""),
+        "Change": rounded(entry["mean_delta"], interval),
+        "95 % interval": format_interval(interval),
+        "Unit": change_unit(measure.unit),
+        "Baseline": rounded(entry["baseline_mean"], interval),
+        "Candidate": rounded(entry["candidate_mean"], interval),
+        "Pairs": entry["pairs"],
+        "Adjusted p": None if entry["p_adjusted"] is None else float(f"{entry['p_adjusted']:.2g}"),
+    }
 
 
-def _estimate(row: Row, label: str) -> Estimate:
-    tone = _TONES.get(row["verdict"], "muted")
-    note = f"{row['unit']} {row['verdict']}"
-    return Estimate(
-        label, row["mean_delta"], row["ci95_low"], row["ci95_high"], tone=tone, note=note
-    )
+def _table(entries: Sequence[Row], declared: Mapping[str, Measure], *without: str) -> DataTable:
+    cells = [_cells(entry, declared[entry["measure"]]) for entry in entries]
+    if all(entry["label"] is None for entry in entries):
+        without = (*without, "Cases")
+    heads = [head for head in cells[0] if head not in without]
+    caption = _UNEVEN if any(map(spans_zero, entries)) else ""
+    return DataTable(heads, [[own[head] for head in heads] for own in cells], caption)
 
 
-def _plots(rows: Sequence[Row], paths: Sequence[str]) -> Iterator[Section]:
-    overall = {row["measure"]: row for row in rows if row["label"] is None}
-    moved = [path for path in paths if overall[path]["verdict"] != UNCHANGED]
-    if not moved:
-        return
-    estimates = [_estimate(overall[path], path) for path in moved[:_MOST_PLOTTED]]
-    title = "Candidate minus baseline, each measure on its own scale"
-    yield Section("Deltas", [Estimates(title, estimates, reference=0, shared_axis=False)])
-    if len(rows) > len(overall):
-        by_label = [
-            Estimates(
-                path,
-                [_estimate(row, _scope(row)) for row in rows if row["measure"] == path][
-                    :_MOST_PLOTTED
-                ],
-                reference=0,
+def change_table(changes: Sequence[Change], declared: Mapping[str, Measure]) -> DataTable:
+    """Return the figures of some changes, for the fold under a point of the verdict."""
+    entries = [{**c.entry, "measure": c.path, "label": c.label, "value": c.value} for c in changes]
+    is_one_scope = len({(change.label, change.value) for change in changes}) == 1
+    return _table(entries, declared, "Pairs", *(["Cases"] if is_one_scope else []))
+
+
+def _label_plots(review: Review, entries: Sequence[Row]) -> Iterator[Estimates]:
+    """Yield each leading change for every label value, which shows where it is and is not."""
+    paths = dict.fromkeys(change.path for change in review.changes if not change.is_slight)
+    for path in list(paths)[:_MOST_LABEL_PLOTS]:
+        measure, own = review.declared[path], [e for e in entries if e["measure"] == path]
+        own.sort(key=lambda e: len(own) > _MOST_PLOTTED and e["verdict"] not in SIGNIFICANT)
+        estimates = [
+            Estimate(
+                _scope(entry),
+                entry["mean_delta"],
+                low=interval[0] if (interval := _interval(entry, measure)) else None,
+                high=interval[1] if interval else None,
+                tone=_TONES.get(entry["verdict"], "muted"),
+                note=entry["verdict"],
             )
-            for path in moved[:_MOST_LABEL_PLOTS]
+            for entry in own[:_MOST_PLOTTED]
         ]
-        yield Section("Deltas by label", by_label)
+        unit = change_unit(measure.unit)
+        label = f"change in {unit}" if unit else "change"
+        yield Estimates(measure.title or path, estimates, x_label=label, reference=0)
 
 
-def _case_sections(cases: Mapping[str, Any], candidate: ReportRecord) -> Iterator[Section]:
-    codes = dict(zip(candidate.columns.ids, candidate.columns.finding_codes, strict=True))
+def case_sections(review: Review) -> Iterator[Section]:
+    """Yield the cases that changed status or moved most. The page has its own table of them."""
+    cases, columns = review.data["cases"], review.candidate.report.columns
+    codes = dict(zip(columns.ids, columns.finding_codes, strict=True))
     added_failing = set(cases["added_failing"])
     changed = [
         [
@@ -106,63 +149,66 @@ def _case_sections(cases: Mapping[str, Any], candidate: ReportRecord) -> Iterato
         for case_id in cases[kind]
     ]
     if changed:
-        yield Section("Changed cases", [DataTable(["Case", "Change", "Findings now"], changed)])
-    if moved := [list(entry.values()) for entry in cases["moved_most"]]:
-        heads = ["Case", "Measure", "Baseline", "Candidate", "Delta", "In standard deviations"]
-        yield Section("Cases that moved most", [DataTable(heads, moved)])
+        table = DataTable(["Case", "Change", "Findings now"], changed)
+        yield Section("Changed cases", [table], collapsed=True)
+    moved = [
+        [
+            entry["id"],
+            measure_name(entry["measure"], review.declared[entry["measure"]]),
+            *(entry[key] for key in ("baseline", "candidate", "delta")),
+        ]
+        for entry in cases["moved_most"]
+    ]
+    if moved:
+        table = DataTable(["Case", "Measure", "Baseline", "Candidate", "Change"], moved)
+        yield Section("Cases that moved most", [table], collapsed=True)
 
 
-def _lead(data: Mapping[str, Any], clear: Sequence[Row]) -> str:
-    counts = data["summary"]
-    worse, better = (
-        len({row["measure"] for row in clear if row["verdict"] == verdict})
-        for verdict in ("worse", "better")
-    )
-    moved = len({row["measure"] for row in clear if row["verdict"] in ("lower", "higher")})
-    return (
-        f"compared {counts['pairs']} pair(s): {worse} measure(s) worse, {better} better"
-        f"{f', {moved} lower or higher' if moved else ''}; "
-        f"{counts['newly_failing']} case(s) newly failing, {counts['fixed']} fixed, "
-        f"{counts['added']} added, {counts['removed']} removed"
-    )
+def _runs_section(review: Review) -> Section:
+    rows = [
+        [
+            role,
+            *(run[key] for key in ("name", "cases", "started_at", "version")),
+            shlex.join(run["command"] or ()),
+        ]
+        for role, run in review.data["runs"].items()
+    ]
+    table = DataTable(["Run", "Name", "Cases", "Started", "Release", "Command"], rows)
+    return Section("The two runs", [table], collapsed=True)
 
 
-def comparison_document(data: dict[str, Any], candidate: ReportRecord) -> Document:
-    """Return the report of a comparison."""
-    rows = list(_rows(data))
-    headlines = candidate.headline_paths
-    clear = sorted(
-        (row for row in rows if row["verdict"] in SIGNIFICANT),
-        key=lambda row: (SIGNIFICANT.index(row["verdict"]), row["measure"] not in headlines),
-    )
-    directed = [row["measure"] for row in clear if row["verdict"] in ("worse", "better")]
-    leading = [*directed, *headlines, *(row["measure"] for row in clear), *data["measures"]]
-    paths = [path for path in dict.fromkeys(leading) if path in data["measures"]]
-    overall = {row["measure"]: row for row in rows if row["label"] is None}
-    changed = [
-        overall[p] for p in paths if overall[p]["verdict"] != UNCHANGED or overall[p]["lost"]
+def _unmoved(entries: Sequence[Row]) -> str:
+    same = sum(entry["verdict"] == UNCHANGED for entry in entries)
+    text = f"The same in every pair: {counted(same, 'measure')}."
+    if absent := sum(not entry["pairs"] for entry in entries):
+        text += f" With no value on one side or both: {counted(absent, 'measure')}."
+    return text
+
+
+def comparison_sections(review: Review, rows: Sequence[Row]) -> list[Section]:
+    """Return the plots of the leading changes, and the folded tables of everything else."""
+    entries, declared = list(map(with_interval, rows)), review.declared
+    chief = set(review.chief)
+    overall = [entry for entry in entries if entry["label"] is None]
+    moved = [e for e in overall if e["lost"] or (e["pairs"] and e["verdict"] != UNCHANGED)]
+    moved.sort(key=lambda e: (e["verdict"] not in SIGNIFICANT, e["measure"] not in chief))
+    # A measure of a set has no figure for the whole run when that would pool systems.
+    pooled = {entry["measure"] for entry in overall}
+    by_label = [
+        entry
+        for entry in entries
+        if entry["label"] is not None
+        and (entry["verdict"] in SIGNIFICANT or entry["measure"] not in pooled)
     ]
     sections = []
-    if data["gates"]:
-        failed = [gate for gate in data["gates"] if not gate["passed"]][:10]
-        notices = [Notice(f"gate {gate_name(g)}: {g['message']}", "failure") for g in failed]
-        notices += map(Notice, data["warnings"])
-        rest = [gate for gate in data["gates"] if gate not in failed]
-        sections.append(Section("Gates", [*notices, gate_table(rest)] if rest else notices))
-    if data["not_compared"]:
-        reasons = [
-            Notice(f"{name} was not compared: {why}") for name, why in data["not_compared"].items()
-        ]
-        sections.append(Section("Not compared", reasons))
-    chief = [row for row in clear if row["measure"] in {*directed, *headlines}] or clear
-    nothing = "No measure changed significantly."
-    sections.append(Section("Significant changes", [_table(chief) if chief else nothing, _METHOD]))
-    sections += [*_case_sections(data["cases"], candidate), *_plots(rows, paths)]
-    if len(chief) < len(clear):
-        sections.append(Section("All significant changes", [_table(clear)], collapsed=True))
-    same = f"{len(overall) - len(changed)} measure(s) are the same in every pair."
-    sections.append(
-        Section("All measures that moved", [_table(changed), same] if changed else [same])
-    )
-    passed = all(gate["passed"] for gate in data["gates"])
-    return Document("music-eval comparison", _lead(data, clear), data, sections, rows, passed)
+    if plots := list(_label_plots(review, entries)):
+        sections.append(Section("Where it changed", plots))
+    sections += [Section(s.title, s.blocks, True) for s in gate_sections(review.data["gates"])]
+    tables = [_table(moved, declared)] if moved else []
+    blocks: list[str | DataTable] = [*tables, _unmoved(overall), _METHOD]
+    sections.append(Section(f"Measures that moved ({len(moved)})", blocks, collapsed=True))
+    if by_label:
+        sections.append(Section("Changes by label", [_table(by_label, declared)], collapsed=True))
+    if named := dict.fromkeys(entry["measure"] for entry in (*moved, *by_label)):
+        sections.append(meanings_section({path: declared[path] for path in named}))
+    return [*sections, _runs_section(review)]

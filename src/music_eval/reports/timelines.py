@@ -1,0 +1,92 @@
+"""A waveform and a spectrogram of two clips on the same scales, drawn from their files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.core.views import Curve, Image, Series
+from music_eval.formats.audio import Audio
+from music_eval.stats.bootstrap import FloatArray
+
+_OUTLINE_POINTS = 400
+_COLUMNS, _BANDS = 200, 56
+_WINDOW_SECONDS = 0.046
+_LOWEST_HZ, _HIGHEST_HZ = 40.0, 24_000.0
+_SHADED_DB = (-100.0, -10.0)
+_LARGEST_DRAWN = 4.0
+_SMOOTHED_COLUMNS = 5
+
+
+def _finite(samples: FloatArray) -> FloatArray:
+    return np.nan_to_num(samples).clip(-_LARGEST_DRAWN, _LARGEST_DRAWN)
+
+
+def _outline(audio: Audio) -> Series:
+    step = -(-audio.frames // _OUTLINE_POINTS)
+    starts = np.arange(0, audio.frames, step)
+    pieces = (audio.read(start, start + step) for start in starts.tolist())
+    low, high = _finite(np.array([(own.min(), own.max()) for own in pieces], np.float64)).T
+    seconds = np.minimum(starts + step / 2, audio.frames) / audio.sample_rate
+    return Series("waveform", seconds.round(3), low=low.round(3), high=high.round(3))
+
+
+def _picture_db(audio: Audio, seconds: float, top_hz: float) -> FloatArray:
+    """Return band levels of shape (bands, columns), in dB relative to a full-scale sine."""
+    length = max(16, 1 << round(np.log2(_WINDOW_SECONDS * audio.sample_rate)))
+    centres = (np.arange(_COLUMNS) + 0.5) * seconds / _COLUMNS * audio.sample_rate
+    starts = (centres.astype(np.int64) - length // 2).tolist()
+    # Two channels show an anti-phase or one-sided signal, which their mean would hide.
+    frames = _finite(np.array([audio.read_padded(at, at + length)[:2] for at in starts]))
+    window = np.hanning(length)
+    power = (np.abs(np.fft.rfft(frames * window)) ** 2).mean(axis=1) / (window.sum() / 2) ** 2
+    edges_hz = np.geomspace(_LOWEST_HZ, top_hz, _BANDS + 1)
+    edges = np.rint(edges_hz * length / audio.sample_rate).astype(np.int64).tolist()
+    bands = [
+        power[:, edges[n] : max(edges[n + 1], edges[n] + 1)].sum(axis=1) for n in range(_BANDS)
+    ]
+    return 10 * np.log10(np.maximum(bands, 10 ** (_SHADED_DB[0] / 10)))
+
+
+@dataclass(frozen=True)
+class Timelines:
+    """`views` holds each clip's drawings. `most_different_seconds` needs two clips."""
+
+    views: list[list[Curve | Image]]
+    most_different_seconds: float | None = None
+
+
+def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
+    """Draw clips so that the same height, shade and place mean the same in each."""
+    known = {at: clip for at, clip in enumerate(clips) if clip and clip.frames}
+    views: list[list[Curve | Image]] = [[] for _ in clips]
+    if not known:
+        return Timelines(views)
+    seconds = max(clip.duration_seconds for clip in known.values())
+    top_hz = max(clip.sample_rate / 2 for clip in known.values())
+    top_hz = min(max(top_hz, 2 * _LOWEST_HZ), _HIGHEST_HZ)
+    outlines = {at: _outline(clip) for at, clip in known.items()}
+    pictures = {at: _picture_db(clip, seconds, top_hz) for at, clip in known.items()}
+    edges = [np.asarray(edge) for own in outlines.values() for edge in (own.low, own.high)]
+    reach = float(np.abs(np.concatenate(edges)).max()) or 1.0
+    for at in known:
+        views[at] = [
+            Curve("Waveform", [outlines[at]], y_range=(-reach, reach), timeline=True),
+            Image(
+                "Spectrogram",
+                pictures[at],
+                x_range=(0, seconds),
+                y_range=(_LOWEST_HZ, top_hz),
+                value_range=_SHADED_DB,
+                y_label="Hz",
+                y_log=True,
+                timeline=True,
+            ),
+        ]
+    if len(known) != 2:
+        return Timelines(views)
+    distance = np.abs(np.subtract(*pictures.values())).mean(axis=0)
+    column = int(np.convolve(distance, np.ones(_SMOOTHED_COLUMNS), "same").argmax())
+    return Timelines(views, (column + 0.5) * seconds / _COLUMNS)
