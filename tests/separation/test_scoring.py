@@ -200,3 +200,11 @@ def test_a_cut_stem_file_fails_its_song(stem_file, tmp_path):
     write_song(tmp_path / "ours/A", 6)
     result = score_separation(cut, tmp_path / "ours").results[0]
     assert result["findings"][0]["code"] == "reference_stems_unreadable"
+
+
+def test_the_page_gets_a_file_of_its_own_for_each_track(stem_file, tmp_path):
+    write_song(tmp_path / "ours/A", 6)
+    score_separation(stem_file, tmp_path / "ours", options=QUICK, output=tmp_path / "out")
+    (copy,) = (tmp_path / "out").rglob("*-bass.m4a")
+    assert copy.name in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    np.testing.assert_allclose(open_audio(copy).samples, STEMS["bass"], atol=1e-6)

@@ -14,6 +14,7 @@ from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import atomic_open, file_sha256
 from music_eval.core.text import StrPath
 from music_eval.formats.audio import Audio, open_audio
+from music_eval.formats.stem_file import later_track, open_track
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, InputFile
 
@@ -32,9 +33,16 @@ class SoundFile:
     source: Any = None
     problem: str = ""
 
+    @property
+    def track(self) -> str | None:
+        """The track that it stands for in a file of several, of which browsers play the first."""
+        return later_track(self.source, self.address.partition(".")[2])
+
     def open(self) -> Audio | None:
         """Return the audio; None if it cannot be read, which its case already reports."""
         with contextlib.suppress(MusicEvalError):
+            if track := self.track:
+                return open_track(self.source, track)
             return None if self.source is None else open_audio(self.source)
         return None
 

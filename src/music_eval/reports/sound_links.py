@@ -13,6 +13,7 @@ from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import relative_path
 from music_eval.formats.audio import Audio
 from music_eval.formats.containers.recognition import container_of
+from music_eval.formats.stem_file import copy_track
 from music_eval.formats.wav import CompressedWave, is_wave, read_wave, write_wave_blocks
 from music_eval.reports.sound_files import SoundFile, remove_other_files
 
@@ -74,13 +75,24 @@ class SoundLinks:
         return self._numbers[folder]
 
     def _copy(self, file: SoundFile) -> Path | str:
-        """Return a 16-bit WAV copy, or why there is none."""
-        name = f"{file.sha256 if (file.sha256 or '').isalnum() else len(self._copies)}.wav"
+        """Return a 16-bit WAV copy or a track's own file, or why there is none."""
+        track = file.track
+        name = f"{file.sha256 if (file.sha256 or '').isalnum() else len(self._copies)}"
+        name += f"-{track}.m4a" if track else ".wav"
         path = self._folder / COPIES_FOLDER / name
         if name in self._copies:
             return path
         if self._room <= 0:
             return "browsers cannot decode it, and the report has no room for more copies"
+        if track:
+            try:
+                if not (file.sha256 and path.exists()):
+                    copy_track(file.source, track, path)
+            except MusicEvalError as error:
+                return str(error)
+            self._copies.add(name)
+            self._room -= path.stat().st_size
+            return path
         audio = file.open()
         if audio is None or not audio.frames:
             return "it holds no audio that can be read"
@@ -95,7 +107,7 @@ class SoundLinks:
         if file.source is None:
             return None, file.problem
         is_ready = isinstance(file.source, Path) and _browsers_decode(file.source)
-        path = file.source if is_ready else self._copy(file)
+        path = file.source if is_ready and not file.track else self._copy(file)
         if isinstance(path, str):
             return None, path
         folder, name = os.path.split(path)

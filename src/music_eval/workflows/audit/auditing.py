@@ -50,7 +50,8 @@ def _check_expectations(
         if probe not in names:
             raise UsageError(f"the audit has no probe {quoted(probe)}{suggestion(probe, names)}")
         metric = plan.metrics.get(path.partition(".")[0])
-        if path not in paths and not (metric and metric.open_ended):
+        measure = metric and metric.declaration(path.partition(".")[2])
+        if not (measure and measure.is_numeric) and not (metric and metric.open_ended):
             raise UsageError(
                 "the audit has no measure "
                 f"{quoted(path)}{suggestion(path, paths) or '; name its metric in --metrics'}"

@@ -79,40 +79,45 @@ def _batches(variants: Iterator[Variant]) -> Iterator[list[Variant]]:
     size = 0
     for variant in variants:
         batch.append(variant)
-        size += os.path.getsize(variant.file)
+        size += sum(map(os.path.getsize, variant.files.values()))
         if size > _BATCH_BYTES or len(batch) >= _BATCH_VARIANTS:
             yield batch
             batch, size = [], 0
     yield from filter(None, [batch])
 
 
+def _holds_files(case: Case, name: str) -> bool:
+    own = case.declaration(name)
+    return own is not None and own.files != "none"
+
+
 def _describe_kept(
     variants: Sequence[Variant], cases: Sequence[Case], probes: Sequence[Probe], folder: Path
 ) -> None:
-    by_name, entries, lines = {probe.name: probe for probe in probes}, [], []
+    by_name, lines = {probe.name: probe for probe in probes}, []
+    entries: list[dict[str, Any]] = []
     for variant in variants:
         original, probe, case = cases[variant.original], by_name.get(variant.probe), variant.case
-        files = {
-            name: relative_path(path, folder) for name in case.fields if (path := case.path(name))
-        }
+        files: dict[str, Any] = {}
+        for address in case.files():
+            field_name, _, entry = address.partition(".")
+            if path := case.path(address):
+                place = files.setdefault(field_name, {}) if entry else files
+                place[entry or field_name] = relative_path(path, folder)
         plain = {
             name: value
             for name, value in case.fields.items()
-            if isinstance(value, str | int | float | tuple | dict)
+            if isinstance(value, str | int | float | tuple | dict) and not _holds_files(case, name)
         }
         labels = {**case.labels, "probe": variant.probe, "dose_index": str(variant.dose_index)}
         lines.append({"id": case.id, **plain, **files, "labels": labels})
-        subject = next(
-            name for name in case.fields if case.path(name) == Path(os.path.abspath(variant.file))
-        )
-        source = original.path(subject)
-        entries.append(
+        entries.extend(
             {
-                "file": variant.file.name,
-                "sha256": file_sha256(variant.file),
+                "file": file.name,
+                "sha256": file_sha256(file),
                 "case": original.id,
                 "original": original.written_path(subject),
-                "original_sha256": source and file_sha256(source),
+                "original_sha256": (source := original.path(subject)) and file_sha256(source),
                 "probe": variant.probe,
                 "dose_index": variant.dose_index,
                 "dose": probe and probe.doses[variant.dose_index - 1],
@@ -121,6 +126,7 @@ def _describe_kept(
                     map(str, (*probe.seed_names(replace(original)), probe.name, variant.dose_index))
                 ),
             }
+            for subject, file in variant.files.items()
         )
     write_records(folder / "manifest.jsonl", lines)
     write_json(
@@ -153,7 +159,8 @@ def measure_variants(
                 if keep:
                     kept.append(variant)
                 else:
-                    variant.file.unlink()
+                    for file in variant.files.values():
+                        file.unlink()
         if keep:
             _describe_kept(kept, cases, probes, folder)
     return found

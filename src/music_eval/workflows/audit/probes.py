@@ -19,6 +19,7 @@ _BY_MODULE = {
     "transcription": (
         "onset_jitter global_shift octave_errors deletions insertions length_errors row_order"
     ),
+    "separation": "bleed missing_bands",
     "charts": " ".join([*CORRUPTIONS, "colour_swap joint_shift late_hits"]),
 }
 _SHORT_NAMES = {name.partition("_")[0]: name for name in CORRUPTIONS}
@@ -61,5 +62,5 @@ def choose_probes(asked: Iterable[Any] | None, cases: Sequence[Case]) -> list[Pr
     for probe in (probe for probe in probes if asked and probe.name not in fitting):
         raise UsageError(f'the probe "{probe.name}" applies to no case; it damages "{probe.field}"')
     if not fitting:
-        raise UsageError("no probe applies: an audit needs audio, notes or charts")
+        raise UsageError("no probe applies: an audit needs audio, stems, notes or charts")
     return list(fitting.values())

@@ -26,7 +26,7 @@ class Variant:
     probe: str
     dose_index: int
     case: Case
-    file: Path
+    files: Mapping[str, Path]  # what the probe wrote, by address
     length: float
 
 
@@ -38,11 +38,20 @@ class Tally:
     errors: dict[str, str] = field(default_factory=dict)
 
 
+def _absolute(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _absolute(item) for name, item in value.items()}
+    return os.path.abspath(value) if isinstance(value, Path) else value
+
+
+def _written(field: str, fields: Mapping[str, Any]) -> dict[str, Path]:
+    if isinstance(fields[field], dict):
+        return {f"{field}.{name}": path for name, path in fields[field].items()}
+    return {field: fields[field]}
+
+
 def _variant_case(case: Case, name: str, fields: Mapping[str, Any]) -> Case:
-    paths = {
-        key: os.path.abspath(value) if isinstance(value, Path) else value
-        for key, value in fields.items()
-    }
+    paths = _absolute(dict(fields))
     return replace(
         case, id=name, fields={**case.fields, **paths, "source": case.source}, expectations={}
     )
@@ -69,7 +78,12 @@ def variants_of(
         return
     fields, length = first.save(subject, folder / f"{stem}-clean"), first.length(subject)
     yield Variant(
-        number, CLEAN, 0, _variant_case(case, case.id, fields), fields[first.field], length
+        number,
+        CLEAN,
+        0,
+        _variant_case(case, case.id, fields),
+        _written(first.field, fields),
+        length,
     )
     for probe in (probe for probe in fitting if probe.field == first.field):
         counts = tally.counts.setdefault(probe.name, Counter())
@@ -95,6 +109,6 @@ def variants_of(
                 probe.name,
                 index,
                 _variant_case(case, name, fields),
-                fields[probe.field],
+                _written(probe.field, fields),
                 length,
             )
