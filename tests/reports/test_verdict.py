@@ -114,3 +114,15 @@ def test_an_excerpt_holds_its_span_and_compression_makes_it_far_smaller(monkeypa
     ((plain,),) = excerpts.Excerpts().cut([audio], [12.0])
     assert plain["type"] == "audio/wav"
     assert len(plain["data"]) > 6 * len(small["data"])
+
+
+def test_a_tiny_run_prints_its_failures_and_no_tally(capsys):
+    samples = melody(1)
+    cases = [
+        {"id": "fine", "audio": (samples, RATE)},
+        {"id": "short", "audio": (samples, RATE), "expectations": {"duration_seconds": 9}},
+    ]
+    print_outcome(evaluate(cases, metrics="integrity"))
+    counts, failure = capsys.readouterr().out.splitlines()
+    assert counts == "evaluated 2 file(s): 1 passed, 0 warnings, 1 failed"
+    assert failure.startswith("FAIL short: integrity:")

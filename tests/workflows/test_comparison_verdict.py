@@ -50,7 +50,7 @@ class Planted(Metric):
                 yield Missing(path, "planted") if value is None else Value(path, value)
 
 
-def run(findings=None, shard=None, **columns):
+def run(findings=None, shard=None, labelled=True, **columns):
     generator = np.random.default_rng(0)
     level = generator.normal(-18, 3, COUNT)
     base = {
@@ -69,7 +69,7 @@ def run(findings=None, shard=None, **columns):
         {"genre": "folk" if folk else "rock", "take": str(n % 3)} for n, folk in enumerate(FOLK)
     ]
     listed = [
-        {"id": f"c{n}", "transcript": "", "extra": rows[n], "labels": labels[n]}
+        {"id": f"c{n}", "transcript": "", "extra": rows[n], "labels": labels[n] if labelled else {}}
         for n in range(COUNT)
     ]
     return evaluate(listed, metrics=[Planted], shard=shard)
@@ -128,11 +128,10 @@ def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
 
 
 def test_one_case_that_moved_alone_is_named():
-    after = run(cutoff=-12_000 * (np.arange(COUNT) == 9), lufs=jitter(3, 0.2))
+    after = run(cutoff=-12_000 * (np.arange(COUNT) == 9), lufs=np.linspace(-0.2, 0.2, COUNT))
     (point,) = compare_runs(run(), after).verdict.points
     assert point.text == "1 case moved far more than the others"
-    assert point.examples[0][0] == "c9"
-    assert point.examples[0][1].startswith("Cutoff went from 1")
+    assert point.examples == [("c9", "Cutoff went from 16000 to 4000 Hz")]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -160,11 +159,12 @@ def test_a_value_that_neither_run_has_is_not_lost_but_fails_its_gate():
 
 def test_intervals_that_would_puzzle_are_explained_or_cut():
     uneven = -np.where(np.arange(COUNT) < 2, 40, 0.5)
-    comparison = compare_runs(run(), run(lufs=uneven, clicks=9 * (np.arange(COUNT) == 0)))
+    comparison = compare_runs(run(labelled=False), run(labelled=False, lufs=uneven))
     entry = comparison["measures"]["planted.lufs"]
     assert entry["verdict"] == "lower"
     assert entry["ci95"][1] > 0
     assert told(comparison)[0].endswith("the direction is clear, but not the size")
+    comparison = compare_runs(run(), run(clicks=9 * (np.arange(COUNT) == 0)))
     assert comparison["measures"]["planted.clicks"]["ci95"][0] < 0
     row = next(line for line in comparison.markdown().split("\n") if line.startswith("| Clicks"))
     assert "| 0 to 1.2 |" in row

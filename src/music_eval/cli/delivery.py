@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from music_eval.reports.checks import Checks
     from music_eval.reports.document import Document
     from music_eval.reports.report import Report
-    from music_eval.reports.sections import Section, Verdict
+    from music_eval.reports.sections import Point, Section, Verdict
 
 _MOST_POINTS = 30
 _MOST_EXAMPLES = 3
+_MOST_CASES_UNTALLIED = 2
 _TONES = {
     **dict.fromkeys(("FAIL", "worse"), "bad"),
     **dict.fromkeys(("warn", "new", "changed"), "warn"),
@@ -85,16 +86,26 @@ def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Name
             note("music-eval: GITHUB_STEP_SUMMARY is not set, so no step summary was written")
 
 
+def _print_point(point: Point, name_warnings: bool) -> None:
+    """A failure's examples each get a whole line that a search of the log will find."""
+    tone = _TONES.get(point.tag)
+    if point.tag != "FAIL" or len(dict(point.examples)) != 1:
+        say(f"{point.tag} {point.text}", tone)
+    if point.tag == "FAIL":
+        for case_id, text in point.examples:
+            say(f"FAIL {case_id}: {text}", tone)
+    else:
+        for case_id, text in point.examples[: None if name_warnings else _MOST_EXAMPLES]:
+            say(f"  {case_id}: {text}")
+
+
 def print_verdict(verdict: Verdict, *, name_warnings: bool = False) -> None:
-    """Print passed or failed, then why. Failures list more examples than warnings do."""
+    """Print passed or failed, then why. With `name_warnings`, warnings get more examples."""
     from music_eval.reports.wording import shortened
 
     say(str(verdict), "bad" if not verdict.passed else "good" if verdict.gated else None)
     for point in shortened(verdict.points, _MOST_POINTS, "point"):
-        say(f"{point.tag} {point.text}", _TONES.get(point.tag))
-        most = None if point.tag == "FAIL" or name_warnings else _MOST_EXAMPLES
-        for case_id, text in point.examples[:most]:
-            say(f"  {case_id}: {text}")
+        _print_point(point, name_warnings)
 
 
 def print_document(document: Document) -> None:
@@ -118,13 +129,27 @@ def deliver_document(document: Document, output: str) -> ExitCode:
     return ExitCode.PASSED if document.passed else ExitCode.FAILED
 
 
+def _failures_say_all(report: Report) -> bool:
+    """Return whether a run is so small and plain that a tally would only repeat its failures."""
+    counts, head = report.summary, report.head
+    is_small = 0 < counts["failed"] <= counts["total"] <= _MOST_CASES_UNTALLIED
+    parts = ("gates", "findings", "skipped", "shard", "set_measures")
+    return is_small and not counts["warnings"] and not any(map(head.get, parts))
+
+
 def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
     """Print the counts, then the verdict."""
     from music_eval.reports.overview import summary_line
     from music_eval.reports.verdict import run_verdict
 
     say(summary_line(report))
-    print_verdict(run_verdict(report), name_warnings=name_warnings)
+    verdict = run_verdict(report)
+    if name_warnings or not _failures_say_all(report):
+        print_verdict(verdict, name_warnings=name_warnings)
+        return
+    for point in (point for point in verdict.points if point.tag == "FAIL"):
+        for case_id, text in point.examples:
+            say(f"FAIL {case_id}: {text}", "bad")
 
 
 def _keep_audio(report: Report, output: str) -> None:

@@ -11,7 +11,7 @@ from music_eval.core.outcome import FindingData
 from music_eval.reports.shapes import CaseResult
 
 SEVERITIES = ("failure", "warning", "notice")
-_MOST_EXAMPLES = 10
+_MOST_EXAMPLES = 20
 _MOST_FACET_VALUES = 12
 
 

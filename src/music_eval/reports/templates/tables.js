@@ -2,6 +2,8 @@
 const ROWS_WITHOUT_FILTER = 25;
 const ROWS_AT_FIRST = 100;
 const COLUMNS_ON_A_PHONE = 3;
+// Such a word would push the last column out of sight.
+const UNBROKEN_TEXT = /\S{24}/;
 
 function cellOrder(a, b) {
   const [x, y] = [a, b].map((text) => (/^[-+]?[\d.]+(e[-+]?\d+)?( |$)/.test(text) ? parseFloat(text) : NaN));
@@ -17,6 +19,7 @@ function enliven(holder) {
   for (const row of rows) for (const cell of row.cells) {
     cell.dataset.label = heads[cell.cellIndex].textContent;
     if (["", "–"].includes(cell.textContent)) cell.classList.add("blank");
+    if (!cell.children.length && UNBROKEN_TEXT.test(cell.textContent)) cell.classList.add("unbroken");
     for (const node of cell.children.length ? cell.querySelectorAll(".path") : [cell]) {
       const text = node.textContent;
       node.replaceChildren();

@@ -190,7 +190,7 @@ def audit_metrics(
         "music-eval audit",
         lead,
         data,
-        audit_sections(data, data["headline_measures"]),
+        audit_sections(data, found.declarations),
         cells,
         passed,
     )

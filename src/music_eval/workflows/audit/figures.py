@@ -13,7 +13,7 @@ from music_eval.core.extras import require
 from music_eval.core.files import atomic_open
 from music_eval.core.text import StrPath, printable
 from music_eval.reports.overview import short_names
-from music_eval.workflows.audit.sections import heat_map
+from music_eval.workflows.audit.sections import dose_names, heat_map
 
 _STYLE = {
     "font.size": 8,
@@ -53,12 +53,14 @@ def _heat_map(figure: Any, data: Mapping[str, Any], paths: list[str]) -> None:
     )
 
 
-def _dose_curves(figure: Any, cells: Mapping[str, Any], paths: list[str]) -> None:
+def _dose_curves(figure: Any, data: Mapping[str, Any], probe: str, paths: list[str]) -> None:
+    cells, doses = data["matrix"][probe], dose_names(data, probe)
     shown = [path for path in paths if path in cells]
     rows = max(1, -(-len(shown) // _COLUMNS))
     figure.set_size_inches(2.1 * _COLUMNS, 1.6 * rows)
     for at, (path, name) in enumerate(zip(shown, short_names(shown), strict=True), 1):
-        axes = figure.add_subplot(rows, _COLUMNS, at, xticks=range(4), xlabel="dose")
+        axes = figure.add_subplot(rows, _COLUMNS, at, xlabel="dose")
+        axes.set_xticks(range(len(doses)), doses)
         axes.plot(np.array(cells[path]["dose_means"], np.float64), "o-")
         axes.set_title(f"{printable(name)}\n{cells[path]['verdict']}", size=7)
 
@@ -75,7 +77,7 @@ def write_figures(data: Mapping[str, Any], folder: StrPath, kind: str = "svg") -
             if probe is None:
                 _heat_map(figure, data, paths)
             else:
-                _dose_curves(figure, data["matrix"][probe], paths)
+                _dose_curves(figure, data, probe, paths)
             name = "heatmap" if probe is None else "dose-" + re.sub(r"\W", "-", probe)
             written.append(Path(folder, f"{name}.{kind}"))
             with atomic_open(written[-1], binary=True) as file:

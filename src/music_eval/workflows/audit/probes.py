@@ -12,19 +12,22 @@ from music_eval.core.probe import Probe
 from music_eval.core.registry import Registry
 
 _BY_MODULE = {
-    "dsp": (
+    "dsp.probes": (
         "noise clipping dropout clicks lowpass bit_crush loop_collapse segment_shuffle "
         "truncation dead_channel detune polarity channel_swap"
     ),
-    "transcription": (
+    "dsp.generator_probes": (
+        "interruption late_start padded_cut noise_collapse drone_collapse pitch_drift late_lowpass"
+    ),
+    "transcription.probes": (
         "onset_jitter global_shift octave_errors deletions insertions length_errors row_order"
     ),
-    "separation": "bleed missing_bands",
-    "charts": " ".join([*CORRUPTIONS, "colour_swap joint_shift late_hits"]),
+    "separation.probes": "bleed missing_bands",
+    "charts.probes": " ".join([*CORRUPTIONS, "colour_swap joint_shift late_hits"]),
 }
 _SHORT_NAMES = {name.partition("_")[0]: name for name in CORRUPTIONS}
 BUILTIN_PROBES = {
-    name: f"music_eval.{module}.probes:"
+    name: f"music_eval.{module}:"
     + (name.partition("_")[0] if name in CORRUPTIONS else name.title().replace("_", ""))
     for module, names in _BY_MODULE.items()
     for name in names.split()

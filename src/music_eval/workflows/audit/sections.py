@@ -5,9 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from music_eval.core.measure import Measure
 from music_eval.core.views import Cell, Curve, HeatMap, Series, Tone
 from music_eval.reports.overview import skipped_sections
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval, format_number
+from music_eval.reports.sections import (
+    DataTable,
+    Notice,
+    Section,
+    format_interval,
+    format_number,
+    meanings_section,
+    measure_name,
+)
 
 _TONES: dict[str, Tone] = {
     "responds": "good",
@@ -15,6 +24,7 @@ _TONES: dict[str, Tone] = {
     "blind": "warn",
     "inconclusive": "muted",
 }
+_MOST_ERRORS = 10
 _LEGEND = (
     "Cells hold the rank correlation with dose, within each source. Green responds; red (!) is "
     "reversed, as the measure improves with damage; a dot is blind; grey (?) is inconclusive. "
@@ -30,11 +40,16 @@ def _cell_text(cell: Mapping[str, Any]) -> str:
     )
 
 
+def dose_names(data: Mapping[str, Any], probe: str) -> list[str]:
+    """Return the labels of a dose curve's steps."""
+    return ["clean", *map(format_number, data["probes"][probe]["doses"])]
+
+
 def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatMap:
     probes = [name for name, cells in data["matrix"].items() if cells.keys() & set(paths)]
     cells = []
     for column, probe in enumerate(probes):
-        doses = ", ".join(map(format_number, data["probes"][probe]["doses"]))
+        doses = dose_names(data, probe)
         for row, path in enumerate(paths):
             if cell := data["matrix"][probe].get(path):
                 means = Series("mean", range(4), cell["dose_means"], style="line+points")
@@ -42,7 +57,8 @@ def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatM
                     f"{path} under {probe}: {cell['verdict']} "
                     f"({format_interval(cell['ci95']) or 'no interval'})"
                 )
-                curve = Curve(heading, [means], x_label=f"dose (clean, {doses})", y_label="mean")
+                x_label = f"dose: {data['probes'][probe]['meaning']}"
+                curve = Curve(heading, [means], x_label, y_label="mean", x_names=doses)
                 cells.append(
                     Cell(
                         row,
@@ -56,11 +72,13 @@ def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatM
     return HeatMap(title, paths, probes, cells)
 
 
-def _headline_table(data: Mapping[str, Any], paths: Sequence[str]) -> DataTable:
+def _headline_table(
+    data: Mapping[str, Any], paths: Sequence[str], declared: Mapping[str, Measure]
+) -> DataTable:
     verdicts = ("responds", "reversed", "blind")
     rows = [
         [
-            path,
+            measure_name(path, declared[path]),
             *(
                 ", ".join(
                     p
@@ -82,17 +100,18 @@ def _listed(title: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[Section]:
         )
 
 
-def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Section]:
+def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> list[Section]:
     paths = list(dict.fromkeys(path for cells in data["matrix"].values() for path in cells))
-    leading = [path for path in headlines if path in paths]
+    leading = [path for path in data["headline_measures"] if path in paths]
     notices = [
         Notice(f"expected {e['expect']} to respond; it is {e['verdict']}", "failure")
         for e in data["expectations"]
         if not e["passed"]
     ]
-    notices += [
-        Notice(f"{name}: {error}", "failure") for name, error in list(data["errors"].items())[:10]
-    ]
+    errors = [f"{name}: {error}" for name, error in data["errors"].items()]
+    if len(errors) > _MOST_ERRORS:
+        errors[_MOST_ERRORS:] = [f"report.json lists {len(errors) - _MOST_ERRORS} more error(s)"]
+    notices += [Notice(error, "failure") for error in errors]
     notices += map(Notice, data["warnings"])
     sections = [
         Section(
@@ -101,7 +120,7 @@ def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Se
                 *notices,
                 _LEGEND,
                 heat_map("Probe by measure", data, leading),
-                _headline_table(data, leading),
+                _headline_table(data, leading, declared),
             ],
         )
     ]
@@ -124,7 +143,7 @@ def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Se
         sections.append(
             Section(
                 f"Every measure of {metric}",
-                [heat_map(metric, data, own), _headline_table(data, own)],
+                [heat_map(metric, data, own), _headline_table(data, own, declared)],
                 True,
             )
         )
@@ -163,4 +182,5 @@ def audit_sections(data: Mapping[str, Any], headlines: Sequence[str]) -> list[Se
             else [row for row in rows if row["metric"] in leading]
         )
         sections += _listed(name.replace("_", " ").capitalize(), shown)
+    sections.append(meanings_section({path: declared[path] for path in paths}))
     return sections + skipped_sections(data["skipped"])
