@@ -77,10 +77,13 @@ from music_eval.reports.document import Document as Document
 from music_eval.reports.loading import load_report as load_report
 from music_eval.reports.report import Report as Report
 from music_eval.reports.schema import report_schema as report_schema
+from music_eval.reports.sections import Point as Point
+from music_eval.reports.sections import Verdict as Verdict
 from music_eval.reports.shapes import CaseResult as CaseResult
 from music_eval.reports.shapes import GateOutcome as GateOutcome
 from music_eval.reports.shapes import MeasureSummary as MeasureSummary
 from music_eval.reports.shapes import SetSummary as SetSummary
+from music_eval.reports.sound_files import keep_audio as keep_audio
 from music_eval.run.evaluation import evaluate as evaluate
 from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
@@ -96,6 +99,7 @@ from music_eval.workflows.audit.tables import dose_response as dose_response
 from music_eval.workflows.audit.tables import length_orthogonality as length_orthogonality
 from music_eval.workflows.audit.tables import separation_auc as separation_auc
 from music_eval.workflows.chart_calibration import calibrate_charts as calibrate_charts
+from music_eval.workflows.compare.comparison import Comparison as Comparison
 from music_eval.workflows.compare.runs import compare_runs as compare_runs
 from music_eval.workflows.compare.table import tabulate_runs as tabulate_runs
 from music_eval.workflows.distributions.comparing import (
