@@ -7,7 +7,8 @@ import math
 import numpy as np
 
 from music_eval.stats.bootstrap import MINIMUM_SOURCES, FloatArray, IntArray
-from music_eval.stats.student import critical_t
+from music_eval.stats.student import central_probability, critical_t
+from music_eval.stats.two_way import Crossing
 
 
 def binomial_at_most(successes: int, trials: int, chance: float) -> float:
@@ -29,6 +30,14 @@ def fair_coin_p_value(heads: int, tails: int) -> float | None:
     return min(1.0, 2 * binomial_at_most(min(heads, tails), heads + tails, 0.5))
 
 
+def wilson_interval(rate: float, size: float, critical: float) -> tuple[float, float]:
+    """Return Wilson's interval of a rate; `critical` is about 1.96 for 95 %."""
+    spread = critical**2 / size
+    centre = (rate + spread / 2) / (1 + spread)
+    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
 def clustered_rate_interval(values: FloatArray, clusters: IntArray) -> tuple[float, float] | None:
     """Return a 95 % Wilson interval for the mean of values in [0, 1].
 
@@ -43,7 +52,28 @@ def clustered_rate_interval(values: FloatArray, clusters: IntArray) -> tuple[flo
     residuals = np.bincount(codes, values - rate)
     variance = float(residuals @ residuals) / len(values) ** 2
     size = min(len(values), rate * (1 - rate) / variance) if variance > 1e-20 else count
-    spread = critical_t(count - 1) ** 2 / size
-    centre = (rate + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * rate * (1 - rate) + spread**2 / 4) / (1 + spread)
-    return max(0.0, centre - half), min(1.0, centre + half)
+    return wilson_interval(rate, size, critical_t(count - 1))
+
+
+def crossed_rate(
+    values: FloatArray, raters: IntArray, items: IntArray
+) -> tuple[tuple[float, float] | None, float | None]:
+    """Return the 95 % interval of a mean of votes in [0, 1], and its p value against a half.
+
+    Both raters and items are a sample: this is Wilson's interval at the sample size that the
+    two-way error implies. With one rater or one item there is no interval. With fewer than
+    `MINIMUM_SOURCES` of either there is no p value, and the interval is at least as wide as
+    that many unanimous votes would leave it.
+    """
+    fewest = min(len(np.unique(raters)), len(np.unique(items)))
+    if fewest < 2:
+        return None, None
+    rate, size, degrees = float(values.mean()), float(len(values)), fewest - 1
+    if error := Crossing(raters, items).error((values - rate) / len(values)):
+        size, degrees = min(size, rate * (1 - rate) / error.standard_error**2), error.degrees
+    low, high = wilson_interval(rate, size, critical_t(degrees))
+    if fewest < MINIMUM_SOURCES:
+        surest = 0.05 ** (1 / fewest)
+        return (min(low, surest), max(high, 1 - surest)), None
+    score = abs(2 * rate - 1) * math.sqrt(size)
+    return (low, high), max(0.0, 1 - central_probability(score, degrees))
