@@ -3,9 +3,10 @@ import json
 import numpy as np
 import pytest
 
-from music_eval.core.errors import InputError
-from music_eval.listening.analysis.analyze import analyze_listening_study
+from music_eval import InputError, analyze_listening_study, evaluate, init_listening_study
+from music_eval.stats.proportions import crossed_rate
 from tests import panels
+from tests.listening.studies import write_manifests
 
 
 @pytest.fixture
@@ -101,3 +102,118 @@ def test_clashing_and_incomplete_responses_are_named(key):
         analyze_listening_study(key, [first, {**second, "rater_id": " r0 "}])
     with pytest.raises(InputError, match="exactly once"):
         analyze_listening_study(key, [{**first, "answers": first["answers"][1:]}])
+
+
+def test_a_raters_downloads_are_joined(key):
+    (final,) = panels.simulate(panels.write_key(key, 2), 1, 0)
+    early, late = (
+        {**final, "finished": False, "answers": final["answers"][part]}
+        for part in (slice(0, 2), slice(1, 4))
+    )
+    assert analyze_listening_study(key, [late, early])["answers"] == 4
+    flipped = {"A": "B", "B": "A"}[final["answers"][0]["ratings"]["overall"]]
+    early["answers"] = [{"trial_id": "t0", "ratings": {"overall": flipped}}]
+    joined = analyze_listening_study(key, [final, early, final])
+    assert joined["rankings"] == analyze_listening_study(key, [final])["rankings"]
+    assert "several copies of their answers that differ" in joined["warnings"][-1]
+
+
+def test_a_coin_flipper_is_flagged_and_good_raters_are_not(key):
+    flipper, good = panels.flagged_shares(key, 200)
+    assert flipper >= 0.8
+    assert good <= 0.05
+
+
+def test_screening_says_when_it_cannot_work_and_excludes_only_when_asked(key):
+    generator = np.random.default_rng(0)
+    responses = panels.coin_flipper_responses(panels.write_key(key, 9), generator)
+    assert analyze_listening_study(key, responses)["raters"] == 10
+    screened = analyze_listening_study(key, responses, screen=True)
+    assert screened["exclusion_reasons"] == {"r9": ["no better than chance"]}
+    assert screened["screening"]["blind_spot"] is None
+    assert screened["ratings"]["overall"]["alpha"]["n"] == 9 * 18
+    responses = panels.coin_flipper_responses(panels.write_key(key, 1), generator)
+    assert "could not be fully screened" in analyze_listening_study(key, responses).markdown()
+
+
+def test_a_unanimous_panel_on_three_prompts_is_not_certain(key):
+    stored = panels.write_key(key, 3)
+    responses = panels.coin_flipper_responses(stored, np.random.default_rng(0), 8, 1.0)[:8]
+    report = analyze_listening_study(key, responses)
+    row = alpha_row(report)
+    assert row["preference_rate_ci95"] == [pytest.approx(8 / (8 + 1.96**2), abs=1e-4), 1]
+    assert row["preference_rate_rater_prompt_ci95"] == [pytest.approx(0.05 ** (1 / 3), abs=1e-6), 1]
+    assert row["log_strength_ci95"] == [None, None]
+    assert "a test needs at least 5 raters and 5 items" in report.lead
+
+
+def test_three_systems_meet_head_to_head(key):
+    stored = panels.write_key(key, 12)
+    responses = panels.coin_flipper_responses(stored, np.random.default_rng(0))
+    report = analyze_listening_study(key, responses)
+    pairs = report["differences"]["overall"]
+    assert [(pair["winner"], pair["other"]) for pair in pairs] == [
+        ("alpha", "beta"),
+        ("alpha", "gamma"),
+        ("beta", "gamma"),
+    ]
+    wins = sum(
+        trial[f"system_{answer['ratings']['overall'].lower()}"] == "alpha"
+        for response in responses
+        for trial, answer in zip(stored["trials"][::3], response["answers"][::3], strict=True)
+    )
+    assert (pairs[0]["wins"], pairs[0]["losses"]) == (wins, 120 - wins)
+    assert report.lead.startswith("On overall, alpha won: it was preferred to its closest rival")
+    assert alpha_row(report)["beats"] == ["beta", "gamma"]
+
+
+def test_pure_noise_seldom_has_a_winner(key):
+    stored, generator = panels.write_key(key, 8, criteria="ab"), np.random.default_rng(0)
+    reports = [
+        analyze_listening_study(
+            key, panels.coin_flipper_responses(stored, generator, 9, 0.5), bootstrap_samples=0
+        )
+        for _ in range(60)
+    ]
+    assert sum(report.lead.endswith(" apart.") for report in reports) >= 57
+
+
+def test_a_crossed_rate_covers():
+    generator, (rater, item) = np.random.default_rng(0), np.indices((20, 20)).reshape(2, -1)
+    covered = []
+    for _ in range(2000):
+        tastes = generator.normal(0, 0.5, (2, 20))
+        votes = generator.normal(0.5 + tastes[0, rater] + tastes[1, item]) > 0
+        low, high = crossed_rate(votes.astype(float), rater, item)[0]
+        covered.append(low <= 0.658454 <= high)  # the normal's share below 0.5 / sqrt(1.5)
+    assert 0.93 <= np.mean(covered) <= 0.97
+
+
+def test_a_criterion_that_no_trial_could_ask_is_left_out(key):
+    stored = panels.write_key(key, 2, criteria=("prompt_alignment", "overall"))
+    for trial in stored["trials"]:
+        trial["prompt"] = ""
+    key.write_text(json.dumps(stored))
+    responses = panels.simulate({**stored, "criteria": ["overall"]}, 3, 0)
+    assert list(analyze_listening_study(key, responses)["ratings"]) == ["overall"]
+
+
+def test_a_measure_that_prefers_the_panels_clip_agrees(tmp_path):
+    manifests = write_manifests(tmp_path)
+    key = init_listening_study(manifests, tmp_path / "study", criteria=["c"], repeat_fraction=0.5)
+    answers = [
+        {"trial_id": t["id"], "ratings": {"c": "A" if t["system_a"] == "loudnet" else "B"}}
+        for t in key["trials"]
+    ]
+    report = analyze_listening_study(
+        tmp_path / "study",
+        [{"study_id": key["study_id"], "rater_id": "r", "answers": answers}],
+        reports={s: evaluate(path, metrics="integrity", jobs=1) for s, path in manifests.items()},
+    )
+    assert report["repeat_reliability"]["c"] == {
+        "matches": 2,
+        "comparisons": 2,
+        "agreement_rate": 1,
+    }
+    assert report["metric_agreement"]["c"]["integrity.rms_dbfs"]["agreement"] == 1
+    assert report["metric_correlation"]["c"]["integrity.rms_dbfs"]["per_clip"]["pearson"] > 0.99

@@ -50,6 +50,7 @@ def run(args: argparse.Namespace) -> ExitCode:
         host=args.host,
         port=args.port,
         announce=announce,
+        notify=lambda news: note(f"music-eval: {news}"),
         token=args.token,
         completion_code=args.completion_code,
         requests_per_second=args.rate_limit,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import hmac
-import re
 import socket
 import sqlite3
 import time
@@ -12,14 +11,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl
 
-from music_eval.core.errors import InputError, UsageError, os_cause
+from music_eval.core.errors import InputError, MusicEvalError, UsageError, os_cause
 from music_eval.core.extras import require
 from music_eval.core.files import OutputError
 from music_eval.core.json_input import parse_json
 from music_eval.core.text import StrPath, decode_text
-from music_eval.listening.store import Conflict, Store
-from music_eval.listening.study import Data, Study
+from music_eval.listening.edition import Edition
+from music_eval.listening.page import locked_page
+from music_eval.listening.store import AlreadyFinished, Conflict
 
 MOST_BODY_BYTES = 1_000_000
 _COOKIE = "study_token"
@@ -59,52 +60,47 @@ class _RateLimit:
 
 
 class _Handler:
-    def __init__(self, folder: Path, access: Access) -> None:
+    def __init__(self, folder: Path, access: Access, notify: Callable[[str], None] | None) -> None:
         self.web = require("starlette.responses", "listening", "the study server")
-        self.study, self.access = Study(folder / "study.json"), access
-        self.store, self.limit = Store(folder, self.study), _RateLimit(access.requests_per_second)
-        self.store.responses(export=True)
-        clips = (
-            str(trial.get(side)) for trial in self.study.trials for side in ("audio_a", "audio_b")
-        )
-        names = [
-            "index.html",
-            "study.json",
-            *(name for name in clips if re.fullmatch(r"audio/[\w-]+\.wav", name)),
-        ]
-        self.files = {f"/{name}": folder.resolve() / name for name in names}
-        self.files["/"] = self.files["/index.html"]
-        self.actions: dict[str, Callable[[Any], tuple[int, Data]]] = {
-            "/session": lambda message: (200, self.store.session(self.study.rater(message))),
-            "/answer": self._answer,
-            "/finish": lambda message: self._finished(
-                self.store.finish(self.study.rater(message), [])
-            ),
-            "/submit": self._submit,
-        }
+        self.folder, self.access, self.notify = folder, access, notify
+        self.limit = _RateLimit(access.requests_per_second)
+        self.stamp = self._stamp()
+        self.current = Edition(folder, access.completion_code)
+        # Earlier builds stay, so that answers which are on their way are still saved.
+        self.editions = {self.current.study.id: self.current}
 
-    def _answer(self, message: Any) -> tuple[int, Data]:
-        self.store.save(self.study.rater(message), self.study.answer(message))
-        return 200, {"saved": message["trial_id"]}
+    def _stamp(self) -> tuple[int, int] | None:
+        try:
+            status = (self.folder / "study.json").stat()
+        except OSError:
+            return None
+        return status.st_ino, status.st_mtime_ns
 
-    def _submit(self, message: Any) -> tuple[int, Data]:
-        response = self.study.response(message)
-        return self._finished(
-            self.store.finish(response["rater_id"], response["answers"], response["submitted_at"])
-        )
+    def _follow_rebuild(self) -> None:
+        stamp = self._stamp()
+        if stamp in (None, self.stamp):
+            return
+        self.stamp, news = stamp, "the study was rebuilt, and the new build is being served"
+        try:
+            self.current = Edition(self.folder, self.access.completion_code)
+            self.editions[self.current.study.id] = self.current
+        except MusicEvalError as error:
+            news = f"the study changed and cannot be read, so its last build is served: {error}"
+        if self.notify:
+            self.notify(news)
 
-    def _finished(self, name: str) -> tuple[int, Data]:
-        code = self.access.completion_code
-        return 201, {"saved": name, **({"completion_code": code} if code else {})}
-
-    def _refuse(self, status: int, reason: str, **headers: str) -> Any:
+    def _refuse(self, status: int, reason: str, code: str | None = None, **headers: str) -> Any:
+        content = {"error": reason.encode(errors="replace").decode()}
         return self.web.JSONResponse(
-            {"error": reason.encode(errors="replace").decode()}, status, {**_HEADERS, **headers}
+            {**content, "code": code} if code else content, status, {**_HEADERS, **headers}
         )
 
     def _is_admitted(self, request: Any) -> bool:
+        # People add "?rater=anna" to a link that has a "?" already.
+        mended = dict(parse_qsl(request.url.query.replace("?", "&")))
         offered = (
             request.query_params.get("token"),
+            mended.get("token"),
             request.cookies.get(_COOKIE),
             request.headers.get("authorization", "").removeprefix("Bearer "),
         )
@@ -112,6 +108,20 @@ class _Handler:
         return not wanted or any(
             hmac.compare_digest((own or "").encode(errors="replace"), wanted) for own in offered
         )
+
+    def _act(self, path: str, message: Any) -> Any:
+        named = message.get("study_id") if isinstance(message, dict) else None
+        if isinstance(named, str) and named not in self.editions:
+            reason = "this answer belongs to another build of the study; reload the page"
+            return self._refuse(400, reason, "replaced")
+        edition = self.editions[named] if isinstance(named, str) else self.current
+        status, content = edition.actions[path](edition.study.rater(message), message)
+        if edition.study.id != self.current.study.id:
+            content["replaced"] = True
+        # The page believes only a reply that names its request, which no proxy or cache can.
+        if isinstance(message.get("ticket"), str) and message["ticket"].isalnum():
+            content["ticket"] = message["ticket"]
+        return self.web.JSONResponse(content, status, _HEADERS)
 
     async def _post(self, request: Any) -> Any:
         from starlette.concurrency import run_in_threadpool
@@ -126,39 +136,49 @@ class _Handler:
         if not 0 < len(body) <= MOST_BODY_BYTES:
             return self._refuse(413, f"a request must have 1 to {MOST_BODY_BYTES:,} bytes")
         try:
-            status, content = await run_in_threadpool(
-                self.actions[request.scope["path"]], parse_json(decode_text(body))
+            return await run_in_threadpool(
+                self._act, request.scope["path"], parse_json(decode_text(body))
             )
         except InputError as error:
             return self._refuse(400, error.cause)
+        except AlreadyFinished as error:
+            return self._refuse(409, str(error), "finished")
         except Conflict as error:
             return self._refuse(409, str(error))
         except (sqlite3.Error, OutputError):
             return self._refuse(503, "the server cannot save just now")
-        return self.web.JSONResponse(content, status, _HEADERS)
 
-    async def respond(self, request: Any) -> Any:
-        path = request.scope["path"]
-        if not self.limit.allows(request.client.host if request.client else ""):
-            return self._refuse(429, "too many requests", **{"Retry-After": "1"})
-        if not self._is_admitted(request):
-            return self._refuse(403, "open the link that you were given, with its token")
-        if request.method == "POST" and path in self.actions:
-            return await self._post(request)
-        file = self.files.get(path) if request.method != "POST" else None
-        if (
-            file is None or file.resolve() != file or not file.is_file()
-        ):  # a link could lead anywhere
-            return self._refuse(404, "not found")
-        response = self.web.FileResponse(file, headers=_HEADERS)
-        if self.access.token and file.suffix == ".html":
+    def _page(self, is_admitted: bool) -> Any:
+        if not is_admitted:
+            return self.web.HTMLResponse(locked_page(), 403, _HEADERS)
+        response = self.web.HTMLResponse(self.current.page, headers=_HEADERS)
+        if self.access.token:
             response.set_cookie(_COOKIE, self.access.token, httponly=True, samesite="lax")
         return response
 
+    async def respond(self, request: Any) -> Any:
+        path, is_post = request.scope["path"], request.method == "POST"
+        if not self.limit.allows(request.client.host if request.client else ""):
+            return self._refuse(429, "too many requests", **{"Retry-After": "1"})
+        self._follow_rebuild()
+        if path in ("/", "/index.html") and not is_post:
+            return self._page(self._is_admitted(request))
+        if not self._is_admitted(request):
+            return self._refuse(403, "open the link that you were given, with its token")
+        if is_post and path in self.current.actions:
+            return await self._post(request)
+        file = None if is_post else self.current.files.get(path)
+        # A link could lead anywhere.
+        if file is None or file.resolve() != file or not file.is_file():
+            return self._refuse(404, "not found")
+        return self.web.FileResponse(file, headers=_HEADERS)
 
-def study_app(folder: StrPath, **access: Any) -> Any:
-    """Return the study as an ASGI application; see `Access` for the keywords."""
-    handler = _Handler(Path(folder), Access(**access))
+
+def study_app(
+    folder: StrPath, *, notify: Callable[[str], None] | None = None, **access: Any
+) -> Any:
+    """Return the study as an ASGI application; the keywords are `serve_listening_study`'s."""
+    handler = _Handler(Path(folder), Access(**access), notify)
     from starlette.applications import Starlette
     from starlette.routing import Route
 
@@ -173,11 +193,35 @@ def serve_listening_study(
     host: str = "127.0.0.1",
     port: int = 8000,
     announce: Callable[[str], None] = print,
+    notify: Callable[[str], None] | None = None,
     **access: Any,
 ) -> None:
-    """Serve a study until Ctrl-C. `announce` gets its URL once it can be reached."""
+    """Serve a study of any method, and store every answer as it comes, until Ctrl-C.
+
+    Parameters
+    ----------
+    folder : from `init_listening_study`; if it is rebuilt, the new build is served
+    host, port : where to listen; port 0 picks a free one
+    announce : gets the study's URL once it can be reached
+    notify : gets a sentence when the study is rebuilt
+    **access : ``token``, which links must carry; ``completion_code``, which a rater is shown
+        on finishing; and ``requests_per_second`` from one address, 300 by default
+
+    Returns
+    -------
+    None, once interrupted.
+
+    Raises
+    ------
+    InputError
+        The folder holds no study, or its database cannot be opened.
+    UsageError
+        The port cannot be used.
+    MissingExtraError
+        The ``listening`` extra is not installed.
+    """
     uvicorn = require("uvicorn", "listening", "the study server")
-    app = study_app(folder, **access)
+    app = study_app(folder, notify=notify, **access)
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024

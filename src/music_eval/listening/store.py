@@ -7,29 +7,104 @@ import hashlib
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from music_eval.core.errors import InputError, MusicEvalError
 from music_eval.core.files import make_folder, write_json
 from music_eval.listening.study import Data, Study, now
 
-STORE_VERSION = 1
 MOST_RATERS = 100_000
-_TABLES = """
-CREATE TABLE IF NOT EXISTS raters (
-    study TEXT, rater TEXT, number INTEGER, finished_at TEXT, PRIMARY KEY (study, rater));
-CREATE TABLE IF NOT EXISTS answers (
-    study TEXT, rater TEXT, trial TEXT, answer TEXT, PRIMARY KEY (study, rater, trial));
-"""
+# Each step takes the database from the version that is its position to the next.
+_MIGRATIONS = (
+    (
+        "CREATE TABLE IF NOT EXISTS raters (study TEXT, rater TEXT, number INTEGER, "
+        "finished_at TEXT, PRIMARY KEY (study, rater))",
+        "CREATE TABLE IF NOT EXISTS answers (study TEXT, rater TEXT, trial TEXT, answer TEXT, "
+        "PRIMARY KEY (study, rater, trial))",
+    ),
+    (
+        "ALTER TABLE raters ADD COLUMN receipt TEXT",
+        "ALTER TABLE answers ADD COLUMN revision INTEGER NOT NULL DEFAULT 1",
+    ),
+)
+STORE_VERSION = len(_MIGRATIONS)
 
 
 class Conflict(MusicEvalError):
     """A request that would overwrite finished work, or that the study has no room for."""
 
 
+class AlreadyFinished(Conflict):
+    def __init__(self) -> None:
+        super().__init__("this rater code has finished already, with other answers; use another")
+
+
+class _Rater(NamedTuple):
+    order: int
+    finished_at: str | None
+    receipt: str | None
+
+
 def database_path(folder: Path) -> Path:
     return folder / "responses" / "answers.sqlite"
+
+
+@contextlib.contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, json.JSONDecodeError) as error:
+        raise InputError(f"cannot be opened ({error}); it was left as it is", path) from None
+
+
+def _version(database: sqlite3.Connection) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > STORE_VERSION:
+        raise sqlite3.DatabaseError(f"its version is {version}; this release reads {STORE_VERSION}")
+    return version
+
+
+def _response(study: Study, rater: str, finished_at: str | None, stored: Iterable[Data]) -> Data:
+    answers = list(stored)
+    return study.response(
+        {
+            "study_id": study.id,
+            "rater_id": rater,
+            "submitted_at": finished_at,
+            "finished": False,
+            "answers": [answer for answer in answers if study.is_complete(answer)],
+            "drafts": [answer for answer in answers if not study.is_complete(answer)],
+        }
+    )
+
+
+def _responses(database: sqlite3.Connection, study: Study) -> list[tuple[Data, bool]]:
+    """Return the response of each rater who has entered anything, and whether it is closed."""
+    query = (
+        "SELECT rater, finished_at, answer FROM raters JOIN answers USING (study, rater) "
+        "WHERE study = ? ORDER BY number, answers.rowid"
+    )
+    raters: dict[tuple[str, str | None], list[Data]] = {}
+    for rater, finished_at, answer in database.execute(query, (study.id,)):
+        raters.setdefault((rater, finished_at), []).append(json.loads(answer))
+    return [
+        (_response(study, rater, finished_at, answers), bool(finished_at))
+        for (rater, finished_at), answers in raters.items()
+    ]
+
+
+def stored_responses(path: Path, study: Study) -> list[Data]:
+    """Return the responses in a database of any version, and change nothing in its folder."""
+    # Without a log no server has the file open, and a plain reader would leave a log behind.
+    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+    with (
+        _opening(path),
+        contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as file,
+    ):
+        _version(file)
+        return [response for response, _ in _responses(file, study)]
 
 
 class Store:
@@ -39,24 +114,23 @@ class Store:
         self.study, self.path = study, database_path(folder)
         self._lock = threading.Lock()
         make_folder(self.path.parent)
-        try:
+        with _opening(self.path):
             self._database = sqlite3.connect(
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
-            version = self._database.execute("PRAGMA user_version").fetchone()[0]
-            if version > STORE_VERSION:
-                raise sqlite3.DatabaseError(
-                    f"its version is {version}; this release reads {STORE_VERSION}"
-                )
-            if not version:
-                self._database.executescript(
-                    f"PRAGMA journal_mode = WAL; {_TABLES} PRAGMA user_version = {STORE_VERSION};"
-                )
-            self._database.execute("PRAGMA synchronous = FULL")
-        except sqlite3.Error as error:
-            raise InputError(
-                f"cannot be opened ({error}); it was left as it is", self.path
-            ) from None
+            _version(self._database)
+            # A checkpoint after each change keeps the one file whole, so it can be copied alone.
+            for setting in ("journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1"):
+                self._database.execute(f"PRAGMA {setting}")
+            with self._transaction():
+                for statements in _MIGRATIONS[_version(self._database) :]:
+                    for statement in statements:
+                        self._database.execute(statement)
+                self._database.execute(f"PRAGMA user_version = {STORE_VERSION}")
+            responses = _responses(self._database, study)
+        for response, is_closed in responses:
+            if is_closed:  # a crash may have come between closing it and writing its file
+                self._export(response)
 
     def close(self) -> None:
         self._database.close()
@@ -67,49 +141,48 @@ class Store:
             self._database.execute("BEGIN IMMEDIATE")
             yield
 
-    def _enrol(self, rater: str) -> tuple[int, str | None]:
-        """Return a rater's order and when they finished. Newcomers get the orders in turn."""
+    def _enrol(self, rater: str) -> _Rater:
+        """Return a rater's record. Newcomers get the orders in turn."""
         names = (self.study.id, rater)
-        row = self._database.execute(
-            "SELECT number, finished_at FROM raters WHERE study = ? AND rater = ?", names
-        ).fetchone()
+        query = "SELECT number, finished_at, receipt FROM raters WHERE study = ? AND rater = ?"
+        row = self._database.execute(query, names).fetchone()
         if row is None:
-            row = (
-                self._database.execute(
-                    "SELECT count(*) FROM raters WHERE study = ?", names[:1]
-                ).fetchone()[0],
-                None,
-            )
-            if row[0] >= MOST_RATERS:
+            count = "SELECT count(*) FROM raters WHERE study = ?"
+            number = self._database.execute(count, names[:1]).fetchone()[0]
+            if number >= MOST_RATERS:
                 raise Conflict("the study is full")
-            self._database.execute("INSERT INTO raters VALUES (?, ?, ?, NULL)", (*names, row[0]))
-        return row[0] % len(self.study.orders), row[1]
+            self._database.execute(
+                "INSERT INTO raters (study, rater, number) VALUES (?, ?, ?)", (*names, number)
+            )
+            row = (number, None, None)
+        return _Rater(row[0] % len(self.study.orders), row[1], row[2])
 
-    def _answers(self, rater: str) -> dict[str, Data]:
-        query = "SELECT trial, answer FROM answers WHERE study = ? AND rater = ? ORDER BY rowid"
+    def _stored(self, rater: str) -> dict[str, Data]:
+        """Return trial → its ``answer``, which may be partial, and that answer's ``revision``."""
+        query = (
+            "SELECT trial, revision, answer FROM answers WHERE study = ? AND rater = ? "
+            "ORDER BY rowid"
+        )
         return {
-            trial: json.loads(text)
-            for trial, text in self._database.execute(query, (self.study.id, rater))
+            trial: {"revision": revision, "answer": json.loads(text)}
+            for trial, revision, text in self._database.execute(query, (self.study.id, rater))
         }
 
+    def _stored_trial(self, rater: str, trial: str) -> Data:
+        query = "SELECT revision, answer FROM answers WHERE study = ? AND rater = ? AND trial = ?"
+        row = self._database.execute(query, (self.study.id, rater, trial)).fetchone()
+        return {"revision": row[0] if row else 0, "answer": json.loads(row[1]) if row else None}
+
     def _put(self, rater: str, answers: list[Data]) -> None:
-        if self._enrol(rater)[1]:
-            stored = self._answers(rater)
-            if any(stored.get(answer["trial_id"]) != answer for answer in answers):
-                raise Conflict(
-                    "this rater code has finished already, with other answers; use another"
-                )
+        if self._enrol(rater).finished_at:
+            if any(self._stored_trial(rater, a["trial_id"])["answer"] != a for a in answers):
+                raise AlreadyFinished
             return
         self._database.executemany(
-            "INSERT INTO answers VALUES (?, ?, ?, ?) ON CONFLICT (study, rater, trial) DO "
-            "UPDATE SET answer = excluded.answer",
+            "INSERT INTO answers VALUES (?, ?, ?, ?, 1) ON CONFLICT (study, rater, trial) DO "
+            "UPDATE SET answer = excluded.answer, revision = revision + 1",
             [(self.study.id, rater, answer["trial_id"], json.dumps(answer)) for answer in answers],
         )
-
-    def _response(self, rater: str, finished_at: str | None) -> Data:
-        answers = list(self._answers(rater).values())
-        head = {"study_id": self.study.id, "rater_id": rater, "submitted_at": finished_at}
-        return self.study.response({**head, "finished": False, "answers": answers})
 
     def _export(self, response: Data) -> str:
         digest = hashlib.sha256(f"{self.study.id}|{response['rater_id']}".encode()).hexdigest()
@@ -121,38 +194,68 @@ class Store:
     def session(self, rater: str) -> Data:
         """Return where a rater stands. It names trials, never ratings."""
         with self._transaction():
-            order, finished_at = self._enrol(rater)
-            return {
-                "order": order,
-                "answered": list(self._answers(rater)),
-                "finished": bool(finished_at),
-            }
+            record, stored = self._enrol(rater), self._stored(rater)
+        answered = [name for name, own in stored.items() if self.study.is_complete(own["answer"])]
+        return {"order": record.order, "answered": answered, "finished": bool(record.finished_at)}
+
+    def resume(self, rater: str) -> Data:
+        """Return what a page needs to go on. A finished rater's answers are not given out."""
+        with self._transaction():
+            record = self._enrol(rater)
+            stored = {} if record.finished_at else self._stored(rater)
+        return {"order": record.order, "stored": stored, "finished": bool(record.finished_at)}
 
     def save(self, rater: str, answer: Data) -> None:
         """Store an answer; the same trial again replaces it, so a retry never doubles it."""
         with self._transaction():
             self._put(rater, [answer])
 
-    def finish(self, rater: str, answers: list[Data], submitted_at: str | None = None) -> str:
-        """Store any last answers, close the rater's response, and return its file's name."""
+    def revise(self, rater: str, answer: Data, revision: int) -> Data:
+        """Store an answer that was made from `revision`, unless a newer one is there.
+
+        So neither a second browser nor a request that arrives late undoes what it has not seen.
+        Returns whether it was ``accepted``, with the ``answer`` and ``revision`` that now stand.
+        """
+        trial = answer["trial_id"]
+        with self._transaction():
+            stored = self._stored_trial(rater, trial)
+            if self._enrol(rater).finished_at:
+                if any((stored["answer"] or {}).get(k) != answer[k] for k in ("ratings", "note")):
+                    raise AlreadyFinished
+                return {"accepted": True, **stored}
+            if stored["revision"] != revision:
+                return {"accepted": False, **stored}
+            self._put(rater, [answer])
+        return {"accepted": True, "revision": revision + 1, "answer": answer}
+
+    def finish(
+        self,
+        rater: str,
+        answers: list[Data],
+        submitted_at: str | None = None,
+        receipt: str | None = None,
+    ) -> tuple[str, bool]:
+        """Store any last answers and close the rater's response.
+
+        Returns its file's name, and whether the caller is the one who finished: a later call
+        shows that by the same `receipt`, or by knowing every answer.
+        """
         with self._transaction():
             self._put(rater, answers)
-            response = self._response(rater, self._enrol(rater)[1] or submitted_at or now())
+            record = self._enrol(rater)
+            stored = (own["answer"] for own in self._stored(rater).values())
+            when = record.finished_at or submitted_at or now()
+            response = _response(self.study, rater, when, stored)
             if not response["finished"]:
                 raise InputError("some trials have no answer yet")
-            change = "UPDATE raters SET finished_at = ? WHERE study = ? AND rater = ?"
-            self._database.execute(change, (response["submitted_at"], self.study.id, rater))
-        return self._export(response)
-
-    def responses(self, *, export: bool = False) -> list[Data]:
-        """Return everyone's answers so far. `export` writes any file that a crash left out."""
-        with self._lock:
-            raters = self._database.execute(
-                "SELECT rater, finished_at FROM raters WHERE study = ? ORDER BY number",
-                (self.study.id,),
-            ).fetchall()
-            responses = [(self._response(rater, when), when) for rater, when in raters]
-        for response, when in responses:
-            if export and when:
-                self._export(response)
-        return [response for response, _ in responses if response["answers"]]
+            if not record.finished_at:
+                self._database.execute(
+                    "UPDATE raters SET finished_at = ?, receipt = ? WHERE study = ? AND rater = ?",
+                    (when, receipt, self.study.id, rater),
+                )
+        is_finisher = (
+            not record.finished_at
+            or record.receipt == receipt
+            or len(answers) == len(response["answers"])
+        )
+        return self._export(response), is_finisher

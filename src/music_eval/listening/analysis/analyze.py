@@ -1,78 +1,154 @@
-"""`analyze_listening_study`: from a key and responses to rankings, and how far to trust them."""
+"""`analyze_listening_study`: from a study's answers to who won, and how far to trust that."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
+from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.text import StrPath
-from music_eval.listening.analysis.agreement import panel_agreement, screen_raters
+from music_eval.listening.analysis.ab_screening import screen_ab
+from music_eval.listening.analysis.answers_table import answers_csv, notes
+from music_eval.listening.analysis.correlations import metric_correlations
+from music_eval.listening.analysis.measured_clips import MeasuredClips
 from music_eval.listening.analysis.metric_agreement import metric_agreement
-from music_eval.listening.analysis.rankings import rank_systems
-from music_eval.listening.analysis.sections import listening_sections
-from music_eval.listening.analysis.votes import Votes, gather_responses, read_key
-from music_eval.listening.study import SCHEMA_VERSION, Data, Study, key_path
+from music_eval.listening.analysis.panel import Panel, study_panel
+from music_eval.listening.analysis.responses import gather_responses, read_key
+from music_eval.listening.analysis.results import ab_results, rating_results
+from music_eval.listening.analysis.scores import Scores
+from music_eval.listening.analysis.screening import Screening, outliers, screen_mos, screen_mushra
+from music_eval.listening.analysis.verdict import verdict
+from music_eval.listening.analysis.votes import Votes
+from music_eval.listening.analysis.webmushra import is_table, read_webmushra
+from music_eval.listening.report.sections import listening_sections
+from music_eval.listening.study import Data, key_path
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.stats.bootstrap import SEED
 
+REPORT_VERSION = 1
+ANSWERS_FILE = "answers.csv"
 _FEW_RATERS = 8
 
 
-def _strata(key: Study, votes: Votes) -> Data:
-    members: dict[tuple[str, str], list[int]] = {}
-    for at, trial in enumerate(key.trials):
-        for pair in (trial.get("labels") or {}).items():
-            members.setdefault(pair, []).append(at)
-    strata: Data = {}
-    for (label, value), trials in sorted(members.items()):
-        strata.setdefault(label, {})[value] = {
-            "trials": len(trials),
-            **rank_systems(votes.take(trials), key.criteria),
-        }
-    return strata
+def _panel(key: StrPath, given: list[Any], rater_column: str | None) -> Panel:
+    if is_table(key):
+        return read_webmushra([key, *given], rater_column)
+    if rater_column is not None:
+        raise UsageError("--rater-column is for webMUSHRA's mushra.csv")
+    if os.path.isdir(key):
+        study, sources = read_key(key_path(key)), [key, *given]
+    else:
+        beside = os.fspath(key).removesuffix(".organizer.json")
+        study, sources = read_key(key), given or ([beside] if os.path.isdir(beside) else [])
+    return study_panel(study, *gather_responses(study, sources))
 
 
-def _bootstrap(draws: int, seed: int, raters: int) -> Data:
+def _responses(panel: Panel, raters: Collection[str]) -> list[Data]:
+    return [response for response in panel.responses if response["rater_id"] in raters]
+
+
+def _screening(panel: Panel, raters: Sequence[str]) -> Screening:
+    if panel.key is None or panel.method == "mushra":
+        return screen_mushra(panel, raters)
+    if panel.method == "mos":
+        return screen_mos(panel, panel.key, raters)
+    responses = _responses(panel, set(raters))
+    return screen_ab(panel.key, Votes.of(panel.key, responses), responses)
+
+
+def _screened(
+    panel: Panel, by_hand: Iterable[str], screen: bool
+) -> tuple[Screening, dict[str, list[str]]]:
+    """Return the outcome of screening, and why each rater who is left out is."""
+    excluded = {rater: ["left out by the organiser"] for rater in by_hand}
+    if unknown := sorted(excluded.keys() - panel.finished.keys()):
+        raise UsageError(f"cannot exclude {quoted(unknown[0])}: no rater has that code")
+    raters = list(dict.fromkeys(rating.rater for rating in panel.counted(excluded)))
+    if not raters:
+        raise InputError("; ".join(["there are no responses to this study", *panel.warnings]))
+    screening = _screening(panel, raters)
+    flagged = {row["rater_id"]: row["flags"] for row in screening.rows if row["flags"]}
+    if screen and len(flagged) == len(raters):
+        raise InputError(
+            f"--screen leaves no rater; for one, {quoted(raters[0])} is flagged: "
+            f"{flagged[raters[0]][0]}. Run without it to see every flag"
+        )
+    return screening, dict(sorted({**excluded, **(flagged if screen else {})}.items()))
+
+
+def _bootstrap(method: str, draws: int, seed: int, raters: int) -> Data:
     if not draws or raters < 2:
-        return {
-            "enabled": False,
-            "reason": "one rater gives nothing to resample" if draws else "disabled",
-            "samples": 0,
-            "seed": seed,
-        }
-    captures = (
-        "which raters were asked; the rater_prompt intervals also capture which prompts were used"
-    )
+        reason = "one rater gives nothing to resample" if draws else "disabled"
+        return {"enabled": False, "reason": reason, "samples": 0, "seed": seed}
+    unit, interval = "rater and item", "scaled_percentile_95"
+    captures = "which raters were asked, and which items were used"
+    if method == "ab":
+        unit, interval = "rater", "percentile_95"
+        captures = (
+            "which raters were asked; the rater_prompt intervals also capture which prompts were "
+            "used"
+        )
     return {
         "enabled": True,
-        "unit": "rater",
+        "unit": unit,
         "samples": draws,
         "seed": seed,
-        "interval": "percentile_95",
+        "interval": interval,
         "captures": captures,
     }
 
 
-def _warnings(data: Data, foreign: int) -> Iterator[str]:
+def _results(
+    panel: Panel,
+    excluded: Collection[str],
+    reports: Mapping[str, StrPath | Report],
+    draws: int,
+    seed: int,
+) -> Data:
+    counted = panel.counted(excluded)
+    scores = Scores.of(counted, panel.criteria)
+    loaded = {system: load_report(report) for system, report in reports.items()}
+    measured = MeasuredClips(loaded, scores.clips) if loaded else None
+    if panel.scale:
+        results = rating_results(panel.method, panel.scale, scores, draws, seed)
+        if panel.method == "mushra":
+            results["outliers"] = list(outliers(counted))
+    else:
+        assert panel.key is not None  # only our own studies are A/B
+        votes = Votes.of(panel.key, _responses(panel, {rating.rater for rating in counted}))
+        results = ab_results(panel.key, votes, scores, draws, seed)
+        results["metric_agreement"] = (
+            metric_agreement(panel.key, votes, measured) if measured else {}
+        )
+    correlations = metric_correlations(scores, measured, draws, seed) if measured else {}
+    return {**results, "metric_correlation": correlations}
+
+
+def _warnings(data: Data) -> Iterator[str]:
     if data["raters"] < _FEW_RATERS:
         yield f"{data['raters']} rater(s) are too few for the intervals to hold their stated rate"
-    if not data["comparison_graph_connected"]:
+    if not data.get("comparison_graph_connected", True):
         yield "some systems were never compared, even through others, so there is no one ranking"
-    if separated := [
-        name for name, rows in data["rankings"].items() if any(row["separated"] for row in rows)
-    ]:
+    rankings = data.get("rankings", {})
+    if separated := [name for name, rows in rankings.items() if any(r["separated"] for r in rows)]:
         yield (
             f"a system never lost or never won in {', '.join(separated)}, so the size of those "
             "strengths means nothing"
         )
-    if flagged := sum(bool(row["flags"]) for row in data["rater_screening"]):
-        yield f"{flagged} rater(s) are flagged; see the table of raters"
-    if foreign:
-        yield f"{foreign} response file(s) belong to another build of the study and were left out"
+    screening = data["screening"]
+    flagged = sum(bool(row["flags"]) for row in data["rater_screening"])
+    if flagged and not screening["applied"]:
+        yield (
+            f"{flagged} rater(s) are flagged and still count; see the table of raters, or pass "
+            "--screen to leave them out"
+        )
+    # Gold clips and traps are optional, so their absence is news only to one who screens.
+    if screening["blind_spot"] and (screening["applied"] or data["method"] != "mos"):
+        yield f"raters could not be fully screened: {screening['blind_spot']}"
 
 
 def analyze_listening_study(
@@ -82,61 +158,89 @@ def analyze_listening_study(
     bootstrap_samples: int = 1000,
     bootstrap_seed: int = SEED,
     exclude_raters: Iterable[str] = (),
+    screen: bool = False,
     reports: Mapping[str, StrPath | Report] | None = None,
+    rater_column: str | None = None,
+    output: StrPath | None = None,
 ) -> Document:
-    """Rank the systems of a study. Unfinished raters count with the answers that they gave.
+    """Say which system of a study won. Unfinished raters count with the answers that they gave.
 
     Parameters
     ----------
-    key : the organizer key; or the study's folder, which brings its key and its responses
-    responses : files, folders or dicts
-    reports : system → its `evaluate` report, to see which measures agree with the panel
+    key : the study's folder, which brings its key and its responses; the organizer key; or
+        webMUSHRA's ``mushra.csv``
+    responses : more files, folders, databases or dicts
+    bootstrap_samples : resamples behind each interval; 0 gives no intervals
+    bootstrap_seed : of those resamples
+    exclude_raters : codes of raters to leave out
+    screen : also leave out the raters whom the method's rules flag
+    reports : system → its `evaluate` report, to see which measures go with the ratings
+    rater_column : names the rater in a ``mushra.csv`` that has no ``session_uuid``
+    output : a folder to write the reports and ``answers.csv`` into
+
+    Returns
+    -------
+    A document whose lead is the verdict. ``["ratings"][criterion][system]`` holds ``mean``,
+    ``ci95`` and ``n``.
+
+    Raises
+    ------
+    InputError
+        The key or a response cannot be read, or no rater is left.
+    UsageError
+        A rater, a system or a report does not belong to the study.
     """
     given = [responses] if isinstance(responses, str | os.PathLike) else list(responses)
-    beside = os.fspath(key).removesuffix(".organizer.json")
-    sources = [key, *given] if os.path.isdir(key) else given or [beside] * os.path.isdir(beside)
-    study = read_key(key_path(key) if os.path.isdir(key) else key)
-    everyone, foreign = gather_responses(study, sources)
-    excluded = sorted(set(exclude_raters))
-    for unknown in set(excluded) - {response["rater_id"] for response in everyone}:
-        raise UsageError(f"cannot exclude {quoted(unknown)}: no rater has that code")
-    if not (kept := [response for response in everyone if response["rater_id"] not in excluded]):
-        raise InputError(
-            "there are no responses to this study"
-            + f"; {foreign} belong to another build" * bool(foreign)
-        )
-    votes, bootstrap = (
-        Votes.of(study, kept),
-        _bootstrap(bootstrap_samples, bootstrap_seed, len(kept)),
-    )
-    firsts = [at for at, trial in enumerate(study.trials) if not trial.get("repeat_of")]
+    if output is not None:
+        files = [key, *(own for own in given if not isinstance(own, Mapping))]
+        refuse_to_replace_inputs([os.path.join(output, ANSWERS_FILE)], files)
+    panel = _panel(key, given, rater_column)
+    screening, excluded = _screened(panel, exclude_raters, screen)
+    kept = [row for row in screening.rows if row["rater_id"] not in excluded]
+    bootstrap = _bootstrap(panel.method, bootstrap_samples, bootstrap_seed, len(kept))
+    results = _results(panel, excluded, reports or {}, bootstrap["samples"], bootstrap_seed)
+    sessions = panel.key.orders if panel.key else []
     data = {
-        "schema_version": SCHEMA_VERSION,
+        "schema_version": REPORT_VERSION,
         "kind": "listening",
-        "study_id": study.id,
-        "title": str(study.data.get("title", "")),
+        "method": panel.method,
+        "study_id": panel.study_id,
+        "title": panel.title,
+        "verdict": verdict(panel.method, results["ratings"], results["differences"]),
         "raters": len(kept),
-        "unfinished_raters": sum(not response["finished"] for response in kept),
-        "excluded_raters": excluded,
-        "answers": sum(len(response["answers"]) for response in kept),
-        "trials_per_rater": max(map(len, study.orders)),
-        **rank_systems(votes, study.criteria, bootstrap["samples"], bootstrap_seed),
-        "first_showing_rankings": rank_systems(votes.take(firsts), study.criteria)["rankings"],
+        "unfinished_raters": sum(not row["finished"] for row in kept),
+        "excluded_raters": list(excluded),
+        "exclusion_reasons": excluded,
+        "answers": sum(row["trials"] for row in kept),
+        "trials_per_rater": max(map(len, sessions), default=max(row["trials"] for row in kept)),
+        **results,
         "bootstrap": bootstrap,
-        **panel_agreement(study, votes),
-        "rater_screening": screen_raters(study, votes, kept),
-        "strata": _strata(study, votes),
-        "metric_agreement": metric_agreement(
-            study, votes, {s: load_report(r) for s, r in reports.items()}
-        )
-        if reports
-        else {},
+        "screening": {
+            "rules": screening.rules,
+            "applied": screen,
+            "blind_spot": screening.blind_spot,
+        },
+        "rater_screening": screening.rows,
+        "notes": notes(panel),
     }
-    data["warnings"] = list(_warnings(data, foreign))
-    records = [
-        {"criterion": name, **row} for name, rows in data["rankings"].items() for row in rows
-    ]
-    lead = f"analyzed {len(kept)} rater(s) across {len(votes.systems)} systems"
-    return Document(
-        data["title"] or "Listening study", lead, data, listening_sections(data), records
+    data["warnings"] = [*_warnings(data), *panel.warnings]
+    document = Document(
+        panel.title or "Listening study",
+        data["verdict"],
+        data,
+        listening_sections(data),
+        list(_records(data)),
+        attachments={ANSWERS_FILE: answers_csv(panel, excluded)},
     )
+    if output is not None:
+        document.write(output)
+    return document
+
+
+def _records(data: Data) -> Iterator[Data]:
+    if data["method"] == "ab":
+        for criterion, rows in data["rankings"].items():
+            yield from ({"criterion": criterion, **row} for row in rows)
+        return
+    for criterion, systems in data["ratings"].items():
+        yield from ({"criterion": criterion, "system": s, **own} for s, own in systems.items())

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
+from music_eval.listening.analysis.numbers import rounded, rounded_interval
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data
 from music_eval.stats import bradley_terry
 from music_eval.stats.bootstrap import FloatArray, resample_counts
-from music_eval.stats.two_way import Crossing
+from music_eval.stats.proportions import crossed_rate, wilson_interval
+from music_eval.stats.two_way import Crossing, TwoWayError
 
 _DRAWS_AT_ONCE = 250
-
-
-def rounded(value: Any) -> Any:
-    return None if value is None or np.isnan(value) else round(float(value), 6) + 0.0
+_NO_WIDTH = 1e-5
+_NORMAL_95 = NormalDist().inv_cdf(0.975)
 
 
 def _wins(
@@ -48,10 +49,10 @@ def _percentiles(draws: FloatArray) -> Any:
     return np.percentile(known, [2.5, 97.5]) if len(known) else np.full(2, np.nan)
 
 
-def _influences(
+def _strength_errors(
     votes: Votes, criterion: int, wins: FloatArray, fitted: dict[str, FloatArray]
-) -> Iterator[tuple[str, int, Any]]:
-    """Yield (figure, system, its two-way error), from what each answer adds to the estimate."""
+) -> Iterator[TwoWayError | None]:
+    """Yield each strength's two-way error, from what each answer adds to the estimate."""
     rater, trial = np.nonzero(~np.isnan(votes.shares[:, :, criterion]))
     share, first, second = (
         votes.shares[rater, trial, criterion],
@@ -66,20 +67,21 @@ def _influences(
         bradley_terry.curvature(wins, strengths, bradley_terry.same_component(wins))
     )
     surprise = share - bradley_terry.logistic(strengths[first] - strengths[second])
-    for system, rate in enumerate(fitted["preference_rate"]):
-        yield (
-            "log_strength",
-            system,
-            crossing.error(surprise * (inverse[system, first] - inverse[system, second])),
-        )
-        excess = np.where(first == system, share - rate, 0) + np.where(
-            second == system, 1 - share - rate, 0
-        )
-        yield (
-            "preference_rate",
-            system,
-            crossing.error(excess / max(1, np.sum((first == system) | (second == system)))),
-        )
+    for row in inverse:
+        yield crossing.error(surprise * (row[first] - row[second]))
+
+
+def _rate_intervals(votes: Votes, criterion: int, system: int, by_rater: FloatArray) -> Data:
+    won, raters, prompts = votes.of_system(criterion, system)
+    ends = _percentiles(by_rater)
+    if ends[0] == ends[1]:  # a unanimous panel gives every resample the same rate
+        ends = wilson_interval(float(won.mean()), len(np.unique(raters)), _NORMAL_95)
+    return {
+        "preference_rate_ci95": rounded_interval(ends),
+        "preference_rate_rater_prompt_ci95": rounded_interval(
+            crossed_rate(won, raters, prompts)[0]
+        ),
+    }
 
 
 def _intervals(votes: Votes, criterion: int, wins: FloatArray, draws: int, seed: int) -> list[Data]:
@@ -96,43 +98,52 @@ def _intervals(votes: Votes, criterion: int, wins: FloatArray, draws: int, seed:
             ]
         )
     )
-    fitted, rows = (
-        _figures(wins),
-        [
-            {"separated_replicate_share": rounded(share)}
-            for share in bradley_terry.is_separated(tables).mean(axis=0)
-        ],
-    )
-    for name, system, error in _influences(votes, criterion, wins, fitted):
-        estimate = fitted[name][system]
-        rows[system][f"{name}_ci95"] = list(map(rounded, _percentiles(by_rater[name][:, system])))
-        ends = error and estimate + error.bootstrap_scale * (
-            _percentiles(crossed[name][:, system]) - estimate
+    fitted, separated = _figures(wins), bradley_terry.is_separated(tables).mean(axis=0)
+    is_separated, rows = bradley_terry.is_separated(wins), []
+    for system, error in enumerate(_strength_errors(votes, criterion, wins, fitted)):
+        strength = fitted["log_strength"][system]
+        low, high = map(rounded, _percentiles(by_rater["log_strength"][:, system]))
+        # Resamples that all agree say nothing of how far off the strength may be.
+        varies = low is not None and high - low > _NO_WIDTH
+        spread = _percentiles(crossed["log_strength"][:, system]) - strength
+        rows.append(
+            {
+                "separated_replicate_share": rounded(separated[system]),
+                "log_strength_ci95": [low, high] if varies else [None, None],
+                "log_strength_rater_prompt_ci95": rounded_interval(
+                    strength + error.bootstrap_scale * spread
+                    if error and not is_separated[system]
+                    else None
+                ),
+                **_rate_intervals(votes, criterion, system, by_rater["preference_rate"][:, system]),
+            }
         )
-        ends = np.clip(ends, 0, 1) if error and name == "preference_rate" else ends
-        rows[system][f"{name}_rater_prompt_ci95"] = error and list(map(rounded, ends))
     return rows
 
 
 def rank_systems(votes: Votes, criteria: list[str], draws: int = 0, seed: int = 0) -> Data:
     """Return the comparison graph, and each criterion's rows by component and then by strength."""
     everyone = np.ones((1, len(votes.shares)))
-    linked = bradley_terry.same_component(_wins(votes, 0, everyone)[0])
+    tables = [_wins(votes, criterion, everyone)[0] for criterion in range(len(criteria))]
+    linked = bradley_terry.same_component(np.sum(tables, axis=0))
     component = np.unique(linked.argmax(axis=1), return_inverse=True)[1]
     connected = bool(linked.all())
     rankings = {}
     for criterion, name in enumerate(criteria):
-        wins = _wins(votes, criterion, everyone)[0]
+        wins = tables[criterion]
         fitted, separated = _figures(wins), bradley_terry.is_separated(wins)
         strengths = [rounded(value) for value in fitted["log_strength"]]
         intervals = (
-            _intervals(votes, criterion, wins, draws, seed) if draws else [{}] * len(strengths)
+            _intervals(votes, criterion, wins, draws, seed)
+            if draws and wins.any()
+            else [{}] * len(strengths)
         )
         rows = [
             {
                 "system": system,
-                "rank": 1 + len({other for other in strengths if other > strengths[at]})
-                if connected
+                "rank": 1
+                + len({other for other in strengths if other is not None and other > strengths[at]})
+                if connected and strengths[at] is not None
                 else None,
                 "log_strength": strengths[at],
                 "vs_average": rounded(bradley_terry.logistic(fitted["log_strength"][at])),

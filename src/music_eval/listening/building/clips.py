@@ -13,7 +13,7 @@ import numpy as np
 from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.files import file_sha256
 from music_eval.dsp.loudness import measure_loudness
-from music_eval.dsp.resample import read_resampled, resampled_frames
+from music_eval.dsp.resample import read_resampled
 from music_eval.dsp.true_peak import true_peaks
 from music_eval.formats.audio import BLOCK_FRAMES, Audio, open_audio
 from music_eval.formats.wav import write_wave_blocks
@@ -28,7 +28,7 @@ class Source:
 
     sample_rate: int
     channels: int
-    seconds: float
+    frames: int
     sha256: str
 
 
@@ -48,7 +48,7 @@ def inspect(path: Path) -> Source:
         raise InputError(f"has {audio.channels} channels; mix it down to stereo first", path)
     for finding in (found for found in audio.findings if found.severity == "failure"):
         raise InputError(finding.message, path)
-    return Source(audio.sample_rate, audio.channels, audio.duration_seconds, file_sha256(path))
+    return Source(audio.sample_rate, audio.channels, audio.frames, file_sha256(path))
 
 
 def common_layout(sources: Sequence[Source]) -> Layout:
@@ -56,21 +56,18 @@ def common_layout(sources: Sequence[Source]) -> Layout:
     return Layout(rate, max(source.channels for source in sources))
 
 
-def as_played(path: Path, layout: Layout, seconds: float | None) -> Audio:
-    """Return a file at the study's rate and channels, cut to `seconds`."""
-    audio = open_audio(path)
-    frames = resampled_frames(audio.frames, audio.sample_rate, layout.sample_rate)
-    stop = frames if seconds is None else max(1, int(seconds * layout.sample_rate))
-    samples = read_resampled(audio, layout.sample_rate, 0, stop)
+def as_played(path: Path, layout: Layout, start: int, frames: int) -> Audio:
+    """Return `frames` of a file from `start` on, at the study's rate and channels."""
+    samples = read_resampled(open_audio(path), layout.sample_rate, start, start + frames)
     return open_audio(
         (np.broadcast_to(samples, (layout.channels, samples.shape[1])).T, layout.sample_rate)
     )
 
 
 def trial_gains(sides: Sequence[Audio], match: bool) -> list[dict[str, Any]]:
-    """Return each side's loudness and one static gain. If either would clip, both are lowered.
+    """Return each clip's loudness and one static gain. If one would clip, all are lowered.
 
-    A side without a loudness (silent, or under 0.4 s) is not boosted.
+    A clip without a loudness (silent, or under 0.4 s) is not boosted.
     """
     levels = [measure_loudness(audio).integrated_lufs for audio in sides]
     gains = [TARGET_LUFS - level if match and level is not None else 0.0 for level in levels]

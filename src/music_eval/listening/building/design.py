@@ -1,9 +1,10 @@
-"""Which clip is on which side, what is repeated, and in which order each rater hears it."""
+"""Which clips each rater hears, on which side, and in which order."""
 
 from __future__ import annotations
 
+import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from music_eval.listening.building.comparisons import Comparison
@@ -19,6 +20,13 @@ class Showing:
     comparison: int
     swapped: bool
     is_repeat: bool
+
+
+def _order_count(count: int, size: int) -> int:
+    """Return how many orders to plan: a whole number of rounds, if few enough make one."""
+    most = min(_MOST_ORDERS, _MOST_ORDER_ENTRIES // size)
+    even = count // math.gcd(count, size)
+    return most // even * even if even <= most else max(-(-count // size), most)
 
 
 def _spaced(
@@ -71,7 +79,7 @@ def plan_trials(
     position = {showing: at for at, showing in enumerate(trials)}
     orders = []
     deck: list[int] = []
-    for _ in range(max(-(-count // size), min(_MOST_ORDERS, _MOST_ORDER_ENTRIES // size))):
+    for _ in range(_order_count(count, size)):
         hand, deck = deck[:size], deck[size:]
         if len(hand) < size:
             fresh, held = generator.sample(range(count), count), set(hand)
@@ -79,3 +87,48 @@ def plan_trials(
             hand, deck = [*hand, *sorted(dealt)], [index for index in fresh if index not in dealt]
         orders.append([position[showing] for showing in session(hand)])
     return trials, orders
+
+
+def _round(clips: dict[tuple[str, str], int], systems: list[str], items: list[str]) -> list[int]:
+    """Return every clip once, with the systems taking turns and the items taking turns."""
+    lap = math.lcm(len(items), len(systems))
+    pairs = (
+        (items[(step + step // lap) % len(items)], systems[step % len(systems)])
+        for step in range(len(items) * len(systems))
+    )
+    return [clips[pair] for pair in pairs if pair in clips]
+
+
+def balanced_subsets(
+    clips: Sequence[tuple[str, str]], size: int | None, generator: random.Random
+) -> Iterator[list[int]]:
+    """Yield each rater's clips, as positions among the (item, system) pairs given.
+
+    A rater hears every system equally often, and as many different items as can be. Successive
+    raters get every clip once before any gets it twice.
+    """
+    positions = {clip: at for at, clip in enumerate(clips)}
+    items, systems = (list(dict.fromkeys(names)) for names in zip(*clips, strict=True))
+    generator.shuffle(systems)
+    size = min(size or len(clips), len(clips))
+    deck: list[int] = []
+    for _ in range(_order_count(len(clips), size)):
+        hand: set[int] = set()
+        heard: set[str] = set()
+        while len(hand) < size:
+            deck = deck or _round(positions, systems, generator.sample(items, len(items)))[::-1]
+            item, system = clips[deck[-1]]
+            if deck[-1] in hand or (item in heard and size <= len(items)):
+                # The hand began in the last round. Take the nearest card that suits it best.
+                best = min(
+                    reversed(range(len(deck))),
+                    key=lambda at: (
+                        deck[at] in hand,
+                        clips[deck[at]][1] != system,
+                        clips[deck[at]][0] in heard,
+                    ),
+                )
+                deck[-1], deck[best] = deck[best], deck[-1]
+            heard.add(clips[deck[-1]][0])
+            hand.add(deck.pop())
+        yield sorted(hand)

@@ -1,121 +1,173 @@
-// One trial at a time, from the rater's code to the last answer.
-const CHOICES = [["A", "A"], ["tie", "Tie"], ["B", "B"]];
+// One trial at a time, from the first to the word of thanks.
+const NOTE_WAIT_MILLISECONDS = 400;
 let work = null;
+// This tab's place in the study. It lives in the tab's history, so a reload finds it again, and
+// the next person who opens the link does not.
+let visit = null;
 
-const current = () => work.trials[work.at];
-const draft = () => (work.answers[current().id] ??= { trial_id: current().id, ratings: {}, note: "", listened_seconds: { A: 0, B: 0 } });
-const showOnly = (id) => ["welcome", "trial", "end"].forEach((part) => (byId(part).hidden = part !== id));
-const switcher = new Switcher((side, seconds) => {
-  if (!work || work.at >= work.trials.length) return;
-  draft().listened_seconds[side] += seconds;
-  refresh();
+const current = () => work?.trials[visit.at];
+const isShown = (id) => !byId(id).hidden;
+const questions = new Questions({
+  onRate: (name, value, wait) => work.edit(current(), { ratings: { [name]: value } }, wait),
+  onHeard(clip, seconds) {
+    if (!isShown("trial")) return;
+    if (seconds) work.listen(current(), clip, seconds);
+    refresh();
+  },
+  onLoadError: () => catchUp(),
 });
 
-function tell(error) {
-  byId("saving").textContent = `The server refused: ${error.message}.`;
-  offerDownload();
+function showOnly(id, focused) {
+  for (const part of ["welcome", "trial", "review", "end"]) byId(part).hidden = part !== id;
+  if (id !== "trial") questions.player.setPlaying(false);
+  byId(focused).focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
-function offerDownload() {
-  const response = work?.trials && work.response();
-  if (!response?.answers.length) return;
-  byId("download").href = URL.createObjectURL(new Blob([JSON.stringify(response, null, 2)], { type: "application/json" }));
-  byId("download").hidden = false;
+function showStatus(of) {
+  const [kind, text] = of.status();
+  byId("saving").className = kind;
+  setText("saving", text);
 }
 
-function secondsToGo(side) {
-  const needed = Math.min(study.min_listen_seconds, 0.8 * (switcher.sounds[side].duration || Infinity));
-  return work.isDone(current().id) ? 0 : Math.max(0, needed - draft().listened_seconds[side]);
+function markPlace(changes) {
+  visit = { ...visit, ...changes };
+  history.replaceState(visit, "", addressOf(visit.rater));
+}
+
+function refreshTrial() {
+  const trial = current(), answer = work.answer(trial), isDone = work.isDone(trial);
+  const secondsToGo = (name) => {
+    const needed = trial.clips.find((clip) => clip.name === name).seconds_to_hear;
+    return isDone ? 0 : Math.max(0, needed - work.heardSeconds(trial, name));
+  };
+  const hint = questions.update(answer.ratings, secondsToGo);
+  setText("hint", isDone ? "" : hint);
+  byId("next").disabled = !isDone;
+  if (byId("note").value !== answer.note) byId("note").value = answer.note;
+}
+
+// Returns the last screen's heading, its sentence, and the button that leads on from it.
+function ending() {
+  const lost = work.unsent().length;
+  const rescue = `Your latest changes to ${lost} trial${lost > 1 ? "s" : ""} could not be saved. If they matter, download your answers and send the file to the organiser.`;
+  if (work.stopped === "moved") return ["Open in another tab", "This study was opened in another tab, and goes on there with all that you entered here.", "Go on here instead"];
+  if (!work.served) return ["Thank you", "Please download your answers and send the file to the organiser."];
+  if (visit.closed) return ["Thank you", "All your answers are saved."];
+  if (work.trouble || !work.stopped) return ["Thank you", "Saving your answers. Please keep this page open."];
+  if (work.stopped === "replaced") return ["This study has been replaced", `The organiser has put up a new version. ${lost ? rescue : "Your answers to this one are kept."}`, "Open the new version"];
+  return ["Finished already", `This rater code has finished the study in another tab or browser. ${lost ? rescue : "All its answers are saved."}`];
 }
 
 function refresh() {
-  const waiting = SIDES.some((side) => secondsToGo(side) > 0), done = work.isDone(current().id);
-  for (const side of SIDES) byId(`heard-${side}`).textContent = secondsToGo(side) ? `${Math.ceil(secondsToGo(side))} s to go` : "ready";
-  for (const group of byId("criteria").children) group.disabled = waiting;
-  byId("next").disabled = !done;
-  const hint = waiting ? "Listen to both clips first." : done ? "" : "Answer every question.";
-  if (byId("hint").textContent !== hint) byId("hint").textContent = hint;
+  // Someone who has answered everything may still finish a study that was replaced.
+  const mayGoOn = !work.stopped || (work.stopped === "replaced" && !work.unsent().length && work.trials.every((trial) => work.isDone(trial)));
+  if (!mayGoOn && !isShown("end")) showOnly("end", "thanks");
+  if (work.stopped === "finished" && recall("last") === work.rater) remember("last", null);
+  showStatus(work);
+  if (isShown("trial")) refreshTrial();
+  if (isShown("end")) {
+    const [heading, sentence, action] = ending();
+    setText("thanks", heading);
+    setText("outcome", sentence);
+    Object.assign(byId("reopen"), { textContent: action ?? "", hidden: !action });
+  }
+  const isNeeded = !work.served || work.trouble || isShown("end");
+  byId("download").hidden = !isNeeded || work.stopped === "moved" || !work.trials.some((trial) => work.isBegun(trial));
 }
 
-function changed() {
-  if (work.isRated(current().id) && work.unsent.lastIndexOf(current().id) < 1) work.unsent.push(current().id);
-  work.send().catch(tell);
-  refresh();
-}
-
-function question(name) {
-  const rate = (value) => {
-    draft().ratings = { ...draft().ratings, [name]: value };
-    changed();
-  };
-  const text = Object.hasOwn(study.criteria_definitions, name) ? study.criteria_definitions[name] : `Which clip is better in ${name.replaceAll("_", " ")}?`;
-  return html("fieldset", {}, html("legend", {}, text), CHOICES.map(([value, label]) => html("label", {},
-    html("input", { type: "radio", name: `rating-${name}`, value, checked: draft().ratings[name] === value && "", onchange: () => rate(value) }), ` ${label}`)));
+async function catchUp() {
+  if (!work?.served || work.stopped) return;
+  await work.refresh();
+  await work.send();
 }
 
 async function finish() {
-  showOnly("end");
-  byId("thanks").focus();
-  offerDownload();
-  byId("outcome").textContent = "Saving your answers. Please keep this page open.";
-  if (!work.finished) await work.send();
-  const reply = await work.post("finish");
-  byId("outcome").textContent = reply ? "All your answers are saved." : "Please download your answers and send the file to the organiser.";
+  markPlace({ receipt: visit.receipt ?? randomCode() });
+  showOnly("end", "thanks");
+  refresh();
+  const reply = await work.finish(visit.receipt);
+  markPlace({ closed: Boolean(reply) });
   byId("code").hidden = !reply?.completion_code;
-  byId("code").textContent = `Your completion code: ${reply?.completion_code}`;
+  setText("code", reply?.completion_code ? `Your completion code: ${reply.completion_code}` : "");
+  refresh();
+}
+
+function showTrial(trial) {
+  const alike = work.trials.filter((each) => Boolean(each.practice) === Boolean(trial.practice));
+  setText("heading", `${trial.practice ? "Practice" : "Trial"} ${alike.indexOf(trial) + 1} of ${alike.length}`);
+  Object.assign(byId("progress"), { max: work.trials.length, value: visit.at });
+  byId("practice").hidden = !trial.practice;
+  for (const [box, text] of [["description", "prompt"], ["words", "lyrics"]]) {
+    byId(box).hidden = !trial[text];
+    setText(text, trial[text] ?? "");
+  }
+  byId("back").disabled = visit.at === 0;
+  questions.show(trial, work.answer(trial).ratings, work.rater);
+  showOnly("trial", "heading");
 }
 
 function go(position) {
-  switcher.setPlaying(false);
-  work.at = position;
-  work.keep();
-  if (position >= work.trials.length) return finish().catch(tell);
-  showOnly("trial");
-  byId("heading").textContent = `Trial ${position + 1} of ${work.trials.length}`;
-  Object.assign(byId("progress"), { max: work.trials.length, value: position });
-  Object.assign(byId("prompt"), { textContent: current().prompt, hidden: !current().prompt });
-  byId("criteria").replaceChildren(...study.criteria.map(question));
-  byId("note").value = draft().note;
-  byId("back").disabled = position === 0;
-  byId("next").textContent = position + 1 < work.trials.length ? "Next" : "Finish";
-  switcher.load(current());
+  if (isShown("trial")) {
+    questions.player.setPlaying(false);
+    work.leave(current());
+  }
+  markPlace({ at: position });
+  if (current()) showTrial(current());
+  else showOnly("review", "last-step");
   refresh();
-  offerDownload();
-  byId("heading").focus();
 }
 
-async function start(rater) {
-  work = new Work(rater);
-  await work.open();
-  remember("last", rater);
-  const open = work.trials.findIndex((trial) => !work.isDone(trial.id)), last = work.trials.length;
-  if (!work.finished) work.send().catch(tell);
-  go(work.finished ? last : open < 0 ? Math.min(Math.max(work.at, last - 1), last) : open);
+function goBack() {
+  go(visit.at - 1);
+  catchUp();
 }
 
-const onSubmit = (id, act) => byId(id).addEventListener("submit", (event) => { event.preventDefault(); act(); });
-onSubmit("welcome", () => byId("rater").value.trim() && start(byId("rater").value.trim()).catch(tell));
-onSubmit("trial", () => work.isDone(current().id) && go(work.at + 1));
-byId("back").addEventListener("click", () => go(work.at - 1));
-byId("note").addEventListener("input", () => { draft().note = byId("note").value; work.keep(); });
-byId("note").addEventListener("change", changed);
-byId("download").addEventListener("click", offerDownload);
-addEventListener("pagehide", () => work?.trials && work.keep());
-document.addEventListener("keydown", (event) => {
-  if (byId("trial").hidden || event.target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toUpperCase(), ownsKey = event.target.matches("button, a");
-  const open = [...byId("criteria").children].find((group) => !group.querySelector(":checked"));
-  if (SIDES.includes(key)) switcher.choose(key, true);
-  else if (["1", "2", "3"].includes(key)) open?.querySelectorAll("input")[key - 1].click();
-  else if (key === " " && !ownsKey && event.target.type !== "radio") byId("play").click();
-  else if (key === "ENTER" && !event.target.matches("#back, a")) byId("next").click();
-  else return;
+function begin(opened, earlier) {
+  work = opened;
+  work.onChange = refresh;
+  work.claim();
+  const open = work.trials.findIndex((trial) => !work.isDone(trial)), furthest = open < 0 ? work.trials.length : open;
+  markPlace({ ...earlier, study: study.study_id, rater: work.rater, at: Math.min(earlier?.at ?? furthest, furthest) });
+  setText("who-code", work.rater);
+  byId("who").hidden = false;
+  remember("last", work.rater);
+  if (visit.receipt && (work.stopped === "finished" || open < 0)) return finish();
+  work.send();
+  if (work.stopped) refresh();
+  else go(visit.at);
+}
+
+function download() {
+  const response = work.response(), name = work.rater.replace(/[^\p{L}\p{N}]+/gu, "-");
+  byId("download").download = `response-${name}-${response.answers.length}-of-${work.trials.length}.json`;
+  byId("download").href = URL.createObjectURL(new Blob([JSON.stringify(response, null, 2)], { type: "application/json" }));
+  if (response.finished) remember("last", null);
+}
+
+function press(event) {
+  const { target } = event, key = event.key.toUpperCase();
+  // A held Enter would run through the trials and the last step.
+  if (key === "ENTER" && event.repeat && !target.matches("textarea")) return event.preventDefault();
+  if (!isShown("trial") || target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (key === "ENTER" && !target.matches("button, a")) byId("next").click();
+  else if (key === " " && !target.matches("button, a, [type=radio]:not(:checked)")) byId("play").click();
+  else if (!questions.press(key, target)) return;
   event.preventDefault();
-});
+}
 
-const asked = new URLSearchParams(location.search);
-const known = asked.get("rater") || asked.get("PROLIFIC_PID") || asked.get("workerId") || recall("last");
-byId("rater").value = known || `rater-${crypto.getRandomValues(new Uint32Array(2)).reduce((code, part) => code + part.toString(36), "")}`;
-// A reload goes straight back to the open trial; a finished browser is free for the next rater.
-const earlier = known && recall(`rater:${known}`);
-if (earlier && earlier.at < study.orders[earlier.order]?.length) start(known).catch(tell);
+document.addEventListener("keydown", press);
+byId("trial").addEventListener("submit", (event) => event.preventDefault());
+byId("next").addEventListener("click", () => go(visit.at + 1));
+byId("back").addEventListener("click", goBack);
+byId("revise").addEventListener("click", goBack);
+// The second click of a double click on Next may land here.
+byId("finish").addEventListener("click", (event) => event.detail > 1 || finish());
+byId("note").addEventListener("input", () => work.edit(current(), { note: byId("note").value }, NOTE_WAIT_MILLISECONDS));
+byId("download").addEventListener("click", download);
+byId("reopen").addEventListener("click", () => location.reload());
+addEventListener("focus", catchUp);
+addEventListener("pagehide", () => work?.sendLastWords());
+// A page that the Back button brings out of the browser's cache knows nothing of what came since.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+addEventListener("beforeunload", (event) => work?.trouble && !work.stopped && work.unsent().length && event.preventDefault());

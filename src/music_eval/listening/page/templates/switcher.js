@@ -1,67 +1,91 @@
-// Both clips play together and one is muted, so a switch is instant and keeps its position.
-const SIDES = ["A", "B"];
+// Streams one clip or two. Two play together with one muted, so a switch keeps its position.
 const DRIFT_SECONDS = 0.03;
+// Less than this of a clip is not worth switching to.
+const REMNANT_SECONDS = 0.1;
 
 class Switcher {
-  constructor(onHeard) {
-    this.sounds = { A: byId("audio-A"), B: byId("audio-B") };
-    this.side = "A";
+  constructor(names, { onHeard, onLoadError }) {
+    this.sounds = Object.fromEntries(names.map((name) => [name, html("audio", { id: `audio-${name}`, preload: "auto" })]));
+    this.side = names[0];
     this.last = 0;
-    for (const side of SIDES) {
-      const sound = this.sounds[side], isHeard = () => side === this.side;
-      byId(`side-${side}`).addEventListener("click", () => this.choose(side, true));
+    byId("trial").append(...Object.values(this.sounds));
+    for (const [side, sound] of Object.entries(this.sounds)) {
+      const isHeard = () => side === this.side;
+      byId(`side-${side}`)?.addEventListener("click", () => this.choose(side));
       sound.addEventListener("timeupdate", () => {
         if (!isHeard()) return;
         const step = sound.currentTime - this.last;
         this.last = sound.currentTime;
-        this.showPosition();
-        if (step > 0 && step < 1 && !sound.seeking) onHeard(side, step);
+        this.show();
+        if (step > 0 && !sound.seeking) onHeard(side, step);
       });
-      sound.addEventListener("loadedmetadata", () => { this.showPosition(); onHeard(side, 0); });
+      sound.addEventListener("seeking", () => isHeard() && (this.last = sound.currentTime));
       sound.addEventListener("ended", () => isHeard() && this.setPlaying(false));
-      sound.addEventListener("error", () => {
-        byId("saving").textContent = "A clip did not load; trying again.";
-        setTimeout(() => {
-          if (sound.error) sound.load();
-          this.setPlaying(this.playing);
-        }, RETRY_MILLISECONDS);
+      sound.addEventListener("loadeddata", () => {
+        if (byId("playback").textContent === LOAD_TROUBLE && !Object.values(this.sounds).some((each) => each.error)) tellOfPlayback("");
+      });
+      sound.addEventListener("error", async () => {
+        tellOfPlayback(LOAD_TROUBLE);
+        await pause(RETRY_MILLISECONDS);
+        await onLoadError();
+        if (!sound.error) return;
+        sound.load();
+        this.setPlaying(this.playing);
       });
     }
-    byId("play").addEventListener("click", () => this.setPlaying(!this.playing));
-    byId("position").addEventListener("input", (event) => this.seek(Number(event.target.value)));
+    connectTransport(this);
   }
   load(trial) {
-    this.sounds.A.src = trial.audio_a + location.search;
-    this.sounds.B.src = trial.audio_b + location.search;
+    this.seconds = Object.fromEntries(trial.clips.map((clip) => [clip.name, clip.seconds]));
+    for (const { name, file } of trial.clips) this.sounds[name].src = located(file);
     this.last = 0;
-    this.choose("A", false);
+    this.waiting = null;
+    tellOfPlayback("");
+    this.unmute(trial.clips[0].name);
+    this.setPlaying(false);
   }
-  showPosition() {
-    const { currentTime, duration } = this.sounds[this.side];
-    Object.assign(byId("position"), { max: duration || 1, value: currentTime });
-    byId("position").setAttribute("aria-valuetext", `${Math.round(currentTime)} seconds`);
-    byId("clock").textContent = `${Math.floor(currentTime / 60)}:${String(Math.floor(currentTime % 60)).padStart(2, "0")}`;
+  show() {
+    showTransport(this.playing, this.sounds[this.side].currentTime, this.seconds?.[this.side] ?? 1);
   }
   seek(seconds) {
     this.last = seconds;
-    for (const side of SIDES) this.sounds[side].currentTime = seconds;
+    this.waiting = null;
+    for (const sound of Object.values(this.sounds)) sound.currentTime = seconds;
+    this.setPlaying(this.playing);
   }
   setPlaying(playing) {
     this.playing = playing;
-    if (playing && this.sounds[this.side].ended) this.seek(0);
-    // A play that a later pause or load supersedes is no fault.
-    for (const sound of Object.values(this.sounds)) playing && !sound.ended ? sound.play().catch(() => {}) : sound.pause();
-    byId("play").textContent = playing ? "Pause" : "Play";
-  }
-  choose(side, play) {
-    const seconds = this.sounds[this.side].currentTime, sound = this.sounds[side];
-    if (Math.abs(sound.currentTime - seconds) > DRIFT_SECONDS) sound.currentTime = seconds;
-    this.side = side;
-    this.last = sound.currentTime;
-    for (const each of SIDES) {
-      this.sounds[each].muted = each !== side;
-      byId(`side-${each}`).setAttribute("aria-pressed", String(each === side));
+    if (playing && this.sounds[this.side].ended) {
+      this.last = 0;
+      for (const [side, sound] of Object.entries(this.sounds)) if (side !== this.waiting) sound.currentTime = 0;
     }
-    this.setPlaying(play);
+    for (const [side, sound] of Object.entries(this.sounds)) {
+      // A play that a later pause or load supersedes is no fault.
+      if (playing && side !== this.waiting && (side === this.side || !sound.ended)) sound.play().catch(() => {});
+      else sound.pause();
+    }
+    this.show();
+  }
+  unmute(side) {
+    this.side = side;
+    for (const [each, sound] of Object.entries(this.sounds)) {
+      sound.muted = each !== side;
+      byId(`side-${each}`)?.setAttribute("aria-pressed", String(each === side));
+    }
+  }
+  // A clip that is over at this position starts again, and the longer one waits where it was.
+  choose(side) {
+    const from = this.sounds[this.side], to = this.sounds[side];
+    if (side !== this.side) {
+      const returns = side === this.waiting, isOver = from.currentTime > this.seconds[side] - REMNANT_SECONDS;
+      this.waiting = !returns && isOver && !from.ended ? this.side : null;
+      if (!returns && from.ended) for (const sound of [from, to]) sound.currentTime = 0;
+      else if (this.waiting) to.currentTime = 0;
+      else if (!returns && Math.abs(to.currentTime - from.currentTime) > DRIFT_SECONDS) to.currentTime = from.currentTime;
+      if (!from.error && !to.error) tellOfPlayback(this.waiting ? `Clip ${side} had ended, so it starts again. Clip ${this.side} keeps its place.` : "");
+    }
+    this.last = to.currentTime;
+    this.unmute(side);
+    this.setPlaying(true);
   }
 }

@@ -1,0 +1,37 @@
+"""MUSHRA's anchors: the reference through a low-pass filter, with no delay."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from music_eval.formats.audio import Audio, open_audio
+from music_eval.listening.study import LOW_ANCHOR, MID_ANCHOR
+from music_eval.stats.bootstrap import FloatArray
+
+CUTOFFS_HZ = {LOW_ANCHOR: 3500, MID_ANCHOR: 7000}
+# ITU-R BS.1534 wants the 3.5 kHz filter flat within 0.1 dB, 25 dB down at 4 kHz and 50 dB down at
+# 4.5 kHz. Ours is 60 dB down from 4 kHz on, and the 7 kHz filter is the same an octave higher.
+_STOP_RATIO = 4000 / 3500
+_ATTENUATION_DB = 62.0
+
+
+def _taps(cutoff_hz: float, sample_rate: int) -> FloatArray:
+    """Return a windowed sinc of odd length, by Kaiser's formulas for its length and shape."""
+    width = (_STOP_RATIO - 1) * cutoff_hz / sample_rate
+    middle = min(0.5, cutoff_hz / sample_rate + width / 2)
+    half = math.ceil((_ATTENUATION_DB - 7.95) / (2.285 * 2 * math.pi * width) / 2)
+    window = np.kaiser(2 * half + 1, 0.1102 * (_ATTENUATION_DB - 8.7))
+    return 2 * middle * np.sinc(2 * middle * np.arange(-half, half + 1)) * window
+
+
+def low_passed(audio: Audio, cutoff_hz: float) -> Audio:
+    """Return the audio without what lies above `cutoff_hz`, at the same length and timing."""
+    taps = _taps(cutoff_hz, audio.sample_rate)
+    delay = len(taps) // 2
+    channels = [
+        np.convolve(channel, taps)[delay : delay + audio.frames]
+        for channel in audio.read(0, audio.frames)
+    ]
+    return open_audio((np.column_stack(channels), audio.sample_rate))

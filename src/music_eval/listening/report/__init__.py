@@ -1,0 +1,1 @@
+"""An analysis as tables and plots. These modules read only what report.json holds."""

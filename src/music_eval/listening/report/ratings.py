@@ -1,0 +1,125 @@
+"""The sections of a MOS or MUSHRA study's results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from music_eval.core.views import Curve, Estimate, Estimates, Series
+from music_eval.listening.report.parts import (
+    CORRECTION,
+    decision,
+    estimate,
+    figure,
+    heading,
+    interval,
+)
+from music_eval.listening.study import Data
+from music_eval.reports.sections import DataTable, Section
+
+DECIMALS = {"ab": 3, "mos": 2, "mushra": 1}
+# Pages have this many colours for bars.
+_MOST_BAR_SERIES = 6
+
+
+def _scale_in_words(data: Data) -> str:
+    scale = data["scale"]
+    return f"{scale['low']} ({scale['labels'][0]}) to {scale['high']} ({scale['labels'][-1]})"
+
+
+def _distribution(data: Data, systems: Data) -> Curve | Estimates:
+    if data["method"] == "mos" and len(systems) <= _MOST_BAR_SERIES:
+        series = [
+            Series(
+                name,
+                own["from"],
+                [100 * count / sum(own["counts"]) for count in own["counts"]],
+                style="bars",
+            )
+            for name, own in systems.items()
+        ]
+        return Curve("How the ratings fell", series, _scale_in_words(data), "% of ratings")
+    boxes = [
+        Estimate(
+            name,
+            own["median"],
+            own["minimum"],
+            own["maximum"],
+            band=(own["lower_quartile"], own["upper_quartile"]),
+        )
+        for name, own in systems.items()
+    ]
+    title = "How the ratings fell: the median, the middle half as a box, and the whole range"
+    return Estimates(title, boxes)
+
+
+def _means(data: Data, criterion: str) -> DataTable:
+    decimals = DECIMALS[data["method"]]
+    rows = [
+        [
+            name,
+            figure(own["mean"], decimals),
+            interval(own["ci95"], decimals),
+            data["distributions"][criterion][name]["median"],
+            *(own[count] for count in ("n", "raters", "items")),
+        ]
+        for name, own in data["ratings"][criterion].items()
+    ]
+    caption = (
+        f"The scale runs from {_scale_in_words(data)}. The intervals allow for other raters and "
+        "other items."
+    )
+    if data["method"] == "mushra":
+        caption += (
+            " The hidden reference is named reference; anchor35 and anchor70 are the reference "
+            "low-passed at 3.5 and 7 kHz."
+        )
+    if (alpha := data["inter_rater_agreement"][criterion]["krippendorff_alpha"]) is not None:
+        caption += (
+            f" Raters agree with a Krippendorff's alpha of {alpha:.2f}, where 1 is perfect and 0 "
+            "is chance."
+        )
+    columns = ["System", "Mean", "95 % interval", "Median", "Ratings", "Raters", "Items"]
+    return DataTable(columns, rows, caption)
+
+
+def _differences(pairs: list[Data], decimals: int) -> DataTable:
+    columns = ["System", "Against", "Difference", "95 % interval", "Corrected p", "Outcome"]
+    rows = [
+        [
+            pair["system"],
+            pair["other"],
+            figure(pair["difference"], decimals),
+            interval(pair["ci95"], decimals),
+            *decision(pair),
+        ]
+        for pair in pairs
+    ]
+    return DataTable(columns, rows, CORRECTION.format("0"))
+
+
+def _outliers(rows: list[Data]) -> Section:
+    names = ("rater_id", "item", "system", "rating", "median")
+    table = DataTable(
+        ["Rater", "Item", "System", "Rating", "Panel's median"],
+        [[row[name] for name in names] for row in rows],
+        "These lie over 1.5 interquartile ranges outside their clip's quartiles. They still count.",
+    )
+    return Section(f"Unusual scores ({len(rows)})", [table], collapsed=True)
+
+
+def rating_sections(data: Data) -> Iterator[Section]:
+    decimals = DECIMALS[data["method"]]
+    for criterion, systems in data["ratings"].items():
+        rows = [estimate(name, own["mean"], own["ci95"], decimals) for name, own in systems.items()]
+        pairs = data["differences"][criterion]
+        yield Section(
+            heading(criterion),
+            [
+                Estimates("Mean rating, with its 95 % interval", rows),
+                _means(data, criterion),
+                _distribution(data, data["distributions"][criterion]),
+                *([_differences(pairs, decimals)] if pairs else []),
+            ],
+        )
+    if data.get("outliers"):
+        yield _outliers(data["outliers"])

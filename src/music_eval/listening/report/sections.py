@@ -1,0 +1,74 @@
+"""A listening report from top to bottom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from music_eval.listening.report.measures import measure_sections
+from music_eval.listening.report.parts import figure, heading, interval
+from music_eval.listening.report.preferences import preference_sections
+from music_eval.listening.report.ratings import DECIMALS, rating_sections
+from music_eval.listening.study import Data
+from music_eval.reports.sections import DataTable, Notice, Section
+
+
+def _panel(data: Data) -> Section:
+    summary = (
+        f"{data['raters']} rater(s), {data['unfinished_raters']} of them unfinished, gave "
+        f"{data['answers']} answers that count. The file answers.csv holds every rating and note."
+    )
+    blocks: list[str | Notice | DataTable] = [summary, *map(Notice, data["warnings"])]
+    if excluded := data["exclusion_reasons"]:
+        rows = [[rater, "; ".join(reasons)] for rater, reasons in excluded.items()]
+        blocks.append(DataTable(["Rater left out", "Why"], rows))
+    return Section("Panel", blocks)
+
+
+def _strata(data: Data) -> Iterator[Section]:
+    decimals = DECIMALS[data["method"]]
+    value = "Preference rate" if data["method"] == "ab" else "Mean"
+    for label, strata in data["strata"].items():
+        rows = [
+            [
+                name,
+                heading(criterion),
+                system,
+                figure(own["mean"], decimals),
+                interval(own["ci95"], decimals),
+                own["n"],
+            ]
+            for name, stratum in strata.items()
+            for criterion, systems in stratum["ratings"].items()
+            for system, own in systems.items()
+        ]
+        columns = [label, "Criterion", "System", value, "95 % interval", "Ratings"]
+        yield Section(f"By {label}", [DataTable(columns, rows)], collapsed=True)
+
+
+def _raters(data: Data) -> Section:
+    rows = sorted(data["rater_screening"], key=lambda row: not row["flags"])
+    names = [name for name in rows[0] if name not in ("rater_id", "flags")]
+    cells = [[row["rater_id"], "; ".join(row["flags"]), *map(row.get, names)] for row in rows]
+    blocks: list[str | DataTable] = [data["screening"]["rules"]]
+    if blind_spot := data["screening"]["blind_spot"]:
+        blocks.append(f"The lack of a flag proves little here: {blind_spot}.")
+    blocks.append(DataTable(["Rater", "Flags", *map(heading, names)], cells))
+    return Section("Raters", blocks, collapsed=not rows[0]["flags"])
+
+
+def _notes(notes: list[Data]) -> Section:
+    rows = [[n["rater_id"], n["item"], ", ".join(n["systems"]), n["note"]] for n in notes]
+    table = DataTable(["Rater", "Item", "Systems", "Note"], rows)
+    return Section(f"Raters' notes ({len(notes)})", [table])
+
+
+def listening_sections(data: Data) -> list[Section]:
+    results = preference_sections if data["method"] == "ab" else rating_sections
+    return [
+        _panel(data),
+        *results(data),
+        *measure_sections(data),
+        *_strata(data),
+        _raters(data),
+        *([_notes(data["notes"])] if data["notes"] else []),
+    ]
