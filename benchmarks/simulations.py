@@ -1,4 +1,4 @@
-"""How often intervals cover, and how often equal systems are told apart."""
+"""How often intervals cover, and how often equal systems are told apart: [runs|listening]."""
 
 import sys
 import tempfile
@@ -11,6 +11,9 @@ from music_eval import analyze_listening_study
 from music_eval.stats.bootstrap import mean_intervals
 from music_eval.stats.sign_flip import ALPHA, sign_flip_tests
 
+sys.path.insert(0, str(ROOT))
+from tests import panels
+
 GENERATOR = np.random.default_rng(0)
 # Shape of the deltas → (a sampler, its mean).
 SHAPES = {
@@ -21,6 +24,12 @@ SHAPES = {
         lambda size: GENERATOR.standard_exponential(size) * (GENERATOR.random(size) < 0.1),
         0.1,
     ),
+}
+# Standard deviations of what raters, items and chance add to a rating from 1 to 5.
+PANEL_EFFECTS = {
+    "equal effects": {"rater_sd": 0.5, "item_sd": 0.5, "noise_sd": 0.7},
+    "mostly raters": {"rater_sd": 0.8, "item_sd": 0.2, "noise_sd": 0.7},
+    "mostly noise": {"rater_sd": 0.2, "item_sd": 0.2, "noise_sd": 0.9},
 }
 
 
@@ -46,9 +55,6 @@ def false_alarms(sample, runs=10_000):
 
 
 def panels_covered(spread, runs=500):
-    sys.path.insert(0, str(ROOT))
-    from tests import panels
-
     with tempfile.TemporaryDirectory() as scratch:
         key, truth = (
             panels.write_key(path := Path(scratch, "key.json"), 16),
@@ -72,7 +78,7 @@ def panels_covered(spread, runs=500):
     ]
 
 
-def rows():
+def run_rows():
     for name, (sample, mean) in SHAPES.items():
         at_30, at_16 = (coverage(prompts, sample, mean) for prompts in (30, 16))
         promised = name in ("normal", "exponential")
@@ -91,10 +97,31 @@ def rows():
             "5 ± 1 %",
             abs(rate - 0.05) <= 0.01,
         )
+
+
+def listening_rows():
+    for raters, items in ((20, 20), (8, 5)):
+        for name, effects in PANEL_EFFECTS.items():
+            mean, gap = panels.rating_coverage(4000, raters, items, gap=0.4, **effects)
+            promised = (raters, items) == (20, 20)
+            yield (
+                f"MOS coverage, {raters} raters × {items} items, {name}",
+                f"{100 * mean:.1f} % for a mean, {100 * gap:.1f} % for a difference",
+                "93–97 %" * promised,
+                0.93 <= min(mean, gap) <= max(mean, gap) <= 0.97 if promised else None,
+            )
+    with tempfile.TemporaryDirectory() as scratch:
+        flipper, good = panels.flagged_shares(Path(scratch, "key.json"), 1000)
+    yield (
+        "A/B screening, 10 raters × 26 trials",
+        f"the coin-flipper is flagged in {100 * flipper:.1f} %, a good rater in {100 * good:.1f} %",
+        "≥ 80 %, ≤ 5 %",
+        flipper >= 0.8 and good <= 0.05,
+    )
     for spread in (0, 0.5):
         by_rater, crossed = panels_covered(spread)
         yield (
-            f"20 raters × 16 prompts, tastes varying by {spread}",
+            f"A/B coverage, 20 raters × 16 prompts, tastes varying by {spread}",
             f"{100 * by_rater:.0f} % by rater, {100 * crossed:.0f} % by rater × prompt",
             "about 95 %",
             None,
@@ -102,4 +129,5 @@ def rows():
 
 
 if __name__ == "__main__":
-    print_table(rows())
+    parts = {"runs": run_rows, "listening": listening_rows}
+    print_table(row for name in sys.argv[1:] or parts for row in parts[name]())
