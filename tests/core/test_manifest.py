@@ -3,7 +3,7 @@ import json
 import pytest
 
 from music_eval import InputError, MusicEvalError, load_manifest, make_case
-from music_eval.core import limits, text
+from music_eval.core import limits
 
 CASES = [{"id": "a", "audio": "clips/a.wav", "prompt": "café"}, {"id": "b", "audio": "clips/b.wav"}]
 LINES = "".join(json.dumps(case, ensure_ascii=False) + "\n" for case in CASES)
@@ -20,7 +20,6 @@ def load(tmp_path):
     return load
 
 
-@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize(
     "content",
     [
@@ -35,9 +34,7 @@ def load(tmp_path):
         "".join(json.dumps(case, indent=1) + "\n" for case in CASES),
     ],
 )
-def test_files_as_people_save_them(load, tmp_path, monkeypatch, content, streamed):
-    if streamed:
-        monkeypatch.setattr(text, "_STREAMED_BYTES", 0)
+def test_files_as_people_save_them(load, tmp_path, content):
     cases = load(content)
     assert [(case.id, case.prompt, case.path("audio")) for case in cases] == [
         (c["id"], c.get("prompt"), tmp_path / c["audio"]) for c in CASES

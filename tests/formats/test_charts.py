@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from music_eval import evaluate
 from music_eval.core.errors import InputError
 from music_eval.formats.charts.chart import HIT_TYPES
 from music_eval.formats.charts.reading import open_chart
@@ -135,3 +136,38 @@ def test_json_shapes_and_unknown_types(read):
     )
     assert (chart.codes.tolist(), chart.bpm, chart.course, chart.ignored) == ([2, 1], 100, "oni", 2)
     assert chart.findings[0].message == 'left out: "dom" (1)'
+
+
+@pytest.mark.parametrize(
+    ("body", "times"),
+    [
+        ("#BRANCHSTARTr,1,2;#N;1,;#M;11,;#BRANCHEND;1,", [0, 1, 2]),
+        ("1,;#MEASURE 0.000000000000000001/4;0,;#MEASURE 4/4;1,", [0, 2]),
+        ("1,;#BPMCHANGE -120;#MEASURE -4/4;11,;1,", [0, 2, 3, 4]),
+        ("1,;0,;#BPMCHANGE -240;0,;#BPMCHANGE 120;1,", [0, 3]),
+        ("#LYRICla;#GOGOSTART;1,", [0]),
+    ],
+)
+def test_gimmick_charts_are_read_and_measured(read, tmp_path, body, times):
+    assert read(tja(body)).times.tolist() == times
+    path = tmp_path / "song.tja"
+    result = evaluate({"id": "a", "chart": path, "reference_chart": path}).results[0]
+    assert result["metrics"]["chart_features"]["n_notes"] == len(times)
+    assert result["status"] != "fail"
+    assert "chart_unknown_command" not in [found["code"] for found in result["findings"]]
+
+
+def test_what_tja_passes_over_is_told(read):
+    other = tja("1,", "BPM:120;COURSE:Extra") + "\n"
+    chart = read(other + tja("#BPMCHAGE 60;1G,", "COURSE:Oni"))
+    found = {finding.code: finding.severity for finding in chart.findings}
+    assert found == {
+        "unknown_command": "warning",
+        "two_colour_notes": "notice",
+        "unknown_course": "notice",
+    }
+    assert "#BPMCHAGE (line 8)" in chart.findings[0].message
+
+
+def test_of_two_osu_tempi_at_one_time_the_first_holds(read):
+    assert read(OSU.format("0,500\n0,250"), "map.osu").bpm == 120

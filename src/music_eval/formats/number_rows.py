@@ -111,7 +111,7 @@ def _separator(lines: Sequence[Line], schema: Schema) -> tuple[str, int]:
     likely = likely_separators(content, schema.numbers)
     for line in content[:_MOST_TITLE_ROWS] if len(likely) > 1 else ():
         header = _as_header(0, line)
-        width = likely.get(header.separator, 0)
+        width = likely.get(header.separator, -1) or len(header.cells)  # 0: no row has numbers
         if len(header.cells) == width and _is_header(header, schema, header.separator, width):
             return header.separator, width
     return next(iter(likely.items()))
