@@ -149,7 +149,7 @@ def test_long_repetitive_replies_end(unit):
     """Any pattern that backtracks would take hours here."""
     reply = "ANSWER" + unit * (150_000 // len(unit))
     for task in TASKS:
-        question = Question(task, "", OPTIONS, ())
+        question = Question(task, "", OPTIONS, OPTIONS[:1])
         assert read_reply(question, reply)[1]
         assert official_reading(question, reply) != ""
 

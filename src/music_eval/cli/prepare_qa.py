@@ -1,8 +1,9 @@
-"""Write prompts from MuChoMusic's or MusTBench's table, for run-qa.
+"""Write prompts from the table of MuChoMusic, MusTBench, MMAU or MMAR, for run-qa.
 
 examples:
   music-eval prepare-qa muchomusic.csv --audio-root data --orders cyclic --output prompts.jsonl
   music-eval prepare-qa mustbench.parquet --audio-root audio --tasks TSG,MTR
+  music-eval prepare-qa mmau-test-mini.json --audio-root . --tasks music
 """
 
 from __future__ import annotations
@@ -14,14 +15,12 @@ from music_eval.cli.terminal import ExitCode, say
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("table", help="the benchmark's CSV or Parquet table")
+    parser.add_argument("table", help="the benchmark's CSV, Parquet or JSON table")
     parser.add_argument(
         "--output", default="qa-prompts.jsonl", metavar="FILE", help="default: %(default)s"
     )
     parser.add_argument("--force", action="store_true", help="replace existing files")
-    parser.add_argument(
-        "--audio-root", metavar="DIR", help="the audio, in either benchmark's layout"
-    )
+    parser.add_argument("--audio-root", metavar="DIR", help="the audio, in the benchmark's layout")
     parser.add_argument(
         "--allow-missing-audio", action="store_true", help="keep rows whose audio is absent"
     )
@@ -31,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=comma_list,
         default=[],
         metavar="A,B",
-        help="only these tasks",
+        help="only these tasks, or these domains of MMAU and MMAR, such as music",
     )
     choices = parser.add_argument_group("MuChoMusic")
     choices.add_argument("--seed", type=int, default=0, help="of the option order (default: 0)")

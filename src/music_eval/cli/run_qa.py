@@ -3,6 +3,8 @@
 examples:
   music-eval run-qa prompts.jsonl --endpoint http://localhost:8000/v1 --model my-model
   music-eval run-qa prompts.jsonl --model Qwen/Qwen2.5-Omni-7B --control noise --output noise.jsonl
+  music-eval run-qa prompts.jsonl --endpoint http://localhost:8000/v1 --model thinker --stream \\
+      --max-tokens 4096 --extra-body '{"reasoning_effort": "low"}'
 """
 
 from __future__ import annotations
@@ -11,7 +13,7 @@ import argparse
 import importlib
 import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from music_eval.cli.arguments import (
     comma_list,
@@ -21,10 +23,19 @@ from music_eval.cli.arguments import (
     positive_int,
 )
 from music_eval.cli.terminal import ExitCode, note, say
-from music_eval.core.errors import UsageError, quoted
+from music_eval.core.errors import InputError, UsageError, quoted
+from music_eval.core.json_input import parse_json
+from music_eval.core.rules import json_object
 
 if TYPE_CHECKING:
     from music_eval.qa.asking import Responder
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        return json_object(parse_json(text))
+    except InputError as error:
+        raise argparse.ArgumentTypeError(error.cause) from None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,12 +56,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=comma_list,
         default=[],
         metavar="A,B",
-        help="only these tasks",
+        help="only these tasks, or these domains of MMAU and MMAR, such as music",
     )
     parser.add_argument("--num-samples", type=positive_int, metavar="N", help="only the first N")
     parser.add_argument("--control", choices=("no-audio", "noise"), help="withhold the music")
     parser.add_argument(
-        "--max-tokens", type=positive_int, metavar="N", help="default: what the tasks need"
+        "--max-tokens",
+        type=positive_int,
+        metavar="N",
+        help="default: what the tasks need; a rerun may raise it",
     )
     parser.add_argument(
         "--continue-on-error", action="store_true", help="count a failed row and go on"
@@ -68,7 +82,32 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the variable that holds the key (default: %(default)s)",
     )
-    remote.add_argument("--audio-part", choices=("input_audio", "audio_url"), default="input_audio")
+    remote.add_argument(
+        "--audio-part",
+        choices=("input_audio", "input_audio_url", "audio_url"),
+        default="input_audio",
+        help="how a message holds the audio; Alibaba wants input_audio_url (default: %(default)s)",
+    )
+    remote.add_argument(
+        "--audio-encoding",
+        choices=("auto", "mp3", "wav-16k"),
+        default="auto",
+        help="auto sends MP3 as it is and all else as WAV; the others are smaller",
+    )
+    remote.add_argument("--stream", action="store_true", help="ask for each reply as a stream")
+    remote.add_argument(
+        "--extra-body",
+        type=_json_object,
+        metavar="JSON",
+        help="further fields of each request, such as reasoning_effort; null removes one",
+    )
+    remote.add_argument(
+        "--quota-wait",
+        type=non_negative_float,
+        default=90.0,
+        metavar="SECONDS",
+        help="how long to wait while the server only answers 429 (default: 90)",
+    )
     remote.add_argument("--temperature", type=non_negative_float, default=0.0, help="default: 0")
     remote.add_argument(
         "--concurrency", type=positive_int, metavar="N", help="calls at once (default: 4)"
@@ -115,6 +154,10 @@ def _responder(args: argparse.Namespace) -> Responder:
             concurrency=args.concurrency or 4,
             timeout_seconds=args.timeout,
             retries=args.retries,
+            stream=args.stream,
+            extra_body=args.extra_body,
+            audio_encoding=args.audio_encoding,
+            quota_wait_seconds=args.quota_wait,
         )
     return LocalModel(
         args.model,
@@ -155,4 +198,6 @@ def run(args: argparse.Namespace) -> ExitCode:
         note(f"warn {count} reply(s): {remark}", "warn")
     for name, error in list(done.errors.items())[:10]:
         say(f"FAIL {name}: {error}", "bad")
+    if done.errors:
+        note("the same command asks the failed questions again", "warn")
     return ExitCode.FAILED if done.errors else ExitCode.PASSED

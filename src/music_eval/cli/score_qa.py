@@ -1,4 +1,4 @@
-"""Score replies to MuChoMusic or MusTBench questions, officially and by our reading.
+"""Score replies to MuChoMusic, MusTBench, MMAU or MMAR, officially and by our reading.
 
 examples:
   music-eval score-qa predictions.json --output qa-report

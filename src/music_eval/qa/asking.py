@@ -13,6 +13,7 @@ from music_eval.core.errors import MusicEvalError
 from music_eval.core.seeds import generator_for
 from music_eval.dsp.resample import read_resampled
 from music_eval.formats.audio import Audio, open_audio
+from music_eval.qa.failures import CUT_REPLY, EMPTY_REPLY
 
 _NOISE_RATE_HZ = 16_000
 
@@ -23,7 +24,16 @@ class ReplyError(MusicEvalError):
 
 @dataclass(frozen=True)
 class Request:
-    """One question for a model. With `noise`, `audio` is white noise as long and as loud."""
+    """One question for a model. With `noise`, `audio` is white noise as long and as loud.
+
+    Attributes
+    ----------
+    id : the case's id
+    prompt, system : the user's message, and the system message if there is one
+    audio_path : the music; None under the no-audio control
+    max_tokens : the limit on the reply's length
+    noise : the noise control is on, so use `audio` rather than `audio_path`
+    """
 
     id: str
     prompt: str
@@ -33,6 +43,7 @@ class Request:
     noise: bool = False
 
     def audio(self) -> Audio | None:
+        """Return what the model should hear, or None if that is nothing."""
         if self.audio_path is None:
             return None
         audio = open_audio(self.audio_path)
@@ -45,10 +56,17 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's words. `note` says what was amiss, such as a reply cut at the token limit."""
+    """A model's words. `note` says what was amiss, and `is_cut` that they met the token limit."""
 
     text: str
     note: str | None = None
+    is_cut: bool = False
+
+    def failure(self, max_tokens: int) -> str | None:
+        """Return why this is no answer, if it is cut or empty."""
+        if self.is_cut:
+            return f"{CUT_REPLY} of {max_tokens}, which thoughts count against; raise --max-tokens"
+        return None if self.text.strip() else EMPTY_REPLY
 
 
 class Responder:

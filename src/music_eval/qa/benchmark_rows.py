@@ -10,7 +10,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.qa.official import MUCHOMUSIC_CUE, PARSED_FIELDS, tidy
-from music_eval.qa.question import LETTERS, TASKS
+from music_eval.qa.question import ANSWERED_IN_WORDS, LETTERS, TASKS
 
 Record = dict[str, Any]
 
@@ -68,7 +68,7 @@ def muchomusic_record(row: Mapping[str, Any]) -> Record:
     prompt, reply = str(row.get("prompt") or ""), row.get("model_output")
     text = prompt.rpartition("Question:")[2].rpartition("Options:")[0].strip()
     knowledge, reasoning = listed(row.get("knowledge")), listed(row.get("reasoning"))
-    dimension = ["knowledge"] * bool(knowledge) + ["reasoning"] * bool(reasoning)
+    dimension = [name for name, own in (("knowledge", knowledge), ("reasoning", reasoning)) if own]
     facts = {
         key: row.get(key)
         for key in ("id", "dataset", "genre", "audio_path", "question_id")
@@ -117,7 +117,7 @@ def muchomusic_row(record: Mapping[str, Any]) -> Record:
 def mustbench_record(row: Mapping[str, Any]) -> Record:
     """Return the manifest fields, but for the id, of a table row or an official prediction."""
     task = tidy(row.get("task")).upper()
-    if task not in TASKS or task == "MCQ":
+    if task not in TASKS or task in ("MCQ", *ANSWERED_IN_WORDS):
         raise InputError(
             f'"task" must be TSG, LTR, TAD, GTO or MTR, found {quoted(row.get("task"))}'
         )

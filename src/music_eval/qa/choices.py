@@ -7,9 +7,15 @@ from collections.abc import Sequence
 
 from music_eval.qa.cleaning import REFUSAL, plain_signs
 from music_eval.qa.named_options import denies, named_options
+from music_eval.qa.option_text import (
+    LETTERED_THINGS,
+    Reading,
+    among_note_names,
+    exact_option,
+    opens_with_option,
+    without_repeats,
+)
 from music_eval.qa.question import LETTERS, Question
-
-Reading = tuple[str | None, str]
 
 _IS = (
     r"(?:is|would be|should be|must be|will be|(?:seems|appears) to be)(?: (?:most likely|likely|"
@@ -58,10 +64,7 @@ _CLOSING = re.compile(
 )
 # "Prediction: B" and "The instrument is B", unless the talk is of things that letters name.
 _BARE_CLOSING = re.compile(r"(?:\w:|\bis) ([A-H])[.!]?$")
-_LETTERED_THINGS = re.compile(
-    r"\b(?:key|note|chord|tonic|root|pitch|scale|tuning|section|form|wrong|incorrect)",
-    re.IGNORECASE,
-)
+_WRONG = re.compile(r"\b(?:wrong|incorrect)", re.IGNORECASE)
 _IS_RIGHT = re.compile(
     r"(?<!\w)\(?([A-H])\)? (?:is|seems|would be) (?:the )?(?:most )?(?:correct|right|best|"
     r"answer|likely|plausible|appropriate|suitable|accurate|fitting)\b"
@@ -94,10 +97,10 @@ def _without_option_list(text: str, options: Sequence[str]) -> str:
     return " ".join([*kept, text[done:]]).strip()
 
 
-def _opening_letter(text: str, *, stated: bool) -> Reading | None:
+def _opening_letter(text: str, options: Sequence[str], *, stated: bool) -> Reading | None:
     """Return the letter with which a text opens, unless that is an article or a note's name."""
     match = _OPENING.match(text)
-    if not match:
+    if not match or opens_with_option(text, options):
         return None
     letter, rest = match[2], text[match.end() : match.end() + 80]
     if match[1] != "(" and _NOTE_NAME.match(rest):
@@ -132,7 +135,9 @@ def _first_sentence(text: str) -> str:
 def _statement(said: str, question: Question, options: Sequence[str]) -> Reading | None:
     """Read what follows a cue such as "the answer is"; None if that names no option."""
     sentence = _first_sentence(said.lstrip(" :\n"))
-    opening, labelled = _opening_letter(said, stated=True), _labelled_letters(sentence)
+    if exact := exact_option(sentence, options):
+        return exact
+    opening, labelled = _opening_letter(said, options, stated=True), _labelled_letters(sentence)
     if len(labelled) > 1 and _HEDGE.search(sentence):
         return None, "hedge"
     named = named_options(sentence, options, question.text)
@@ -144,14 +149,14 @@ def _statement(said: str, question: Question, options: Sequence[str]) -> Reading
 
 
 def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
-    labelled, opening = _labelled_letters(text), _opening_letter(text, stated=False)
+    labelled, opening = _labelled_letters(text), _opening_letter(text, options, stated=False)
     if opening and (len(text) <= 5 or opening[0] is None):
         return opening[0], "lone letter" if opening[0] else "hedge"
     if len(approved := set(map("".join, _IS_RIGHT.findall(text)))) == 1:
         return approved.pop(), "stated letter"
     ending = text[-_STATEMENT_CHARACTERS:]
     closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
-    if not (closing or labelled or _LETTERED_THINGS.search(ending)):
+    if not (closing or labelled or LETTERED_THINGS.search(ending) or _WRONG.search(ending)):
         closing = _BARE_CLOSING.findall(ending)
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
@@ -182,13 +187,16 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
 def read_choice(text: str, question: Question) -> Reading:
     """Return the chosen letter, or None, and the rule that decided. `text` is already cleaned."""
     options = [plain_signs(option) for option in question.options]
-    text = _without_option_list(text, options)
+    if exact := exact_option(text, options):
+        return exact
+    text, options = _without_option_list(text, options), without_repeats(options)
     ends = [cue.end() for cue in _CUE.finditer(text)][-_MOST_STATEMENTS:]
     statements = (
         _statement(text[end : end + _STATEMENT_CHARACTERS], question, options)
         for end in reversed(ends)
     )
-    letter, rule = next(filter(None, statements), None) or _unstated(text, question, options)
+    reading = next(filter(None, statements), None) or _unstated(text, question, options)
+    letter, rule = among_note_names(reading, text, options)
     return (
         (letter, rule) if letter is None or letter in question.letters else (None, "no such option")
     )

@@ -26,7 +26,8 @@ _WRAPPED_ANSWER = re.compile(
 )
 _TEX_TEXT = re.compile(r"\\(?:text|textbf|mathrm|mathbf)\{([^{}]{0,500})\}")
 _MARKUP = re.compile(
-    r"```\w{0,9}|[*`$]|\\[()\[\]]|<\|[\w ]{1,30}\|>|</s>|(?<!\w)_{1,2}|_{1,2}(?!\w)|^#{1,6} ",
+    r"```\w{0,9}|[*`$]|\\[()\[\]]|<\|[\w ]{1,30}\|>|</s>|(?<!\w)_{1,2}|_{1,2}(?!\w)|^#{1,6} "
+    r"|(?i:</?(?:response|output|final_answer|conclusion)>)",
     re.MULTILINE,
 )
 _MARKUP_SIGN = re.compile(r"[`*$\\<_#{\"']")

@@ -6,12 +6,15 @@ from typing import Any
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.qa import official
-from music_eval.qa.question import LETTERS, Question
+from music_eval.qa.mmau import answer_letter
+from music_eval.qa.question import ANSWERED_IN_WORDS, LETTERS, Question
 from music_eval.qa.scores import interval_scores, meteor
 
 
 def references(question: Question) -> Any:
     """Return the right letter, or the list of right seconds, intervals or descriptions."""
+    if question.task in ANSWERED_IN_WORDS:
+        return answer_letter(question)
     answers = [text for text in map(official.tidy, question.answers) if text]
     found: Any = answers
     if question.kind == "choice":
@@ -30,6 +33,12 @@ def references(question: Question) -> Any:
             f"{quoted(question.answers)}"
         )
     return found
+
+
+def right_letters(question: Question, truth: str) -> list[str]:
+    """Return the right letter, and that of any option which repeats its text."""
+    texts = dict(zip(LETTERS, question.options, strict=False))
+    return [letter for letter, text in texts.items() if text == texts.get(truth)] or [truth]
 
 
 def grade(kind: str, reading: Any, truth: Any, hit_tolerance_seconds: float) -> dict[str, Any]:

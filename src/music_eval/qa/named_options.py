@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-_WORD = re.compile(r"[^\W_]+(?:'t)?[#♯♭]?|[.,;:!?\n]")
+_WORD = re.compile(r"\d+\.\d+|[^\W_]+(?:'t)?[#♯♭]?|[.,;:!?\n]")
 _FILLERS = frozenset({"a", "an", "the", ",", ":"})
 _KEY_WORDS = frozenset({"major", "minor", "flat", "sharp"})
 _NEGATIONS = frozenset(
@@ -22,6 +22,9 @@ _ASKS_FOR_ABSENCE = re.compile(
     r"\b(?:not|absent|missing|lacks?|lacking|except|never)\b|n't", re.IGNORECASE
 )
 _NEGATION_REACH = 4
+# "one" is left alone, as in "the first one".
+_COUNT_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven")
+_DIGITS = {word: str(count) for count, word in enumerate((*_COUNT_WORDS, "twelve"), 2)}
 
 
 def _words(text: str) -> list[str]:
@@ -64,13 +67,15 @@ def named_options(text: str, options: Sequence[str], question: str = "") -> list
     hyphens are no matter, so "steel drum" names "Steeldrum".
     """
     words = _words(text)
+    if all(option.isdecimal() for option in options if option):
+        words = [_DIGITS.get(word, word) for word in words]
     letters = list(map(_spelling, words))
     starts = list(itertools.accumulate(map(len, letters), initial=0))
     word_at, joined = {start: at for at, start in enumerate(starts)}, "".join(letters)
     mentions = []
     for option, name in enumerate(options):
         wanted = _spelled_option(name)
-        at = joined.find(wanted) if len(wanted) > 1 else -1
+        at = joined.find(wanted) if len(wanted) > 1 or wanted.isdecimal() else -1
         while at >= 0:
             if at in word_at and at + len(wanted) in word_at:
                 mentions.append((word_at[at], -word_at[at + len(wanted)], option))

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from music_eval.qa.question import OFFICIAL_LETTERS, TASKS, Question
+from music_eval.qa.mmau import official_choice
+from music_eval.qa.question import ANSWERED_IN_WORDS, OFFICIAL_LETTERS, TASKS, Question
 from music_eval.qa.scores import Interval, merged
 
 MUCHOMUSIC_CUE = "The correct answer is:"
@@ -144,6 +145,8 @@ def official_reading(question: Question, reply: str) -> Any:
     """Return a letter, seconds, intervals or text as the benchmark reads it; None if unanswered."""
     if question.task == "MCQ":
         return muchomusic_choice(reply, question.options)
+    if question.task in ANSWERED_IN_WORDS:
+        return official_choice(question, reply)
     stored = question.parsed
     return _mustbench_reading(
         question.task,

@@ -9,7 +9,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, quoted, suggestion
 
-# Task → the kind of answer that it asks for. MCQ is MuChoMusic's; the rest are MusTBench's.
+# Task → the kind of answer that it asks for. MCQ is MuChoMusic's; the next five are MusTBench's.
 TASKS = {
     "MCQ": "choice",
     "TSG": "time",
@@ -17,7 +17,11 @@ TASKS = {
     "TAD": "text",
     "GTO": "choice",
     "MTR": "intervals",
+    "MMAU": "choice",
+    "MMAR": "choice",
 }
+# In these, the answer is an option's text and never its letter.
+ANSWERED_IN_WORDS = ("MMAU", "MMAR")
 LETTERS = "ABCDEFGH"
 OFFICIAL_LETTERS = {"MCQ": "ABCD", "LTR": "ABCD", "GTO": "ABCDEF"}
 _KEYS = (
@@ -79,7 +83,7 @@ def _texts(value: Any, key: str) -> tuple[str, ...]:
 
 def parse_question(data: Mapping[str, Any]) -> Question:
     """Return the question in a manifest's object, or raise `InputError`."""
-    for key in data.keys() - set(_KEYS):
+    if key := next((key for key in data if key not in _KEYS), None):
         raise InputError(f"the question has the unknown key {quoted(key)}{suggestion(key, _KEYS)}")
     task = str(data.get("task") or ("MCQ" if data.get("options") else "")).strip().upper()
     if task not in TASKS:
@@ -92,6 +96,8 @@ def parse_question(data: Mapping[str, Any]) -> Question:
         options = options or inline_options(text)
     if len(options) > len(LETTERS):
         raise InputError(f"the question has {len(options)} options; the limit is {len(LETTERS)}")
+    if task in ANSWERED_IN_WORDS and not options:
+        raise InputError(f'an {task} question needs its "options"')
     answers = _texts(data.get("answers") or data.get("answer"), "answer")
     if not answers:
         raise InputError('the question has no "answer"')

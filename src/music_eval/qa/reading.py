@@ -8,6 +8,7 @@ from typing import Any
 from music_eval.qa.choices import read_choice
 from music_eval.qa.cleaning import REFUSAL, answering_text, plain_signs
 from music_eval.qa.official import is_failed_call
+from music_eval.qa.option_text import exact_option
 from music_eval.qa.question import Question
 from music_eval.qa.times import all_intervals, first_time
 
@@ -51,6 +52,8 @@ def read_reply(question: Question, reply: str) -> tuple[Any, str]:
         return None, "failed call"
     if question.kind == "text":
         return _description(answering_text(reply, question.text))
+    if question.kind == "choice" and (exact := exact_option(reply, question.options)):
+        return exact  # before cleaning, which would take the * out of "C:maj(*3)"
     text = answering_text(plain_signs(reply), plain_signs(question.text))
     if not text:
         return None, "empty reply"

@@ -96,7 +96,25 @@ def collect_qa_audio(
     allow_extra_audio: bool = False,
     dry_run: bool = False,
 ) -> Collected:
-    """Copy each track into one flat folder. Every fault is listed before anything is copied."""
+    """Copy each track into one flat folder. Every fault is listed before anything is copied.
+
+    Parameters
+    ----------
+    table : MusTBench's table, as a file or as rows
+    output : the folder to fill
+    jamendo_root, slakh_root : local copies of MTG-Jamendo and Slakh2100
+    overwrite : replace files that differ from their source
+    allow_extra_audio : accept other audio in `output`
+    dry_run : check, and copy nothing
+
+    Returns
+    -------
+    The names that were copied, and those that were already in place.
+
+    Raises
+    ------
+    InputError : a track is absent or stands twice, or `output` holds something else
+    """
     data_sets = _DataSet("MTG-Jamendo", jamendo_root), _DataSet("Slakh2100", slakh_root)
     sources: dict[str, Path] = {}
     errors, folder = [], Path(output)

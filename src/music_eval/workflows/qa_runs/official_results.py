@@ -52,7 +52,7 @@ def _tally_by(rows: Sequence[Scored], key: str) -> dict[str, Data]:
     groups: dict[str, list[Scored]] = {}
     for row in rows:
         values = row.facts.get(key) or row.case.labels.get(key, ())
-        for value in dict.fromkeys([values] if isinstance(values, str) else values):
+        for value in dict.fromkeys(values if isinstance(values, list | tuple) else [str(values)]):
             groups.setdefault(value, []).append(row)
     return {value: _tally(members) for value, members in sorted(groups.items())}
 
@@ -83,6 +83,16 @@ def muchomusic_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
         for number, row in enumerate(rows)
     ]
     return {**printed, "unrounded": exact}, readings
+
+
+def mmau_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
+    """Return the accuracies that MMAU's and MMAR's scorers print, and each row's verdict."""
+    counted = [row for row in rows if row.qa["state"] != "missing"]
+    summary: Data = {"overall": _tally(counted), "rows_without_reply": len(rows) - len(counted)}
+    for key in ("task", "modality", "difficulty", "category", "sub-category"):
+        if any(key in row.facts for row in counted):
+            summary[f"by_{key}"] = _tally_by([row for row in counted if key in row.facts], key)
+    return summary, [{"id": r.case.id, "match": int(r.official["accuracy"])} for r in counted]
 
 
 def _mustbench_row(row: Scored) -> Data:

@@ -1,4 +1,4 @@
-"""Cases from a file of replies: either benchmark's official format, or our manifest."""
+"""Cases from a file of replies: a benchmark's official format, or our manifest."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from music_eval.core.manifest import make_case
 from music_eval.core.text import StrPath
 from music_eval.qa.audio_layout import first_existing, mustbench_audio
 from music_eval.qa.benchmark_rows import REPLY_FIELDS, Record, muchomusic_record, mustbench_record
+from music_eval.qa.mmau import is_mmau_row, mmau_audio, mmau_record
 from music_eval.qa.official import PARSED_FIELDS, tidy
 from music_eval.run.sources import load_manifest
 from music_eval.workflows.qa_runs.prompts import prepare_qa, unique_ids
@@ -50,6 +51,10 @@ def _asked(row: Mapping[str, Any], record: Record) -> tuple[str, ...]:
 def _official_record(
     row: Mapping[str, Any], number: int, folder: Path, root: Path | None
 ) -> Record:
+    if is_mmau_row(row):
+        audio = mmau_audio(row, root or folder)
+        name = tidy(row.get("id")) or f"row-{number}"
+        return {"id": name, **mmau_record(row), "audio": audio if os.path.isfile(audio) else None}
     if "answer_orders" in row:
         record = {"id": f"row-{number}", **muchomusic_record(row)}
     else:
@@ -79,22 +84,24 @@ def prediction_cases(
         raise InputError("there are no predictions")
     if isinstance(rows[0][1].get("question"), Mapping):
         return PredictionCases(load_manifest(path) if path else [make_case(row) for _, row in rows])
-    known = ("answer_orders", *REPLY_FIELDS, *PARSED_FIELDS)
+    known = ("answer_orders", "choices", *REPLY_FIELDS, *PARSED_FIELDS)
     if not any(key in row for _, row in rows for key in known):
         raise InputError(
             "holds no replies that we know: expected MuChoMusic's \"model_output\", MusTBench's "
-            '"generated_text", or a manifest with "question" and "response"',
+            '"generated_text", the "choices" of MMAU or MMAR, or a '
+            ' manifest with "question" and "response"',
             path,
         )
     records, lines, errors = [], [], []
     found, asked = PredictionCases([]), set()
     root = None if audio_root is None else Path(audio_root)
+    folder = Path(path or ".").parent
     for number, (line, row) in enumerate(rows):
-        if "answer_orders" not in row and not tidy(row.get("task")):
+        if not ("answer_orders" in row or is_mmau_row(row) or tidy(row.get("task"))):
             found.without_task.append(line)
             continue
         try:
-            record = _official_record(row, number, Path(path or ".").parent, root)
+            record = _official_record(row, number, folder, root)
         except InputError as error:
             errors.append(InputError(error.cause, path, line))
             continue

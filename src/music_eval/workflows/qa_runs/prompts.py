@@ -15,31 +15,37 @@ from music_eval.core.text import StrPath
 from music_eval.qa.audio_layout import muchomusic_audio, mustbench_audio
 from music_eval.qa.benchmark_rows import (
     Record,
+    listed,
     muchomusic_prompt,
     muchomusic_record,
     muchomusic_row,
     mustbench_record,
 )
 from music_eval.qa.grading import references
+from music_eval.qa.mmau import DOMAINS, mmau_audio, mmau_record
 from music_eval.qa.official import tidy
 from music_eval.qa.question import TASKS, parse_question
 from music_eval.workflows.qa_runs.tables import TableSource, read_benchmark_table
 
-# Task → (what to do, the form of the answer, the most tokens that it needs).
+# Task → (what to do, the form of the answer, a token limit with room to spare).
 _MUSTBENCH_TASKS = {
-    "TSG": ("Say when the named source is first or last heard.", "one time as M:SS", 8),
-    "LTR": ("Choose the description of the change at the given time.", "one letter from A to D", 8),
+    "TSG": ("Say when the named source is first or last heard.", "one time as M:SS", 32),
+    "LTR": (
+        "Choose the description of the change at the given time.",
+        "one letter from A to D",
+        32,
+    ),
     "TAD": (
         "Describe how the music changes at the given time.",
         "a description without timestamps",
-        128,
+        256,
     ),
-    "GTO": ("Choose the order in which the three changes occur.", "one letter from A to F", 8),
+    "GTO": ("Choose the order in which the three changes occur.", "one letter from A to F", 32),
     "MTR": (
         "Find the stretches of highest or lowest arousal, which is the music's energy and "
         "intensity.",
         "intervals as M:SS-M:SS, separated by commas",
-        32,
+        128,
     ),
 }
 
@@ -60,11 +66,26 @@ def unique_ids(records: Iterable[Record]) -> list[Record]:
 
 
 def chosen_tasks(tasks: Iterable[str]) -> set[str]:
-    """Return the tasks asked for; all of them if none is named."""
+    """Return the tasks and domains asked for, in upper case; all tasks if none is named."""
     chosen = {task.strip().upper() for task in tasks}
-    for unknown in chosen - TASKS.keys():
-        raise UsageError(f"unknown task {quoted(unknown)}; choose from {', '.join(TASKS)}")
+    if unknown := chosen - TASKS.keys() - set(map(str.upper, DOMAINS)):
+        raise UsageError(
+            f"unknown task {quoted(min(unknown))}; choose from {', '.join((*TASKS, *DOMAINS))}"
+        )
     return chosen or set(TASKS)
+
+
+def is_chosen(task: str, labels: Mapping[str, Any], chosen: set[str]) -> bool:
+    return task in chosen or any(name.upper() in chosen for name in listed(labels.get("domain")))
+
+
+def _mmau(row: Mapping[str, Any], number: int, root: Path | None) -> Iterator[Record]:
+    yield {
+        "id": tidy(row.get("id")) or f"row-{number}",
+        "audio": root and mmau_audio(row, root),
+        **mmau_record(row),
+        "response": None,
+    }
 
 
 def _mustbench(row: Mapping[str, Any], number: int, root: Path | None) -> Iterator[Record]:
@@ -141,10 +162,24 @@ def prepare_qa(
 
     Parameters
     ----------
-    table : a CSV or Parquet file, or any iterable of rows, such as a Hugging Face dataset
+    table : MuChoMusic, MusTBench, MMAU or MMAR as a CSV, Parquet or JSON file, or as any
+        iterable of rows, such as a Hugging Face dataset
+    audio_root : the folder of the audio, in the benchmark's layout or flat
+    allow_missing_audio : keep rows whose audio is absent
+    tasks : keep only these tasks, or these domains of MMAU and MMAR, such as ``music``
     seed, orders, distractors, examples : MuChoMusic's option order (``shuffled``, or ``cyclic``
         for every rotation of it), which distractors to show, and in-context examples
+    output : the manifest of prompts to write
     official : where to write MuChoMusic's official input format too
+
+    Returns
+    -------
+    One manifest line for each question and order of its options.
+
+    Raises
+    ------
+    InputError : the table is of no known benchmark, a row is faulty, or its audio is absent
+    UsageError : a task is unknown, or an option does not belong to this benchmark
     """
     if (
         orders not in ("shuffled", "cyclic")
@@ -155,20 +190,20 @@ def prepare_qa(
             "orders is shuffled or cyclic, and distractors are distinct numbers from 1 to 3"
         )
     read, wanted = read_benchmark_table(table), chosen_tasks(tasks)
-    if read.benchmark == "mustbench" and (
+    if read.benchmark != "muchomusic" and (
         official or examples or orders == "cyclic" or len(distractors) < 3
     ):
         raise UsageError(
             "option orders, distractors, examples and the official input are MuChoMusic's"
         )
     shuffler = _Shuffler(random.Random(seed), orders == "cyclic", distractors, examples)
-    build = shuffler.records if read.benchmark == "muchomusic" else _mustbench
+    build = {"muchomusic": shuffler.records, "mustbench": _mustbench, "mmau": _mmau}[read.benchmark]
     records, errors = [], []
     for number, (line, row) in enumerate(read.rows, 1):
         try:
             for record in build(row, number, None if audio_root is None else Path(audio_root)):
                 references(parse_question(record["question"]))
-                if record["question"]["task"] not in wanted:
+                if not is_chosen(record["question"]["task"], record["labels"], wanted):
                     continue
                 if record["audio"] and not (allow_missing_audio or os.path.isfile(record["audio"])):
                     raise InputError(

@@ -12,6 +12,7 @@ from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.files import OutputError, write_records
 from music_eval.core.json_input import parse_json
 from music_eval.core.text import decode_text, read_bytes
+from music_eval.qa.failures import failure_of
 
 SCHEMA_VERSION = 1
 
@@ -49,21 +50,32 @@ class ReplyFile:
     ) -> None:
         self.path, self.settings, self.hashes = path, dict(settings), prompt_hashes
         self.records = {r["id"]: r for r in _saved_records(path)} if path.exists() else {}
-        for name, record in self.records.items():
-            saved = record["extra"]["reply"]
-            for key in (key for key in settings if saved["settings"].get(key) != settings[key]):
-                was, now = quoted(saved["settings"].get(key)), quoted(settings[key])
+        for name in filter(self.is_answered, self.records):
+            self._refuse_other_run(name, self.records[name]["extra"]["reply"])
+
+    def _refuse_other_run(self, name: str, saved: Mapping[str, Any]) -> None:
+        for key in {**saved["settings"], **self.settings}:
+            was, now = saved["settings"].get(key), self.settings.get(key)
+            # A reply that ended by itself would be the same under a higher limit.
+            is_raised = key == "max_tokens" and isinstance(was, int) and was < self.settings[key]
+            if was != now and not is_raised:
                 raise UsageError(
-                    f"{path} holds replies with {key} {was}, not {now}; choose another --output"
+                    f"{self.path} holds replies with {key} {quoted(was)}, not {quoted(now)}; "
+                    "choose another --output"
                 )
-            if saved["prompt_sha256"] != prompt_hashes.get(name):
-                raise UsageError(
-                    f"{path} holds a reply to another prompt for {quoted(name)}; choose "
-                    "another --output"
-                )
+        if saved["prompt_sha256"] != self.hashes.get(name):
+            raise UsageError(
+                f"{self.path} holds a reply to another prompt for {quoted(name)}; choose "
+                "another --output"
+            )
 
     def is_answered(self, name: str) -> bool:
-        return name in self.records and "error" not in self.records[name]["extra"]["reply"]
+        if (record := self.records.get(name)) is None or "error" in record["extra"]["reply"]:
+            return False
+        return failure_of(str(record.get("response") or ""), record["extra"]) not in (
+            "empty",
+            "cut",
+        )
 
     def rewrite(self, without: Iterable[str] = ()) -> None:
         """Write the file afresh in the prompts' order, leaving out rows about to be asked again."""

@@ -14,25 +14,35 @@ from typing import Any
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, MusicEvalError, UsageError
-from music_eval.core.files import relative_path, write_json
+from music_eval.core.files import relative_path, write_json, write_records
 from music_eval.core.manifest import case_error
 from music_eval.core.text import StrPath
 from music_eval.qa.asking import FunctionResponder, Reply, Request, Responder
 from music_eval.qa.benchmark_rows import Record, muchomusic_row
-from music_eval.qa.official import mustbench_parsed_fields
-from music_eval.qa.question import parse_question
+from music_eval.qa.mmau import mmau_row
+from music_eval.qa.official import is_failed_call, mustbench_parsed_fields
+from music_eval.qa.question import ANSWERED_IN_WORDS, parse_question
 from music_eval.run.progress import with_progress
 from music_eval.workflows.qa_runs.predictions import Predictions, prediction_cases
-from music_eval.workflows.qa_runs.prompts import chosen_tasks
+from music_eval.workflows.qa_runs.prompts import chosen_tasks, is_chosen
 from music_eval.workflows.qa_runs.reply_file import ReplyFile
 
 CONTROLS = ("no-audio", "noise")
-_DEFAULT_TOKENS = 128
+_DEFAULT_TOKENS = 512
 
 
 @dataclass(frozen=True)
 class QaRun:
-    """How many of the chosen questions were answered now, were saved before, or were not."""
+    """How many of the chosen questions were answered now, were saved before, or were not.
+
+    Attributes
+    ----------
+    answered : questions that got a whole reply in this run
+    resumed : questions whose reply was saved before
+    errors : id → why its call failed, or its reply was empty or cut
+    unasked : questions that were left when the run stopped
+    notes : a remark on answers, such as how much audio the model heard → how many it concerns
+    """
 
     answered: int
     resumed: int
@@ -133,6 +143,9 @@ def official_predictions(records: Iterable[Record]) -> list[Record]:
         if question.task == "MCQ":
             rows.append(muchomusic_row(record))
             continue
+        if question.task in ANSWERED_IN_WORDS:  # the words of an error could match an option
+            rows.append(mmau_row(record, question, "" if is_failed_call(reply) else reply))
+            continue
         rows.append(
             {
                 "id": record["id"],
@@ -168,13 +181,31 @@ def run_qa(
 ) -> QaRun:
     """Ask every question that `output` has no reply to yet; rows that failed are asked again.
 
+    An empty reply, or one that is cut at the token limit, counts as failed but stops no run.
+
     Parameters
     ----------
     prompts : from `prepare_qa`, or MuChoMusic's official input
     model : an `Endpoint`, a `LocalModel`, or a function from a `Request` to the reply's text
+    output : the file of replies, which grows as they come
+    tasks : ask only these tasks, or these domains of MMAU and MMAR, such as ``music``
+    num_samples : ask only the first so many
     control : ``no-audio`` or ``noise``, to see how much of a score needs the music
-    max_tokens : by default, the most that any task in the prompts needs
-    official : where to write the benchmark's own prediction format too
+    max_tokens : by default, the most that any task in the prompts needs; a rerun may raise it
+    continue_on_error : go on after a call has failed
+    preflight_only : check the prompts, the audio and the model, and ask nothing
+    official : where to write the benchmark's own prediction format too; as JSON Lines if the
+        name ends in ``.jsonl``
+    progress : show a progress bar
+
+    Returns
+    -------
+    The counts of answered, resumed, failed and unasked questions.
+
+    Raises
+    ------
+    InputError : a prompt is malformed, or its audio is absent
+    UsageError : `output` holds replies of another model, setting or prompt
     """
     if control not in (None, *CONTROLS):
         raise UsageError(f"control is {' or '.join(CONTROLS)}")
@@ -182,7 +213,9 @@ def run_qa(
     everything, wanted = prediction_cases(prompts).cases, chosen_tasks(tasks)
     try:
         cases = [
-            case for case in everything if parse_question(case.get("question", {})).task in wanted
+            case
+            for case in everything
+            if is_chosen(parse_question(case.get("question", {})).task, case.labels, wanted)
         ][:num_samples]
     except InputError as error:
         raise InputError(error.cause, everything[0].manifest) from None
@@ -221,16 +254,21 @@ def run_qa(
         if isinstance(reply, str):
             errors[request.id] = reply
             saved.add(record, f"Error: {reply}", error=reply)
+        elif failure := reply.failure(limit):
+            errors[request.id] = failure
+            saved.add(
+                record, f"Error: {failure}", error=failure, partial=reply.text, note=reply.note
+            )
         else:
             answered += 1
             notes[reply.note or ""] = notes.get(reply.note or "", 0) + 1
             saved.add(record, reply.text, note=reply.note)
     saved.rewrite()
     if official is not None:
-        write_json(
-            official,
-            official_predictions(saved.records[c.id] for c in everything if c.id in saved.records),
+        rows = official_predictions(
+            saved.records[c.id] for c in everything if c.id in saved.records
         )
+        (write_records if Path(official).suffix == ".jsonl" else write_json)(official, rows)
     notes.pop("", None)
     return QaRun(
         answered, len(cases) - len(waiting), errors, len(waiting) - answered - len(errors), notes

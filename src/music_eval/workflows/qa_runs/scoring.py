@@ -9,11 +9,13 @@ from typing import Any
 from music_eval.core.errors import InputError
 from music_eval.core.files import json_text
 from music_eval.core.text import StrPath
+from music_eval.qa.failures import FAILURES, failure_of
 from music_eval.reports.report import Report
 from music_eval.run.evaluation import plan_evaluation, run_plan
 from music_eval.run.execution import execution_from
 from music_eval.workflows.qa_runs.official_results import (
     Scored,
+    mmau_results,
     muchomusic_results,
     mustbench_results,
 )
@@ -22,19 +24,24 @@ from music_eval.workflows.qa_runs.sections import letter_counts, order_consisten
 from music_eval.workflows.qa_runs.tables import TableSource
 
 _STATES = ("answered", "unanswered", "failed", "missing")
+_BENCHMARKS = {"MCQ": "MuChoMusic", "MMAU": "MMAU", "MMAR": "MMAR"}
 
 
 def _official_files(report: Report, rows: list[Scored], passed_over: int) -> dict[str, str]:
-    choices = [row for row in rows if row.qa["task"] == "MCQ"]
-    if choices and len(choices) < len(rows):
-        raise InputError("the predictions mix MuChoMusic and MusTBench rows; score each by itself")
+    benchmarks = {_BENCHMARKS.get(row.qa["task"], "MusTBench") for row in rows}
+    if len(benchmarks) > 1:
+        mixed = " and ".join(sorted(benchmarks))
+        raise InputError(f"the predictions mix {mixed} rows; score each by itself")
     options = {name: entry["options"] for name, entry in report.head["metrics"].items()}
-    tolerance = options["qa"]["hit_tolerance_seconds"]
-    summary, listed = (
-        muchomusic_results(rows)
-        if choices
-        else mustbench_results(rows, passed_over, tolerance, options.get("qa_clapscore"))
-    )
+    if "MuChoMusic" in benchmarks:
+        summary, listed = muchomusic_results(rows)
+    elif benchmarks & {"MMAU", "MMAR"}:
+        summary, listed = mmau_results(rows)
+    else:
+        tolerance = options["qa"]["hit_tolerance_seconds"]
+        summary, listed = mustbench_results(
+            rows, passed_over, tolerance, options.get("qa_clapscore")
+        )
     return {"official.json": json_text(summary), "official_rows.json": json_text(listed)}
 
 
@@ -54,17 +61,26 @@ def score_qa(
 
     Parameters
     ----------
-    predictions : a file, or rows, in either benchmark's official format or as our manifest
+    predictions : a file, or rows, in a benchmark's official format or as our manifest
     benchmark_table : its rows without a prediction join our figures as zeros. The official
         figures cover only the rows given, as the official scorers do.
     clap, audio_root : add ``qa_clapscore`` for descriptions, finding tracks under this folder
     options, gates, gate_by, output, **execution : as for `evaluate`
+
+    Returns
+    -------
+    A report with our figures and the official ones, and its counts under ``head["qa"]``.
+
+    Raises
+    ------
+    InputError : the rows are of no known format, are faulty, or mix benchmarks
+    UsageError : an option or gate cannot be honoured
     """
     settings = execution_from(execution, "score_qa")
     read = prediction_cases(predictions, audio_root)
     given, passed_over = read.cases, len(read.without_task)
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
-    metrics = ["qa", *["qa_clapscore"] * clap]
+    metrics = ["qa", "qa_clapscore"] if clap else ["qa"]
     plan = plan_evaluation(
         [*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by
     )
@@ -97,11 +113,21 @@ def score_qa(
     if len(given) > 10 and all(case.get("response") == "A" for case in given):
         message = 'every reply is "A", the placeholder of MuChoMusic\'s input file'
         notices.append(report.warn("placeholder_replies", message))
-    report.title = "music-eval QA report"
+    replied = (row for row in rows if row.qa["state"] != "missing")
+    failures = Counter(failure_of(row.qa["response"], row.case.get("extra", {})) for row in replied)
+    if failures["empty"] or failures["cut"]:
+        message = (
+            f"{failures['empty']} reply(s) are empty and {failures['cut']} cut at the token "
+            "limit; run-qa asks them again, and --max-tokens gives them room"
+        )
+        notices.append(report.warn("replies_unfinished", message))
+    report.title, report.noun = "music-eval QA report", "question"
     facts = {
         "states": {state: states[state] for state in _STATES},
+        "failures": {failure: failures[failure] for failure in FAILURES},
+        "ambiguous": [row.case.id for row in rows if row.qa.get("ambiguous")],
         "rows_lacking": len(lacking),
-        "readings_differ": [r.case.id for r in rows if r.qa["reading"] != r.qa["official_reading"]],
+        "readings_differ": [r.case.id for r in rows if r.qa["misread"]],
         "letters": letter_counts(rows),
         "order_consistency": order_consistency(rows),
     }

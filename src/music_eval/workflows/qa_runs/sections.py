@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.views import Estimate, Estimates, Lanes, Spans
-from music_eval.qa.question import LETTERS, TASKS
+from music_eval.qa.question import ANSWERED_IN_WORDS, LETTERS, TASKS
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval
+from music_eval.reports.sections import DataTable, Notice, Section, format_interval, rounded
 from music_eval.stats.bootstrap import mean_interval
 from music_eval.workflows.qa_runs.official_results import Scored
 from music_eval.workflows.qa_runs.predictions import question_key
@@ -21,7 +21,10 @@ _SHOWN = {
     "text": ("meteor",),
     "intervals": ("iou", "f1"),
 }
-_BREAKDOWNS = ("dimension", "knowledge", "reasoning", "genre", "qa_type", "category", "model")
+_BREAKDOWNS = (
+    *("dimension", "knowledge", "reasoning", "genre", "qa_type", "domain", "difficulty"),
+    *("category", "sub_category", "model"),
+)
 _MOST_PLOTTED = 40
 
 
@@ -32,7 +35,9 @@ def _score_rows(measures: Mapping[str, Any], *extra: str) -> Iterator[list[Any]]
                 theirs = measures[f"qa.official.{task.lower()}.{score}"]
                 chance = measures.get(f"qa.{task.lower()}.chance") if score == "accuracy" else None
                 figures = [
-                    f for s in (ours, theirs) for f in (s["mean"], format_interval(s["ci95"]))
+                    f
+                    for s in (ours, theirs)
+                    for f in (rounded(s["mean"], s["ci95"]), format_interval(s["ci95"]))
                 ]
                 yield [task, score, ours["n"], *figures, chance and chance["mean"]]
 
@@ -58,7 +63,11 @@ def _breakdowns(report: ReportRecord) -> Iterator[Section]:
                 None,
                 None,
             )
-            estimates.append(Estimate(value, mean, low, high, note=f"{task} {score}, n = {count}"))
+            estimates.append(
+                Estimate(
+                    value, mean and float(mean), low, high, note=f"{task} {score}, n = {count}"
+                )
+            )
         chances = {row[-1] for row in rows}
         plot = Estimates(
             "Our reading; a dashed line is chance",
@@ -149,7 +158,11 @@ def qa_sections(
 ) -> list[Section]:
     """Return the sections for a report and its ``qa`` entry."""
     states = ", ".join(f"{count} {state}" for state, count in summary["states"].items())
-    caption = f"Rows: {states}. All stay in the denominator. Intervals resample tracks."
+    caption = f"Rows: {states}. All stay in our denominator. Intervals resample tracks."
+    if ambiguous := len(summary["ambiguous"]):
+        caption += f" Of the unanswered, {ambiguous} could be either a letter or an option."
+    if summary["states"]["missing"] and rows[0].qa["task"] in ANSWERED_IN_WORDS:
+        caption += " The official score leaves out the missing rows."
     sections = [
         Section(
             "Scores",
@@ -181,7 +194,7 @@ def qa_sections(
             ),
         ]
         for row in rows
-        if row.qa["reading"] != row.qa["official_reading"]
+        if row.qa["misread"]
     ]
     if differing:
         table = DataTable(["Row", "Reply", "Official", "Ours", "Our rule", "Right"], differing)

@@ -12,13 +12,14 @@ from music_eval.core.extras import require
 from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath, file_size, read_text
 from music_eval.formats.tables import parse_table
+from music_eval.qa.mmau import is_mmau_row
 
 TableSource = StrPath | Iterable[Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
 class BenchmarkTable:
-    """Rows with their line (or row) numbers. `benchmark` is muchomusic or mustbench."""
+    """Rows with their line (or row) numbers. `benchmark` is muchomusic, mustbench or mmau."""
 
     benchmark: str
     rows: list[tuple[int, Mapping[str, Any]]]
@@ -63,9 +64,12 @@ def read_benchmark_table(source: TableSource) -> BenchmarkTable:
     columns = rows[0][1].keys()
     if {"question", "correct_answer"} <= columns:
         return BenchmarkTable("muchomusic", rows, path)
+    if is_mmau_row(rows[0][1]):
+        return BenchmarkTable("mmau", rows, path)
     if {"question", "task"} <= columns:
         return BenchmarkTable("mustbench", rows, path)
     raise InputError(
-        'is neither MuChoMusic\'s table (with "correct_answer") nor MusTBench\'s (with "task")',
+        'is not the table of MuChoMusic (with "correct_answer"), MusTBench (with "task"), '
+        'or MMAU or MMAR (with "choices")',
         path,
     )
