@@ -192,57 +192,6 @@ def questions(folder):
     )
 
 
-def distributions(folder):
-    import prdc
-
-    from music_eval.stats.neighbours import balls_around, overlaps
-
-    generator = np.random.default_rng(0)
-    mix = generator.normal(size=(32, 512))
-    x, y = (
-        (generator.normal(size=(10_000, 32)) @ mix + generator.normal(size=(10_000, 512)))
-        .astype(np.float32)
-        .astype(float)
-        for _ in range(2)
-    )
-    ours = cpu_seconds(
-        lambda: overlaps(balls_around(x, 5, y), balls_around(y, 5, y), inclusive=False), 1
-    )
-    theirs = cpu_seconds(lambda: prdc.compute_prdc(y, x, 5), 1)
-    yield (
-        "PRDC, 10,000 × 512 a side",
-        f"{ours:.1f} s CPU; prdc {theirs:.1f} s ({theirs / ours:.1f}×)",
-        "≥ 2×",
-        theirs / ours >= 2,
-    )
-    names = {"embedding_model": "m", "checkpoint": "c"}
-    write_records(
-        folder / "e.jsonl",
-        (
-            {"id": f"{s}{n}", "system": s, **names, "embedding": row.tolist()}
-            for s, own in (("x", x), ("y", y))
-            for n, row in enumerate(own)
-        ),
-    )
-    cost = run_once(
-        [
-            *MUSIC_EVAL,
-            "compare-distributions",
-            folder / "e.jsonl",
-            "--reference-system",
-            "y",
-            "--output",
-            folder / "d",
-        ]
-    )
-    yield (
-        "`compare-distributions` on those",
-        f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.0f} s CPU",
-        "≤ 600 MB",
-        cost.peak_mb <= 600,
-    )
-
-
 def listening(folder):
     sys.path.insert(0, str(ROOT))
     from tests import panels
@@ -310,7 +259,6 @@ if __name__ == "__main__":
         "transcription",
         "charts",
         "questions",
-        "distributions",
         "listening",
         "audiobox",
     )

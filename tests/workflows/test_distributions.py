@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from music_eval.core.errors import InputError
-from music_eval.stats import kernel_distance, neighbours
+from music_eval.core.errors import InputError, UsageError
+from music_eval.stats import kernel_distance, squared_distances
 from music_eval.workflows.compare.table import tabulate_runs
 from music_eval.workflows.distributions.comparing import compare_distributions
 
@@ -78,7 +78,7 @@ def test_a_set_against_itself_and_moved_by_one():
 def test_equals_fadtk_formula_and_prdc_in_any_block_size(seed, monkeypatch):
     linalg, prdc = pytest.importorskip("scipy.linalg"), pytest.importorskip("prdc")
     distance = pytest.importorskip("scipy.spatial.distance")
-    monkeypatch.setattr(neighbours, "_BLOCK_CELLS", 3000)
+    monkeypatch.setattr(squared_distances, "_TILE_ROWS", 47)
     monkeypatch.setattr(kernel_distance, "_MOST_KEPT", 5000)
     x, y = 100 * seed + 1.2 * normal(seed, 200), 100 * seed + 0.2 + normal(seed + 9, 260)
     found = block(x, y, neighbors=5)
@@ -136,3 +136,58 @@ def test_fadtk_folders_and_statistics(tmp_path):
     )
     with pytest.raises(InputError, match="mixed encoders"):
         block(tmp_path / "gen/embeddings/other", tmp_path / "stats.npz")
+
+
+def test_fadtk_s_folder_of_statistics_is_not_taken_for_embeddings(tmp_path):
+    y = normal(1, 50)
+    for folder in ("stats/vggish", "embeddings/vggish"):
+        (tmp_path / folder[0] / folder).mkdir(parents=True)
+    np.save(tmp_path / "s/stats/vggish/mu.npy", y.mean(0))
+    np.save(tmp_path / "s/stats/vggish/cov.npy", np.cov(y.T))
+    for name, rows in (("a.npy", y[:25]), ("b.NPY", y[25:])):
+        with open(tmp_path / "e/embeddings/vggish" / name, "wb") as file:
+            np.save(file, rows)
+    for reference in ("s", "s/stats", "s/stats/vggish"):
+        found = block(tmp_path / "e", tmp_path / reference)
+        assert found["candidate_samples"] == 50
+        assert found["frechet_embedding_distance"] == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+def test_single_precision_keeps_kad_to_a_hundred_thousandth(offset, monkeypatch):
+    x, y = normal(0, 300) + 0.3 + offset, normal(1, 300) + offset
+    monkeypatch.setattr(kernel_distance, "_MOST_KEPT", 5000)
+    exact = block(x, y, measures="kad")
+    monkeypatch.setattr(kernel_distance, "_MANY_PAIRS", 0)
+    quick = block(x, y, measures="kad")
+    for key in ("kernel_audio_distance", "kernel_audio_distance_bandwidth"):
+        assert 0 < abs(quick[key] - exact[key]) < 1e-5
+
+
+def test_gates_hold_for_each_system_and_fail_on_what_was_not_measured():
+    sets = {
+        "near": normal(0, 60),
+        "far": normal(1, 60) + 3,
+        "few": normal(2, 3),
+        "y": normal(3, 60),
+    }
+    gates = ["distributions.frechet_embedding_distance<=50", "kernel_audio_distance<=999"]
+    report = compare_distributions(sets, "y", measures="fad", gates=gates)
+    assert not report.passed
+    assert [gate["group"]["value"] for gate in report["gates"] if gate["passed"]] == ["near"]
+    assert compare_distributions({"x": sets["near"], "y": sets["y"]}, "y", gates=gates).passed
+    with pytest.raises(UsageError, match="did you mean"):
+        compare_distributions(sets, "y", gates="frechet_distance<=1")
+
+
+@pytest.mark.parametrize("spread", [0, 0.2, 5])
+def test_cosine_shares_equal_prdc_on_unit_vectors_whatever_the_lengths(spread, monkeypatch):
+    prdc = pytest.importorskip("prdc")
+    monkeypatch.setattr(squared_distances, "_TILE_ROWS", 31)
+    x, y = (
+        v / np.linalg.norm(v, axis=1)[:, None] for v in (normal(0, 150) + 1, normal(1, 125) + 1)
+    )
+    lengths = np.exp(spread * normal(2, 150, 1))
+    found = block(x * lengths, y * lengths[:125], measures="manifold")["manifold"]
+    for name, value in prdc.compute_prdc(y, x, 3).items():
+        assert found[name] == pytest.approx(value, abs=1e-12), name

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -29,13 +30,15 @@ from music_eval.stats.frechet import (
 )
 from music_eval.stats.jackknife import source_groups, standard_error
 from music_eval.stats.kernel_distance import (
+    KernelMeans,
     kernel_distance,
     kernel_distances_without,
     kernel_means,
     median_distance,
     within_means_without,
 )
-from music_eval.stats.neighbours import Balls, Overlap, balls_around, overlaps
+from music_eval.stats.neighbours import Balls, Neighbours, Overlap, Overlaps
+from music_eval.stats.squared_distances import Directions, Observer, Points, lengths_of, sweep
 
 Block = dict[str, Any]
 
@@ -61,12 +64,12 @@ def chosen_families(names: str | Iterable[str], known: Collection[str] = FAMILIE
     return chosen or list(known)
 
 
-def _unit(vectors: FloatArray) -> FloatArray:
-    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None]
+def _if_shared(kernel: KernelMeans | None) -> list[Observer]:
+    return [kernel] if kernel and kernel.shares_sweep else []
 
 
-def _diversity(units: FloatArray) -> float:
-    total, count = units.sum(axis=0), len(units)
+def _diversity(vectors: FloatArray) -> float:
+    total, count = (1 / lengths_of(vectors)) @ vectors, len(vectors)
     return max(0.0, 1 - (float(total @ total) - count) / (count * (count - 1)))
 
 
@@ -92,37 +95,63 @@ def _mean_and_tail(distances: FloatArray) -> Block:
     return {"mean": float(distances.mean()), "p95": float(np.percentile(distances, 95))}
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """What one sweep within a set finds: `balls` by family, and each point's mean kernel."""
+
+    points: Points
+    balls: Mapping[str, Balls]
+    kernel_means: FloatArray
+
+
 class Reference:
     """What is computed once for a reference, however many systems are held against it."""
 
     def __init__(self, corpus: Features, k: int, bandwidth: float | None) -> None:
         self.corpus, self.vectors, self.k, self._bandwidth = corpus, corpus.vectors, k, bandwidth
         self.sources = source_codes(corpus.sources)
-        self.fit = Gaussian(*corpus.statistics) if corpus.statistics else Gaussian.of(self.vectors)
-        self._neighbours: dict[bool, FloatArray] = {}
+        self._surveys: dict[frozenset[str], _Survey] = {}
         # Both by the bytes of a grouping: the fits, and the mean kernels, without each group.
         self._fits: dict[bytes, list[Gaussian]] = {}
         self._kernels: dict[bytes, FloatArray] = {}
 
     @cached_property
-    def bandwidth(self) -> float:
-        return self._bandwidth or median_distance(self.vectors)
+    def fit(self) -> Gaussian:
+        statistics = self.corpus.statistics
+        return Gaussian(*statistics) if statistics else Gaussian.of(self.vectors)
 
     @cached_property
-    def _kernel_means(self) -> FloatArray:
-        return kernel_means(self.vectors, None, self.bandwidth)[0]
+    def _points(self) -> Points:
+        return Points(self.vectors, self.vectors)
 
-    def _overlaps(self, vectors: FloatArray, *, cosine: bool) -> tuple[Overlap, Overlap, Balls]:
-        """Half a squared distance between unit vectors is their cosine distance."""
-        ours, theirs = (_unit(vectors), _unit(self.vectors)) if cosine else (vectors, self.vectors)
-        balls = balls_around(theirs, self.k, theirs, self._neighbours.get(cosine))
-        self._neighbours[cosine] = balls.neighbour_squares
-        return *overlaps(balls_around(ours, self.k, theirs), balls, inclusive=cosine), balls
+    @cached_property
+    def _directions(self) -> Directions:
+        return Directions(self._points)
+
+    @cached_property
+    def bandwidth(self) -> float:
+        return self._bandwidth or median_distance(self._points)
+
+    def _survey(self, points: Points, families: Collection[str]) -> _Survey:
+        neighbours = {"prdc": Neighbours(points, self.k)} if "prdc" in families else {}
+        if "manifold" in families:
+            is_own = points is self._points
+            directions = self._directions if is_own else Directions(points, self._directions)
+            neighbours["manifold"] = Neighbours(directions, self.k)
+        kernel = KernelMeans(points, None, self.bandwidth) if "kad" in families else None
+        sweep(points, None, [*neighbours.values(), *_if_shared(kernel)])
+        balls = {family: own.balls() for family, own in neighbours.items()}
+        return _Survey(points, balls, kernel.means()[0] if kernel else np.zeros(0))
+
+    def _own_survey(self, families: Collection[str]) -> _Survey:
+        if (key := frozenset(families)) not in self._surveys:
+            self._surveys[key] = self._survey(self._points, families)
+        return self._surveys[key]
 
     def _cosine_measures(
-        self, candidate: Features, sources: tuple[IntArray, IntArray], enough: bool
+        self, candidate: Features, overlaps: Overlaps, balls: Balls, shares: Block | None
     ) -> Block:
-        ours, theirs, balls = self._overlaps(candidate.vectors, cosine=True)
+        ours, theirs = overlaps.sides()
         distances, usual = (
             ours.nearest_squares / 2,
             float(np.median(balls.neighbour_squares[:, 0])) / 2,
@@ -144,21 +173,10 @@ class Reference:
             "reference_diversity_mean_cosine_distance": _diversity(balls.points.vectors),
             "candidate_to_reference_nearest": _mean_and_tail(distances),
             "reference_to_candidate_nearest": _mean_and_tail(theirs.nearest_squares / 2),
-            "manifold": {"distance": "cosine", **_shares(ours, theirs, self.k, sources)}
-            if enough
-            else None,
+            "manifold": shares and {"distance": "cosine", **shares},
             "outliers": listed(order[::-1][:_MOST_OUTLIERS]),
             "n_suspected_copies": len(copies),
             "suspected_copies": listed(copies),
-        }
-
-    def _euclidean_shares(self, candidate: Features, sources: tuple[IntArray, IntArray]) -> Block:
-        ours, theirs, balls = self._overlaps(candidate.vectors, cosine=False)
-        zero = int((balls.radii == 0).sum())
-        return {
-            "distance": "euclidean",
-            **_shares(ours, theirs, self.k, sources),
-            "zero_radius_references": zero,
         }
 
     def _floor(self, candidate: Features) -> Block | None:
@@ -183,8 +201,10 @@ class Reference:
                 Gaussian.of(vectors[rows]), fit
             )
             unknown = (np.zeros(1, np.intp),) * 2
+            own = kernel_means(vectors[rows], None, self.bandwidth)[0]
+            between = kernel_means(vectors[rows], held, self.bandwidth)
             floor[f"{prefix}kernel_audio_distance"] = kernel_distance(
-                vectors[rows], held, within, self.bandwidth, unknown
+                own, within, between, unknown
             )[0]
         return floor
 
@@ -217,39 +237,55 @@ class Reference:
         limit, r_squared = extrapolated_distance(vectors, self.fit) if enough else (None, None)
         return {"fad_infinity": limit, "fad_infinity_r_squared": r_squared}
 
-    def _kernel(self, vectors: FloatArray, sources: tuple[IntArray, IntArray]) -> Block:
-        distance, interval = kernel_distance(
-            vectors, self.vectors, self._kernel_means, self.bandwidth, sources
-        )
-        return {
-            "kernel_audio_distance": distance,
-            "kernel_audio_distance_ci95": interval,
-            "kernel_audio_distance_bandwidth": self.bandwidth,
+    def _pairwise(self, candidate: Features, families: Collection[str]) -> Block:
+        """Return the measures that need the distance of every pair of vectors."""
+        sources = source_codes(candidate.sources), self.sources
+        theirs = self._own_survey(families)
+        ours = self._survey(Points(candidate.vectors, self.vectors), families)
+        overlaps = {
+            family: Overlaps(balls, theirs.balls[family], inclusive=family == "manifold")
+            for family, balls in ours.balls.items()
         }
+        kernel = (
+            KernelMeans(ours.points, theirs.points, self.bandwidth) if "kad" in families else None
+        )
+        sweep(ours.points, theirs.points, [*overlaps.values(), *_if_shared(kernel)])
+        enough = min(len(ours.points), len(theirs.points)) > self.k
+        shares = {
+            f: _shares(*own.sides(), self.k, sources) for f, own in overlaps.items() if enough
+        }
+        block: Block = {}
+        if kernel:
+            value, interval = kernel_distance(
+                ours.kernel_means, theirs.kernel_means, kernel.means(), sources
+            )
+            block["kernel_audio_distance"], block["kernel_audio_distance_ci95"] = value, interval
+            block["kernel_audio_distance_bandwidth"] = self.bandwidth
+        if "prdc" in families:
+            empty = {"zero_radius_references": int((theirs.balls["prdc"].radii == 0).sum())}
+            block["prdc"] = {"distance": "euclidean", **shares["prdc"], **empty} if enough else None
+        if "manifold" in families:
+            found = overlaps["manifold"], theirs.balls["manifold"], shares.get("manifold")
+            block.update(self._cosine_measures(candidate, *found))
+        return block
 
     def compare(self, candidate: Features, families: Collection[str] = FAMILIES) -> Block:
         """Return a report's block. Against bare statistics, only Fréchet distances exist."""
         vectors = candidate.vectors
-        sources = source_codes(candidate.sources), self.sources
         block: Block = {
             "candidate_samples": len(vectors),
             "reference_samples": len(self.vectors) or None,
         }
         if "fad" in families:
-            block.update(self._frechet(vectors, sources[0]))
+            block.update(self._frechet(vectors, source_codes(candidate.sources)))
         if "fad_infinity" in families:
             block.update(self._extrapolated(vectors))
         if "manifold" in families:
-            block["candidate_diversity_mean_cosine_distance"] = _diversity(_unit(vectors))
+            block["candidate_diversity_mean_cosine_distance"] = _diversity(vectors)
         if not len(self.vectors):
             return block
-        enough = min(len(vectors), len(self.vectors)) > self.k
-        if "kad" in families:
-            block.update(self._kernel(vectors, sources))
-        if "prdc" in families:
-            block["prdc"] = self._euclidean_shares(candidate, sources) if enough else None
-        if "manifold" in families:
-            block.update(self._cosine_measures(candidate, sources, enough))
+        if {"kad", "prdc", "manifold"}.intersection(families):
+            block.update(self._pairwise(candidate, families))
         if "reference_floor" in families:
             block["reference_floor"] = self._floor(candidate)
         return block
@@ -264,7 +300,7 @@ class Reference:
                 vectors, Gaussian.of(vectors), groups, own_groups
             )
         if "kad" in families and len(self.vectors):
-            within = self._kernel_means
+            within = self._own_survey(families).kernel_means
             if (key := own_groups.tobytes()) not in self._kernels:
                 self._kernels[key] = within_means_without(
                     self.vectors, within, own_groups, self.bandwidth

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +25,9 @@ class Gaussian:
     def of(cls, vectors: FloatArray) -> Gaussian:
         mean = vectors.mean(axis=0)
         rows = vectors - mean
-        rows /= np.sqrt(len(vectors) - 1)
-        return cls(mean, rows=rows) if len(rows) <= len(mean) else cls(mean, rows.T @ rows)
+        if len(rows) <= len(mean):
+            return cls(mean, rows=rows / np.sqrt(len(rows) - 1))
+        return cls(mean, rows.T @ rows / (len(rows) - 1))
 
     @cached_property
     def root(self) -> FloatArray:
@@ -82,11 +84,25 @@ def fits_without(vectors: FloatArray, whole: Gaussian, groups: IntArray) -> list
     return fits
 
 
+def _of_draw(centred: FloatArray, centre: FloatArray, draw: Any) -> Gaussian:
+    """Return the fit of rows drawn with replacement, multiplying each distinct one only once."""
+    if len(draw) <= len(centre):
+        return Gaussian.of(centred[draw] + centre)
+    distinct, repeats = np.unique(draw, return_counts=True)
+    rows, weights = centred[distinct], np.sqrt(repeats)
+    rows[repeats > 1] *= weights[repeats > 1, None]
+    shift = weights @ rows / len(draw)
+    scatter = rows.T @ rows - len(draw) * np.outer(shift, shift)
+    return Gaussian(centre + shift, scatter / (len(draw) - 1))
+
+
 def extrapolated_distance(vectors: FloatArray, reference: Gaussian) -> tuple[float, float]:
     """Return FAD∞ (Gui et al., 2024) and its fit's R², for more than 500 vectors."""
     generator = np.random.default_rng(SEED)
     sizes = np.linspace(EXTRAPOLATION_START, len(vectors), 25).astype(int)
-    draws = (Gaussian.of(vectors[generator.integers(0, len(vectors), size)]) for size in sizes)
+    centre = vectors.mean(axis=0)
+    centred = vectors - centre
+    draws = (_of_draw(centred, centre, generator.integers(0, len(vectors), n)) for n in sizes)
     distances = np.array([quick_distance(draw, reference) for draw in draws])
     slope, intercept = np.polyfit(1 / sizes, distances, 1)
     unexplained = np.var(distances - slope / sizes - intercept)

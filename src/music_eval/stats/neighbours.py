@@ -1,78 +1,35 @@
-"""Nearest neighbours and the balls that they span, in blocks of bounded size.
+"""Nearest neighbours and the balls that they span.
 
 Distances are screened in single precision, and whatever lies near a decision is computed again
-in double, so the counts are those of double precision at about half its cost.
+in double, so the counts are those of double precision at about a third of its cost.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.stats.squared_distances import Points, Tile
 
-_BLOCK_CELLS = 1 << 22
 _SPARE_CANDIDATES = 4
-_SCREEN_ERROR, _EXACT_ERROR = 1e-5, 1e-12
+_SCREEN_ERROR, _EXACT_ERROR = 3e-5, 1e-12
 
 
-def blocks(rows: int, columns: int) -> Iterator[slice]:
-    step = max(1, _BLOCK_CELLS // max(1, columns))
-    return (slice(first, min(first + step, rows)) for first in range(0, rows, step))
-
-
-class Points:
-    """Vectors, and their single-precision copy around a centre that both sets share."""
-
-    def __init__(self, vectors: FloatArray, centre: FloatArray, scale: float) -> None:
-        self.vectors, self.scale = vectors, scale
-        self.rough = np.empty(vectors.shape, np.float32)
-        for rows in blocks(*vectors.shape):
-            self.rough[rows] = (vectors[rows] - centre) / scale
-        self.squares = np.einsum("ij,ij->i", self.rough, self.rough)
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def screen(self, rows: slice, other: Points) -> Any:
-        """Return rough squared distances, in units of `scale`."""
-        squared = (-2 * self.rough[rows]) @ other.rough.T
-        squared += other.squares
-        squared += self.squares[rows, None]
-        return squared
-
-    def exact(self, rows: IntArray, other: Points, columns: IntArray) -> FloatArray:
-        """Return the squared distances of listed pairs."""
-        found = np.empty(len(rows))
-        for part in blocks(len(rows), 4 * self.vectors.shape[1]):
-            gaps = self.vectors[rows[part]] - other.vectors[columns[part]]
-            found[part] = np.einsum("ij,ij->i", gaps, gaps)
-        return found
-
-
-def _smallest(squared: Any, count: int) -> IntArray:
-    """Return the columns of each row's few smallest values; for a few, faster than a partition."""
-    if count > 16:
-        return np.argpartition(squared, count - 1, axis=1)[:, :count]
-    found = np.empty((len(squared), count), np.intp)
+def _smallest(squared: Tile, count: int) -> tuple[IntArray, Tile]:
+    """Return the columns of each row's few smallest values, and those. It spoils `squared`."""
+    if count > 16:  # for fewer, one minimum after another is faster
+        found = np.argpartition(squared, count - 1, axis=1)[:, :count]
+        return found, np.take_along_axis(squared, found, axis=1)
+    rows, found = np.arange(len(squared)), np.empty((len(squared), count), np.intp)
+    values = np.empty(found.shape, squared.dtype)
     for at in range(count):
         found[:, at] = squared.argmin(axis=1)
-        squared[np.arange(len(squared)), found[:, at]] = np.inf
-    return found
-
-
-def _neighbour_squares(points: Points, k: int) -> FloatArray:
-    count = min(k + _SPARE_CANDIDATES, len(points) - 1)
-    nearest = np.empty((len(points), count), np.intp)
-    for rows in blocks(len(points), len(points)):
-        squared = points.screen(rows, points)
-        squared[np.arange(len(squared)), np.arange(rows.start, rows.stop)] = np.inf
-        nearest[rows] = _smallest(squared, count)
-    exact = points.exact(np.repeat(np.arange(len(points)), count), points, nearest.ravel())
-    return np.sort(exact.reshape(-1, count), axis=1)[:, :k]
+        values[:, at] = squared[rows, found[:, at]]
+        squared[rows, found[:, at]] = np.inf
+    return found, values
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +48,39 @@ class Balls:
         return self.neighbour_squares[:, -1]
 
 
+class Neighbours:
+    """Observes a sweep within one set, and finds each point's k nearest."""
+
+    def __init__(self, points: Points, k: int) -> None:
+        self._points, self._k = points, k
+        self._count = min(k + _SPARE_CANDIDATES, len(points) - 1)
+        self._nearest = np.zeros((len(points), self._count), np.intp)
+        self._least = np.full(self._nearest.shape, np.inf, np.float32)
+
+    def _offer(self, rows: slice, squared: Tile, first_column: int) -> None:
+        nearer = np.flatnonzero(squared.min(axis=1) < self._least[rows].max(axis=1))
+        own = rows.start + nearer
+        columns, values = _smallest(squared[nearer], min(self._count, squared.shape[1]))
+        kept, self._least[own] = _smallest(np.hstack([self._least[own], values]), self._count)
+        both = np.hstack([self._nearest[own], first_column + columns])
+        self._nearest[own] = np.take_along_axis(both, kept, axis=1)
+
+    def add(self, tile: Tile, rows: slice, columns: slice) -> None:
+        squared = self._points.own_tile(tile, rows, self._points, columns)
+        if rows == columns:
+            squared = squared.copy()
+            np.fill_diagonal(squared, np.inf)
+        else:
+            self._offer(columns, squared.T, rows.start)
+        self._offer(rows, squared, columns.start)
+
+    def balls(self) -> Balls:
+        """Return the result, once the sweep is over."""
+        points, rows = self._points, np.repeat(np.arange(len(self._points)), self._count)
+        exact = points.exact(rows, points, self._nearest.ravel()).reshape(-1, self._count)
+        return Balls(points, np.sort(exact, axis=1)[:, : self._k])
+
+
 @dataclass(frozen=True)
 class Overlap:
     """One side against the other: per point, the balls that hold it and its nearest point there."""
@@ -101,64 +91,61 @@ class Overlap:
     nearest_squares: FloatArray
 
 
-def _inside(
-    squared: Any, rows: slice, first: Points, second: Points, radii: Any, inclusive: bool
-) -> tuple[IntArray, IntArray]:
-    """Return the pairs that lie within `radii`, which is a row or a column."""
-    margin = _SCREEN_ERROR * float(first.squares[rows].max() + second.squares.max())
-    row, column = np.divmod(
-        np.flatnonzero(squared <= (radii / first.scale**2 + margin).astype(np.float32)), len(second)
-    )
-    limits = np.broadcast_to(radii, squared.shape)[row, column]
-    doubtful = np.flatnonzero(squared[row, column] >= limits / first.scale**2 - margin)
-    exact = first.exact(row[doubtful] + rows.start, second, column[doubtful])
-    edge = limits[doubtful] * _EXACT_ERROR + 1e-28 * first.scale**2
-    keep = np.ones(len(row), bool)
-    keep[doubtful] = (
-        exact <= limits[doubtful] + edge if inclusive else exact < limits[doubtful] - edge
-    )
-    return row[keep] + rows.start, column[keep]
+class Overlaps:
+    """Observes a sweep across two sets, and finds how they lie in each other's balls.
 
+    `inclusive` counts a ball's boundary.
+    """
 
-def overlaps(first: Balls, second: Balls, *, inclusive: bool) -> tuple[Overlap, Overlap]:
-    """Return how two sets lie in each other's balls. `inclusive` counts a ball's boundary."""
-    one, other = first.points, second.points
-    held = [np.zeros(len(side), np.intp) for side in (one, other)]
-    visited = [np.zeros(len(side), bool) for side in (one, other)]
-    nearest = [np.zeros(len(side), np.intp) for side in (one, other)]
-    least = np.full(len(other), np.inf, np.float32)
-    for rows in blocks(len(one), len(other)):
-        squared = one.screen(rows, other)
-        nearest[0][rows] = squared.argmin(axis=1)
-        lowest = squared.min(axis=0)
-        closer = np.flatnonzero(lowest < least)
-        nearest[1][closer], least[closer] = (
-            rows.start + squared[:, closer].argmin(axis=0),
-            lowest[closer],
+    def __init__(self, first: Balls, second: Balls, *, inclusive: bool) -> None:
+        self._balls, self._inclusive = (first, second), inclusive
+        sizes = len(first.points), len(second.points)
+        self._held = [np.zeros(size, np.intp) for size in sizes]
+        self._visited = [np.zeros(size, bool) for size in sizes]
+        self._nearest = [np.zeros(size, np.intp) for size in sizes]
+        self._least = [np.full(size, np.inf, np.float32) for size in sizes]
+
+    def _inside(self, squared: Tile, rows: slice, columns: slice, radii: Any) -> list[IntArray]:
+        """Return the pairs that lie within `radii`, which is a row or a column."""
+        first, second = (balls.points for balls in self._balls)
+        margin = _SCREEN_ERROR * float(first.squares[rows].max() + second.squares.max())
+        near = squared <= (radii / first.scale**2 + margin).astype(np.float32)
+        row, column = np.divmod(np.flatnonzero(near), squared.shape[1])
+        limits = np.broadcast_to(radii, squared.shape)[row, column]
+        doubtful = np.flatnonzero(squared[row, column] >= limits / first.scale**2 - margin)
+        row, column = row + rows.start, column + columns.start
+        exact = first.exact(row[doubtful], second, column[doubtful])
+        edge = limits[doubtful] * _EXACT_ERROR + 1e-28 * first.scale**2
+        keep = np.ones(len(row), bool)
+        keep[doubtful] = (
+            exact <= limits[doubtful] + edge if self._inclusive else exact < limits[doubtful] - edge
         )
-        row, column = _inside(squared, rows, one, other, second.radii, inclusive)
-        held[0] += np.bincount(row, minlength=len(one))
-        visited[1][column] = True
-        row, column = _inside(squared, rows, one, other, first.radii[rows, None], inclusive)
-        held[1] += np.bincount(column, minlength=len(other))
-        visited[0][row] = True
-    ours, theirs = (
-        Overlap(
-            held[at],
-            visited[at],
-            nearest[at],
-            own.exact(np.arange(len(own)), opposite, nearest[at]),
-        )
-        for at, (own, opposite) in enumerate(((one, other), (other, one)))
-    )
-    return ours, theirs
+        return [row[keep], column[keep]]
 
+    def add(self, tile: Tile, rows: slice, columns: slice) -> None:
+        first, second = self._balls
+        squared = first.points.own_tile(tile, rows, second.points, columns)
+        radii = second.radii[columns], first.radii[rows, None]
+        for side, (own, other) in enumerate(((rows, columns), (columns, rows))):
+            facing = squared.T if side else squared
+            lowest = facing.min(axis=1)
+            closer = np.flatnonzero(lowest < self._least[side][own])
+            self._nearest[side][own.start + closer] = other.start + facing[closer].argmin(axis=1)
+            self._least[side][own.start + closer] = lowest[closer]
+            pairs = self._inside(squared, rows, columns, radii[side])
+            np.add.at(self._held[side], pairs[side], 1)
+            self._visited[1 - side][pairs[1 - side]] = True
 
-def balls_around(
-    vectors: FloatArray, k: int, reference: FloatArray, known: FloatArray | None = None
-) -> Balls:
-    """Return balls in the reference's frame. `known` are their neighbours from an earlier call."""
-    centre = reference.mean(axis=0)
-    scale = float(max(reference.max(), -reference.min())) or 1.0
-    points = Points(vectors, centre, scale)
-    return Balls(points, _neighbour_squares(points, k) if known is None else known)
+    def sides(self) -> tuple[Overlap, Overlap]:
+        """Return the result for the first set and for the second, once the sweep is over."""
+
+        def overlap(side: int) -> Overlap:
+            own, other, nearest = (
+                self._balls[side].points,
+                self._balls[1 - side].points,
+                self._nearest[side],
+            )
+            squares = own.exact(np.arange(len(own)), other, nearest)
+            return Overlap(self._held[side], self._visited[side], nearest, squares)
+
+        return overlap(0), overlap(1)
