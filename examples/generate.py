@@ -55,7 +55,7 @@ def builds(folder):
                 samples *= np.random.default_rng(number).uniform(0.95, 1.05) * (
                     0.7 if genre == "folk" else 1
                 )
-                samples[2 * RATE : 3 * RATE] *= name != "synthwave-03"
+                samples[round(2.1 * RATE) : round(3.1 * RATE)] *= name != "synthwave-03"
             write_wave(folder / build / f"{name}.wav", samples, RATE)
             rows.append(
                 {
@@ -70,6 +70,14 @@ def builds(folder):
         folder / "prompts.csv",
         [("id", "prompt", "genre"), *((r["id"], r["prompt"], r["labels"]["genre"]) for r in rows)],
     )
+
+
+def systems(folder):
+    """Three systems on the same prompts, and other pieces that stand for real music."""
+    builds(folder)
+    for number, (name, genre, _) in enumerate(clips()):
+        write_wave(folder / "small" / f"{name}.wav", tune(number, GENRES[genre] / 3), RATE)
+        write_wave(folder / "real" / f"{number}.wav", tune(100 + number, GENRES[genre]), RATE)
 
 
 def serving(folder):
@@ -140,7 +148,7 @@ def questions(folder):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (builds, serving, notes, charts, questions)}
+    jobs = {job.__name__: job for job in (builds, systems, serving, notes, charts, questions)}
     if len(sys.argv) < 2 or sys.argv[1] not in jobs:
         sys.exit(f"usage: generate.py {'|'.join(jobs)} [FOLDER]")
     jobs[sys.argv[1]](Path(*sys.argv[2:3] or ["data"]))

@@ -40,7 +40,7 @@ def assert_gates(source: Any, *gates: str, **arguments: Any) -> Report:
     Parameters
     ----------
     source : whatever `music_eval.evaluate` takes
-    gates : such as ``"integrity.peak_dbfs<=-1"``
+    gates : such as ``"integrity.longest_interruption_seconds<=0.05"``
     arguments : further keywords of `music_eval.evaluate`, such as ``config=True``
 
     Returns
@@ -54,7 +54,7 @@ def assert_gates(source: Any, *gates: str, **arguments: Any) -> Report:
     Examples
     --------
     >>> tone = 0.1 * np.sin(np.arange(48_000) / 10)
-    >>> report = assert_gates((tone, 48_000), "integrity.peak_dbfs<=-1")
+    >>> report = assert_gates((tone, 48_000), "integrity.longest_interruption_seconds<=0.05")
     """
     __tracebackhide__ = True
     report = evaluate(source, gates=gates, **arguments)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from music_eval.core import rules
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.fields import Field
 from music_eval.core.gates import Gate
-from music_eval.core.kind import FoundFile, Kind, References, case_ids
+from music_eval.core.kind import FoundFile, Kind, References, Skipped, case_ids
 from music_eval.formats.audio import Audio, decoder_identity, decoder_needed, open_audio
 from music_eval.formats.folders import is_audio_file, pair_by_name
 from music_eval.formats.tensors import clips_of, is_array, samples_and_rate
@@ -21,7 +22,7 @@ from music_eval.formats.tensors import clips_of, is_array, samples_and_rate
 
 def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[str, Any]]:
     """An unmatched name points at the file that should be there, so its case fails as missing."""
-    theirs = [file.name for file in references.files if is_audio_file(file.path)]
+    theirs = [f.name for f in references.files if is_audio_file(f.path) and not _is_fadtk_copy(f)]
     pairs = pair_by_name([file.name for file in own], theirs)
     for case_id, file, (_, partner) in zip(case_ids(own), own, pairs, strict=False):
         reference = Path(references.given, partner or file.name)
@@ -29,6 +30,13 @@ def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[s
     if folder := next((file.folder for file in own if file.folder), None):
         for name in (partner for _, partner in pairs[len(own) :] if partner):
             yield {"id": name, "audio": folder / name, "reference": Path(references.given, name)}
+
+
+def _is_fadtk_copy(file: FoundFile) -> bool:
+    """Return whether a file is one of the resampled copies that fadtk leaves in a folder."""
+    if file.folder is None or not re.match(r"convert/[0-9]+/", file.name):
+        return False
+    return (file.folder / "embeddings").is_dir()
 
 
 def _clips(data: object) -> Sequence[Any] | None:
@@ -61,7 +69,11 @@ class AudioCases(Kind):
 
     def discover(
         self, files: Sequence[FoundFile], references: References | None
-    ) -> Iterator[Mapping[str, Any]]:
+    ) -> Iterator[Mapping[str, Any] | Skipped]:
+        yield from (
+            Skipped(f.path, "it is fadtk's copy of a clip") for f in files if _is_fadtk_copy(f)
+        )
+        files = [file for file in files if not _is_fadtk_copy(file)]
         is_audio = [is_audio_file(file.path) for file in files]
         if not any(is_audio):
             return

@@ -60,7 +60,8 @@ def _overview() -> str:
         [
             *lines,
             "",
-            "example: music-eval evaluate outputs/ --gate 'integrity.peak_dbfs<=-1'",
+            "example: music-eval evaluate outputs/ "
+            "--gate 'integrity.longest_interruption_seconds<=0.05'",
             "",
             "COMMAND --help explains one command, --version prints the version, and @FILE reads",
             "arguments from a file. Flags that a team shares go in music-eval.toml.",

@@ -116,6 +116,10 @@ class SetMetric(Metric):
     def measure(self, case: Case) -> Iterator[Evidence]:
         yield Value(VECTORS.path, np.atleast_2d(np.asarray(self.features(case), np.float64)))
 
+    def computed_paths(self) -> list[str]:
+        """Return the measures that its options ask for; by default, all."""
+        return list(self.measures_by_path)
+
     def extractor(self) -> Metric:
         """Return the metric that gives each case's ``vectors``; by default, through `features`."""
         own = copy.copy(self)

@@ -18,6 +18,7 @@ from music_eval.core.json_input import iter_records
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric, signature_differences
 from music_eval.core.options import Option
+from music_eval.core.registry import Registry
 from music_eval.core.set_metric import Features, LeftOut, SetEvidence, SetMetric, SetValue
 from music_eval.formats.embeddings import (
     Corpus,
@@ -89,19 +90,26 @@ def interval_of(flat: Mapping[str, Any], path: str) -> list[float] | None:
 
 
 def load_encoder(encoder: object) -> Encoder:
-    """Return an encoder, given its name, its class or itself."""
-    found = encoder_registry().load(encoder) if isinstance(encoder, str) else encoder
+    """Return an encoder, given its name, ``module:Class``, its class or itself."""
+    found = encoder
+    if isinstance(encoder, str):
+        registry = encoder_registry()
+        if ":" in encoder:
+            registry = Registry("encoder", registry.groups[0], {encoder: encoder})
+        found = registry.load(encoder)
     found = found() if isinstance(found, type) else found
     if not isinstance(found, Encoder):
         raise UsageError(f"the encoder {quoted(encoder)} must subclass music_eval.Encoder")
     return found
 
 
-def _audio_in(folder: Path) -> list[Path] | None:
-    """Return a folder's audio files, but for fadtk's resampled copies; None if it has none."""
-    by_fadtk = (folder / "embeddings").is_dir()
-    names = [n for n in list_folder(folder)[0] if not (by_fadtk and n.startswith("convert/"))]
-    return [folder / name for name in names if is_audio_file(folder / name)] or None
+def _holds_audio(folder: Path) -> bool:
+    names = (name for name in list_folder(folder)[0] if not name.startswith("convert/"))
+    return any(is_audio_file(folder / name) for name in names)
+
+
+def _family(path: str) -> str:
+    return chosen_families(path.partition(".")[0].removesuffix("_r_squared"))[0]
 
 
 def _stored_corpus(path: Path, model: str) -> Corpus | None:
@@ -128,7 +136,7 @@ class Distributions(SetMetric):
     needs_reference_set = True
     measures = MEASURES
 
-    encoder = Option("clap", "clap, muq, audiobox, one of the fadtk-… encoders, or a plugin's")
+    encoder = Option("clap", "clap, muq, audiobox, a fadtk-… encoder, a plugin's, or MODULE:CLASS")
     distances = Option(
         "",
         "which to compute, among fad, fad_infinity, kad and prdc; by default all",
@@ -159,7 +167,7 @@ class Distributions(SetMetric):
     def with_options(self, **options: object) -> Distributions:
         own = {name: options.pop(name) for name in self.declared_options() if name in options}
         given = None if "encoder" in own else self._given_encoder
-        if not isinstance(own.get("encoder", ""), str):
+        if not isinstance(name := own.get("encoder", ""), str) or ":" in name:
             given = load_encoder(own["encoder"])
             own["encoder"] = given.name
         configured = super().with_options(**own)
@@ -181,6 +189,9 @@ class Distributions(SetMetric):
         for name in set(_RUNTIME_OPTIONS).difference(encoder.declared_options()):
             options.pop(name, None)
         return encoder.with_options(**options, **self._passed_on)
+
+    def computed_paths(self) -> list[str]:
+        return [path for path in self.measures_by_path if _family(path) in self._families]
 
     def extractor(self) -> Metric:
         return self._model
@@ -214,8 +225,8 @@ class Distributions(SetMetric):
         if not isinstance(source, str | os.PathLike):
             return source
         path = Path(source)
-        if path.is_dir() and (files := _audio_in(path)):
-            return files if (path / "convert").is_dir() else source
+        if path.is_dir() and _holds_audio(path):
+            return source
         if (corpus := _stored_corpus(path, self.encoder)) is None:
             return source
         self._check_encoder(corpus.encoder, path)
@@ -250,12 +261,11 @@ class Distributions(SetMetric):
         flat = flatten(block)
         if flat.get("kernel_audio_distance_bandwidth") == 0:
             flat["kernel_audio_distance"] = None
-        for path in self.measures_by_path:
-            family = chosen_families(path.partition(".")[0].removesuffix("_r_squared"))[0]
+        for path in self.computed_paths():
             if flat.get(path) is not None:
                 yield SetValue(path, flat[path], interval_of(flat, path))
-            elif family in self._families:
-                yield Missing(path, self._why_missing(family, block))
+            else:
+                yield Missing(path, self._why_missing(_family(path), block))
         count, dimensions = features.vectors.shape
         fewest = min(count, block["reference_samples"] or count)
         if "fad" in self._families and fewest <= dimensions:

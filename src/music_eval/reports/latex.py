@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from music_eval.core.text import printable
 from music_eval.reports.sections import CellValue, DataTable, format_cell
 
+_GREEK = {
+    **{c: unicodedata.name(c).split()[-1].lower() for c in "αβγδεζηθικμνξπρστυφχψω"},
+    **{c: unicodedata.name(c).split()[-1].title() for c in "ΓΔΘΞΠΣΦΨΩ"},
+    # Unicode spells these two without the b.
+    "λ": "lambda",
+    "Λ": "Lambda",
+}
+# pdfLaTeX knows the Latin alphabets and their punctuation.
+_OTHER_SCRIPT = re.compile("[^\x00-\u017f\u2010-\u2026]")
 _ESCAPES = str.maketrans(
     {
         **{sign: f"\\{sign}" for sign in "&%$#_{}"},
@@ -29,9 +39,13 @@ _ESCAPES = str.maketrans(
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
         "†": r"\dag{}",
-        "Δ": r"$\Delta$",
-        "ρ": r"$\rho$",
-        "τ": r"$\tau$",
+        "‡": r"\ddag{}",
+        "∞": r"$\infty$",
+        "≈": r"$\approx$",
+        "→": r"$\rightarrow$",
+        "♯": r"$\sharp$",
+        "♭": r"$\flat$",
+        **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
     }
 )
 
@@ -68,8 +82,6 @@ def latex_table(table: DataTable, *, alignment: str = "", comments: Iterable[str
         for column in range(len(table.columns))
     )
     lines = [
-        r"% needs \usepackage{booktabs}",
-        *(f"% {printable(comment)}" for comment in comments),
         r"\begin{table}[t]",
         r"\centering",
         *([rf"\caption{{{latex_cell(table.caption)}}}"] if table.caption else []),
@@ -82,4 +94,7 @@ def latex_table(table: DataTable, *, alignment: str = "", comments: Iterable[str
         r"\end{tabular}",
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
+    needs = [r"needs \usepackage{booktabs}"]
+    if _OTHER_SCRIPT.search("".join(lines)):
+        needs.append("needs XeLaTeX or LuaLaTeX, and a font that has the letters of these names")
+    return "\n".join([*(f"% {printable(text)}" for text in (*needs, *comments)), *lines]) + "\n"

@@ -21,6 +21,7 @@ from music_eval.reports.sections import Section
 from music_eval.reports.set_features import SetFeatures
 from music_eval.reports.shapes import SetSummary
 from music_eval.reports.spool import Spool, compact_json
+from music_eval.reports.verdict import run_verdict
 
 _MOST_CASES_DRAWN_INLINE = 3
 
@@ -125,4 +126,6 @@ class Report(ReportRecord):
         ]
         if self.views is not None and len(self.results) <= _MOST_CASES_DRAWN_INLINE:
             sections += map(Section, self.columns.ids, self.views)
-        return notebook_html(self.title, overview.summary_line(self), sections)
+        verdict = run_verdict(self)
+        sections = [*overview.set_sections(self), *sections]
+        return notebook_html(self.title, str(verdict), sections, verdict.points)

@@ -148,7 +148,7 @@ class SetSummaries:
             why = f"{type(error).__name__}: {error}"
             self._note(Finding("plugin_error", "failure", why, name))
         if why:
-            records = [Missing(measure.path, why) for measure in metric.measures]
+            records = [Missing(path, why) for path in metric.computed_paths()]
         summaries = {}
         for record in records:
             missing = len(members) - count

@@ -62,14 +62,15 @@ def _limit(values: FloatArray, measure: Measure, side: int) -> float:
     return float(steps.to_integral_value(ROUND_CEILING if side > 0 else ROUND_FLOOR) * step)
 
 
-def _gates_on(path: str, measure: Measure, values: FloatArray) -> list[Gate]:
+def gates_on(path: str, measure: Measure, values: FloatArray) -> list[Gate]:
+    """Return the limits that these values of a measure pass with a margin."""
     if measure.type is bool:
         return [Gate(path, "==", bool(values[0]))] if values.min() == values.max() else []
     sides = {"lower": (1,), "higher": (-1,), "neither": (-1, 1)}[measure.direction]
     return [Gate(path, "<=" if side > 0 else ">=", _limit(values, measure, side)) for side in sides]
 
 
-def _candidates(report: Report, catalog: Catalog) -> dict[str, Measure]:
+def gateable_measures(report: Report, catalog: Catalog) -> dict[str, Measure]:
     """Return the measures that declare a margin; if there are none, headlines with a direction."""
     measures = {}
     for path in report.measured_paths:
@@ -143,11 +144,11 @@ def init_gates(
         raise UsageError(f"{output} exists; pass --force to replace it, or another --output")
     gates: list[Gate] = []
     lines, warnings = [], []
-    for path, measure in _candidates(accepted, catalog).items():
+    for path, measure in gateable_measures(accepted, catalog).items():
         values = accepted.columns.values(path)
         if accepted.columns.missing(path).any():
             warnings.append(_why_missing(accepted, path))
-        elif own := _gates_on(path, measure, values := values[~np.isnan(values)]):
+        elif own := gates_on(path, measure, values := values[~np.isnan(values)]):
             ends = dict.fromkeys(map(format_number, (values.min(), values.max())))
             seen = f"{' to '.join(ends)} {measure.unit}".rstrip()
             title = measure_title(path, measure)

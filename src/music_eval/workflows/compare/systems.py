@@ -1,89 +1,103 @@
-"""The systems of a paper's table, gathered from reports."""
+"""The rows of a paper's table: each system, joined from every report that knows it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-
-from music_eval.core.errors import InputError, UsageError, quoted, suggestion
-from music_eval.core.gates import with_unlabelled
-from music_eval.core.measure import Measure
-from music_eval.core.text import StrPath
-from music_eval.reports.document import Document
-from music_eval.reports.loading import load_report, report_file, stored_data
-from music_eval.reports.report import Report
-from music_eval.run.summaries import summarise_measures
-
-Run = StrPath | Report | Document
+from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.rules import folded
+from music_eval.workflows.compare.steps import in_reading_order
+from music_eval.workflows.compare.table_parts import Part, Run, parts_of
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class System:
-    """One row of the table. A corpus measure has no cases, hence no `report`."""
+    """One row of the table."""
 
     name: str
-    summaries: Mapping[str, Mapping[str, Any]]
-    declarations: Mapping[str, Measure]
-    signatures: Mapping[str, str]
-    headlines: list[str]
-    report: Report | None = None
-    rows: list[int] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
-    def source_means(self, path: str) -> dict[str, float]:
-        """Return a measure's mean for each source that has a value."""
-        found: dict[str, list[float]] = {}
-        if self.report:
-            values = self.report.columns.values(path)[self.rows]
-            for row, value in zip(self.rows, values.tolist(), strict=True):
-                if not np.isnan(value):
-                    found.setdefault(self.report.columns.sources[row], []).append(value)
-        return {source: sum(values) / len(values) for source, values in found.items()}
+    def part_with(self, path: str) -> Part | None:
+        """Return the part that has a measure."""
+        having = [part for part in self.parts if path in part.summaries]
+        return max(having, key=lambda p: p.summaries[path]["mean"] is not None, default=None)
 
+    def mean(self, path: str) -> float | None:
+        part = self.part_with(path)
+        return part.summaries[path]["mean"] if part else None
 
-def _of_cases(name: str, prefix: str, report: Report, by: str | None) -> Iterator[System]:
-    columns = report.columns
-    signatures = {metric: entry["signature"] for metric, entry in report.head["metrics"].items()}
-    shared = (report.declarations, signatures, report.headline_paths, report)
-    by = by or report.head.get("kept_apart_by")
-    if by is None:
-        yield System(name, report.measures, *shared, list(range(len(columns))))
-        return
-    if by not in columns.groups:
-        raise UsageError(f"no case has the label {quoted(by)}{suggestion(by, columns.groups)}")
-    for value, rows in with_unlabelled(columns.groups[by], len(columns)).items():
-        summaries = summarise_measures(columns, rows, report.measured_paths)
-        yield System(f"{prefix}/{value}" if prefix else value, summaries, *shared, rows)
+    def answers_to(self, name: str) -> bool:
+        """Return whether this is its name, in any letter case, or its ``RUN/SYSTEM``."""
+        names = [self.name, *(f"{part.run}/{part.system}" for part in self.parts)]
+        return folded(name) in map(folded, names)
 
 
-def _of_corpora(name: str, table: Mapping[str, Any]) -> Iterator[System]:
-    declared = {path: Measure.from_data(path, data) for path, data in table["measures"].items()}
-    signatures = {path.partition(".")[0]: table["signature"] for path in declared}
-    headlines = [path for path, measure in declared.items() if measure.headline]
-    for system, summaries in table["systems"].items():
-        shown = name if len(table["systems"]) == 1 else f"{name}/{system}"
-        yield System(shown if name else system, summaries, declared, signatures, headlines)
+def _clash(one: Part, other: Part) -> bool:
+    """Return whether two parts are rivals, rather than two reports on the same system."""
+    shared = one.summaries.keys() & other.summaries.keys()
+    differ = any(one.summaries[path] != other.summaries[path] for path in shared)
+    return differ or one.summaries.keys() == other.summaries.keys()
 
 
-def gather_systems(runs: Mapping[str, Run], by: str | None) -> list[System]:
-    """Return a system per report, per value of the label `by`, or per corpus of a report."""
-    systems: list[System] = []
-    for name, run in runs.items():
-        own = name if len(runs) > 1 else ""
-        if isinstance(run, Report):
-            systems += _of_cases(name, own, run, by)
-            continue
-        data = run.data if isinstance(run, Document) else stored_data(run)
-        if isinstance(data, dict) and "tabulation" in data:
-            try:
-                systems += _of_corpora(own, data["tabulation"])
-            except (KeyError, TypeError, AttributeError):
-                file = name if isinstance(run, Document) else report_file(run)
-                raise InputError("is a damaged report; run its command again", file) from None
-        elif isinstance(run, Document):
-            raise UsageError(f"{quoted(name)} is a {run.title}, which has no systems to tabulate")
-        else:
-            systems += _of_cases(name, own, load_report(run), by)
-    return systems
+def _names(parts: Sequence[Part]) -> list[str]:
+    """Return each part's row. A whole report goes by its run's name, unless its own joins it."""
+    given = Counter(folded(p.system if p.is_split and p.system else p.run) for p in parts)
+    names = []
+    for part in parts:
+        others = [other for other in parts if other is not part and not _clash(part, other)]
+        known = {folded(n) for other in others for n in (other.run, other.system) if n}
+        joins = folded(part.system or "") in known and given[folded(part.run)] == 1
+        stands_alone = len(parts) == 1 and part.sets is None
+        names.append(
+            part.system if part.system and (part.is_split or joins or stands_alone) else part.run
+        )
+    rivals = {
+        part.run
+        for (one, name), (two, other) in itertools.combinations(zip(parts, names, strict=True), 2)
+        if folded(name) == folded(other) and _clash(one, two)
+        for part in (one, two)
+    }
+    return [
+        name if part.run not in rivals else f"{part.run}/{name}" if part.is_split else part.run
+        for part, name in zip(parts, names, strict=True)
+    ]
+
+
+def gather_systems(runs: Mapping[str, Run | Sequence[Run]], by: str | None) -> list[System]:
+    """Return the table's rows. Parts of the same name, in any letter case, share one."""
+    parts = [
+        part
+        for name, given in runs.items()
+        for run in (given if isinstance(given, list | tuple) else [given])
+        for part in parts_of(name, run, by)  # type: ignore[arg-type]
+    ]
+    if not parts:
+        raise UsageError("there are no systems to tabulate")
+    reports = [part.sets.report for part in parts if part.sets]
+    labels = {label for report in reports for label in report.columns.groups}
+    if by and reports and by not in labels:
+        raise UsageError(f"no case has the label {quoted(by)}{suggestion(by, labels)}")
+    systems: dict[str, System] = {}
+    for part, name in zip(parts, _names(parts), strict=True):
+        system = systems.setdefault(folded(name), System(name))
+        if any(_clash(part, other) for other in system.parts):
+            raise UsageError(
+                f"two reports give {quoted(name)} the same measures; write NAME=PATH with "
+                "different names"
+            )
+        system.parts.append(part)
+        if system.name == folded(name):  # some reports keep only the folded name
+            system.name = name
+    return [systems[folded(name)] for name in in_reading_order([s.name for s in systems.values()])]
+
+
+def system_called(name: str, systems: Sequence[System]) -> System:
+    """Return the row of a name, or raise `UsageError`."""
+    found = next((system for system in systems if system.answers_to(name)), None)
+    if found is None:
+        names = ", ".join(system.name for system in systems)
+        raise UsageError(f"no system is called {quoted(name)}; they are {names}")
+    return found

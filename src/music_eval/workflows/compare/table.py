@@ -2,186 +2,277 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.rules import folded
-from music_eval.core.text import listed_names
-from music_eval.core.views import Estimate, Estimates
+from music_eval.core.text import StrPath, listed_names
+from music_eval.core.views import Curve, Estimate, Estimates, Series
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
-from music_eval.reports.latex import latex_table
-from music_eval.reports.markdown import escape, table_head, table_row
 from music_eval.reports.overview import short_names
-from music_eval.reports.sections import DataTable, Section, format_number
-from music_eval.stats.bootstrap import source_codes
-from music_eval.workflows.compare.deltas import SIGNIFICANT, Paired, describe_deltas
-from music_eval.workflows.compare.systems import Run, System, gather_systems
+from music_eval.reports.sections import DataTable, Notice, Section, meanings_section
+from music_eval.workflows.compare.deltas import SIGNIFICANT, UNCHANGED, UNCLEAR
+from music_eval.workflows.compare.significance import Tests, against, best_systems
+from music_eval.workflows.compare.steps import steps_of
+from music_eval.workflows.compare.systems import System, gather_systems, system_called
+from music_eval.workflows.compare.table_parts import Part, Run
+from music_eval.workflows.compare.table_text import BEST, TIED, UNTESTED, WORSE, TableText
 
 SCHEMA_VERSION = 1
-_ARROWS = {"higher": " ↑", "lower": " ↓", "neither": ""}
 _MOST_DEFAULT_MEASURES = 8
+_RESERVED_PER_METRIC = 2
+_MOST_DIGITS = 12
+# The settings of a signature that a caption names.
+_RECIPE_KEYS = ("recipe", "encoder", "reference_set", "reference", "version")
+
+Record = dict[str, Any]
 
 
-def _chosen(systems: Sequence[System], asked: Sequence[str]) -> dict[str, Measure]:
-    known = {path: s.declarations[path] for s in systems for path in s.summaries}
+def _parts(systems: Iterable[System]) -> list[Part]:
+    return [part for system in systems for part in system.parts]
+
+
+def _default_paths(parts: Sequence[Part]) -> list[str]:
+    """Return the first headlines. Ratings and set measures are not crowded out by the rest."""
+    valued = {p for part in parts for p, own in part.summaries.items() if own["mean"] is not None}
+    headlines = list(dict.fromkeys(p for part in parts for p in part.headlines if p in valued))
+    reserved: dict[str, list[str]] = {}
+    for path in headlines:
+        if any(path in p.summaries and (p.sets is None or p.is_of_set(path)) for p in parts):
+            reserved.setdefault(path.partition(".")[0], []).append(path)
+    first = [path for own in reserved.values() for path in own[:_RESERVED_PER_METRIC]]
+    kept = list(dict.fromkeys([*first, *headlines]))[:_MOST_DEFAULT_MEASURES]
+    return [path for path in headlines if path in kept]
+
+
+def _chosen(parts: Sequence[Part], asked: Sequence[str]) -> dict[str, Measure]:
+    known = {path: part.declarations[path] for part in parts for path in part.summaries}
     for path in asked:
         if path not in known:
             raise UsageError(f"no run has a number for {quoted(path)}{suggestion(path, known)}")
-    headlines = list(dict.fromkeys(p for s in systems for p in s.headlines if p in known))
-    return {path: known[path] for path in asked or headlines[:_MOST_DEFAULT_MEASURES]}
+    if not (paths := asked or _default_paths(parts)):
+        raise UsageError("the runs have no numeric measure to tabulate")
+    return {path: known[path] for path in paths}
+
+
+def _by_column(given: Any, what: str, measures: Mapping[str, Measure]) -> dict[str, str]:
+    """Return a setting by path, from a mapping, ``PATH=VALUE`` texts or one value for all."""
+    if isinstance(given, Mapping):
+        pairs = [(path, str(value)) for path, value in flatten(dict(given)).items()]
+    else:
+        texts = [] if given is None else [str(given)] if isinstance(given, str | int) else given
+        pairs = [str(t).partition("=")[::2] if "=" in str(t) else ("", str(t)) for t in texts]
+    settings = {path: value for key, value in pairs if not key for path in measures}
+    if settings and what == "title":
+        raise UsageError(
+            f"write a title as PATH=TITLE, found {quoted(next(iter(settings.values())))}"
+        )
+    for path, value in ((key.strip(), value) for key, value in pairs if key):
+        if path not in measures:
+            hint = suggestion(path, measures) or "; name it in --measures"
+            raise UsageError(f"cannot set the {what} of {quoted(path)}, which is no column{hint}")
+        settings[path] = value.strip()
+    return settings
+
+
+def _decimals(given: Any, measures: Mapping[str, Measure]) -> dict[str, int]:
+    texts = _by_column(given, "digits", measures)
+    for text in texts.values():
+        if text not in map(str, range(_MOST_DIGITS + 1)):
+            raise UsageError(f"digits must be from 0 to {_MOST_DIGITS}, found {quoted(text)}")
+    return {path: int(text) for path, text in texts.items()}
+
+
+def _titles(given: Any, measures: Mapping[str, Measure]) -> dict[str, str]:
+    declared = [measure.title for measure in measures.values()]
+    titles = {
+        path: title if title and declared.count(title) == 1 else short
+        for path, title, short in zip(measures, declared, short_names(list(measures)), strict=True)
+    }
+    return {**titles, **_by_column(given, "title", measures)}
 
 
 def _signatures(systems: Sequence[System], paths: Iterable[str]) -> dict[str, str]:
-    """Return the metrics' signatures; a column must mean the same in every row."""
-    first: dict[str, System] = {}
-    for metric in dict.fromkeys(path.partition(".")[0] for path in paths):
-        for system in (system for system in systems if metric in system.signatures):
-            other = first.setdefault(metric, system)
-            if other.signatures[metric] != system.signatures[metric]:
-                why = signature_differences(other.signatures[metric], system.signatures[metric])
+    """Return each column's signature; a column must mean the same in every row."""
+    signatures = {}
+    for path in paths:
+        metric = path.partition(".")[0]
+        ran = [(s.name, part.signatures[metric]) for s in systems if (part := s.part_with(path))]
+        for name, signature in ran:
+            if signature != ran[0][1]:
                 raise UsageError(
-                    f"{quoted(other.name)} and {quoted(system.name)} ran {metric} differently "
-                    f"({why}); run them alike, or leave its measures out"
+                    f"{quoted(ran[0][0])} and {quoted(name)} ran {metric} differently "
+                    f"({signature_differences(ran[0][1], signature)}); run them alike, or leave "
+                    "its measures out"
                 )
-    return {metric: system.signatures[metric] for metric, system in first.items()}
+        signatures[path] = ran[0][1]
+    return signatures
 
 
-def _against(
-    baseline: System, others: Sequence[System], measures: dict[str, Measure]
-) -> dict[str, dict[str, Any]]:
-    """Return each system's paired test against the baseline, pairing the means of sources."""
-    means = {s.name: [s.source_means(path) for path in measures] for s in (baseline, *others)}
-    sources = sorted({source for column in means[baseline.name] for source in column})
-    if not sources or not others:
-        return {}
-    values = {
-        name: np.array([[column.get(source, np.nan) for column in columns] for source in sources])
-        for name, columns in means.items()
-    }
-    before, codes = values[baseline.name], source_codes(sources)
-    nothing = np.zeros(before.shape, bool)
-    parts = [Paired(measures, before, values[s.name], nothing, codes) for s in others]
-    return dict(zip((s.name for s in others), describe_deltas(parts), strict=True))
+def _recipe(signature: str) -> str:
+    name, *settings = signature.split("|")
+    told = [
+        f"{key.replace('_', ' ')} {value.split()[0]}"
+        for key, _, value in (setting.partition(":") for setting in settings)
+        if key in _RECIPE_KEYS and value.strip() and value.split()[0].lower() != "none"
+    ]
+    return f"{name} ({', '.join(told)})" if told else name
 
 
-def _record(system: System, path: str, measure: Measure, test: Mapping[str, Any]) -> dict[str, Any]:
-    summary = system.summaries.get(path, {})
-    low, high = summary.get("ci95") or (None, None)
+def _standing(system: System, path: str, best: System | None, tests: Tests) -> str | None:
+    if best is None or system.mean(path) is None:
+        return None
+    if system.mean(path) == best.mean(path):
+        return BEST
+    verdict = tests.get((system.name, path), {}).get("verdict")
+    if verdict in (UNCLEAR, UNCHANGED, "better"):  # on shared sources alone, the order may turn
+        return TIED
+    return WORSE if verdict in SIGNIFICANT else UNTESTED
+
+
+def _record(system: System, path: str, measure: Measure, test: Mapping[str, Any]) -> Record:
+    part = system.part_with(path)
+    summary = part.summaries[path] if part else None
+    low, high = (summary and summary["ci95"]) or (None, None)
     return {
         "system": system.name,
         "measure": path,
         "unit": measure.unit,
         "direction": measure.direction,
-        "n": summary.get("n", 0),
-        "missing": summary.get("missing", 0),
-        "mean": summary.get("mean"),
+        "n": summary["n"] if summary else 0,
+        "missing": summary["missing"] if summary else 0,
+        "mean": summary["mean"] if summary else None,
         "ci95_low": low,
         "ci95_high": high,
-        "paired_sources": test.get("pairs"),
+        "paired_sources": test.get("sources"),
         **{key: test.get(key) for key in ("mean_delta", "p_adjusted", "verdict")},
-        "signature": system.signatures.get(path.partition(".")[0]),
+        "signature": part.signatures[path.partition(".")[0]] if part else None,
     }
 
 
-def _cell(record: Mapping[str, Any], usual_count: int) -> str | None:
-    if record["mean"] is None:
-        return None
-    text = format_number(record["mean"])
-    if record["ci95_low"] is not None:
-        text += f" [{format_number(record['ci95_low'])}, {format_number(record['ci95_high'])}]"
-    text = text.replace("-", "−") + "†" * (record["verdict"] in SIGNIFICANT)
-    if record["missing"]:
-        return f"{text} (n = {record['n']}, {record['missing']} missing)"
-    return text + (f" (n = {record['n']})" if record["n"] != usual_count else "")
+def _warnings(systems: Sequence[System], baseline: System) -> Iterator[str]:
+    for part in _parts(systems):
+        shard = part.sets.report.head.get("shard") if part.sets else None
+        if shard and shard["count"] > 1:
+            yield (
+                f"{part.run} is only shard {shard['index']}/{shard['count']} of its run; join the "
+                "shards with merge-reports."
+            )
+    theirs = {source for part in baseline.parts for source in part.rows_by_source}
+    for system in systems if theirs else ():
+        ours = {source for part in system.parts for source in part.rows_by_source}
+        if ours and not ours & theirs:
+            yield f"{system.name} shares no source with {baseline.name}, so they were not paired."
 
 
-def _table(
-    rows: Mapping[str, list[dict[str, Any]]], measures: dict[str, Measure], baseline: str
-) -> DataTable:
-    heads = [
-        name + (f" ({measure.unit})" if measure.unit else "") + _ARROWS[measure.direction]
-        for name, measure in zip(short_names(list(measures)), measures.values(), strict=True)
-    ]
-    cells = []
-    for name, records in rows.items():
-        count = max(record["n"] for record in records)
-        cells.append([name, count, *(_cell(record, count) for record in records)])
-    caption = "Means with 95 % intervals. ↑ higher is better, ↓ lower is better. "
-    if any(record["verdict"] for records in rows.values() for record in records):
-        caption += (
-            f"† differs from {baseline}: sign-flip test paired by source, p ≤ 0.05 adjusted "
-            "over the table."
-        )
-    else:
-        caption += "No paired test: no two systems share sources."
-    return DataTable(["System", "n", *heads], cells, caption)
+def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Curve | Estimates]:
+    for path in dict.fromkeys(record["measure"] for record in records):
+        own = [record for record in records if record["measure"] == path]
+        title, unit = own[0]["title"], own[0]["unit"]
+        series = sorted((r for r in own if r["system"] in steps), key=lambda r: steps[r["system"]])
+        if series:
+            x = [steps[record["system"]] for record in series]
+            y, low, high = ([r[key] for r in series] for key in ("mean", "ci95_low", "ci95_high"))
+            yield Curve(title, [Series(title, x, y, low, high, "line+points")], "step", unit)
+        if len(series) < len(own):
+            rows = [Estimate(r["system"], r["mean"], r["ci95_low"], r["ci95_high"]) for r in own]
+            yield Estimates(title, rows, unit)
 
 
+@takes_project_file("tabulate-runs")
 def tabulate_runs(
-    runs: Mapping[str, Run],
+    runs: Mapping[str, Run | Sequence[Run]],
     *,
     measures: str | Iterable[str] = (),
     by: str | None = None,
     baseline: str | None = None,
+    systems: str | Iterable[str] = (),
+    titles: Mapping[str, str] | Iterable[str] | str = (),
+    digits: int | Mapping[str, int] | Iterable[str] | str | None = None,
+    intervals: bool = True,
+    output: StrPath | None = None,
+    config: StrPath | bool | None = None,
 ) -> Document:
-    """Return a table of systems by measures; `write` adds table.csv, table.md and table.tex.
+    """Join reports into one table, with a row for each system and a column for each measure.
 
     Parameters
     ----------
-    runs : name → a report of `evaluate` or `compare_distributions`, or its file or folder
-    measures : full paths; by default the first headline measures
-    by : a label whose values are the systems
+    runs : name → a report of `evaluate`, `compare_distributions` or `analyze_listening_study`,
+        or its file or folder; or a list of such reports on one system
+    measures : the full paths of the columns, in order; by default the first headline measures
+    by : a label whose values are the systems; by default ``system``, where it has several
     baseline : the system that the others are tested against; by default the first
+    systems : the rows to show, in order; by default all, with checkpoints by rising step
+    titles : path → the heading of its column
+    digits : decimals, for all columns or by path; by default those that the intervals support
+    intervals : print each value's 95 % interval beside it
+    output : a folder for the reports, table.csv, table.md and table.tex
+    config : a project file, as for `evaluate`
+
+    Returns
+    -------
+    A `Document` whose `rows` have one record per system and measure.
+
+    Raises
+    ------
+    MusicEvalError : for an unknown name, a damaged report, or a metric whose settings differ
+        between systems
     """
-    systems = gather_systems(runs, by and folded(by))
-    chosen = _chosen(systems, listed_names(measures))
-    if not chosen:
-        raise UsageError("the runs have no numeric measure to tabulate")
-    signatures = _signatures(systems, chosen)
-    names = [system.name for system in systems]
-    baseline = baseline or names[0]
-    if baseline not in names:
-        raise UsageError(f"no system is called {quoted(baseline)}; they are {', '.join(names)}")
-    others = [system for system in systems if system.name != baseline]
-    tests = _against(systems[names.index(baseline)], others, chosen)
-    rows = {
-        s.name: [_record(s, p, m, tests.get(s.name, {}).get(p, {})) for p, m in chosen.items()]
-        for s in systems
+    rows = gather_systems(runs, by and folded(by))
+    named = (system_called(name, rows) for name in listed_names(systems))
+    rows = list(dict.fromkeys(named)) or rows
+    chosen = _chosen(_parts(rows), listed_names(measures))
+    headings, decimals = _titles(titles, chosen), _decimals(digits, chosen)
+    signatures = list(dict.fromkeys(_signatures(rows, chosen).values()))
+    first = system_called(baseline, rows) if baseline else rows[0]
+    best, steps = best_systems(rows, chosen), steps_of([system.name for system in rows])
+    tests = against(rows, dict.fromkeys(chosen, first), chosen)
+    tests_of_best = against(rows, best, chosen)
+    cells = {
+        system.name: [
+            {
+                **_record(system, path, measure, tests.get((system.name, path), {})),
+                "title": headings[path],
+                "standing": _standing(system, path, best.get(path), tests_of_best),
+                "step": steps.get(system.name),
+            }
+            for path, measure in chosen.items()
+        ]
+        for system in rows
     }
-    records = [record for own in rows.values() for record in own]
-    table = _table(rows, chosen, baseline)
-    plots = [
-        Estimates(
-            path,
-            [
-                Estimate(r["system"], r["mean"], r["ci95_low"], r["ci95_high"], note=r["unit"])
-                for r in records
-                if r["measure"] == path
-            ],
-        )
-        for path in chosen
-    ]
-    recipes = list(dict.fromkeys(signatures.values()))
-    markdown = table_head(table.columns, table.rows) + "".join(map(table_row, table.rows))
-    notes = "".join(f"\n{escape(line)}\n" for line in (table.caption, *recipes))
-    return Document(
+    records = [record for own in cells.values() for record in own]
+    samples = {path: part.sample for part in _parts(rows) if part.sample for path in part.summaries}
+    warnings = list(dict.fromkeys(_warnings(rows, first)))
+    recipes = list(map(_recipe, signatures))
+    text = TableText(cells, chosen, first.name, decimals, intervals, samples, recipes, warnings)
+    document = Document(
         "music-eval table",
-        f"tabulated {len(systems)} system(s) by {len(chosen)} measure(s)",
-        {"schema_version": SCHEMA_VERSION, "kind": "table", "baseline": baseline, "rows": records},
+        f"tabulated {len(rows)} system(s) by {len(chosen)} measure(s)",
+        {
+            "schema_version": SCHEMA_VERSION,
+            "kind": "table",
+            "baseline": first.name,
+            "rows": records,
+            "warnings": warnings,
+        },
         [
-            Section("Systems", [table, *plots]),
-            Section("Signatures", [DataTable(["Metric and settings"], [[r] for r in recipes])]),
+            Section("Systems", [*map(Notice, warnings), text.plain(), *_plots(records, steps)]),
+            meanings_section(chosen),
+            Section("Signatures", [DataTable(["Metric and settings"], [[s] for s in signatures])]),
         ],
         records,
         attachments={
             "table.csv": "".join(records_csv(lambda: records)),
-            "table.md": markdown + notes,
-            "table.tex": latex_table(table, comments=recipes),
+            "table.md": text.markdown(signatures),
+            "table.tex": text.latex(signatures),
         },
     )
+    if output is not None:
+        document.write(output)
+    return document

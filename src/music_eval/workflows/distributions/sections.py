@@ -10,7 +10,8 @@ from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates
 from music_eval.metrics import distributions
 from music_eval.reports.document import Document
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval
+from music_eval.reports.sections import DataTable, Notice, Point, Section, Verdict, format_interval
+from music_eval.reports.verdict import failed_gate_points
 
 MEASURES = (
     *distributions.MEASURES,
@@ -160,10 +161,13 @@ def distribution_document(
         sections.insert(
             0, Section("Gates", [DataTable(["Gate", "System", "Passed", "Detail"], gates)])
         )
-    failures = data["failures"] + [
-        f"gate {gate} for {system}: {message}" for gate, system, held, message in gates if not held
-    ]
-    passed = not failures
-    if failures:
-        sections.insert(0, Section("Failures", [Notice(text, "failure") for text in failures]))
-    return Document("music-eval distribution report", lead, data, sections, records, passed)
+    if data["failures"]:
+        failures = [Notice(text, "failure") for text in data["failures"]]
+        sections.insert(0, Section("Failures", failures))
+    failed = [gate for gate in data["gates"] if not gate["passed"]]
+    passed = not (failed or data["failures"])
+    reason = f"{len(gates) - len(failed)} of {len(gates)} gate(s) hold."
+    points = [*failed_gate_points(failed), *(Point("FAIL", text) for text in data["failures"])]
+    verdict = Verdict(passed, True, reason, points) if gates else None
+    title = "music-eval distribution report"
+    return Document(title, lead, data, sections, records, passed, verdict=verdict)
