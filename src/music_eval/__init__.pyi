@@ -37,6 +37,7 @@ from music_eval.core.options import Option as Option
 from music_eval.core.set_metric import Features as Features
 from music_eval.core.set_metric import SetMetric as SetMetric
 from music_eval.core.set_metric import SetValue as SetValue
+from music_eval.core.shared_model import SharedModel as SharedModel
 from music_eval.core.views import AlignedLine as AlignedLine
 from music_eval.core.views import Alignment as Alignment
 from music_eval.core.views import Cell as Cell
@@ -69,8 +70,10 @@ from music_eval.metrics._learned import LearnedMetric as LearnedMetric
 from music_eval.metrics.encoders import Encoder as Encoder
 from music_eval.models.checkpoints import Checkpoint as Checkpoint
 from music_eval.models.checkpoints import find_checkpoint as find_checkpoint
+from music_eval.models.runtime import TorchModel as TorchModel
 from music_eval.models.runtime import choose_device as choose_device
 from music_eval.models.runtime import inference as inference
+from music_eval.models.windows import Windows as Windows
 from music_eval.models.windows import run_on_windows as run_on_windows
 from music_eval.qa.asking import Request as Request
 from music_eval.reports.document import Document as Document
@@ -119,6 +122,8 @@ from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel
 from music_eval.workflows.qa_runs.prompts import prepare_qa as prepare_qa
 from music_eval.workflows.qa_runs.running import run_qa as run_qa
 from music_eval.workflows.qa_runs.scoring import score_qa as score_qa
+from music_eval.workflows.recipe_check import RecipeCheck as RecipeCheck
+from music_eval.workflows.recipe_check import check_recipe as check_recipe
 from music_eval.workflows.separation.scoring import score_separation as score_separation
 from music_eval.workflows.suites.definition import Suite as Suite
 from music_eval.workflows.suites.definition import list_suites as list_suites

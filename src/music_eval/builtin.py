@@ -41,6 +41,7 @@ DEFAULT_FIELD: dict[str, str | None] = {
     "lyrics_adherence": "lyrics",
     "audiobox_aesthetics": None,
     "clap_alignment": None,
+    "passt_kl": None,
     "muq_mulan_alignment": None,
     "songeval": None,
     "songbench": None,

@@ -24,6 +24,7 @@ GROUPS: dict[str, dict[str, str]] = {
         "tabulate-runs": "write a paper's table of systems by measures",
         "embed": "write embeddings of audio for compare-distributions",
         "compare-distributions": "measure how far systems' embeddings lie from a reference's",
+        "check-recipe": "check that your weights give fadtk's published sample scores",
     },
     "Ask models": {
         "prepare-qa": "write prompts from a benchmark table",
