@@ -34,48 +34,80 @@ _RANKING = (
 )
 
 
-def alignment_measures(metric: str) -> tuple[Measure, ...]:
+def alignment_measures(metric: str, model: str) -> tuple[Measure, ...]:
     caveat = "cosines compare only under one checkpoint, and say nothing of quality"
     return (
         Measure(
             "track.positive_similarity",
-            "cosine of audio and prompt",
-            "",
-            "higher",
+            "cosine of the audio and the prompt",
+            direction="higher",
             caveat=caveat,
             headline=True,
+            title=f"{model} score",
         ),
-        Measure("track.best_negative_similarity", "the highest cosine of a negative prompt"),
+        Measure(
+            "track.best_negative_similarity",
+            "the highest cosine of the audio and a negative prompt",
+            title="Best negative's cosine",
+        ),
         Measure(
             "track.margin",
-            "the prompt's cosine minus that",
-            "",
-            "higher",
+            "the prompt's cosine minus the highest cosine of a negative prompt",
+            direction="higher",
             caveat="easy negatives inflate it",
             headline=True,
+            title=f"{model} margin",
         ),
-        Measure("track.positive_rank", "1 plus the negatives that score higher", "", "lower", int),
-        Measure("track.positive_tied", "a negative scores exactly the same", type=bool),
-        Measure("track.positive_top1", "the prompt beats every negative", "", "higher", bool),
-        Measure("track.candidate_count", "texts compared", type=int),
+        Measure(
+            "track.positive_rank",
+            "1 plus the number of negative prompts that score higher than the prompt",
+            direction="lower",
+            type=int,
+            title="Prompt's rank",
+        ),
+        Measure(
+            "track.positive_tied",
+            "a negative prompt scores exactly as the prompt does",
+            type=bool,
+            title="Prompt tied",
+        ),
+        Measure(
+            "track.positive_top1",
+            "the prompt beats every negative prompt",
+            direction="higher",
+            type=bool,
+            title="Prompt ranked first",
+        ),
+        Measure("track.candidate_count", "texts compared", type=int, title="Texts compared"),
         Measure(
             "track.negative_similarities",
-            "each negative's cosine",
+            "each negative prompt's cosine",
             type=list,
             columns=("text", "similarity"),
+            title="Negatives' cosines",
         ),
         *summary_measures(
             "summary.positive_similarity",
             "the prompt's cosine",
+            f"{model} score",
             "higher",
             f"{metric}.track.positive_similarity",
         ),
-        *summary_measures("summary.margin", "the margin", "higher"),
+        *summary_measures("summary.margin", "the margin", f"{model} margin", "higher"),
         Measure(
-            "windows", "the same for each window", type=list, columns=(*WINDOW_COLUMNS, *_RANKING)
+            "windows",
+            "the cosines, margin and rank of each window",
+            type=list,
+            columns=(*WINDOW_COLUMNS, *_RANKING),
+            title="Windows",
         ),
-        Measure("prompt", "the text that was embedded", type=str),
-        Measure("negative_prompts", "the texts that it was held against", type=list),
+        Measure("prompt", "the text that was embedded", type=str, title="Prompt"),
+        Measure(
+            "negative_prompts",
+            "the texts that the prompt was held against",
+            type=list,
+            title="Negative prompts",
+        ),
         *WINDOW_MEASURES,
     )
 

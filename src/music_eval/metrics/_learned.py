@@ -30,49 +30,76 @@ from music_eval.models.runtime import (
 from music_eval.models.windows import SHORT_SECONDS, Clip, Windows, run_on_windows
 
 WINDOW_COLUMNS = ("start_seconds", "end_seconds", "silent", "short")
+_SETTINGS = {
+    "checkpoint": ("Weights", "the weights that were used"),
+    "device": ("Device", "where the model ran"),
+    "preprocessing.model_sample_rate_hz": ("Model's rate", "the sample rate that the model hears"),
+    "preprocessing.channels": ("Channels heard", "what the model hears of the channels"),
+    "preprocessing.resampler": ("Resampler", "the low-pass kernel used to reach the model's rate"),
+    "preprocessing.window_seconds": ("Window", "length of a window"),
+    "preprocessing.hop_seconds": ("Hop", "distance between windows"),
+    "preprocessing.inference_batch_windows": ("Batch size", "the most windows run at once"),
+    "preprocessing.aggregation": ("Aggregation", "how windows become a track's value"),
+}
 WINDOW_MEASURES = (
-    Measure("silent_windows", "windows in which the model heard silence", type=int),
+    Measure(
+        "silent_windows",
+        "windows in which the model heard silence",
+        type=int,
+        title="Silent windows",
+    ),
     *(
-        Measure(path, meaning, type=object, setting=True)
-        for path, meaning in {
-            "checkpoint": "the weights that were used",
-            "device": "where the model ran",
-            "preprocessing.model_sample_rate_hz": "the model's rate",
-            "preprocessing.channels": "what the model hears of the channels",
-            "preprocessing.resampler": "the low-pass kernel used to reach that rate",
-            "preprocessing.window_seconds": "length of a window",
-            "preprocessing.hop_seconds": "distance between windows",
-            "preprocessing.inference_batch_windows": "windows run at once",
-            "preprocessing.aggregation": "how windows become a track's value",
-        }.items()
+        Measure(path, meaning, type=object, setting=True, title=title)
+        for path, (title, meaning) in _SETTINGS.items()
     ),
 )
 _KERNELS = {"best": "Kaiser-windowed sinc"}
 _WINDOW_SECONDS = 10.0
 
 
-def checkpoint_option(default: str) -> Option[str]:
-    return Option(default, "a hub id or a local folder", in_signature=False)
+def checkpoint_option(default: str, meaning: str = "a hub id or a local folder") -> Option[str]:
+    return Option(default, meaning, in_signature=False)
+
+
+class RecipeCheckpoint(Option[str]):
+    """A ``checkpoint`` option whose default follows the metric's ``recipe``."""
+
+    def __init__(self, default: str, meaning: str, by_recipe: Mapping[str, str]) -> None:
+        super().__init__(default, f"{meaning}; a recipe has its own default", in_signature=False)
+        self._by_recipe = by_recipe
+
+    def __get__(self, instance: Any, owner: Any) -> Any:
+        return self if instance is None else self._by_recipe.get(instance.recipe, self.default)
 
 
 def summary_measures(
-    prefix: str, subject: str, direction: Direction, alias_of: str = ""
+    prefix: str, subject: str, title: str, direction: Direction, alias_of: str = ""
 ) -> Iterator[Measure]:
     yield Measure(
         f"{prefix}.mean",
-        f"{subject}, weighted over windows",
+        f"{subject}, averaged over the windows by their length",
         direction=direction,
         alias_of=alias_of,
+        title=f"{title}, mean of windows",
     )
     yield Measure(
-        f"{prefix}.p10", f"10th percentile of {subject} over windows", direction=direction
+        f"{prefix}.p10",
+        f"10th percentile of {subject} over the windows",
+        direction=direction,
+        title=f"{title}, 10th percentile",
     )
     yield Measure(
         f"{prefix}.minimum",
-        f"{subject} of the lowest window, a short tail aside",
+        f"{subject} in the window where it is lowest, a short tail aside",
         direction=direction,
+        title=f"{title}, lowest window",
     )
-    yield Measure(f"{prefix}.worst_window_start_seconds", "where that window starts", "s")
+    yield Measure(
+        f"{prefix}.worst_window_start_seconds",
+        f"start of the window in which {subject} is lowest",
+        unit="s",
+        title=f"{title}, start of lowest window",
+    )
 
 
 def _shared_windows(
@@ -93,11 +120,12 @@ class LearnedMetric(Metric):
 
     Attributes
     ----------
-    known_weights : hub id → (its pinned commit or None, its licence)
+    known_weights : checkpoint → (its pinned commit or None, its licence)
     packages : distributions whose versions go into the report
     """
 
     version = "1"
+    revision_of_findings = 1
     reads: Sequence[str] | None = ()
     known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {}
     packages: Sequence[str] = ("torch", "transformers")
@@ -195,18 +223,22 @@ class LearnedMetric(Metric):
                 kernel=self.kernel,
             )
 
-    def window_evidence(self, case: Case, windows: Windows) -> Iterator[Evidence]:
-        """Yield the values of `WINDOW_MEASURES`, and warnings about what the model was fed."""
-        device = windows.device or choose_device(self.device)
-        settings = {
+    def preprocessing(self) -> dict[str, object]:
+        """Return how audio becomes the model's input, for the report."""
+        return {
             "model_sample_rate_hz": self.rate_hz,
             "channels": "mono",
             "resampler": _KERNELS.get(self.kernel, "Hann-windowed sinc, as in torchaudio"),
             "window_seconds": _WINDOW_SECONDS,
             "hop_seconds": _WINDOW_SECONDS,
-            "inference_batch_windows": batch_limit(self.batch_size, device.partition(",")[0]),
             "aggregation": "duration-weighted mean",
         }
+
+    def window_evidence(self, case: Case, windows: Windows) -> Iterator[Evidence]:
+        """Yield the values of `WINDOW_MEASURES`, and warnings about what the model was fed."""
+        device = windows.device or choose_device(self.device)
+        batch = batch_limit(self.batch_size, device.partition(",")[0])
+        settings = {**self.preprocessing(), "inference_batch_windows": batch}
         yield from values(
             {
                 "checkpoint": self.checkpoint,
@@ -222,7 +254,8 @@ class LearnedMetric(Metric):
                 "end_seconds": windows.ends[stops[0] - 1],
             }
             message = f"{np.sum(stops - starts)} silent window(s) get a score that means nothing"
-            yield Finding("silent_window", "warning", message, **span)
+            is_ending = starts[0] == len(windows.starts) - 1  # as after many a good fade
+            yield Finding("silent_window", "notice" if is_ending else "warning", message, **span)
         if windows.short[-1]:
             length = windows.ends[-1] - windows.starts[-1]
             message = (
@@ -231,7 +264,7 @@ class LearnedMetric(Metric):
             )
             yield Finding(
                 "short_window",
-                "warning",
+                "warning" if windows.short.all() else "notice",  # a tail has little weight
                 message,
                 start_seconds=windows.starts[-1],
                 end_seconds=windows.ends[-1],

@@ -58,10 +58,10 @@ class AudioboxAesthetics(AudioboxModel):
             Measure(
                 f"track_scores.{axis}",
                 f"predicted {meaning}, from 1 to 10",
-                "",
-                direction,
+                direction=direction,
                 caveat=_CAVEAT,
                 headline=True,
+                title=meaning.capitalize(),
             )
             for axis, (meaning, direction) in _AXES.items()
         ),
@@ -71,12 +71,25 @@ class AudioboxAesthetics(AudioboxModel):
             for measure in summary_measures(
                 f"axis_summary.{axis}",
                 meaning,
+                meaning.capitalize(),
                 direction,
                 f"audiobox_aesthetics.track_scores.{axis}",
             )
         ),
-        Measure("windows", "each window's scores", type=list, columns=(*WINDOW_COLUMNS, "scores")),
-        Measure("package_version", "of audiobox-aesthetics", type=str, setting=True),
+        Measure(
+            "windows",
+            "each window's scores",
+            type=list,
+            columns=(*WINDOW_COLUMNS, "scores"),
+            title="Windows",
+        ),
+        Measure(
+            "package_version",
+            "version of the audiobox-aesthetics package",
+            type=str,
+            setting=True,
+            title="Package version",
+        ),
         *WINDOW_MEASURES,
     )
 

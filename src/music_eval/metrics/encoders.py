@@ -26,7 +26,9 @@ class Encoder(Metric):
 
     reads: Sequence[str] | None = ()
     rate_hz = 16_000
-    measures = (Measure("vectors", "one for the clip, or one a window", type=list),)
+    measures = (
+        Measure("vectors", "one for the clip, or one a window", type=list, title="Vectors"),
+    )
 
     pooling = Option(
         "mean",
@@ -70,5 +72,13 @@ class AudioboxEncoder(AudioboxModel, _LearnedEncoder):
 
 
 def encoder_registry() -> Registry:
-    builtins = {name: f"{__name__}:{name.title()}Encoder" for name in ("audiobox", "clap", "muq")}
+    fadtk = "music_eval.metrics.fadtk_encoders"
+    builtins = {
+        "audiobox": f"{__name__}:AudioboxEncoder",
+        "clap": f"{__name__}:ClapEncoder",
+        "muq": f"{__name__}:MuqEncoder",
+        "fadtk-vggish": f"{fadtk}:FadtkVggish",
+        "fadtk-clap-laion-music": f"{fadtk}:FadtkClapLaionMusic",
+        "fadtk-clap-laion-audio": f"{fadtk}:FadtkClapLaionAudio",
+    }
     return Registry("encoder", "music_eval.encoders", builtins)

@@ -19,7 +19,12 @@ from music_eval.models.checkpoints import Checkpoint
 from music_eval.models.muq import RATE_HZ, MuqFiles, MuqMulan, find_muq_files
 
 _DEFAULT, _LICENCE = "OpenMuQ/MuQ-MuLan-large", "CC-BY-NC-4.0"
-_FACTS = ("muq_version", "weights_license", "precision", "preprocessing.short_window_handling")
+_FACTS = {
+    "muq_version": ("muq version", "version of the muq package"),
+    "weights_license": ("Licence", "licence of the published weights"),
+    "precision": ("Precision", "the number format that the model ran in"),
+    "preprocessing.short_window_handling": ("Short windows", "how a short window is filled"),
+}
 
 
 class _Joint(MuqMulan):
@@ -74,10 +79,10 @@ class MuqMulanAlignment(MuqModel, AlignmentMetric):
 
     name = "muq_mulan_alignment"
     measures = (
-        *alignment_measures(name),
+        *alignment_measures(name, "MuQ-MuLan"),
         *(
-            Measure(path, path.rpartition(".")[2].replace("_", " "), type=str, setting=True)
-            for path in _FACTS
+            Measure(path, meaning, type=str, setting=True, title=title)
+            for path, (title, meaning) in _FACTS.items()
         ),
     )
 

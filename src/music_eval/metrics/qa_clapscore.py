@@ -33,18 +33,32 @@ class QaClapscore(ClapModel):
     measures = (
         Measure(
             "clapscore",
-            "cosine for our reading; 0 if unanswered",
-            "",
-            "higher",
+            "cosine of the audio and the description, as we read the reply; 0 if unanswered",
+            direction="higher",
             caveat=_CAVEAT,
             headline=True,
+            title="CLAPScore",
         ),
         Measure(
-            "official_clapscore", "the same for the official reading", "", "higher", caveat=_CAVEAT
+            "official_clapscore",
+            "cosine of the audio and the description, as the official scorer reads the reply",
+            direction="higher",
+            caveat=_CAVEAT,
+            title="Official CLAPScore",
         ),
-        Measure("clip_start_seconds", "where the clip starts", "s", setting=True),
         Measure(
-            "clip_end_seconds", "where it ends; past the audio, it is silence", "s", setting=True
+            "clip_start_seconds",
+            "where the scored clip starts",
+            unit="s",
+            setting=True,
+            title="Clip start",
+        ),
+        Measure(
+            "clip_end_seconds",
+            "where the scored clip ends; past the audio, it is silence",
+            unit="s",
+            setting=True,
+            title="Clip end",
         ),
     )
 

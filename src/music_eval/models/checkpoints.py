@@ -1,4 +1,4 @@
-"""Finding a model's files, on a hub or on disk, and saying exactly which they are."""
+"""Finding a model's files, on a hub, at an address or on disk, and saying which they are."""
 
 from __future__ import annotations
 
@@ -10,14 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 from music_eval.core.errors import MusicEvalError, quoted
-from music_eval.core.extras import require
 from music_eval.core.files import file_sha256
-
-_SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
-_WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt")
+from music_eval.models import downloads
+from music_eval.models.downloads import SETTINGS, WEIGHT_SUFFIXES
 
 
 class ModelError(MusicEvalError):
@@ -43,59 +40,48 @@ def loading(name: object) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:400]
+        if isinstance(name, Path) and re.search(r"models--[^/]+/snapshots/", name.as_posix()):
+            cause += f"; if only part of it is in the hub's cache, {downloads.FETCH_THE_REST}"
         raise ModelError(
             f"cannot load {quoted(str(name), 200)}: {type(error).__name__}: {cause}"
         ) from error
 
 
+def names_one_file(name: str) -> bool:
+    """Return whether a checkpoint is a single file, here or elsewhere, and not a folder."""
+    return (
+        os.path.isfile(name) or downloads.is_address(name) or bool(downloads.split_hub_file(name))
+    )
+
+
 def check_local(name: str) -> None:
     """Refuse a mistyped path, so that it is never taken for a hub id."""
-    is_hub_id = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not name.endswith(
-        _WEIGHT_SUFFIXES
-    )
-    if not (os.path.exists(name) or is_hub_id):
-        raise ModelError(f"no such checkpoint: {quoted(name, 200)}")
+    is_hub_id = re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name) and not name.endswith(WEIGHT_SUFFIXES)
+    if not (os.path.exists(name) or is_hub_id or names_one_file(name)):
+        raise ModelError(
+            f"no such checkpoint: {quoted(name, 200)}; give a file or folder, a hub id, "
+            "hf://OWNER/REPOSITORY/FILE or an https address"
+        )
 
 
-def _has_weights(folder: Path) -> bool:
-    return any(path.suffix in _WEIGHT_SUFFIXES for path in folder.iterdir())
-
-
-def _patient_bar(cleanup: contextlib.ExitStack) -> Any:
-    """Return a bar class that hides while files are only checked, and ends with `cleanup`."""
-    from tqdm import tqdm
-
-    class Patient(tqdm):  # type: ignore[type-arg]
-        monitor_interval = 0  # its thread would make forking a worker unsafe
-
-        def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
-            super().__init__(*arguments, **{**options, "delay": 2, "leave": False})
-            cleanup.callback(self.close)
-
-    return Patient
+def weight_files(folder: Path) -> list[Path]:
+    """Return the weights in a folder: its safetensors, if it has any."""
+    files = sorted(file for file in folder.iterdir() if file.suffix in WEIGHT_SUFFIXES)
+    return [file for file in files if file.suffix == ".safetensors"] or files
 
 
 @lru_cache
-def _download(name: str, revision: str | None, extra: str, weights: bool) -> Path:
-    hub = require("huggingface_hub", extra, f"the checkpoint {quoted(name)}")
-    wanted = (
-        [[*_SETTINGS, "model*.safetensors"], [*_SETTINGS, "pytorch_model*.bin"]]
-        if weights
-        else [list(_SETTINGS)]
-    )
-    with loading(name), contextlib.ExitStack() as cleanup:
-        for patterns in wanted:
-            folder = Path(
-                hub.snapshot_download(
-                    name,
-                    revision=revision,
-                    allow_patterns=patterns,
-                    tqdm_class=_patient_bar(cleanup),
-                )
-            )
-            if _has_weights(folder):
-                break
-    return folder
+def _download(
+    name: str, revision: str | None, extra: str, weights: bool
+) -> tuple[Path, str | None]:
+    """Return where the files are, and their commit if they have one."""
+    with loading(name):
+        if downloads.is_address(name):
+            return downloads.addressed_file(name, extra), None
+        if parts := downloads.split_hub_file(name):
+            return downloads.hub_file(*parts, revision, extra)
+        folder = downloads.hub_folder(name, revision, extra, weights)
+    return folder, folder.name
 
 
 @lru_cache
@@ -113,25 +99,38 @@ def _sha256(path: Path) -> str:
 def find_checkpoint(
     name: str, revision: str | None, extra: str, *, weights: bool = True
 ) -> Checkpoint:
-    """Return a local file or folder, or a hub model's files, which are fetched if need be."""
+    """Return a model's files with their hash, and fetch them first if need be.
+
+    Parameters
+    ----------
+    name : a file or folder; a hub id; ``hf://OWNER/REPOSITORY/FILE``; or an address, which may
+        end in ``#sha256=HEX``
+    revision : a commit on the hub; None for the latest
+    extra : the extra to name if a package for fetching is absent
+    weights : False takes only the settings, as for a tokenizer
+
+    Returns
+    -------
+    The `Checkpoint`.
+
+    Raises
+    ------
+    MusicEvalError : if the files cannot be found or fetched whole, or have another hash
+    """
     check_local(name)
-    local = os.path.exists(name)
-    path = Path(name) if local else _download(name, revision, extra, weights)
+    path, commit = (
+        (Path(name), None) if os.path.exists(name) else _download(name, revision, extra, weights)
+    )
     with loading(name):
-        listed = sorted(path.iterdir()) if path.is_dir() else []
-        kinds = (
-            (".safetensors",)
-            if any(file.suffix == ".safetensors" for file in listed)
-            else _WEIGHT_SUFFIXES
-        )
-        files = (
-            [f for f in listed if (weights and f.suffix in kinds) or f"*{f.suffix}" in _SETTINGS]
-            if listed
-            else [path]
-        )
-        if weights and path.is_dir() and not _has_weights(path):
-            raise FileNotFoundError("it holds no .safetensors, .bin or .pt file")
+        files = [path]
+        if path.is_dir():
+            files = weight_files(path) if weights else []
+            if weights and not files:
+                raise FileNotFoundError("it holds no .safetensors, .bin, .pt or .pth file")
+            files = sorted([*files, *(f for f in path.iterdir() if f"*{f.suffix}" in SETTINGS)])
+            if not files:
+                raise FileNotFoundError("it holds no settings")
         hashes = {file: _sha256(file) for file in files}
         largest = max(files, key=lambda file: file.stat().st_size)
     combined = hashlib.sha256(" ".join(hashes.values()).encode()).hexdigest()
-    return Checkpoint(path, combined, hashes[largest], None if local else path.name)
+    return Checkpoint(path, combined, hashes[largest], commit)

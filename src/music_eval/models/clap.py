@@ -12,8 +12,9 @@ import numpy as np
 from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.clap_features import ClapFeatures
-from music_eval.models.laion_layout import model_from_state, read_state
+from music_eval.models.laion_layout import model_from_state
 from music_eval.models.runtime import fixed_draws, load_strictly, quiet_transformers, unit_rows
+from music_eval.models.state_files import read_state
 from music_eval.models.windows import Clip
 
 RATE_HZ, MOST_TOKENS = 48_000, 77
@@ -68,7 +69,7 @@ def _features(output: Any) -> Any:
 class TransformersClap(Clap):
     """CLAP from a Transformers folder or one of LAION's files. It has no `tokenizer` at first."""
 
-    def __init__(self, checkpoint: Checkpoint, trust_pickle: bool, device: str) -> None:
+    def __init__(self, checkpoint: Checkpoint, trust_pickle: bool | None, device: str) -> None:
         transformers = quiet_transformers()
         with loading(checkpoint.path):
             if checkpoint.path.is_dir():

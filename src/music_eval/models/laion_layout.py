@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import pickle
 import re
-from pathlib import Path
 from typing import Any
-
-import numpy as np
-
-from music_eval.models.checkpoints import ModelError
 
 _RENAMES = (
     ("text_branch", "text_model"),
@@ -28,28 +22,6 @@ _UNUSED = re.compile(
     r"\.head\.|tscam_conv|attn_mask|_extractor\.|_transform\.|position_ids|token_type_ids"
 )
 _AUDIO = "audio_model.audio_encoder"
-
-
-def read_state(path: Path, trust_pickle: bool) -> dict[str, Any]:
-    """Return a file's tensors by LAION's names. Only plain data is unpickled unless trusted."""
-    import torch
-
-    scalar = np.float64(0).__reduce__()[0]
-    plain = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]
-    try:
-        with torch.serialization.safe_globals(
-            [*plain, np.dtype, type(np.dtype("f8")), type(np.dtype("f4"))]
-        ):
-            stored = torch.load(path, map_location="cpu", weights_only=not trust_pickle)
-    except pickle.UnpicklingError:
-        raise ModelError(
-            f"{path.name} is damaged, or holds objects whose loading can run code; "
-            "set trust_pickle=true only if you trust its source"
-        ) from None
-    return {
-        name.removeprefix("module."): value
-        for name, value in stored.get("state_dict", stored).items()
-    }
 
 
 def _renamed(state: dict[str, Any]) -> dict[str, Any]:

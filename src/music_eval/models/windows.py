@@ -19,6 +19,7 @@ Clip = NDArray[np.float32]
 
 SILENT_DBFS = -70.0
 SHORT_SECONDS = 2.0
+SILENT_AUDIO = "the audio is silent, or its channels cancel in mono, so a score would mislead"
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,7 @@ def run_on_windows(
         silent += map(is_silent, clips)
         outputs.append(np.asarray(model(clips), np.float64))
     if all(silent):
-        raise Unmeasurable(
-            "the audio is silent, or its channels cancel in mono, so a score would mislead"
-        )
+        raise Unmeasurable(SILENT_AUDIO)
     if not all(np.isfinite(output).all() for output in outputs):
         raise Unmeasurable("the model gave a value that is not finite")
     return Windows(starts / rate, stops / rate, np.array(silent), np.concatenate(outputs))
