@@ -28,6 +28,7 @@ MARKUP = {
         f"WEBVTT\n\n00:01.000 --> 00:03.000 align:start\n{A}\n\n00:04.000 --> 00:06.000\n{B}",
     ),
     "Whisper's printout": (AB, f"[00:00.000 --> 00:03.000]  {A}\n[00:03.000 --> 00:06.000]  {B}"),
+    "terminal colours": (A, "\x1b[38;5;71msalt\x1b[0m on the \x1b[32mwindow\x1b[0m"),
     "bare headings": (f"Intro\nVERSE 2\n{A}\n\nPre-Chorus:\n{B}\nChorus II\n{C}\nOutro", ABC),
     "Markdown headings": (
         f"## Verse one\n{A}\n**Chorus:**\n{B}\n*Bridge*\n-- Final chorus --\n{C}",
@@ -121,7 +122,7 @@ SPELLINGS = {
     "digit by digit": ("call nine one one from room three oh five", "Call 911 from room 305"),
     "oh is no zero": ("oh oh oh the night", "Oh, oh, oh, the night"),
     "Spanish numerals": ("tengo veintiún años y una canción", "Tengo 21 años y 1 cancion"),
-    "French numerals": ("quatre-vingt-dix nuits sans toi", "90 nuits sans toi"),
+    "French numerals": ("déjà quatre-vingt-dix nuits que je rêve", "Déjà 90 nuits que je rêve"),
     "German numerals": ("siebenundzwanzig Tage ohne dich", "27 Tage ohne dich"),
     "Russian numerals": ("мне снова двадцать две весны", "Мне снова 22 весны"),
     "contractions written": (

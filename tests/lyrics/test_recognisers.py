@@ -7,12 +7,12 @@ import subprocess
 import numpy as np
 import pytest
 
-from music_eval import open_audio
+from music_eval import MusicEvalError, open_audio
 from music_eval.lyrics import inventions
 from music_eval.lyrics.normalisers import Standard
 from music_eval.models.checkpoints import find_checkpoint
 from music_eval.models.recognisers import Recogniser, quiet_cuts
-from music_eval.models.transcripts import Language
+from music_eval.models.transcripts import Language, Segment
 from tests import tiny_models
 from tests.evidence import codes, result_of
 
@@ -121,9 +121,42 @@ def test_a_generative_model_that_never_ends_is_flagged(tmp_path):
     assert (segment.start_seconds, segment.end_seconds) == (0, 2)
 
 
+def test_a_prompted_model_is_told_the_language_and_its_prompt_is_not_heard(tmp_path):
+    transformers = tiny_models.libraries()
+    tokenizer = tiny_models.byte_tokenizer(transformers, *tiny_models.QWEN_TOKENS)
+    roles = ("audio_token", "audio_bos_token", "audio_eos_token")
+    tokenizer = type(tokenizer)(
+        tokenizer_object=tokenizer.backend_tokenizer,
+        pad_token="<pad>",
+        model_input_names=tokenizer.model_input_names,
+        extra_special_tokens=dict(zip(roles, tiny_models.QWEN_TOKENS, strict=False)),
+    )
+    sizes = {"vocab_size": len(tokenizer), "num_key_value_heads": 2, "head_dim": 16}
+    config = transformers.Qwen3ASRConfig(
+        audio_config={**tiny_models.AUDIO_SIZES, "output_dim": 32, "downsample_hidden_size": 4},
+        text_config={**tiny_models.TEXT_SIZES, **sizes, "model_type": "qwen3"},
+        audio_token_id=tokenizer.audio_token_id,
+        pad_token_id=1,
+        eos_token_id=2,
+    )
+    model = transformers.Qwen3ASRForConditionalGeneration(config)
+    (letter,) = tokenizer.encode("a")
+    # It can only say "a", and then it ends.
+    model.generation_config.sequence_bias = [[[letter], 100.0], [[letter, 2], 200.0]]
+    model.generation_config.eos_token_id = 2
+    processor = transformers.Qwen3ASRProcessor(
+        transformers.Qwen3ASRFeatureExtractor(), tokenizer, chat_template=tiny_models.CHAT_TEMPLATE
+    )
+    listener = recogniser(tiny_models.saved(tmp_path, model, processor))
+    for segments in listener.transcribe([(NOISE, Language("zh", True)), (NOISE, Language("cy"))]):
+        assert segments == [Segment(0, 2, "a", hit_token_limit=False)]
+    with pytest.raises(MusicEvalError, match="refuses this case"):
+        listener.transcribe([(NOISE, Language("cy", declared=True))])
+
+
 def test_a_model_that_is_no_recogniser_is_refused(tmp_path):
     tiny_models.clap(tmp_path)
-    with pytest.raises(Exception, match='"clap" is no kind of speech recogniser'):
+    with pytest.raises(MusicEvalError, match='"clap" is no kind of speech recogniser'):
         recogniser(tmp_path)
 
 

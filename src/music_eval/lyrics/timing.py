@@ -16,6 +16,7 @@ _OFFSET = re.compile(r"\[offset: *([+-]?\d{1,9}) *\]", re.IGNORECASE)
 # Line breaks that came through a web page, or through one round of escaping too many.
 _WRITTEN_BREAK = re.compile(r"<br ?/?>|(?:\\r)?\\n", re.IGNORECASE)
 _BEFORE_STAMP = re.compile(rf"(?<=[^\]\s])\s*(?=\[{_CLOCK}\])")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # some recognisers colour words by confidence
 _ENTITY = re.compile(r"&#?\w{1,8};")
 
 
@@ -40,7 +41,7 @@ def _written_rows(text: str) -> list[Row]:
     rows = [
         Row(number, _ENTITY.sub(lambda entity: html.unescape(entity[0]), part))
         for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1)
-        for part in _WRITTEN_BREAK.split(line)
+        for part in _WRITTEN_BREAK.split(_COLOUR_CODE.sub("", line))
     ]
     stamped = [row for row in rows if _STAMP.search(row.text)]
     if len(stamped) != 1:  # stamps inside such lines time single words

@@ -194,8 +194,10 @@ class LyricsAdherence(LearnedMetric):
             return
         if self._normaliser == "standard":
             reason = f"phonemes are known for English and Mandarin, not for {quoted(language)}"
+        elif self.normaliser == "auto":
+            reason = f"phonemes need an extra: {install_hint(_TEXT_EXTRA)}"
         else:
-            reason = f"phonemes need normaliser=standard: {install_hint(_TEXT_EXTRA)}"
+            reason = "phonemes need normaliser=standard"
         yield from (Missing(path, reason) for path in _PHONEME_MEASURES)
 
     def _compare(

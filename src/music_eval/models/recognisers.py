@@ -85,6 +85,8 @@ class _Windowed:
                 audio=clip, **dict.fromkeys(names if language.code else (), language.code)
             )
         except ValueError as error:
+            if language.code and not language.declared:
+                return request(audio=clip)
             raise Unmeasurable(f"the recogniser refuses this case: {error}") from None
 
     def _frame_by_frame(self, inputs: Any, start: float, end: float) -> Iterator[Segment]:
