@@ -43,12 +43,18 @@ def low_pass(samples, cutoff_hz):
     return np.fft.irfft(spectrum, len(samples), axis=0)
 
 
+def lossy(samples):
+    """Bend each band's level and phase a little, as a codec does, and add a delay of 10 ms."""
+    spectrum, hz = np.fft.rfft(samples, axis=0), np.fft.rfftfreq(len(samples), 1 / RATE)
+    bent = spectrum * np.exp(0.1 * np.cos(hz / 30) + 0.2j * np.sin(hz / 40))[:, None]
+    return np.pad(np.fft.irfft(bent, len(samples), axis=0), ((240, 0), (0, 0)))
+
+
 def codecs(folder):
-    """Eight clips, through a late and noisy codec, and through one that drops the treble."""
+    """Eight clips, through a late and inexact codec, and through one that drops the treble."""
     for seed in range(8):
         music = sum(band(seed).values())
-        coarse = np.pad(np.round(music * 128) / 128, ((240, 0), (0, 0)))
-        versions = {"original": music, "8-bit": coarse, "low-pass": low_pass(music, 4000)}
+        versions = {"original": music, "lossy": lossy(music), "low-pass": low_pass(music, 4000)}
         for name, samples in versions.items():
             write_wave(folder / name / f"{seed}.wav", samples, RATE)
 

@@ -227,5 +227,5 @@ def test_comparisons_order_opus_bit_rates_and_call_a_low_pass_worse(tmp_path, pr
         for name in (*rates, "low")
     }
     for better, worse in ((128, 64), (64, 32), (32, 12), (64, "low")):
-        compared = compare_runs(runs[better], runs[worse], pair_by="reference").data
+        compared = compare_runs(runs[better], runs[worse]).data
         assert compared["measures"]["fidelity.mel_distance"]["verdict"] == "worse", (better, worse)

@@ -187,7 +187,8 @@ def test_a_stem_file_is_read_in_place_and_cached_by_track(stem_file, tmp_path):
 
 def test_a_track_is_copied_whole_and_is_no_stem_file_itself(stem_file, tmp_path):
     copy_track(stem_file, "bass", copy := tmp_path / "copies/bass.m4a")
-    np.testing.assert_array_equal(open_audio(copy).samples, open_track(stem_file, "bass").samples)
+    in_16_bits = np.rint(open_audio(copy).samples * 32768) / 32768
+    np.testing.assert_array_equal(open_track(stem_file, "bass").samples, in_16_bits)
     assert list(copy.parent.iterdir()) == [copy]
     assert not is_stem_file(copy)
     assert later_track(stem_file, "Bass") == "bass"

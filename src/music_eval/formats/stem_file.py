@@ -9,6 +9,9 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from music_eval.core.errors import InputError, os_cause, quoted
 from music_eval.core.files import OutputError, make_folder
 from music_eval.core.rules import folded
@@ -16,9 +19,11 @@ from music_eval.core.text import StrPath, file_size
 from music_eval.formats.audio import Audio, audio_from_stream
 from music_eval.formats.containers.layout import read_at
 from music_eval.formats.containers.recognition import container_of, layout_of
+from music_eval.formats.pcm import Samples
 
 TRACKS = ("mixture", "drums", "bass", "other", "vocals")
 SUFFIXES = (".stem.mp4", ".stem.m4a")
+_FULL_SCALE = 32768
 _MOST_BOXES = 1000
 _MOST_INDEX_BYTES = 64 << 20
 
@@ -55,8 +60,20 @@ def later_track(source: Any, name: str) -> str | None:
     return folded(name) if is_path and folded(name) in TRACKS[1:] and is_stem_file(source) else None
 
 
+def _in_16_bits(audio: Audio) -> Audio:
+    def fetch(start: int, stop: int, dtype: DTypeLike) -> Samples:
+        steps = np.rint(audio.read(start, stop, dtype=dtype) * _FULL_SCALE)
+        return steps.clip(-_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE
+
+    layout = audio.frames, audio.sample_rate, audio.speakers, audio.encoding
+    return Audio(fetch, *layout, audio.container, audio.findings)
+
+
 def open_track(path: StrPath, name: str | None) -> Audio:
-    """Return the track of a stem file that has this name."""
+    """Return the track of a stem file that has this name, rounded to 16 bits as musdb reads it.
+
+    Without that rounding, the bands that AAC leaves empty move SIR and SAR by tens of dB.
+    """
     from music_eval.formats import decoders
 
     if name not in TRACKS:
@@ -69,7 +86,7 @@ def open_track(path: StrPath, name: str | None) -> Audio:
         raise InputError(error.cause, path) from None
     except OSError as error:
         raise InputError(os_cause(error), path) from None
-    return audio_from_stream(stream, in_memory=False)
+    return _in_16_bits(audio_from_stream(stream, in_memory=False))
 
 
 def copy_track(path: StrPath, name: str, target: Path) -> None:
