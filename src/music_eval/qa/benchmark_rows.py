@@ -19,7 +19,9 @@ REPLY_FIELDS = ("generated_text", "model_prediction_text")
 
 def listed(value: Any) -> list[str]:
     """Return a cell that holds a list, a list's Python or JSON text, one item, or nothing."""
-    if isinstance(value, str) and value.strip().startswith("["):
+    if isinstance(value, str):
+        if not value.lstrip().startswith("["):
+            return [text] if (text := _item_text(value)) else []
         try:
             value = ast.literal_eval(value.strip())
         except (ValueError, SyntaxError, MemoryError, RecursionError):

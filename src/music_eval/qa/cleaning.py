@@ -46,7 +46,7 @@ REFUSAL = re.compile(
 def plain_signs(text: str) -> str:
     """Return NFKC text with one kind of dash, quote and arrow."""
     text = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN_SIGNS)
-    return re.sub(r"-{1,2}>|=>", "→", text)
+    return re.sub(r"-{1,2}>|=>", "→", text) if ">" in text else text
 
 
 def _without_echo(reply: str, question: str) -> str:
@@ -66,7 +66,7 @@ def _answers_first(before: str) -> bool:
 
 def answering_text(reply: str, question: str) -> str:
     """Return a reply without thoughts, echoes or markup. A wrapped answer becomes a stated one."""
-    text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0]
+    text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0] if "<" in reply else reply
     text = re.sub(r"\\{1,2}n(?![a-z])", "\n", _without_echo(text, question))
     if _MARKUP_SIGN.search(text):  # most replies have none, and the patterns are slow
         text = _WRAPPED_ANSWER.sub(

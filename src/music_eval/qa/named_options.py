@@ -21,6 +21,9 @@ _NEGATED_AFTER = re.compile(
 _ASKS_FOR_ABSENCE = re.compile(
     r"\b(?:not|absent|missing|lacks?|lacking|except|never)\b|n't", re.IGNORECASE
 )
+_MAY_DENY = re.compile(
+    "|".join((*sorted(_NEGATIONS), "n't", "absent|wrong|incorrect|missing|unlikely"))
+)
 _NEGATION_REACH = 4
 # "one" is left alone, as in "the first one".
 _COUNT_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven")
@@ -48,6 +51,8 @@ def is_negated(before: Sequence[str], after: Sequence[str]) -> bool:
 
 
 def denies(before: str, after: str) -> bool:
+    if not _MAY_DENY.search(f"{before} {after}".casefold()):  # spares most replies the splitting
+        return False
     return is_negated(_words(before), _words(after))
 
 

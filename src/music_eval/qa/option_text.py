@@ -35,7 +35,8 @@ def _letter_or_option(letter: str, at: int, options: Sequence[str]) -> Reading:
 
 def exact_option(text: str, options: Sequence[str]) -> Reading | None:
     """Return the option that a text is, but for case, quotes and a full stop; else None."""
-    if len(text) > 2 * max(map(len, options), default=0) + 8 or not (said := _bare(text)):
+    said = _bare(text)
+    if not said or said.casefold() not in " ".join(" ".join(options).casefold().split()):
         return None
     bare = list(map(_bare, options))
     found = [at for at, option in enumerate(bare) if option == said] or [
@@ -61,7 +62,9 @@ def among_note_names(reading: Reading, text: str, options: Sequence[str]) -> Rea
     """Return a reading, thought over where options are themselves single letters."""
     named = {option.strip(): at for at, option in enumerate(options) if len(option.strip()) == 1}
     letter, rule = reading
-    if rule == "no option" and named:
+    if not named:
+        return reading
+    if rule == "no option":
         capitals = set(_LONE_CAPITAL.findall(text)) & named.keys()
         letter = capitals.pop() if len(capitals) == 1 else None
     elif not rule.endswith("letter"):

@@ -49,7 +49,7 @@ def _asked(row: Mapping[str, Any], record: Record) -> tuple[str, ...]:
 
 
 def _official_record(
-    row: Mapping[str, Any], number: int, folder: Path, root: Path | None
+    row: Mapping[str, Any], number: int, folder: Path, root: Path | None, needs_audio: bool
 ) -> Record:
     if is_mmau_row(row):
         audio = mmau_audio(row, root or folder)
@@ -65,19 +65,20 @@ def _official_record(
         record["audio"] = first_existing(
             [by_id, root / written, root / written.removeprefix("data/")]
         )
-    elif written:
-        record["audio"] = (
-            first_existing([folder / written, Path(written)])
-            if os.path.exists(folder / written)
-            else written
-        )
+    elif written and os.path.exists(os.path.join(folder, written)):
+        record["audio"] = folder / written
+    elif written and (needs_audio or os.path.exists(written)):
+        record["audio"] = written
     return record
 
 
 def prediction_cases(
-    predictions: Predictions, audio_root: StrPath | None = None
+    predictions: Predictions, audio_root: StrPath | None = None, *, needs_audio: bool = True
 ) -> PredictionCases:
-    """Return a case per row, in order, and the rows that could not become one."""
+    """Return a case per row, in order, and the rows that could not become one.
+
+    Unless it `needs_audio`, a case names an official row's audio only if it is there to play.
+    """
     path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
     rows: Any = read_records(path) if path else list(enumerate(predictions, 1))  # type: ignore[arg-type]
     if not rows:
@@ -101,7 +102,7 @@ def prediction_cases(
             found.without_task.append(line)
             continue
         try:
-            record = _official_record(row, number, folder, root)
+            record = _official_record(row, number, folder, root, needs_audio)
         except InputError as error:
             errors.append(InputError(error.cause, path, line))
             continue

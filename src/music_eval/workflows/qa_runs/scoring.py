@@ -77,7 +77,7 @@ def score_qa(
     UsageError : an option or gate cannot be honoured
     """
     settings = execution_from(execution, "score_qa")
-    read = prediction_cases(predictions, audio_root)
+    read = prediction_cases(predictions, audio_root, needs_audio=clap)
     given, passed_over = read.cases, len(read.without_task)
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
     metrics = ["qa", "qa_clapscore"] if clap else ["qa"]

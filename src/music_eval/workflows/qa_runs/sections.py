@@ -98,7 +98,7 @@ def order_consistency(rows: Sequence[Scored]) -> dict[str, Any] | None:
     turned = [
         own
         for own in groups.values()
-        if len({str(r.case["question"].get("order")) for r in own}) > 1
+        if any(r.case["question"].get("order") != own[0].case["question"].get("order") for r in own)
     ]
     if not turned:
         return None
