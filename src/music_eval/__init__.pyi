@@ -116,10 +116,12 @@ from music_eval.workflows.manifest_builder import build_manifest as build_manife
 from music_eval.workflows.metric_reference import describe_metrics as describe_metrics
 from music_eval.workflows.proposed_gates import ProposedGates as ProposedGates
 from music_eval.workflows.proposed_gates import init_gates as init_gates
+from music_eval.workflows.qa_runs.collecting import Collected as Collected
 from music_eval.workflows.qa_runs.collecting import collect_qa_audio as collect_qa_audio
 from music_eval.workflows.qa_runs.endpoint import Endpoint as Endpoint
 from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel
 from music_eval.workflows.qa_runs.prompts import prepare_qa as prepare_qa
+from music_eval.workflows.qa_runs.running import QaRun as QaRun
 from music_eval.workflows.qa_runs.running import run_qa as run_qa
 from music_eval.workflows.qa_runs.scoring import score_qa as score_qa
 from music_eval.workflows.recipe_check import RecipeCheck as RecipeCheck

@@ -24,6 +24,11 @@ def builtin_fields() -> dict[str, Field]:
     return {field.name: field for field in (*COMMON_FIELDS, *own)}
 
 
+@cache
+def builtin_file_fields() -> tuple[Field, ...]:
+    return tuple(field for field in builtin_fields().values() if field.files != "none")
+
+
 def fields_of(metric: Any) -> list[Field]:
     """Return the fields that a metric declares itself."""
     listed = (getattr(metric, attribute, None) or () for attribute in ("needs", "reads"))

@@ -185,6 +185,11 @@ class _Collector:
         self.outcome.missing[path] = str(reason) or "the metric gave no reason"
 
     def _add_value(self, path: str, given: Any) -> None:
+        own = self.metric.measures_by_path.get(path)
+        is_plain = own and type(given) in (bool, str) and own.type in (type(given), object)
+        if is_plain and path not in self.leaves and "{" not in path:  # nothing to convert or refuse
+            self.leaves[path] = given
+            return
         value = _plain(given, path, self.non_finite)
         if self.metric.open_ended and self.metric.declaration(path) is None:
             self.undeclared[path] = value
