@@ -101,6 +101,7 @@ def test_downbeats(read, text):
         "0\t8.5\tintro\n\\\t80.0\t900.0\n8.5\t20\tfirst verse\n",
         "0\t8.5\t\tintro\n8.5\t20\t\tfirst verse\n",
         "label\tstart\tduration\nintro\t0\t8.5\nfirst verse\t8.5\t11.5\n",
+        "start,end,label,remark\n0,8.5,intro,quiet\n8.5,20,first verse,loud\n",
         "Start,Ende,Teil\n0,8.5,intro\n8.5,20,first verse\n",
         ",start,end,label,confidence\n0,0,8.5,intro,1\n1,8.5,20,first verse,0.5\n",
         jams(("segment_open", [(0, 8.5, "intro"), (8.5, 11.5, "first verse")])),

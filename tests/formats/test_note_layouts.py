@@ -83,3 +83,7 @@ def test_an_empty_cell_between_tabs_shifts_nothing(read):
 def test_musicnet_counts_programs_from_1_and_a_unison_is_no_duplicate(read):
     head = "start_time,end_time,instrument,note,start_beat,end_beat,note_value\n"
     assert read(head + "0,9000,41,60,0,1,x\n0,9000,43,60,0,1,x\n").program.tolist() == [40, 42]
+
+
+def test_a_first_row_without_its_onset_is_counted_like_any_other(read):
+    assert read("onset,offset,pitch\nn/a,1,60\n1,2,62\n").dropped == {"non_finite": 1}

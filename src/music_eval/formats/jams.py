@@ -150,7 +150,12 @@ def jams_rows(text: str, task: str, schema: Schema, layout: Layout) -> Rows:
         Heading("confidence"),
     ]
     cells = [
-        [_cell(observation.get(key)) for key in ("time", "duration", "value", "confidence")]
+        [
+            _cell(observation.get("time")),
+            _cell(observation.get("duration") or 0),
+            _cell(observation.get("value")),
+            _cell(observation.get("confidence")),
+        ]
         for annotation in chosen
         for observation in annotation.observations
     ]

@@ -131,6 +131,8 @@ def _preamble(
                 return header, titles, at
         elif (line[0] != "\t" or header) and _is_row(cells, headings, schema):
             return header, titles, at
+        elif header and header.is_table and sum(map(is_number, cells)) > 1:
+            return header, titles, at  # a row that has lost its time
         candidate = _as_header(number, line)
         if _is_header(candidate, schema, separator, width) and (
             header is None or candidate.is_table > header.is_table or candidate.known > header.known

@@ -118,13 +118,18 @@ class Rows:
         return [cells[at] if at is not None and at < len(cells) else "" for cells in self.cells]
 
     def from_column(self, role: str) -> list[list[str]]:
-        """Return each row's filled cells from a role's column up to the next known heading."""
+        """Return each row's filled cells from a role's column up to the next other heading.
+
+        Pitches may fill many columns under headings that we do not know; a label never does.
+        """
         first = self.columns.get(role)
         if first is None:
             return [[] for _ in self.cells]
         own = self.heading(role).word
         later = enumerate(self.headings[first + 1 :], first + 1)
-        stop = next((at for at, h in later if h.word in KNOWN_WORDS and h.word != own), None)
+        ends_at_any = self.is_table and role == "label"
+        others = (at for at, h in later if ends_at_any or (h.word in KNOWN_WORDS and h.word != own))
+        stop = next(others, None)
         return [list(filter(None, cells[first:stop])) for cells in self.cells]
 
     def fault(self, row: int, role: str = "") -> InputError:

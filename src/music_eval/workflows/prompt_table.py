@@ -99,7 +99,7 @@ def read_prompt_table(
         try:
             table = parse_table(text, path, any_of=wanted)
         except InputError as error:
-            if error.line:
+            if error.line or not text.strip():
                 raise
             table = parse_table(text, path)
     if id_column:
