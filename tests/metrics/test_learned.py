@@ -140,13 +140,23 @@ def test_ties_silence_short_tails_and_cut_prompts_are_flagged(clap):
         prompt=prompt,
         negative_prompts=[prompt + "!"],
     )
-    assert set(codes(result)) == {"silent_window", "short_window", "text_cut"}
+    assert set(codes(result)) == {"silent_window", "text_cut"}
+    assert [notice["code"] for notice in result["notices"]] == ["short_window"]
     track = result["metrics"]["clap_alignment"]["track"]
     assert (track["positive_tied"], track["positive_top1"]) == (True, False)
     assert (
         result_of("clap_alignment", clap, audio=(np.zeros(48_000), 48_000), prompt="jazz")["status"]
         == "fail"
     )
+
+
+def test_a_silent_ending_draws_no_warning_but_a_very_short_clip_does(clap):
+    ending = np.concatenate([NOISE[:480_000], np.zeros(150_000)])
+    result = result_of("clap_alignment", clap, audio=(ending, 48_000), prompt="jazz")
+    assert codes(result) == []
+    assert [notice["code"] for notice in result["notices"]] == ["silent_window"]
+    brief = result_of("clap_alignment", clap, audio=(NOISE[:48_000], 48_000), prompt="jazz")
+    assert codes(brief) == ["short_window"]
 
 
 def test_bad_checkpoints_are_refused(tmp_path):

@@ -66,6 +66,14 @@ def inference(threads: int) -> Iterator[None]:
     Parameters
     ----------
     threads : CPU threads; a fixed count fixes the order of sums
+
+    Returns
+    -------
+    A context manager.
+
+    Raises
+    ------
+    ImportError : if torch is not installed
     """
     import torch
 

@@ -44,9 +44,9 @@ def read_state(path: Path, trust_pickle: bool | None = None) -> dict[str, Any]:
     except pickle.UnpicklingError:
         remedy = "set trust_pickle=true only if you trust its source"
         if trust_pickle is None:
-            remedy = "fetch it again, or save its tensors alone"
+            remedy = "delete it and fetch it again, or save its tensors alone"
         raise ModelError(
-            f"{path.name} is damaged, or holds objects whose loading can run code; {remedy}"
+            f"{path} is damaged, or holds objects whose loading can run code; {remedy}"
         ) from None
     return {
         name.removeprefix("module."): value

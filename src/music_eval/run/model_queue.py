@@ -65,6 +65,7 @@ class _Copy:
     process: ModelProcess
     # Lane → its batch, and when that was sent.
     running: dict[int, tuple[list[_Job], float]] = field(default_factory=dict)
+    was_fed: bool = False
 
     @property
     def jobs(self) -> list[_Job]:
@@ -138,7 +139,8 @@ class ModelQueue:
                     self._asking_for_devices.pop().close(message.names)
             elif isinstance(message, Failure):
                 refusal = message
-        if not copy.process.lanes:
+        # One that dies before its first batch would otherwise be started again without end.
+        if not copy.process.lanes or (copy.process.dead and not copy.was_fed):
             self._check_loading(copy, refusal)
         elif copy.process.dead:
             self._after_crash(copy)
@@ -210,7 +212,7 @@ class ModelQueue:
                 if not batch:
                     return
                 copy.process.send(lane, batch[0].method, [job.item for job in batch])
-                copy.running[lane] = batch, time.monotonic()
+                copy.running[lane], copy.was_fed = (batch, time.monotonic()), True
                 self._copies.remove(copy)  # so that the devices take turns
                 self._copies.append(copy)
 
