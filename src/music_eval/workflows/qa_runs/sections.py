@@ -10,7 +10,7 @@ from typing import Any
 from music_eval.core.views import Estimate, Estimates, Lanes, Spans
 from music_eval.qa.question import ANSWERED_IN_WORDS, LETTERS, TASKS
 from music_eval.reports.record import ReportRecord
-from music_eval.reports.sections import DataTable, Notice, Section, format_interval, rounded
+from music_eval.reports.sections import DataTable, Notice, Section, format_interval
 from music_eval.stats.bootstrap import mean_interval
 from music_eval.workflows.qa_runs.official_results import Scored
 from music_eval.workflows.qa_runs.predictions import question_key
@@ -35,9 +35,7 @@ def _score_rows(measures: Mapping[str, Any], *extra: str) -> Iterator[list[Any]]
                 theirs = measures[f"qa.official.{task.lower()}.{score}"]
                 chance = measures.get(f"qa.{task.lower()}.chance") if score == "accuracy" else None
                 figures = [
-                    f
-                    for s in (ours, theirs)
-                    for f in (rounded(s["mean"], s["ci95"]), format_interval(s["ci95"]))
+                    f for s in (ours, theirs) for f in (s["mean"], format_interval(s["ci95"]))
                 ]
                 yield [task, score, ours["n"], *figures, chance and chance["mean"]]
 
@@ -63,11 +61,7 @@ def _breakdowns(report: ReportRecord) -> Iterator[Section]:
                 None,
                 None,
             )
-            estimates.append(
-                Estimate(
-                    value, mean and float(mean), low, high, note=f"{task} {score}, n = {count}"
-                )
-            )
+            estimates.append(Estimate(value, mean, low, high, note=f"{task} {score}, n = {count}"))
         chances = {row[-1] for row in rows}
         plot = Estimates(
             "Our reading; a dashed line is chance",
