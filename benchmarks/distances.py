@@ -44,7 +44,7 @@ def speed(folder):
         return lambda: compare_distributions({"x": x, "y": y}, "y", measures=measure, **options)
 
     ours, theirs = cpu_seconds(alone("fad"), 2), cpu_seconds(lambda: fadtk_work(x, y), 2)
-    result = f"{ours:.2f} s CPU with its interval; fadtk's formula {theirs:.2f} s"
+    result = f"{ours:.2f} s CPU; fadtk's formula {theirs:.2f} s"
     yield "FAD alone, 10,000 × 512 a side", result, "no more", ours <= theirs
     ours = cpu_seconds(alone("prdc", neighbors=5), 1)
     theirs = cpu_seconds(lambda: prdc.compute_prdc(y, x, 5), 1)

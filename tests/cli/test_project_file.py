@@ -4,13 +4,23 @@ import warnings
 import numpy as np
 import pytest
 
-from music_eval import InputError, MusicEvalWarning, UsageError, evaluate, init_gates, load_report
+from music_eval import (
+    InputError,
+    MusicEvalWarning,
+    UsageError,
+    embed,
+    evaluate,
+    init_gates,
+    load_report,
+    tabulate_runs,
+)
 from music_eval.cli.commands import COMMANDS
 from music_eval.cli.main import build_parser, main
 from music_eval.cli.project_flags import with_project_flags
 from music_eval.formats.wav import write_wave
 from tests.run.test_gates import Given, run
 from tests.signals import RATE, melody, tone
+from tests.toy_encoder import cases, vectors
 
 PROJECT = """
 [evaluate]
@@ -149,3 +159,18 @@ def test_a_limit_lies_beyond_every_value_at_any_scale(seed):
 def test_a_measure_that_some_accepted_case_lacks_gets_no_limit():
     with pytest.raises(InputError, match=r"1 case\(s\) lack it, such as 1 \(planted\)"):
         init_gates(run([{"x": 1}, {"x": None}]))
+
+
+def test_other_functions_read_their_own_tables(tmp_path):
+    (tmp_path / "music-eval.toml").write_text(
+        '[embed]\nencoder = "tests.toy_encoder:Samples"\npooling = "window"\nno-cache = true\n'
+        '[tabulate-runs]\ndigits = 3\ntitle = { "given.x" = "Score" }\nno-intervals = true'
+    )
+    (row,) = embed({"a": cases(vectors(0, 1))}, config=True).rows()
+    assert row["provenance"]["pooling"] == "window"
+    run([{"x": x} for x in range(6)], output="report")
+    assert main(["tabulate-runs", "report", "--output", "table"]) == 0
+    text = tabulate_runs({"report": "report"}, config=True).attachments["table.md"]
+    assert text == (tmp_path / "table/table.md").read_text(encoding="utf-8")
+    assert "Score ↑" in text
+    assert "| 2.500 |" in text

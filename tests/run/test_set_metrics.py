@@ -8,6 +8,7 @@ from music_eval import (
     InputError,
     UsageError,
     compare_distributions,
+    compare_runs,
     embed,
     evaluate,
     load_report,
@@ -224,3 +225,10 @@ def test_a_plugin_that_breaks_fails_the_run_and_its_check():
     assert report.measures["integrity.peak_dbfs"]["n"] == 24
     with pytest.raises(AssertionError, match="in reduce"):
         check_metric(Broken)
+
+
+def test_stored_set_features_of_version_1_open():
+    stored = load_report(ROOT / "tests/samples/2/sets")
+    entry = compare_runs(stored, distances(cases(NEAR[:6] + 0.1), cases(REAL[:6])))["measures"][FAD]
+    assert entry["baseline_mean"] == pytest.approx(fadtk_formula(NEAR[:6], REAL[:6]))
+    assert entry["ci95"] is not None

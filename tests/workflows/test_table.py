@@ -90,8 +90,8 @@ def test_the_best_and_its_equals_are_marked_and_so_is_the_lack_of_a_test(table):
         assert {standing["New"], standing["twin"]} == {"best", "tied"}, path
     assert column(table, "ratings.quality", "standing")["anchor"] == "untested"
     assert column(table, "distributions.prdc.recall", "standing")["Old"] == "untested"
-    assert "| New | 24 | **3.9**†" in table.attachments["table.md"]
-    assert r"\underline{3.8}" in table.attachments["table.tex"]
+    assert "| New | 24 | **3.90**†" in table.attachments["table.md"]
+    assert r"\underline{3.80}" in table.attachments["table.tex"]
     for words in (
         "n = 24 cases and 400 ratings by 20",
         "encoder samples",

@@ -37,7 +37,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="A,B",
-        help="among fad, fad_infinity, kad, prdc, manifold and reference_floor (default: all)",
+        help="among fad, fad_interval, fad_infinity, kad, prdc, manifold and reference_floor "
+        "(default: all)",
     )
     parser.add_argument(
         "--gate",

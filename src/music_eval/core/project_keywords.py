@@ -26,6 +26,8 @@ OPTION_FLAGS = (
 _DELIVERY_FLAGS = ("junit", "csv", "github", "embed-audio", "keep-audio", "dry-run")
 _PATH_FLAGS = ("output", "cache", "reference", "reference-set", "calibration")
 _KEYWORDS = {"gate": "gates", "title": "titles", "no-cache": "cache", "no-intervals": "intervals"}
+# What a function that takes ``**execution`` accepts.
+_EXECUTION = {"jobs": "int", "timeout": "float", "cache": "StrPath | bool", "scheduler": "str"}
 # A TOML value suits a parameter whose annotation has one of these words.
 _SUITS = {
     bool: "bool",
@@ -54,7 +56,7 @@ def _keywords(project: ProjectFile, command: str, annotations: Mapping[str, str]
             continue
         if flag == "set" and "options" in annotations:
             options.update(project.options(command))
-        elif flag in OPTION_FLAGS and "options" in annotations:
+        elif flag in (*OPTION_FLAGS, "pooling") and "options" in annotations:
             options[f"*.{name}"] = value
         elif name not in annotations or flag in ("gates", "titles", "options", "config"):
             known = {own.replace("_", "-") for own in annotations} - {flag} | {"set", *_KEYWORDS}
@@ -90,6 +92,9 @@ def takes_project_file(command: str) -> Callable[[F], F]:
             for name, own in parameters.items()
             if own.default is not own.empty
         }
+
+        if "execution" in parameters:
+            annotations.update(_EXECUTION)
 
         @functools.wraps(function)
         def configured(*arguments: Any, **given: Any) -> Any:

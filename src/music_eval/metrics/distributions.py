@@ -180,7 +180,8 @@ class Distributions(SetMetric):
 
     @cached_property
     def _families(self) -> list[str]:
-        return chosen_families(self.distances, FAMILIES[:4])
+        chosen = chosen_families(self.distances, FAMILIES[:4])
+        return [*chosen, "fad_interval"] if "fad" in chosen else chosen
 
     @cached_property
     def _model(self) -> Encoder:

@@ -48,6 +48,12 @@ _ESCAPES = str.maketrans(
         **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
     }
 )
+_SHRINKING_END = (
+    r"\end{tabular}}",
+    r"% With \usepackage{graphicx}, a table that is too wide shrinks to fit.",
+    r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+    r"\usebox0",
+)
 
 
 class Latex(str):
@@ -71,11 +77,14 @@ def _row(cells: Iterable[CellValue]) -> str:
     return " & ".join(map(latex_cell, cells)) + r" \\"
 
 
-def latex_table(table: DataTable, *, alignment: str = "", comments: Iterable[str] = ()) -> str:
+def latex_table(
+    table: DataTable, *, alignment: str = "", comments: Iterable[str] = (), shrink: bool = False
+) -> str:
     """Return a floating ``table`` with its caption.
 
     `alignment` has a letter a column; by default numbers go right and text left.
-    `comments` become ``%`` lines above it.
+    `comments` become ``%`` lines above it. With `shrink`, a table that is wider than the text is
+    scaled to fit, if the document loads graphicx.
     """
     alignment = alignment or "".join(
         "r" if any(type(row[column]) in (int, float) for row in table.rows) else "l"
@@ -85,13 +94,14 @@ def latex_table(table: DataTable, *, alignment: str = "", comments: Iterable[str
         r"\begin{table}[t]",
         r"\centering",
         *([rf"\caption{{{latex_cell(table.caption)}}}"] if table.caption else []),
+        *([r"\sbox0{%"] if shrink else []),
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         _row(table.columns),
         r"\midrule",
         *map(_row, table.rows),
         r"\bottomrule",
-        r"\end{tabular}",
+        *(_SHRINKING_END if shrink else [r"\end{tabular}"]),
         r"\end{table}",
     ]
     needs = [r"needs \usepackage{booktabs}"]

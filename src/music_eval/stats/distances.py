@@ -43,7 +43,7 @@ from music_eval.stats.squared_distances import Directions, Observer, Points, len
 Block = dict[str, Any]
 
 # What can be asked for by itself. The first four are measures of `evaluate` too.
-FAMILIES = ("fad", "fad_infinity", "kad", "prdc", "manifold", "reference_floor")
+FAMILIES = ("fad", "fad_infinity", "kad", "prdc", "fad_interval", "manifold", "reference_floor")
 _OTHER_NAMES = {
     "frechet": "fad",
     "frechet_embedding_distance": "fad",
@@ -218,12 +218,12 @@ class Reference:
             np.array([quick_distance(part, fit) for part in self._fits[key]]),
         )
 
-    def _frechet(self, vectors: FloatArray, sources: IntArray) -> Block:
+    def _frechet(self, vectors: FloatArray, sources: IntArray, with_interval: bool) -> Block:
         """The interval shows sampling noise; it does not remove the bias of small samples."""
         fit = Gaussian.of(vectors)
         distance, interval = frechet_distance(fit, self.fit), None
         sides = [codes for codes in (sources, self.sources) if len(codes)]
-        if min(codes.max() + 1 for codes in sides) >= MINIMUM_SOURCES:
+        if with_interval and min(codes.max() + 1 for codes in sides) >= MINIMUM_SOURCES:
             ours, theirs = (
                 source_groups(codes, _INTERVAL_GROUPS) if len(codes) else codes
                 for codes in (sources, self.sources)
@@ -276,8 +276,9 @@ class Reference:
             "candidate_samples": len(vectors),
             "reference_samples": len(self.vectors) or None,
         }
-        if "fad" in families:
-            block.update(self._frechet(vectors, source_codes(candidate.sources)))
+        if "fad" in families or "fad_interval" in families:
+            sources = source_codes(candidate.sources)
+            block.update(self._frechet(vectors, sources, "fad_interval" in families))
         if "fad_infinity" in families:
             block.update(self._extrapolated(vectors))
         if "manifold" in families:

@@ -106,8 +106,8 @@ def paired_differences(
         entry: Entry = {
             "pairs": len(pairs),
             "sources": len(set(sources)),
-            "lost": 0,
-            "baseline_lacks": 0,
+            "lost": both[1]["missing"] if both[1] else 0,
+            "baseline_lacks": both[0]["missing"] if both[0] else 0,
             "baseline_mean": old,
             "candidate_mean": new,
             **dict.fromkeys(("mean_delta", "ci95", "ci95_method", "effect_size", "p_value")),
@@ -206,10 +206,9 @@ class SetDifferences:
             else:
                 pairs.append((row, partner))
         entries = paired_differences(name, self._sides, pairs) if pairs else {}
-        after = new.values(name, [partner for _, partner in pairs]) if new.obstacle else {}
-        for path, entry in entries.items():
-            unmeasured = after[path]["missing"] if path in after else 0
-            entry.update(lost=lost + unmeasured, baseline_lacks=lacks)
+        for entry in entries.values():
+            entry["lost"] += lost
+            entry["baseline_lacks"] += lacks
         return entries
 
     def _entries(self, rows: Sequence[int]) -> dict[str, Entry]:

@@ -45,21 +45,23 @@ def _clash(one: Part, other: Part) -> bool:
 def _names(parts: Sequence[Part]) -> list[str]:
     """Return each part's row. A whole report goes by its run's name, unless its own joins it."""
     given = Counter(folded(p.system if p.is_split and p.system else p.run) for p in parts)
-    names = []
-    for part in parts:
+
+    def row_of(part: Part) -> str:
+        if part.system is None:
+            return part.run
+        if part.is_split or (len(parts) == 1 and part.sets is None):
+            return part.system
         others = [other for other in parts if other is not part and not _clash(part, other)]
-        known = {folded(n) for other in others for n in (other.run, other.system) if n}
-        joins = folded(part.system or "") in known and given[folded(part.run)] == 1
-        stands_alone = len(parts) == 1 and part.sets is None
-        names.append(
-            part.system if part.system and (part.is_split or joins or stands_alone) else part.run
-        )
-    rivals = {
-        part.run
-        for (one, name), (two, other) in itertools.combinations(zip(parts, names, strict=True), 2)
-        if folded(name) == folded(other) and _clash(one, two)
-        for part in (one, two)
-    }
+        known = {folded(name) for other in others for name in (other.run, other.system) if name}
+        joins = folded(part.system) in known and given[folded(part.run)] == 1
+        return part.system if joins else part.run
+
+    names = list(map(row_of, parts))
+    namesakes: dict[str, list[Part]] = {}
+    for part, name in zip(parts, names, strict=True):
+        namesakes.setdefault(folded(name), []).append(part)
+    pairs = (pair for own in namesakes.values() for pair in itertools.combinations(own, 2))
+    rivals = {part.run for pair in pairs if _clash(*pair) for part in pair}
     return [
         name if part.run not in rivals else f"{part.run}/{name}" if part.is_split else part.run
         for part, name in zip(parts, names, strict=True)

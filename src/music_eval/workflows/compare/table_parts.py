@@ -47,6 +47,7 @@ class Part:
     sets, rows : the report of `evaluate`, and the system's cases in it
     winners : path → another system of the same study → who won, or None for a tie
     sample : what `n` counts, where that is not cases
+    stems : a case's id → the same without its file's extension
     """
 
     run: str
@@ -60,6 +61,7 @@ class Part:
     rows: Sequence[int] = ()
     winners: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     sample: str = ""
+    stems: Mapping[str, str] = field(default_factory=dict)
 
     def is_of_set(self, path: str) -> bool:
         """Return whether a measure is a set measure of `evaluate`."""
@@ -71,14 +73,14 @@ class Part:
         """The cases of each source. A file that is its own source counts without its extension."""
         found: dict[str, list[int]] = {}
         if self.sets:
-            sources, stems = self.sets.report.columns.sources, file_stems(self.sets.report)
+            sources = self.sets.report.columns.sources
             for row in self.rows:
-                found.setdefault(stems.get(sources[row], sources[row]), []).append(row)
+                found.setdefault(self.stems.get(sources[row], sources[row]), []).append(row)
         return found
 
     def source_means(self, path: str) -> dict[str, float]:
         """Return a measure's mean for each source that has a value."""
-        values = self.sets.report.columns.values(path).tolist() if self.sets else []
+        values = self.sets.report.columns.values(path) if self.sets else np.zeros(0)
         known = {
             source: [values[row] for row in rows if not np.isnan(values[row])]
             for source, rows in self.rows_by_source.items()
@@ -100,7 +102,7 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
     columns, head, sets = report.columns, report.head, StoredSets(report)
     signatures = {metric: entry["signature"] for metric, entry in head["metrics"].items()}
     of_sets = [name for name, entry in head["metrics"].items() if entry.get("of_set")]
-    headlines = report.headline_paths
+    headlines, stems = report.headline_paths, file_stems(report)
     for name in of_sets:
         own = [path for path in report.declarations if path.startswith(f"{name}.")]
         headlines += [path for path in own if report.declarations[path].headline] or own
@@ -111,7 +113,18 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
             summaries.update({p: _summary(e, "value") for p, e in sets.values(name, rows).items()})
         system = value and head.get("label_spellings", {}).get(label, {}).get(value, value)
         declared = report.declarations
-        return Part(run, system, bool(by), summaries, declared, signatures, headlines, sets, rows)
+        return Part(
+            run,
+            system,
+            bool(by),
+            summaries,
+            declared,
+            signatures,
+            headlines,
+            sets,
+            rows,
+            stems=stems,
+        )
 
     if by not in columns.groups:
         several = systems_of(columns.groups, len(columns))

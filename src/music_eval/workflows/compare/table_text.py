@@ -80,16 +80,14 @@ class TableText:
         return max(counts, default=0) or None
 
     def _decimals(self, path: str) -> int | None:
-        """Return a column's decimals: those that its most precise interval supports."""
+        """Return a column's decimals: enough for two digits of its narrowest interval's width."""
         if path in self.digits:
             return self.digits[path]
-        texts = [
-            format_estimate(
-                r["mean"], (r["ci95_low"] is not None and [r["ci95_low"], r["ci95_high"]]) or None
-            )
-            for r in self._records()
-            if r["measure"] == path and r["mean"] is not None
-        ]
+        texts = []
+        for record in self._records():
+            if record["measure"] == path and record["mean"] is not None:
+                width = (record["ci95_high"] or 0) - (record["ci95_low"] or 0)
+                texts.append(format_estimate(record["mean"], [0, width / 10]))
         if any("e" in text for text in texts):
             return None
         return max((len(text.partition(".")[2]) for text in texts), default=0)
@@ -108,7 +106,7 @@ class TableText:
 
         marks = "†" if record["verdict"] in SIGNIFICANT else ""
         marks += "‡" if record["standing"] == UNTESTED else ""
-        has_interval = self.intervals and record["ci95_low"] is not None
+        has_interval = self.intervals and record["ci95_low"] != record["ci95_high"]
         interval = (
             f"[{shown(record['ci95_low'])}, {shown(record['ci95_high'])}]" if has_interval else ""
         )
@@ -161,7 +159,8 @@ class TableText:
             *self.warnings,
             self._sample_sizes(),
             self.intervals and "Brackets hold 95 % intervals.",
-            "↑ higher is better, ↓ lower is better.",
+            any(_ARROWS[measure.direction] for measure in self.measures.values())
+            and "↑ higher is better, ↓ lower is better.",
             BEST in standings and f"{best}: the best value.",
             TIED in standings and f"{tied}: not significantly different from the best.",
             UNTESTED in standings and "‡: no test against the best was possible.",
@@ -205,4 +204,6 @@ class TableText:
             for name, n, cells in self._cells()
         ]
         table = DataTable(self._heads(), rows, self.caption("Bold", "Underlined"))
-        return latex_table(table, alignment="lr" + "c" * len(self.measures), comments=signatures)
+        return latex_table(
+            table, alignment="lr" + "c" * len(self.measures), comments=signatures, shrink=True
+        )

@@ -163,7 +163,8 @@ def compare_distributions(
     neighbors : k of the nearest-neighbour balls
     bandwidth : of KAD's kernel, in place of the reference's median distance
     model : which of fadtk's models to read, where a folder or .npz file holds several
-    measures : among fad, fad_infinity, kad, prdc, manifold and reference_floor; by default all
+    measures : among fad, fad_interval, fad_infinity, kad, prdc, manifold and reference_floor;
+        by default all
     gates : that every system must pass, such as ``"frechet_embedding_distance<=0.3"``
     output : a folder for the reports; by default nothing is written
     config : a project file, as for `evaluate`

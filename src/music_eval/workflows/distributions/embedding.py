@@ -11,6 +11,7 @@ from typing import Any
 from music_eval.core.case import Case
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.files import write_records
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.formats.embeddings import SCHEMA_VERSION
 from music_eval.metrics.distributions import load_encoder
@@ -85,12 +86,14 @@ def _cases(name: str, given: Sequence[Case]) -> Iterator[Case]:
         )
 
 
+@takes_project_file("embed")
 def embed(
     systems: Mapping[str, Any] | StrPath,
     encoder: str | Encoder = "clap",
     *,
     options: Mapping[str, Any] | None = None,
     output: StrPath | None = None,
+    config: StrPath | bool | None = None,
     **execution: Any,
 ) -> Embedded:
     """Embed audio, and write JSON Lines for `compare_distributions` to `output`.
@@ -102,6 +105,7 @@ def embed(
     encoder : clap, muq, audiobox, a plugin's name, or an `Encoder`
     options : of the encoder, such as ``{"pooling": "window", "device": "cuda"}``
     output : the JSON Lines file to write; by default nothing is written
+    config : a project file, as for `evaluate`
     execution : `jobs`, `cache` and the other keywords of `evaluate` that say how to run
 
     Returns
