@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
-from music_eval.core.declarations import builtin_fields
+from music_eval.core.declarations import builtin_fields, builtin_file_fields
 from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Field
@@ -121,8 +121,10 @@ class Case:
     def files(self) -> dict[str, Field]:
         """Return the address of each of the case's files, with its field."""
         found = {}
-        for own in (*builtin_fields().values(), *self.declared):
-            if own.files == "one" and own in self.fields:
+        for own in (*builtin_file_fields(), *self.declared):
+            if own not in self.fields:
+                continue
+            if own.files == "one":
                 found[own.name] = own
             elif own.files == "mapping":
                 found.update({f"{own}.{entry}": own for entry in self.fields.get(own, ())})

@@ -6,6 +6,7 @@ import numbers
 import os
 import unicodedata
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from music_eval.core.errors import InputError, quoted
@@ -56,6 +57,7 @@ def file_path(value: object) -> str:
     return value
 
 
+@lru_cache(maxsize=4096)  # the same few labels fill a whole manifest
 def folded(label: str) -> str:
     """Return a label as it is compared: macOS stores an accent as a character of its own."""
     return unicodedata.normalize("NFC", label.strip().casefold())
