@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from music_eval import evaluate
+from music_eval import Measure, Metric, Value, evaluate
 from music_eval.core.files import write_records
 from music_eval.formats.wav import write_wave
 from music_eval.reports import excerpts, report_html
@@ -196,3 +196,22 @@ def test_a_long_table_filters_sorts_and_links_to_cases(page, tmp_path):
     table.get_by_label("Filter the rows").fill("even 100 800")
     table.get_by_role("link", name="100").click()
     assert page.locator(".case[open] strong").inner_text() == "100"
+
+
+class Graded(Metric):
+    name, version, needs = "graded", "1", ("extra",)
+    measures = (Measure("state", "a word", type=str), Measure("right", "yes or no", type=bool))
+
+    def measure(self, case):
+        yield Value("state", "misread" if case.id in "ab" else "read")
+        yield Value("right", case.id in "ac")
+
+
+def test_text_and_yes_or_no_measures_are_filters(page, tmp_path):
+    cases = [{"id": name, "transcript": "", "extra": {"x": 1}} for name in "abc"]
+    evaluate(cases, metrics=[Graded], output=tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.locator("#label").select_option("graded.state: misread")
+    assert listed(page) == ["a", "b"]
+    page.locator("#label").select_option("graded.right: yes")
+    assert listed(page) == ["a", "c"]

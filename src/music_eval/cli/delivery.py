@@ -17,11 +17,6 @@ if TYPE_CHECKING:
 _MOST_POINTS = 30
 _MOST_EXAMPLES = 3
 _MOST_CASES_UNTALLIED = 2
-_TONES = {
-    **dict.fromkeys(("FAIL", "worse"), "bad"),
-    **dict.fromkeys(("warn", "new", "changed"), "warn"),
-    **dict.fromkeys(("better", "gone"), "good"),
-}
 _MOST_ROWS = 40
 
 
@@ -88,7 +83,9 @@ def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Name
 
 def _print_point(point: Point, name_warnings: bool) -> None:
     """A failure's examples each get a whole line that a search of the log will find."""
-    tone = _TONES.get(point.tag)
+    from music_eval.reports.sections import TAG_TONES
+
+    tone = TAG_TONES[point.tag]
     if point.tag != "FAIL" or len(dict(point.examples)) != 1:
         say(f"{point.tag} {point.text}", tone)
     if point.tag == "FAIL":
@@ -152,11 +149,16 @@ def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
             say(f"FAIL {case_id}: {text}", "bad")
 
 
-def _keep_audio(report: Report, output: str) -> None:
-    from music_eval.reports.sound_files import KEPT_BYTES, keep_audio
+def _deliver_audio(report: Report, args: argparse.Namespace) -> None:
+    """Keep this run's audio if asked to, and in any case no earlier run's."""
+    from pathlib import Path
 
-    if left_out := keep_audio(report, output):
-        limit = f"{KEPT_BYTES >> 30} GiB"
+    from music_eval.reports import sound_files
+
+    if not args.keep_audio:
+        sound_files.remove_other_files(Path(args.output, sound_files.KEPT_FOLDER), ())
+    elif left_out := sound_files.keep_audio(report, args.output):
+        limit = f"{sound_files.KEPT_BYTES >> 30} GiB"
         note(f"music-eval: --keep-audio stops at {limit}; {left_out} file(s) were not kept", "warn")
 
 
@@ -168,8 +170,7 @@ def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     if args.fail_on_warning:
         report.fail_on_warning()
     paths = report.write(args.output, embed_audio=args.embed_audio)
-    if args.keep_audio:
-        _keep_audio(report, args.output)
+    _deliver_audio(report, args)
     deliver_to_ci(report, lambda: report_checks(report), args)
     print_outcome(report, name_warnings=report.warnings_fail)
     say_reports(paths)

@@ -33,7 +33,7 @@ def _uses_colour(stream: TextIO) -> bool:
 def _write(text: str, stream: TextIO, tone: str | None) -> None:
     # GitHub obeys a line that starts with "::" or holds "##[".
     line = re.sub(r"^(\s*):(?=:)", r"\1\\:", printable(text)).replace("##[", "##\\[")
-    if tone and _uses_colour(stream):
+    if tone in _COLOURS and _uses_colour(stream):
         line = f"\x1b[{_COLOURS[tone]}m{line}\x1b[0m"
     print(line, file=stream, flush=True)
 

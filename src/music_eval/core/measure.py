@@ -70,7 +70,7 @@ class Measure:
         """Whether summaries and comparisons cover it. A boolean's mean is its rate."""
         return self.type in (float, int, bool) and not self.columns and not self.setting
 
-    @property
+    @cached_property
     def is_open(self) -> bool:
         """Whether its path has a part that each instance fills in."""
         return bool(OPEN_PART.search(self.path))

@@ -12,7 +12,7 @@ from music_eval.core.outputs import refuse_to_replace_inputs, replace_attachment
 from music_eval.core.text import StrPath
 from music_eval.reports.html import can_write_html, document_html, notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
-from music_eval.reports.sections import Notice, Section, Verdict
+from music_eval.reports.sections import Notice, Point, Section, Verdict
 
 
 def write_report_files(
@@ -70,6 +70,13 @@ class Document:
         """Return the warnings and failures that the sections hold."""
         return [b for section in self.sections for b in section.blocks if isinstance(b, Notice)]
 
+    def _opening(self) -> tuple[Verdict | None, str]:
+        """Return the verdict, and the line under it. A failure always has a verdict."""
+        if self.verdict or self.passed:
+            return self.verdict, self.lead
+        failures = [Point("FAIL", own.text) for own in self.notices() if own.severity == "failure"]
+        return Verdict(passed=False, gated=True, reason=self.lead, points=failures), ""
+
     def iter_rows(self) -> Iterator[dict[str, Any]]:
         return iter(self.records)
 
@@ -85,20 +92,23 @@ class Document:
         """Return report.md."""
         page = MarkdownPage(budget_bytes)
         page.add(f"# {escape(self.title)}")
-        if self.verdict:
-            page.add_verdict(self.verdict)
-        page.add(escape(self.lead))
+        verdict, lead = self._opening()
+        if verdict:
+            page.add_verdict(verdict)
+        if lead:
+            page.add(escape(lead))
         for section in self.sections:
             page.add_section(section)
         return page.text()
 
     def write(self, output: StrPath) -> list[Path]:
         """Write the report files into a folder and return their paths."""
+        verdict, lead = self._opening()
         return write_report_files(
             output,
             json_text(self.data),
             self.markdown(),
-            lambda: document_html(self.title, self.lead, self.sections, self.verdict),
+            lambda: document_html(self.title, lead, self.sections, verdict),
             self.attachments,
         )
 

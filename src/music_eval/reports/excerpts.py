@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
@@ -41,22 +41,31 @@ def _stems(text: str) -> set[str]:
     return {word[:_SHORTEST_STEM_LETTERS] for word in words}
 
 
-def with_listening_times(findings: Sequence[FindingData]) -> list[dict[str, Any]]:
+def _related_moments(
+    found: FindingData, findings: Sequence[FindingData], views: Sequence[Mapping[str, Any]]
+) -> Iterator[float]:
+    stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
+    for other in (other for other in findings if "start_seconds" in other):
+        if other["source"] == found["source"] and stems & _stems(other["code"]):
+            yield other["start_seconds"]
+    for view in views:
+        if view.get("metric") == found["source"] and view.get("start_seconds") is not None:
+            yield view["start_seconds"]
+
+
+def with_listening_times(
+    findings: Sequence[FindingData], views: Sequence[Mapping[str, Any]] = ()
+) -> list[dict[str, Any]]:
     """Return the findings, of which those without a time may gain ``listen_seconds``.
 
     A gate's failure has no time, but its metric has often found the place: ``dropout_limit``
-    is heard where ``dropout_detected`` is.
+    is heard where ``dropout_detected`` is, and another where the metric's own player starts.
     """
-    timed = [found for found in findings if "start_seconds" in found]
-    placed = []
-    for found in findings:
-        own: dict[str, Any] = dict(found)
-        if timed and "start_seconds" not in found:
-            stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
-            for other in timed:
-                if other["source"] == found["source"] and stems & _stems(other["code"]):
-                    own.setdefault("listen_seconds", other["start_seconds"])
-        placed.append(own)
+    placed: list[dict[str, Any]] = list(map(dict, findings))
+    for found, own in zip(findings, placed, strict=True):
+        if "start_seconds" not in found:
+            moment = next(_related_moments(found, findings, views), None)
+            own.update({} if moment is None else {"listen_seconds": moment})
     return placed
 
 

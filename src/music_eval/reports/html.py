@@ -13,18 +13,17 @@ from urllib.parse import urlencode
 from music_eval.core.extras import is_installed
 from music_eval.core.text import printable
 from music_eval.core.views import Switch, view_data
-from music_eval.reports.sections import Point, Section, Verdict, format_cell
+from music_eval.reports.sections import TAG_TONES, Point, Section, Verdict, format_cell
 from music_eval.reports.wording import MOST_POINTS, shortened
 
 TEMPLATES = Path(__file__).with_name("templates")
 _MOST_TABLE_ROWS = 20_000
 _MOST_EXAMPLES = 3
 _ESCAPED_CONTROL = re.compile(r"\\\\|\\u(?:00[0189].|007f|202[a-e]|206[6-9])")
-_TONES = {
-    **dict.fromkeys(("pass", "better", "gone", "responds"), "good"),
+_CELL_TONES = {
+    **dict.fromkeys(("pass", "better", "responds"), "good"),
     **dict.fromkeys(("FAIL", "fail", "worse", "reversed"), "bad"),
-    **dict.fromkeys(("warning", "warn", "new", "changed", "blind"), "warn"),
-    **dict.fromkeys(("set", "moved"), "plain"),
+    **dict.fromkeys(("warning", "blind"), "warn"),
 }
 
 
@@ -85,7 +84,8 @@ def _environment(folders: tuple[Path, ...]) -> Any:
         asset=lambda name: Markup(loader.get_source(environment, name)[0]),
         most_rows=_MOST_TABLE_ROWS,
         most_examples=_MOST_EXAMPLES,
-        tones=_TONES,
+        tones=_CELL_TONES,
+        tag_tones=TAG_TONES,
     )
     return environment
 

@@ -42,6 +42,18 @@ def _view_moments(views: Sequence[dict[str, Any]]) -> list[float]:
     return [part["start_seconds"] for part in playable if part.get("start_seconds") is not None]
 
 
+def _yes_or_no_facets(report: ReportRecord) -> dict[str, dict[str, list[int]]]:
+    columns = report.columns
+    return {
+        path: {
+            word: np.flatnonzero(columns.values(path) == value).tolist()
+            for word, value in (("yes", 1), ("no", 0))
+        }
+        for path in columns.booleans
+        if overview.varies(columns.values(path))
+    }
+
+
 class _Page:
     """The data behind the page. `details` must be consumed before `index`, which it fills."""
 
@@ -51,6 +63,10 @@ class _Page:
         self._excerpts = Excerpts() if embed_audio else None
         self._index = CaseIndex(len(report.results))
         self._size = self._drawn = 0
+        self._has_views = False
+
+    def _views(self, row: int) -> list[dict[str, Any]]:
+        return [] if self._report.views is None else self._report.views[row]
 
     def _list(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> None:
         places = {sound.address: self._links.place(sound) for sound in sounds}
@@ -64,28 +80,28 @@ class _Page:
     def _detail(self, row: int, result: CaseResult) -> dict[str, Any]:
         values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
-        views = self._report.views
         has_room = self._size <= _DRAWING_BYTES
+        views = self._views(row)
         self._drawn += has_room
+        self._has_views |= bool(views)
         return {
-            "findings": with_listening_times(all_findings(result)),
+            "findings": with_listening_times(all_findings(result), views),
             "missing": result["missing"],
             "gaps": result.get("dropouts", [])[:_MOST_TABLE_ROWS],
             "values": {p: v[:_MOST_TABLE_ROWS] if p in long else v for p, v in values.items()},
             "cut": {path: len(values[path]) - _MOST_TABLE_ROWS for path in sorted(long)},
-            "views": views[row] if views is not None and has_room else [],
-            "views_left_out": views is not None and not has_room,
+            "views": views if has_room else [],
+            "views_left_out": bool(views) and not has_room,
         }
 
-    def _embedded(
-        self, row: int, result: CaseResult, sounds: Sequence[SoundFile], excerpts: Excerpts
-    ) -> dict[str, Any]:
+    def _cuts(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> dict[str, Any]:
+        if (excerpts := self._excerpts) is None:
+            return {}
         if not excerpts.has_room:
             excerpts.left_out += 1
             return {}
-        findings = with_listening_times(all_findings(result))
-        faults = len(result["findings"])
-        views = self._report.views[row] if self._report.views is not None else []
+        views, faults = self._views(row), len(result["findings"])
+        findings = with_listening_times(all_findings(result), views)
         moments = [
             *finding_moments(findings[:faults]),
             *_view_moments(views),
@@ -104,16 +120,13 @@ class _Page:
                 text = embedded_json(self._detail(row, result))
                 self._size += len(text)
                 yield f"case-{row}", text
-            if self._excerpts and sounds:
-                yield (
-                    f"excerpts-{row}",
-                    embedded_json(self._embedded(row, result, sounds, self._excerpts)),
-                )
+            if sounds and (cuts := self._cuts(row, result, sounds)):
+                yield f"excerpts-{row}", embedded_json(cuts)
         self._links.finish()
 
     def _notes(self) -> Iterator[str]:
         report = self._report
-        if report.views is not None and self._drawn < len(report.results):
+        if self._has_views and self._drawn < len(report.results):
             yield f"Drawings are for the worst {counted(self._drawn, report.case_noun)}."
         if self._excerpts:
             yield self._excerpts.note(report.case_noun)
@@ -125,7 +138,7 @@ class _Page:
         varying = [p for p in report.headline_paths if overview.varies(columns.values(p))]
         data = self._index.data(
             groups=columns.groups,
-            facets=report.survey.facets,
+            facets={**report.survey.facets, **_yes_or_no_facets(report)},
             paths=list(dict.fromkeys([*varying, *report.headline_paths, *report.measured_paths])),
             values=columns.values,
             declarations=report.declarations,
@@ -138,7 +151,7 @@ class _Page:
             "ranks": np.argsort(worst_first(report)).tolist(),
             "folders": self._links.folders,
             "advice": advice_for(self._excerpts),
-            "has_views": report.views is not None,
+            "has_views": self._has_views,
             "opens_first": report.summary["passed"] < report.summary["total"],
         }
 

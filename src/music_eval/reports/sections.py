@@ -12,6 +12,13 @@ from music_eval.core.views import View
 
 CellValue = str | float | int | bool | None
 
+TAG_TONES = {
+    **dict.fromkeys(("FAIL", "worse"), "bad"),
+    **dict.fromkeys(("warn", "new", "changed"), "warn"),
+    **dict.fromkeys(("better", "gone"), "good"),
+    **dict.fromkeys(("moved", "set"), "plain"),
+    "note": "faint",
+}
 _MOST_DIGITS = 4
 _DIGITS_WITHOUT_INTERVAL = 3
 
@@ -53,7 +60,7 @@ class Point:
 
     Attributes
     ----------
-    tag : the word before it: FAIL, worse, new, warn, changed, moved, better, gone, set or note
+    tag : the word before it, one of `TAG_TONES`
     details, details_title : what is folded beneath it, and the words on the fold
     address : the search, filters or open case with which a page shows the cases behind it
     examples : (case id, what was found there)

@@ -126,8 +126,22 @@ def remove_other_files(folder: Path, names: Collection[str]) -> None:
 
 
 def keep_audio(report: ReportRecord, output: StrPath) -> int:
-    """Copy a run's audio beside its report, unchanged; return how many files did not fit."""
-    folder, finder = Path(output, KEPT_FOLDER), SoundFinder(report)
+    """Copy a run's audio beside its report, unchanged, so that a later comparison can play it.
+
+    Parameters
+    ----------
+    report : a run whose files are still where it read them
+    output : the folder of its report.json
+
+    Returns
+    -------
+    How many files were left out, because the copies stop at 1 GiB.
+
+    Raises
+    ------
+    MusicEvalError : if a copy cannot be written
+    """
+    folder, finder = Path(output, KEPT_FOLDER), SoundFinder(report, verify=not report.cases)
     names: set[str] = set()
     room, left_out = KEPT_BYTES, 0
     for row, result in enumerate(report.results):

@@ -49,7 +49,7 @@ class Survey:
     ----------
     kinds : failures first, and within a level the most frequent first
     judged : per case, whether any gate applied to it
-    facets : path → value → rows, for text and yes-or-no measures that take a few values
+    facets : path → value → rows, for text measures that take a few values
     fields : the file fields that some case has
     """
 
@@ -58,7 +58,7 @@ class Survey:
         self._keys = {
             path: path.split(".")
             for path, measure in declarations.items()
-            if measure.type in (str, bool) and not measure.setting
+            if measure.type is str and not measure.setting
         }
         self._values: dict[str, dict[str, list[int]]] = {path: {} for path in self._keys}
         self.judged: list[bool] = []
@@ -91,7 +91,6 @@ class Survey:
         for path, rows in list(self._values.items()):
             value = _value_at(result["metrics"], self._keys[path])
             if value is not None:
-                text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
-                rows.setdefault(text, []).append(row)
+                rows.setdefault(str(value), []).append(row)
             if len(rows) > _MOST_FACET_VALUES:
                 del self._values[path]

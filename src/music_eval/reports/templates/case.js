@@ -1,5 +1,6 @@
 // What opens under one case of a run: its files, findings, sound, drawings and values.
-const TAKE_NAMES = { audio: "Candidate", reference: "Reference" };
+const TAKE_NAMES = new Map([["audio", "Candidate"], ["reference", "Reference"]]);
+const nameOf = (file) => TAKE_NAMES.get(file) ?? file;
 
 function valuesOf(name, detail) {
   const own = Object.entries(detail.values).filter(([path]) => path.startsWith(`${name}.`));
@@ -36,9 +37,9 @@ function soundsOf(item) {
 function caseDetail(item) {
   const detail = storedDetail(item) ?? lightDetail(item), sounds = soundsOf(item), players = [];
   const makePlayer = (takes, span) => players[players.push(new Player(takes, { ...span, advice: index.advice })) - 1];
-  const player = sounds.size > 0 && makePlayer([...sounds].map(([address, sound]) => ({ label: TAKE_NAMES[address] ?? address, sound })));
+  const player = sounds.size > 0 && makePlayer([...sounds].map(([address, sound]) => ({ label: nameOf(address), sound })));
   const playerFor = (view) => makePlayer(
-    view.takes.map((take) => ({ label: take.label, lag: take.lag_seconds, sound: sounds.get(take.file) ?? new Sound({ problem: "the case has no such file" }) })),
+    view.takes.map((take) => ({ label: nameOf(take.label), lag: take.lag_seconds, sound: sounds.get(take.file) ?? new Sound({ problem: "the case has no such file" }) })),
     { start: view.start_seconds ?? 0, end: view.end_seconds });
   const marks = [...detail.gaps.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" })), ...timedMarks(detail.findings)];
   const timeline = { axis: new Axis(detail.views.filter((view) => view.timeline), player || null), marks };

@@ -1,6 +1,9 @@
 // What opens under one case of a comparison: both clips, their timelines, and what moved.
 const MEASURES_UNFOLDED = 5;
 
+// A notice that both clips have says nothing of the change.
+const isNews = (found) => found.change || found.severity !== "notice";
+
 function changeTable(changes) {
   const change = (delta) => html("span", { class: "whole" }, delta === null ? "–" : signed(delta));
   return tableOf(["Measure", "Baseline", "Candidate", "Change", "Unit", "Meaning"], changes.map(([path, before, after, delta]) =>
@@ -15,8 +18,8 @@ function caseDetail(item) {
   const axis = new Axis(sides.flatMap((side) => side.views), player || null);
   const shownSide = (side) => html("div", { class: "side" },
     html("h3", {}, side.role, " ", html("span", { class: "muted" }, [side.name, ...side.files].join(" · "))),
-    html("ul", { class: "findings" }, side.findings.map((found) => findingItem(found, side.sounds.length > 0 && player, takeOf(side)))),
-    side.views.map((view) => drawView(view, { axis, marks: timedMarks(side.findings), take: takeOf(side) })));
+    html("ul", { class: "findings" }, side.findings.filter(isNews).map((found) => findingItem(found, side.sounds.length > 0 && player, takeOf(side)))),
+    side.views.map((view) => drawView(view, { axis, marks: timedMarks(side.findings.filter(isNews)), take: takeOf(side) })));
   const rest = changes.slice(MEASURES_UNFOLDED);
   const node = html("div", { class: "detail" },
     factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")]]),

@@ -19,6 +19,7 @@ function enliven(holder) {
   for (const row of rows) for (const cell of row.cells) {
     cell.dataset.label = heads[cell.cellIndex].textContent;
     if (["", "–"].includes(cell.textContent)) cell.classList.add("blank");
+    if (cell.textContent === "–") cell.classList.toggle("number", heads[cell.cellIndex].classList.contains("number"));
     if (!cell.children.length && UNBROKEN_TEXT.test(cell.textContent)) cell.classList.add("unbroken");
     for (const node of cell.children.length ? cell.querySelectorAll(".path") : [cell]) {
       const text = node.textContent;

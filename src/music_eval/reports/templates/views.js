@@ -1,6 +1,6 @@
 // Draws the generic views. Nothing here knows a metric.
 const MARK_HANDLE_PIXELS = 7;
-// A longer mark would tint most of the drawing, so only its handle is shown.
+// A longer mark would tint most of the drawing, so like a notice it shows only its handle.
 const WIDEST_TINTED_SHARE = 0.4;
 const SERIES_TONES = ["plain", "warn", "good", "red", "blue", "faint"];
 const SHADES = [[12, 8, 38], [84, 20, 110], [184, 55, 95], [247, 140, 40], [252, 245, 170]];
@@ -149,7 +149,7 @@ function caption(view, axis) {
   const steps = [["−", "Zoom out", 0, 2], ["+", "Zoom in", 0, 0.5], ["←", "Earlier", -0.6, 1], ["→", "Later", 0.6, 1]];
   const zooms = axis && (view.kind === "lanes" || (view.timeline && !axis.plots.length));
   return html("figcaption", {}, html("strong", {}, view.title),
-    html("span", { class: "muted" }, [view.y_label, !view.timeline && view.x_label].filter(Boolean).join(" against ")),
+    html("span", { class: "muted" }, [view.y_label, (zooms || !view.timeline) && view.x_label].filter(Boolean).join(" against ")),
     named.map(([name, tone]) => html("span", { class: `key ${tone}` }, name)),
     zooms && html("span", { class: "zoom" }, steps.map(([sign, label, shift, factor]) =>
       html("button", { type: "button", "aria-label": label, onclick: () => axis.move(shift, factor) }, sign))));
@@ -170,11 +170,12 @@ function drawPlot(view, { axis = new Axis([view]), marks = [], take } = {}) {
     const box = { x: x(found.start_seconds), width: Math.max(3, x(found.end_seconds) - x(found.start_seconds)) };
     const hear = (event) => { event.stopPropagation(); axis.player?.hear(found.start_seconds, take); };
     return svg("g", { class: found.severity },
-      !isWide && svg("rect", { class: "mark", ...box, y: MARGIN.top, height }),
+      !isWide && found.severity !== "notice" && svg("rect", { class: "mark", ...box, y: MARGIN.top, height }),
       svg("rect", { class: "handle", ...box, y: 0, height: MARK_HANDLE_PIXELS, onclick: hear }, svg("title", {}, found.message)));
   }
+  const isStepped = !view.timeline && view.series?.every((series) => series.x.every(Number.isInteger));
   const xTicks = () => (view.x_names?.length ? view.x_names.map((name, at) => [at, name])
-    : ticks(axis.range, (right - left) / 80).map((at) => [at, String(at)]));
+    : ticks(axis.range, (right - left) / 80).filter((at) => !isStepped || Number.isInteger(at)).map((at) => [at, String(at)]));
   function redraw() {
     right = canvas.clientWidth - MARGIN.right;
     if (right <= left) return;

@@ -23,6 +23,7 @@ _TOGETHER_CORRELATION = 0.8
 _SIMILAR_SIZE_RATIO = 1.5
 # A change below this share of the differences between cases is real but slight.
 _SLIGHT_SIZE = 0.05
+_SMALL_SIZE = 0.2  # and one below this follows the larger ones, even if it is for the worse
 # Where all cases are alike, these stand in for their spread, or one stray event would be huge.
 _LEAST_SPREAD_OF_COUNTS = 3.0
 _LEAST_SPREAD_OF_RATES = 0.5
@@ -192,5 +193,11 @@ def find_changes(
         (leader.followers if leader else leaders).append(change)
     return sorted(
         (leader for leaders in by_scope.values() for leader in leaders),
-        key=lambda c: (c.is_slight, c.verdict != "worse", not c.is_chief, -c.size),
+        key=lambda c: (
+            c.is_slight,
+            c.size < _SMALL_SIZE,
+            c.verdict != "worse",
+            not c.is_chief,
+            -c.size,
+        ),
     )

@@ -194,6 +194,7 @@ class ComparisonPage:
 
     def _notes(self) -> Iterator[str]:
         noun = self._review.noun
+        yield "Columns show candidate minus baseline."
         if self._changed > len(self._cases):
             yield f"These are the first {len(self._cases):,} of {counted(self._changed, noun)}."
         if self._undrawn:

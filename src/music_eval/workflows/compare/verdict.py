@@ -39,6 +39,8 @@ def _title(path: str, measure: Measure) -> str:
 
 
 def _amount(value: float, interval: Sequence[float] | None, measure: Measure) -> str:
+    if interval and interval[1] > interval[0]:  # a sentence needs no more than two or three digits
+        interval = (0.0, max(interval[1] - interval[0], value / 10))
     if measure.type is bool:
         scaled = interval and [100 * end for end in interval]
         return f"{format_estimate(100 * value, scaled)} percentage points"
@@ -141,7 +143,7 @@ def _finding_points(review: Review, change: str) -> Iterator[Point]:
         yield Point(tag, text, address={"finding": kind.name}, examples=examples)
 
 
-def _notice_points(review: Review) -> Iterator[Point]:
+def _finding_notes(review: Review) -> Iterator[Point]:
     parts = [
         f"{finding_words(kind.code)} {kind.change} in {counted(len(kind.messages), review.noun)}"
         for kind in review.findings
@@ -149,13 +151,17 @@ def _notice_points(review: Review) -> Iterator[Point]:
     ]
     if parts:
         yield Point("note", f"notices, which change no status: {joined(parts)}")
+    old, new = (run["version"] for run in review.data["runs"].values())
+    if review.findings and old != new:
+        releases = f"the runs were measured by releases {old} and {new}"
+        yield Point("note", f"{releases}, which can give the same input different findings")
 
 
 def _step(review: Review, row: int, column: int) -> str:
     paired, path = review.moves.paired, review.moves.paths[column]
     measure, delta = paired.measures[path], abs(review.moves.deltas[row, column])
     ends = paired.before[row, column], paired.after[row, column]
-    old, new = (format_estimate(end, (0.0, delta / 5)) for end in ends)
+    old, new = (format_estimate(end, (0.0, delta / 25)) for end in ends)
     return f"{_title(path, measure)} went from {old} to {new} {measure.unit}".rstrip()
 
 
@@ -268,7 +274,7 @@ def comparison_verdict(review: Review, rows: Sequence[Row]) -> Verdict:
         *shortened([point for point in told if point.tag == "better"], _MOST_CHANGES, "gain"),
         *shortened(list(_finding_points(review, "vanished")), _MOST_KINDS, "vanished finding"),
         *_slight_points(review),
-        *_notice_points(review),
+        *_finding_notes(review),
     ]
     is_told = review.changes or outliers or any(k.severity != "notice" for k in review.findings)
     if review.moves.paths and not is_told:
