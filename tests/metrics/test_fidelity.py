@@ -5,11 +5,12 @@ import subprocess
 import numpy as np
 import pytest
 
-from music_eval import UsageError, compare_runs, evaluate
+from music_eval import Case, UsageError, compare_runs, evaluate
 from music_eval.dsp.probes import Lowpass
 from music_eval.dsp.resample import resample
 from music_eval.formats.wav import write_wave
 from music_eval.metrics import _reference
+from music_eval.metrics.fidelity import Fidelity
 from music_eval.testing import check_metric
 from tests.evidence import codes, measured, result_of
 from tests.peer_signals import codec_pair, stored
@@ -57,6 +58,8 @@ def test_half_the_amplitude_has_closed_forms():
 def test_it_runs_by_default_only_with_a_reference():
     assert "fidelity" in evaluate(REFERENCE, reference=REFERENCE).results[0]["metrics"]
     assert "fidelity" not in evaluate(REFERENCE).results[0]["metrics"]
+    about_audio = {"question": {}, "audio": REFERENCE, "reference": REFERENCE}
+    assert not Fidelity().runs_by_default(Case("a", about_audio))
 
 
 def test_identical_audio_passes_any_gate_without_being_compared(monkeypatch):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Missing, Value, value_or_missing
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Image, Series, Switch, Take, View
@@ -31,7 +32,7 @@ def _worst_moment(pair: Pair, mel: MelDistance) -> Switch:
     worst = float(seconds[(near @ mel.absolute_db.mean(axis=1) / near.sum(axis=1)).argmax()])
     first, last = pair.start / rate, pair.stop / rate
     start = max(first, min(worst - _PLAYED_SECONDS / 2, last - _PLAYED_SECONDS))
-    takes = [Take("audio", "audio", pair.lag / rate), Take("reference", "reference")]
+    takes = [Take("Candidate", "audio", pair.lag / rate), Take("Reference", "reference")]
     return Switch("Worst moment", takes, start, min(last, start + _PLAYED_SECONDS))
 
 
@@ -98,6 +99,9 @@ class Fidelity(AlignedMetric):
         ),
         *ALIGNMENT_MEASURES,
     )
+
+    def runs_by_default(self, case: Case) -> bool:
+        return not case.is_context("audio")
 
     def distances(self, comparison: Comparison) -> Iterator[Evidence]:
         pair, sums = comparison.pair, comparison.sums

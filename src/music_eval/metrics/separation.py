@@ -78,9 +78,9 @@ def _dropped_part(name: str, sums: StemSums) -> Iterator[Finding]:
 
 def _switch(song: Song, name: str) -> Switch:
     files = {
-        "estimate": song.estimate_files.get(name),
-        "reference": song.reference_files.get(name),
-        "mixture": song.mixture and MIXTURE.name,
+        "Estimate": song.estimate_files.get(name),
+        "Reference": song.reference_files.get(name),
+        "Mixture": song.mixture and MIXTURE.name,
     }
     return Switch(name, [Take(label, file) for label, file in files.items() if file])
 
@@ -120,7 +120,6 @@ class Separation(Metric):
             "Whole-song SDR",
             "signal-to-distortion ratio over the whole song, as in the demixing challenges",
             f"silence scores 0 dB, and a perfect estimate {CEILING_DB:g} dB",
-            headline=True,
         ),
         _ratio("si_sdr_db", "SI-SDR", "scale-invariant SDR over the whole song; it ignores gain"),
         _ratio(
