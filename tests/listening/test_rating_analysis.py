@@ -15,6 +15,7 @@ from music_eval import (
     evaluate,
     init_listening_study,
 )
+from music_eval.listening.analysis.correlations import _rank_interval
 from music_eval.listening.analysis.verdict import verdict
 from music_eval.stats.crossed_means import crossed_mean
 from music_eval.stats.holm import holm
@@ -110,6 +111,13 @@ def test_measures_correlate_as_scipy_says(three_systems):
     }
     with pytest.raises(UsageError, match="holds none of the audio"):
         analyze_listening_study(folder / "study", responses, reports={"top": runs["low"]})
+
+
+def test_one_odd_clip_gives_no_sure_correlation():
+    odd, ratings = np.arange(48) == 0, np.arange(48.0)
+    low, high = _rank_interval(odd * 1.0, ratings, np.arange(48) // 2, 500, 0)
+    assert low < -0.25
+    assert high > 0
 
 
 def test_intervals_cover_at_twenty_raters_by_twenty_items():

@@ -16,7 +16,7 @@ import numpy as np
 from music_eval.stats.bootstrap import FloatArray, IntArray
 from music_eval.stats.student import critical_t
 
-_NORMAL_95 = NormalDist().inv_cdf(0.975)
+NORMAL_95 = NormalDist().inv_cdf(0.975)
 _NEGLIGIBLE = 1e-24
 
 
@@ -36,7 +36,7 @@ class TwoWayError:
     @property
     def bootstrap_scale(self) -> float:
         """The factor for the distance from an estimate to its pigeonhole percentiles."""
-        return self.margin / (_NORMAL_95 * self.pigeonhole_error)
+        return self.margin / (NORMAL_95 * self.pigeonhole_error)
 
 
 class Crossing:

@@ -16,15 +16,22 @@ from music_eval.stats.bootstrap import (
     source_codes,
 )
 from music_eval.stats.ranks import average_ranks, spearman
+from music_eval.stats.two_way import NORMAL_95
 
 # Two points always lie on a line.
 _FEWEST_POINTS = 3
+# Fieller, Hartley and Pearson's variance of Fisher's z for ranks, times n - 3.
+_RANK_VARIANCE = 1.06
 
 
 def _rank_interval(
     x: FloatArray, y: FloatArray, sources: IntArray, draws: int, seed: int
 ) -> list[float] | None:
-    """Return the percentile interval of the ranks' correlation, resampling whole items."""
+    """Return the percentile interval of the ranks' correlation, resampling whole items.
+
+    It is widened to Fisher's interval, because a measure that is equal on nearly all clips moves
+    too little between resamples.
+    """
     codes = np.unique(sources, return_inverse=True)[1]
     if codes.max() + 1 < MINIMUM_SOURCES or not draws:
         return None
@@ -35,8 +42,13 @@ def _rank_interval(
     n, sum_a, sum_b, squares_a, squares_b, products = sums.T
     spread = (n * squares_a - sum_a**2) * (n * squares_b - sum_b**2)
     found = (n * products - sum_a * sum_b)[spread > 0] / np.sqrt(spread[spread > 0])
-    ends = rounded_interval(np.percentile(found, [2.5, 97.5])) if len(found) else None
-    return ends if ends and ends[0] < ends[1] else None
+    rho = float(a @ b / np.sqrt((a @ a) * (b @ b)))
+    if abs(rho) > 1 - 1e-12 or not len(found):
+        return None
+    low, high = np.percentile(found, [2.5, 97.5])
+    margin = NORMAL_95 * np.sqrt(_RANK_VARIANCE / (len(a) - 3))
+    lowest, highest = np.tanh(np.arctanh(rho) + np.array([-margin, margin]))
+    return rounded_interval((min(low, lowest), max(high, highest)))
 
 
 def _correlation(x: FloatArray, y: FloatArray) -> Data:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,10 @@ from music_eval.listening.study import Data
 from music_eval.stats import bradley_terry
 from music_eval.stats.bootstrap import FloatArray, resample_counts
 from music_eval.stats.proportions import crossed_rate, wilson_interval
-from music_eval.stats.two_way import Crossing, TwoWayError
+from music_eval.stats.two_way import NORMAL_95, Crossing, TwoWayError
 
 _DRAWS_AT_ONCE = 250
 _NO_WIDTH = 1e-5
-_NORMAL_95 = NormalDist().inv_cdf(0.975)
 
 
 def _wins(
@@ -75,7 +73,7 @@ def _rate_intervals(votes: Votes, criterion: int, system: int, by_rater: FloatAr
     won, raters, prompts = votes.of_system(criterion, system)
     ends = _percentiles(by_rater)
     if ends[0] == ends[1]:  # a unanimous panel gives every resample the same rate
-        ends = wilson_interval(float(won.mean()), len(np.unique(raters)), _NORMAL_95)
+        ends = wilson_interval(float(won.mean()), len(np.unique(raters)), NORMAL_95)
     return {
         "preference_rate_ci95": rounded_interval(ends),
         "preference_rate_rater_prompt_ci95": rounded_interval(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from music_eval.core.views import Curve, Estimate, Estimates, Series
+from music_eval.core.views import Cell, Curve, Estimate, Estimates, HeatMap, Series
 from music_eval.listening.report.parts import (
     CORRECTION,
     decision,
@@ -26,30 +26,33 @@ def _scale_in_words(data: Data) -> str:
     return f"{scale['low']} ({scale['labels'][0]}) to {scale['high']} ({scale['labels'][-1]})"
 
 
-def _distribution(data: Data, systems: Data) -> Curve | Estimates:
+def _shares(distribution: Data) -> list[float]:
+    return [count / sum(distribution["counts"]) for count in distribution["counts"]]
+
+
+def _distributions(data: Data, systems: Data) -> list[Curve | Estimates | HeatMap]:
     if data["method"] == "mos" and len(systems) <= _MOST_BAR_SERIES:
         series = [
-            Series(
-                name,
-                own["from"],
-                [100 * count / sum(own["counts"]) for count in own["counts"]],
-                style="bars",
-            )
+            Series(name, own["from"], [100 * share for share in _shares(own)], style="bars")
             for name, own in systems.items()
         ]
-        return Curve("How the ratings fell", series, _scale_in_words(data), "% of ratings")
+        return [Curve("How the ratings fell", series, _scale_in_words(data), "% of ratings")]
     boxes = [
-        Estimate(
-            name,
-            own["median"],
-            own["minimum"],
-            own["maximum"],
-            band=(own["lower_quartile"], own["upper_quartile"]),
-        )
+        Estimate(name, own["median"], band=(own["lower_quartile"], own["upper_quartile"]))
         for name, own in systems.items()
     ]
-    title = "How the ratings fell: the median, the middle half as a box, and the whole range"
-    return Estimates(title, boxes)
+    cells = [
+        Cell(row, column, share, f"{100 * share:.0f} %" if share else "")
+        for row, own in enumerate(systems.values())
+        for column, share in enumerate(_shares(own))
+    ]
+    starts = next(iter(systems.values()))["from"]
+    ends = [*(start - 1 for start in starts[1:]), data["scale"]["high"]]
+    bins = [str(a) if a == b else f"{a}–{b}" for a, b in zip(starts, ends, strict=True)]
+    return [
+        Estimates("The median rating, and the middle half of the ratings as a box", boxes),
+        HeatMap("How the ratings fell", list(systems), bins, cells),
+    ]
 
 
 def _means(data: Data, criterion: str) -> DataTable:
@@ -117,7 +120,7 @@ def rating_sections(data: Data) -> Iterator[Section]:
             [
                 Estimates("Mean rating, with its 95 % interval", rows),
                 _means(data, criterion),
-                _distribution(data, data["distributions"][criterion]),
+                *_distributions(data, data["distributions"][criterion]),
                 *([_differences(pairs, decimals)] if pairs else []),
             ],
         )

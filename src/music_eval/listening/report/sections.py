@@ -11,6 +11,8 @@ from music_eval.listening.report.ratings import DECIMALS, rating_sections
 from music_eval.listening.study import Data
 from music_eval.reports.sections import DataTable, Notice, Section
 
+_RATER_HEADINGS = {"side_a_rate": "Side A chosen", "anchor70_over_90": "7 kHz anchor over 90"}
+
 
 def _panel(data: Data) -> Section:
     summary = (
@@ -52,7 +54,8 @@ def _raters(data: Data) -> Section:
     blocks: list[str | DataTable] = [data["screening"]["rules"]]
     if blind_spot := data["screening"]["blind_spot"]:
         blocks.append(f"The lack of a flag proves little here: {blind_spot}.")
-    blocks.append(DataTable(["Rater", "Flags", *map(heading, names)], cells))
+    headings = [_RATER_HEADINGS.get(name) or heading(name) for name in names]
+    blocks.append(DataTable(["Rater", "Flags", *headings], cells))
     return Section("Raters", blocks, collapsed=not rows[0]["flags"])
 
 
