@@ -121,8 +121,13 @@ def test_a_seed_gives_the_same_study_anywhere(tmp_path):
 def test_without_prompts_nobody_is_asked_about_the_description(tmp_path):
     manifests = write_manifests(tmp_path, prompt="")
     assert "prompt_alignment" not in init_listening_study(manifests, tmp_path / "a")["criteria"]
-    key = init_listening_study(manifests, tmp_path / "b", method="mos")
+    gold = {"audio": "loudnet/0.wav", "answer": 5, "prompt": "the only prompt"}
+    write_records(tmp_path / "gold.jsonl", [gold])
+    key = init_listening_study(
+        manifests, tmp_path / "b", method="mos", gold_clips=tmp_path / "gold.jsonl"
+    )
     assert key["criteria"] == ["overall_quality"]
+    assert {trial["prompt"] for trial in public_trials(tmp_path / "b")} == {""}
     with pytest.raises(UsageError, match='no case has a "lyrics" field'):
         init_listening_study(manifests, tmp_path / "c", criteria=["lyrics_alignment"])
 

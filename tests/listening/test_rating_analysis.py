@@ -14,6 +14,7 @@ from music_eval import (
     analyze_listening_study,
     evaluate,
     init_listening_study,
+    tabulate_runs,
 )
 from music_eval.listening.analysis.correlations import _rank_interval
 from music_eval.listening.analysis.verdict import verdict
@@ -109,6 +110,9 @@ def test_measures_correlate_as_scipy_says(three_systems):
         "spearman": 1,
         "pearson": pytest.approx(pearson, abs=1e-6),
     }
+    rows = tabulate_runs({**runs, "panel": report}).rows()
+    means = {row["system"]: row["mean"] for row in rows if row["measure"] == "ratings.quality"}
+    assert means == pytest.approx(dict(zip(QUALITIES, table.mean(axis=(1, 2)), strict=True)))
     with pytest.raises(UsageError, match="holds none of the audio"):
         analyze_listening_study(folder / "study", responses, reports={"top": runs["low"]})
 

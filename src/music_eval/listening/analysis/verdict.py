@@ -70,14 +70,14 @@ def _outcome(method: str, ratings: Data, pairs: Sequence[Data], in_full: bool) -
             return f"{first} won: it {_lead(closest, rival + closest['other'])}"
         rest = [s for s in systems if s != first and s not in {row["other"] for row in own_wins}]
         return f"only {first} is unbeaten, but the data cannot tell it from {listed(rest)}"
-    outcome = f"the data cannot tell {listed(unbeaten)} apart"
+    outcome = f"the data cannot tell {listed(sorted(unbeaten))} apart"
     if beaten:
         return f"{outcome}, but {listed([name for name in systems if name in beaten])} lost"
     if rows and all(row["p_adjusted"] is None for row in rows):
         fewest = MINIMUM_SOURCES if method == "ab" else 2
         return f"{outcome}, because a test needs at least {fewest} raters and {fewest} items"
     if in_full and len(rows) == 1:
-        return f"{outcome}, although {rows[0]['system']} {_lead(rows[0], rows[0]['other'])}"
+        return f"{outcome}: {rows[0]['system']} {_lead(rows[0], rows[0]['other'])}"
     return outcome
 
 

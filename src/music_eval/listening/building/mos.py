@@ -81,8 +81,11 @@ class _Trials:
         facts = {"source_id": clip.name, "sha256": workshop.sources[clip.path].sha256}
         positions = []
         for _ in range(copies):
-            borrowed = workshop.generator.choice(self.texts)
-            texts = {k: clip.texts.get(k, text if is_check else "") for k, text in borrowed.items()}
+            # A check shows a prompt or lyrics just where some item does.
+            texts = {
+                name: text and clip.texts.get(name, text if is_check else "")
+                for name, text in workshop.generator.choice(self.texts).items()
+            }
             own = {**facts, "expected": clip.expected} if is_check else facts
             positions.append(self.add(audio, level, texts, clip.role, own))
         return positions
