@@ -1,4 +1,4 @@
-"""Set distances beside their peers: python benchmarks/distances.py [speed] [coverage]."""
+"""Set distances beside their peers: python benchmarks/distances.py [PART…]."""
 
 import sys
 import tempfile
@@ -28,42 +28,56 @@ def fadtk_work(x, y):
     return np.square(x.mean(0) - y.mean(0)).sum() + np.trace(first + second - 2 * root.real)
 
 
-def speed(folder):
-    import prdc
-
+def large_sets():
     generator = np.random.default_rng(0)
     mix = generator.normal(size=(32, 512))
-    x, y = (
-        (generator.normal(size=(10_000, 32)) @ mix + generator.normal(size=(10_000, 512)))
+    return {
+        name: (generator.normal(size=(10_000, 32)) @ mix + generator.normal(size=(10_000, 512)))
         .astype(np.float32)
         .astype(float)
-        for _ in range(2)
-    )
+        for name in "xy"
+    }
 
-    def alone(measure, **options):
-        return lambda: compare_distributions({"x": x, "y": y}, "y", measures=measure, **options)
 
-    ours, theirs = cpu_seconds(alone("fad"), 2), cpu_seconds(lambda: fadtk_work(x, y), 2)
+def fad(_):
+    sets = large_sets()
+    ours = cpu_seconds(lambda: compare_distributions(sets, "y", measures="fad"), 2)
+    theirs = cpu_seconds(lambda: fadtk_work(sets["x"], sets["y"]), 2)
     result = f"{ours:.2f} s CPU; fadtk's formula {theirs:.2f} s"
     yield "FAD alone, 10,000 × 512 a side", result, "no more", ours <= theirs
-    ours = cpu_seconds(alone("prdc", neighbors=5), 1)
-    theirs = cpu_seconds(lambda: prdc.compute_prdc(y, x, 5), 1)
-    result = f"{ours:.1f} s CPU; prdc {theirs:.1f} s ({theirs / ours:.1f}×)"
-    yield "PRDC alone", result, "≥ 2×", theirs / ours >= 2
 
+
+def prdc(_):
+    from prdc import compute_prdc
+
+    sets = large_sets()
+    ours = cpu_seconds(lambda: compare_distributions(sets, "y", measures="prdc", neighbors=5), 1)
+    theirs = cpu_seconds(lambda: compute_prdc(sets["y"], sets["x"], 5), 1)
+    result = f"{ours:.1f} s CPU; prdc {theirs:.1f} s ({theirs / ours:.1f}×)"
+    yield "PRDC alone, 10,000 × 512 a side", result, "≥ 2×", theirs / ours >= 2
+
+
+def every_measure(folder, decimals, words):
     names = {"embedding_model": "m", "checkpoint": "c"}
-    sets = {"x": x, "y": y}
     rows = (
         {"id": f"{name}{n}", "system": name, **names, "embedding": row.tolist()}
-        for name, own in sets.items()
-        for n, row in enumerate(own)
+        for name, own in large_sets().items()
+        for n, row in enumerate(own.round(decimals) if decimals else own)
     )
     write_records(folder / "e.jsonl", rows)
     command = ["compare-distributions", folder / "e.jsonl", "--reference-system", "y"]
     cost = run_once([*MUSIC_EVAL, *command, "--output", folder / "d"])
-    work = "`compare-distributions`, every measure, from JSON Lines with 17 digits"
-    yield work, f"{cost.cpu_seconds:.1f} s CPU", "≤ 20 s", cost.cpu_seconds <= 20
-    yield "its memory", f"{cost.peak_mb:.0f} MB", "≤ 600 MB", cost.peak_mb <= 600
+    work = f"`compare-distributions` with every measure, 10,000 × 512 a side, {words}"
+    result = f"{cost.cpu_seconds:.1f} s CPU, {cost.peak_mb:.0f} MB"
+    yield work, result, "≤ 20 s, ≤ 600 MB", cost.cpu_seconds <= 20 and cost.peak_mb <= 600
+
+
+def short_numbers(folder):
+    return every_measure(folder, 7, "numbers of 8 digits, as `embed` writes them")
+
+
+def long_numbers(folder):
+    return every_measure(folder, None, "numbers of 17 digits")
 
 
 def difference_with_errors(generator, prompts, columns, shifts):
@@ -116,5 +130,5 @@ def coverage(_):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        parts = sys.argv[1:] or ("speed", "coverage")
+        parts = sys.argv[1:] or ("fad", "prdc", "short_numbers", "long_numbers", "coverage")
         print_table(row for part in parts for row in globals()[part](Path(scratch)))

@@ -92,6 +92,7 @@ def test_paths_are_relative_to_the_file(tmp_path):
         ('[evaluate]\n\njobs = "many"', "line 3: [evaluate] jobs"),
         ('[evaluate]\nfail-on-warning = "no"', "line 2: [evaluate] fail-on-warning"),
         ("[evaluate]\ngate = [a.b<1]", "line 2: is not valid TOML"),
+        ("", "is empty"),
         ("version = 2\n[evaluate]", "line 1"),
     ],
 )

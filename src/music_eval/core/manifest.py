@@ -99,7 +99,19 @@ def make_case(
 ) -> Case:
     """Return a case from a manifest line's fields. File fields may hold data instead of a path.
 
-    `fields` declares those that neither music-eval nor an installed plugin knows.
+    Parameters
+    ----------
+    record : the fields, by name
+    folder : what relative paths start from
+    fields : declares those that neither music-eval nor an installed plugin knows
+
+    Returns
+    -------
+    The checked `Case`.
+
+    Raises
+    ------
+    InputError : listing every fault of the record
 
     Examples
     --------

@@ -89,6 +89,8 @@ def _parsed(text: str, path: Path) -> dict[str, Any]:
 
 def _read(path: Path) -> ProjectFile:
     text = read_text(path, max_bytes=_MOST_BYTES)
+    if not text.strip():  # a failed step before this one must not remove every gate
+        raise InputError("is empty; if it should set nothing, put a # comment in it", path)
     tables = _parsed(text, path)
     tools = tables.get("tool") if isinstance(tables.get("tool"), dict) else None
     if path.name == _PYPROJECT or tools is not None:

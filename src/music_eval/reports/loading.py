@@ -81,7 +81,20 @@ def stored_data(path: StrPath) -> Any:
 
 
 def load_report(path: StrPath | Report) -> Report:
-    """Return the report in a report.json, or in the folder that holds one."""
+    """Open a report that `evaluate`, `score_transcription` or `score_qa` wrote.
+
+    Parameters
+    ----------
+    path : a report.json, or the folder that holds one. A `Report` is returned as it is.
+
+    Returns
+    -------
+    The `Report`, without its drawings, which report.json does not store.
+
+    Raises
+    ------
+    InputError : if the file is absent, damaged or of another kind
+    """
     if isinstance(path, Report):
         return path
     file = report_file(path)

@@ -17,7 +17,20 @@ from music_eval.run.discovery import Gathered, cases_at
 
 
 def load_manifest(path: StrPath) -> list[Case]:
-    """Return the cases of a manifest; raise `InputError` listing every fault with its line."""
+    """Read and check a manifest.
+
+    Parameters
+    ----------
+    path : a file with one JSON object a line
+
+    Returns
+    -------
+    One `Case` a line, in order.
+
+    Raises
+    ------
+    InputError : listing every fault with its line
+    """
     catalog = Catalog()
     return read_manifest(path, catalog.declarations, catalog.expectation_faults)
 
