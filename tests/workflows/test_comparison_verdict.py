@@ -15,6 +15,7 @@ from music_eval import (
     load_report,
 )
 from music_eval.formats.wav import write_wave
+from music_eval.workflows.compare.changes import find_changes
 from tests.conftest import ROOT
 from tests.signals import tone
 from tests.toy_encoder import FAD, cases, distances, vectors
@@ -118,6 +119,22 @@ def test_two_facts_about_the_same_cases_stay_two():
     ]
 
 
+def test_the_other_genre_s_jitter_makes_no_case_stand_out():
+    change = -3 * FOLK + np.linspace(-1.2, 1.2, COUNT)
+    comparison = compare_runs(run(), run(lufs=change))
+    assert [point.tag for point in comparison.verdict.points] == ["changed"]
+
+
+def test_a_side_effect_that_is_significant_only_for_the_run_is_folded_too():
+    review = compare_runs(run(), run(lufs=QUIETER, peak=QUIETER))._review
+    review.data["groups"]["genre"]["folk"]["measures"]["planted.peak"]["verdict"] = "too few cases"
+    (change,) = find_changes(
+        review.data, review.moves.paired, review.declared, review.pairing.groups, review.chief
+    )
+    assert change.value == "folk"
+    assert [(own.path, own.value) for own in change.followers] == [("planted.peak", None)]
+
+
 def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
     comparison = compare_runs(run(), run(lufs=2, clicks=4))
     assert told(comparison) == [
@@ -131,7 +148,7 @@ def test_one_case_that_moved_alone_is_named():
     after = run(cutoff=-12_000 * (np.arange(COUNT) == 9), lufs=np.linspace(-0.2, 0.2, COUNT))
     (point,) = compare_runs(run(), after).verdict.points
     assert point.text == "1 case moved far more than the others"
-    assert point.examples == [("c9", "Cutoff went from 16000 to 4000 Hz")]
+    assert point.examples == [("c9", "Cutoff went from 16300 to 4300 Hz")]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -45,9 +45,10 @@ def _related_moments(
     found: FindingData, findings: Sequence[FindingData], views: Sequence[Mapping[str, Any]]
 ) -> Iterator[float]:
     stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
-    for other in (other for other in findings if "start_seconds" in other):
-        if other["source"] == found["source"] and stems & _stems(other["code"]):
-            yield other["start_seconds"]
+    timed = [f for f in findings if "start_seconds" in f and f["source"] == found["source"]]
+    yield from (other["start_seconds"] for other in timed if stems & _stems(other["code"]))
+    if found["severity"] == "failure":
+        yield from (other["start_seconds"] for other in timed if other["severity"] == "warning")
     for view in views:
         if view.get("metric") == found["source"] and view.get("start_seconds") is not None:
             yield view["start_seconds"]

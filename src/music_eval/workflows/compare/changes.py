@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ Entry = Mapping[str, Any]
 _LABEL_ADVANTAGE = 1.3
 _MOST_VALUES_TOLD = 3
 _SAME_CASES_COSINE = 0.6
+_NEARLY_ALL = 0.9
 _TOGETHER_CORRELATION = 0.8
 _SIMILAR_SIZE_RATIO = 1.5
 # A change below this share of the differences between cases is real but slight.
@@ -159,6 +160,24 @@ def _moves_with(leader: Change, other: Change) -> bool:
     return is_alike and 1 / _SIMILAR_SIZE_RATIO <= ratio <= _SIMILAR_SIZE_RATIO
 
 
+def _within_labels(
+    change: Change,
+    leaders: Mapping[tuple[str | None, str | None], Sequence[Change]],
+    groups: Mapping[str, Mapping[str, Sequence[int]]],
+) -> Iterator[tuple[Change, Change]]:
+    """Yield (leader, part of `change`) for label values that hold nearly all of a run's change.
+
+    A side effect can be significant for the run and narrowly not for the cases that have it.
+    """
+    if change.label is not None or change.deltas is None:
+        return
+    squares = np.square(change.deltas / np.abs(change.deltas).max())
+    for (label, value), own in leaders.items():
+        rows = list(groups[label][str(value)]) if label else []
+        if squares[rows].sum() >= _NEARLY_ALL * squares.sum():
+            yield from ((leader, replace(change, deltas=change.deltas[rows])) for leader in own)
+
+
 def find_changes(
     data: Mapping[str, Any],
     paired: Paired,
@@ -189,7 +208,9 @@ def find_changes(
     by_scope: dict[tuple[str | None, str | None], list[Change]] = {}
     for change in changes:
         leaders = by_scope.setdefault((change.label, change.value), [])
-        leader = next((own for own in leaders if _moves_with(own, change)), None)
+        rivals = [(own, change) for own in leaders]
+        rivals += _within_labels(change, by_scope, groups)
+        leader = next((own for own, part in rivals if _moves_with(own, part)), None)
         (leader.followers if leader else leaders).append(change)
     return sorted(
         (leader for leaders in by_scope.values() for leader in leaders),

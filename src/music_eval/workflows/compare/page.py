@@ -208,10 +208,12 @@ class ComparisonPage:
         rows = np.array([case.rows[0] for case in self._cases], np.intp)
         deltas = moves.paired.deltas()
         columns = {p: n for n, p in enumerate(moves.paths) if moves.deltas[:, n].any()}
+        followers = {own.path for change in review.changes for own in change.followers}
+        moved_most = review.data["cases"]["moved_most"]
         leading = [
             *(change.path for change in review.changes if not change.is_slight),
-            *(entry["measure"] for entry in review.data["cases"]["moved_most"]),
-            *review.chief,
+            *(own["measure"] for own in moved_most if own["measure"] not in followers),
+            *(path for path in review.chief if path not in followers),
             *columns,
         ]
 

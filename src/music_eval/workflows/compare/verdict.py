@@ -30,8 +30,9 @@ from music_eval.workflows.compare.sections import Row, change_table, spans_zero,
 
 _MOST_GATES, _MOST_CHANGES, _MOST_KINDS = 4, 5, 4
 _MOST_EXAMPLES, _MOST_NAMED, _MOST_STEPS = 10, 3, 2
-# A case stands out if its score is at least this large, and this many times the median case's.
-_OUTLIER_SCORE, _OUTLIER_RATIO = 0.3, 3.0
+# A case stands out if it moved by this share of the spread between cases, with at least this
+# score, which is also this many times a typical case's.
+_OUTLIER_SIZE, _OUTLIER_SCORE, _OUTLIER_RATIO = 0.5, 0.3, 3.0
 
 
 def _title(path: str, measure: Measure) -> str:
@@ -175,26 +176,30 @@ def _example(review: Review, row: int, scores: FloatArray) -> tuple[str, str]:
     return review.case_id(row), "; ".join(_step(review, row, column) for column in columns)
 
 
-def _untold_scores(review: Review) -> FloatArray:
-    """Return the cases' scores without what another point already says."""
-    scores = review.moves.scores.copy()
-    for kind in review.findings:
-        if kind.severity != "notice":
-            scores[list(kind.messages)] = 0
-    columns = {path: column for column, path in enumerate(review.moves.paths)}
+def _untold_scores(review: Review) -> tuple[FloatArray, float]:
+    """Return the cases' scores without what another point says, and a typical case's largest."""
+    moves, groups = review.moves, review.pairing.groups
+    scores = np.where(moves.sizes >= _OUTLIER_SIZE, moves.scores, 0.0)
+    is_told = np.zeros(len(scores), bool)
+    for kind in (kind for kind in review.findings if kind.severity != "notice"):
+        scores[list(kind.messages)] = 0
+    rest = moves.scores.copy()
+    columns = {path: column for column, path in enumerate(moves.paths)}
     for change in (c for own in review.changes for c in (own, *own.followers)):
         if change.path in columns and not change.is_slight:
-            groups = review.pairing.groups
             rows = groups[change.label][str(change.value)] if change.label else slice(None)
-            scores[rows, columns[change.path]] = 0
-    return scores
+            scores[rows, columns[change.path]] = rest[rows, columns[change.path]] = 0
+            is_told[rows] = True
+    # Cases with a told change have had their scores cleared, and would make the others stand out.
+    others = rest if is_told.all() else rest[~is_told]
+    return scores, float(np.median(others.max(axis=1, initial=0.0)))
 
 
 def _outlier_points(review: Review) -> Iterator[Point]:
     """Yield the cases that moved far more than most, for a reason that no other point gives."""
-    scores = _untold_scores(review)
+    scores, typical = _untold_scores(review)
     largest = scores.max(axis=1, initial=0.0)
-    least = max(_OUTLIER_SCORE, _OUTLIER_RATIO * float(np.median(largest)))
+    least = max(_OUTLIER_SCORE, _OUTLIER_RATIO * typical)
     rows = np.argsort(-largest, kind="stable")[: np.count_nonzero(largest >= least)].tolist()
     if rows:
         yield Point(
