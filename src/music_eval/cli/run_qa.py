@@ -122,7 +122,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     local.add_argument("--revision", help="a commit of the model")
     local.add_argument("--device-map", default="auto", help="default: auto")
     local.add_argument(
-        "--dtype", choices=("auto", "float32", "float16", "bfloat16"), default="auto"
+        "--dtype",
+        choices=("auto", "float32", "float16", "bfloat16"),
+        default="auto",
+        help="default: auto",
     )
     local.add_argument("--batch-size", type=positive_int, default=1, metavar="N", help="default: 1")
 
