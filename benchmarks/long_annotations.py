@@ -14,7 +14,8 @@ import numpy as np
 PEER = """
 import json, sys, mir_eval
 task, reference, estimate, output = sys.argv[1:]
-load = mir_eval.io.load_labeled_intervals if task == "segment" else lambda p: [mir_eval.io.load_events(p)]
+io = mir_eval.io
+load = io.load_labeled_intervals if task == "segment" else lambda path: [io.load_events(path)]
 scores = getattr(mir_eval, task).evaluate(*load(reference), *load(estimate))
 json.dump({key: float(value) for key, value in scores.items()}, open(output, "w"))
 """
