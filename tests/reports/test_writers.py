@@ -76,7 +76,7 @@ def test_users_text_stays_text_on_the_page(written, page, tmp_path):
     first.get_by_role("img", name="Spectrogram").wait_for()
     assert page.locator("#planted").count() == 0
     first.get_by_role("button", name="Hear dropout_detected").click()
-    first.get_by_role("button", name="Reference").click()
+    first.get_by_role("button", name="Reference").first.click()
     assert sounding(page, 3.3)[0].endswith("clean%20%231%3F.wav")
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
