@@ -1,6 +1,8 @@
 """SongEval at its real size with random weights, beside the muq library's whole pass.
 
-Needs the [muq] extra. Usage: python benchmarks/song_scores.py [SECONDS_OF_THE_LONG_SONG]
+Needs the [muq] extra. Usage: python benchmarks/song_scores.py [real | narrow]
+The narrow model has a quarter of the width and is far quicker. It keeps the 16 heads, so the
+library's attention matrices would be as large.
 """
 
 import json
@@ -12,19 +14,20 @@ from harness import MUSIC_EVAL, ROOT, print_table, run_once
 
 sys.path.insert(0, str(ROOT))
 
-SHORT_SECONDS = 30
+SHORT_SECONDS, LONG_SECONDS = 30, 600
+SIZES = {"real": {"width": 1024, "conv": 512}, "narrow": {"width": 256, "conv": 32}}
 
 
-def prepare(folder, *lengths):
+def prepare(folder, size):
     import numpy as np
     import soundfile
 
     from tests.song_models import head_weights, muq_model, save_head
 
-    muq_model(folder / "muq", width=1024, conv=512, depth=12, heads=16)
-    save_head(folder / "head.safetensors", head_weights(5))
-    for seconds in lengths:
-        noise = np.random.default_rng(0).normal(0, 0.1, int(seconds) * 24_000)
+    muq_model(folder / "muq", **SIZES[size], depth=12, heads=16)
+    save_head(folder / "head.safetensors", head_weights(5, SIZES[size]["width"]))
+    for seconds in (SHORT_SECONDS, LONG_SECONDS):
+        noise = np.random.default_rng(0).normal(0, 0.1, seconds * 24_000)
         soundfile.write(folder / f"{seconds}.wav", noise, 24_000)
 
 
@@ -57,9 +60,9 @@ def described(cost):
     return f"{cost.cpu_seconds:.0f} s of CPU, {cost.peak_mb / 1000:.1f} GB"
 
 
-def rows(folder, long_seconds):
+def rows(folder, size):
     script = [sys.executable, __file__]
-    run_once([*script, "prepare", folder, SHORT_SECONDS, long_seconds], allowed=(0,))
+    run_once([*script, "prepare", folder, size], allowed=(0,))
     theirs = run_once([*script, "library", folder, folder / f"{SHORT_SECONDS}.wav"], allowed=(0,))
     yield f"{SHORT_SECONDS} s, the library", described(theirs), "", None
     cost, scores = ours(folder, SHORT_SECONDS)
@@ -67,14 +70,14 @@ def rows(folder, long_seconds):
     expected = json.loads((folder / "library.json").read_bytes())
     apart = max(abs(one - other) for one, other in zip(scores, expected, strict=True))
     yield "largest difference of their scores", f"{apart:.0e}", "under 1e-4", apart < 1e-4
-    cost, _ = ours(folder, long_seconds)
-    yield f"{long_seconds} s, songeval", described(cost), "under 4 GB", cost.peak_mb < 4000
+    cost, _ = ours(folder, LONG_SECONDS)
+    yield f"{LONG_SECONDS} s, songeval", described(cost), "under 4 GB", cost.peak_mb < 4000
 
 
 if __name__ == "__main__":
-    first, *others = sys.argv[1:] or ["600"]
+    first, *others = sys.argv[1:] or ["real"]
     if step := {"prepare": prepare, "library": library}.get(first):
         step(Path(others[0]), *others[1:])
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            print_table(rows(Path(scratch), int(first)))
+            print_table(rows(Path(scratch), first))

@@ -14,6 +14,7 @@ from music_eval.core.errors import Unmeasurable
 from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, find_checkpoint, loading
 from music_eval.models.runtime import quiet_transformers, unit_rows
+from music_eval.models.state_files import read_state
 from music_eval.models.windows import Clip
 
 RATE_HZ, WINDOW_FRAMES, MOST_TOKENS = 24_000, 240_000, 512
@@ -34,12 +35,8 @@ def _settings(joint: Checkpoint) -> dict[str, Any]:
 
 def stored_state(checkpoint: Checkpoint) -> dict[str, Any]:
     """Return the tensors in a folder that the library saved."""
-    import torch
-    from safetensors.torch import load_file
-
-    if (safe := checkpoint.path / "model.safetensors").exists():
-        return load_file(safe)
-    return torch.load(checkpoint.path / "pytorch_model.bin", map_location="cpu", weights_only=True)
+    safe = checkpoint.path / "model.safetensors"
+    return read_state(safe if safe.exists() else checkpoint.path / "pytorch_model.bin")
 
 
 def find_muq_files(joint: Checkpoint) -> MuqFiles:
