@@ -17,7 +17,7 @@ from music_eval.cli.terminal import ExitCode, say
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", metavar="SOURCE", help="audio files")
     parser.add_argument("--output", required=True, metavar="DIR", help="a new folder")
-    parser.add_argument("--seed", type=non_negative_int, default=20260906)
+    parser.add_argument("--seed", type=non_negative_int, default=20260906, help="fixes the noise")
     parser.add_argument(
         "--sigmas",
         nargs="+",

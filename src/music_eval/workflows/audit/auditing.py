@@ -106,6 +106,15 @@ def audit_metrics(
     probes : names or `Probe` objects; by default every built-in one that fits
     expect : ``"PROBE:PATH"`` pairs that must respond, or the result has not `passed`
     keep : a folder for the damaged files, their manifest and their provenance
+
+    Returns
+    -------
+    The audit. Its ``rows()`` hold a verdict for each probe and measure.
+
+    Raises
+    ------
+    InputError : if the manifest cannot be read
+    UsageError : if a probe, metric or expected measure is unknown
     """
     given = gather_cases(source, reference, Catalog(), keep)
     cases = [replace(case, expectations={}) for case in given.cases]

@@ -92,7 +92,24 @@ def prepare_fidelity_perturbations(
     seed: int = SEED,
     sigmas: Sequence[float] = SIGMAS,
 ) -> list[dict[str, Any]]:
-    """Write the audio, manifest.jsonl and provenance.json into a new folder; return the cases."""
+    """Write the audio, manifest.jsonl and provenance.json into a new folder; return the cases.
+
+    Parameters
+    ----------
+    sources : the audio files to add noise to
+    output : a folder that does not exist yet
+    seed : fixes the noise
+    sigmas : the noise's standard deviation at each level, in rising order
+
+    Returns
+    -------
+    The lines of the manifest.
+
+    Raises
+    ------
+    InputError : if a source cannot be read
+    UsageError : if the sigmas do not rise, or `output` exists
+    """
     levels = [float(sigma) + 0.0 for sigma in sigmas]
     if not levels or not all(
         0 <= low < high for low, high in itertools.pairwise([*levels, math.inf])

@@ -189,7 +189,22 @@ def _curve(group: Mapping[str, Any]) -> Curve:
 def analyze_metric_ordering(
     source: StrPath | Report, *, level_label: str = "noise_sigma"
 ) -> Document:
-    """Check rows of scores, or an `evaluate` report whose cases carry their level as a label."""
+    """Check rows of scores, or an `evaluate` report whose cases carry their level as a label.
+
+    Parameters
+    ----------
+    source : a file of score rows, or a report, its report.json or its folder
+    level_label : for a report, the label that holds each case's level of damage
+
+    Returns
+    -------
+    A report of whether each measure gets worse as the level rises.
+
+    Raises
+    ------
+    InputError : if the rows cannot be read, or no measure has values at two levels
+    UsageError : if no case has the label, or its values are not numbers
+    """
     records = [] if isinstance(source, Report) or os.path.isdir(source) else read_records(source)
     if isinstance(source, Report) or not records or "results" in records[0][1]:
         scores = list(_from_report(load_report(source), folded(level_label)))

@@ -56,7 +56,23 @@ def _rho(first: FloatArray, second: FloatArray) -> float | None:
 
 
 def dose_response(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
-    """Return, per probe and metric, the rank correlation with dose over all rows pooled."""
+    """Return, per probe and metric, the rank correlation with dose over all rows pooled.
+
+    Parameters
+    ----------
+    rows : dicts with ``sid`` (the case), ``probe`` (``official`` for the clean case),
+        ``dose_index`` (1 to 3) and a key for each measure
+    metrics : the keys to use; by default every one that holds numbers
+
+    Returns
+    -------
+    A dict per probe and metric, with ``spearman_dose_score``, the mean at each dose, and
+    ``monotone_nonincreasing``.
+
+    Raises
+    ------
+    KeyError : if a row lacks ``probe``, or a damaged one ``dose_index``
+    """
     columns, table = _Columns(rows, metrics), []
     for probe, metric in (
         (probe, metric) for probe in columns.probes for metric in columns.metrics
@@ -78,7 +94,23 @@ def dose_response(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
 
 
 def coupling_matrix(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
-    """Return each probe's paired effect at the top dose, raw and in the clean rows' deviations."""
+    """Return each probe's paired effect at the top dose, raw and in the clean rows' deviations.
+
+    Parameters
+    ----------
+    rows : dicts with ``sid`` (the case), ``probe`` (``official`` for the clean case),
+        ``dose_index`` (1 to 3) and a key for each measure
+    metrics : the keys to use; by default every one that holds numbers
+
+    Returns
+    -------
+    A dict per probe and metric, with ``raw_delta_maxdose``, ``std_delta_maxdose`` and
+    ``abs_std_delta``. The last two are None where the clean rows do not vary.
+
+    Raises
+    ------
+    KeyError : if a row lacks ``sid`` or ``probe``, or a damaged one ``dose_index``
+    """
     columns, table = _Columns(rows, metrics), []
     clean = {
         (row["sid"], row.get("course")): at for at, row in enumerate(rows) if row["probe"] == CLEAN
@@ -112,7 +144,22 @@ def coupling_matrix(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
 
 
 def length_orthogonality(rows: Rows, metrics: Iterable[str] | None = None) -> Table:
-    """Return each metric's rank correlation with ``length`` (or ``n_notes``) on the clean rows."""
+    """Return each metric's rank correlation with ``length`` (or ``n_notes``) on the clean rows.
+
+    Parameters
+    ----------
+    rows : dicts with ``sid`` (the case), ``probe`` (``official`` for the clean case),
+        ``dose_index`` (1 to 3) and a key for each measure
+    metrics : the keys to use; by default every one that holds numbers
+
+    Returns
+    -------
+    A dict per metric, with ``spearman_len_metric`` (None under three rows) and ``n``.
+
+    Raises
+    ------
+    KeyError : if a row lacks ``probe``
+    """
     clean = [row for row in rows if row["probe"] == CLEAN]
     lengths = np.array([row.get("length", row.get("n_notes")) for row in clean], np.float64)
     return [
@@ -127,7 +174,22 @@ def length_orthogonality(rows: Rows, metrics: Iterable[str] | None = None) -> Ta
 
 
 def baseline_reversal(rows: Rows, pairs: Iterable[tuple[str, str]]) -> Table:
-    """Return the mean at each dose for named (probe, metric) pairs."""
+    """Return the mean at each dose for named (probe, metric) pairs.
+
+    Parameters
+    ----------
+    rows : dicts with ``sid`` (the case), ``probe`` (``official`` for the clean case),
+        ``dose_index`` (1 to 3) and a key for each measure
+    pairs : (probe, metric) for each line of the table
+
+    Returns
+    -------
+    A dict per pair, with ``dose0`` (clean) to ``dose3``; None for a dose without a value.
+
+    Raises
+    ------
+    KeyError : if a row lacks ``probe``, or a damaged one ``dose_index``
+    """
     named = list(pairs)
     columns = _Columns(rows, (metric for _, metric in named))
     return [
@@ -141,7 +203,20 @@ def baseline_reversal(rows: Rows, pairs: Iterable[tuple[str, str]]) -> Table:
 
 
 def separation_auc(first: ArrayLike, second: ArrayLike) -> float | None:
-    """Return the chance that a value of the first group exceeds one of the second; ties count ½."""
+    """Return the chance that a value of the first group exceeds one of the second; ties count ½.
+
+    Parameters
+    ----------
+    first, second : the two groups' values; those that are not finite are skipped
+
+    Returns
+    -------
+    The area under the ROC curve, from 0 to 1; None if a group is empty.
+
+    Raises
+    ------
+    ValueError : if a value is not a number
+    """
     one, other = (
         values[np.isfinite(values)]
         for values in (np.asarray(own, np.float64) for own in (first, second))
