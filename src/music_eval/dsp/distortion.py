@@ -36,7 +36,7 @@ def sdr_db(sums: FloatArray) -> float | None:
 def si_sdr_db(sums: FloatArray, count: int) -> float | None:
     """Return the scale-invariant SDR of `count` samples, each side without its mean.
 
-    None if a side is silent or constant. See Le Roux et al., "SDR – half-baked or well done?".
+    None if a side is silent or constant.
     """
     c, r, cc, rr, cr, _ = sums.tolist()
     ours, theirs, shared = cc - c * (c / count), rr - r * (r / count), cr - c * (r / count)

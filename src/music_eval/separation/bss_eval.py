@@ -1,7 +1,6 @@
 """BSS Eval v4 in windows of one second, as museval computes it, in one pass per step.
 
-Vincent, Gribonval and Févotte (2006) define the ratios, and Stöter, Liutkus and Ito (2018) the
-filters that hold for a whole song. All signals given here have one rate, shape and length.
+All signals given here have one rate, shape and length.
 """
 
 from __future__ import annotations

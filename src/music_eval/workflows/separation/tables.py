@@ -35,7 +35,7 @@ class _Figure:
 
 _MEDIANS = "in dB: the median over songs of the median over windows"
 _HEADLINES = (
-    _Figure("sdr_db", "median", f"SDR {_MEDIANS}, as in museval and SiSEC 2018."),
+    _Figure("sdr_db", "median", f"SDR {_MEDIANS}, as in museval."),
     _Figure(
         "global_sdr_db",
         "mean",
