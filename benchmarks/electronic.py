@@ -105,8 +105,12 @@ def _write_master(samples, rate, seed, path):
     return path
 
 
+def tempo_of(seed):
+    return 128 + 17 * seed % 73
+
+
 def write_track(seed, path):
-    return _write_master(sequenced(seed, 128 + 17 * seed % 73), RATE, seed, path)
+    return _write_master(sequenced(seed, tempo_of(seed)), RATE, seed, path)
 
 
 def write_remaster(source, seed, path):

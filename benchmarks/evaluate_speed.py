@@ -64,8 +64,8 @@ def rows(folder):
     yield (
         "40 clips of 30 s",
         f"{two.cpu_seconds:.2f} s CPU; ffmpeg {peer:.1f} s ({ratio:.1f}×)",
-        "≥ 2.5×",
-        ratio >= 2.5,
+        "≥ 3×",
+        ratio >= 3,
     )
     yield "2 jobs against 1", f"{speedup:.2f}× faster", "≥ 1.5×", speedup >= 1.5
     extra = one.cpu_seconds / bare.cpu_seconds - 1
@@ -95,8 +95,8 @@ def rows(folder):
     yield (
         "60 minutes with a reference",
         result,
-        "≤ 200 MB; about 5×",
-        hour.peak_mb <= 200 and growth < 6,
+        "≤ 120 MB; about 5×",
+        hour.peak_mb <= 120 and growth < 6,
     )
 
 

@@ -22,12 +22,12 @@ music:
   script:
     - |
       status=0
-      music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio \
+      music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio --keep-audio \
         --gate 'integrity.longest_interruption_seconds<=0.05' || status=$?
       if [ "$CI_PIPELINE_SOURCE" != merge_request_event ]; then
-        mkdir -p baseline && [ "$status" -le 1 ] && cp report/report.json baseline/
+        mkdir -p baseline && [ "$status" -le 1 ] && cp -R report/report.* report/.audio baseline/
       elif [ -f baseline/report.json ]; then
-        music-eval compare-runs baseline report --output comparison --junit comparison/junit.xml --fail-on-new-failures || status=$?
+        music-eval compare-runs baseline report --output comparison --junit comparison/junit.xml --embed-audio --fail-on-new-failures || status=$?
       else
         echo "The default branch has no report yet, so nothing was compared."
       fi

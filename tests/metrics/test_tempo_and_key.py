@@ -78,3 +78,25 @@ def test_abstains(metric, kind):
         expectations={f"{metric}.matches": {"equals": True}},
     )
     assert codes(result) == ["abstained", "gate_unmeasured"], result["metrics"]
+
+
+@pytest.mark.parametrize("bpm", [140, 174, 190])
+def test_fast_music_is_not_halved_and_its_half_comes_second(bpm):
+    found = measured("tempo_adherence", audio=played(np.arange(48) * 60 / bpm), tempo_bpm=100)
+    assert found["estimated_bpm"] == pytest.approx(bpm, rel=0.005)
+    assert found["second_bpm"] == pytest.approx(bpm / 2, rel=0.005)
+    assert 0.5 <= found["estimated_strength"] == pytest.approx(1 - found["second_strength"])
+
+
+@pytest.mark.parametrize(("asked", "warns"), [(100, True), (124, True), (126, False), (68, False)])
+def test_only_a_clear_miss_of_the_tempo_warns(asked, warns):
+    result = result_of("tempo_adherence", audio=played(np.arange(24) * 60 / 135), tempo_bpm=asked)
+    words = f"{asked} bpm was requested, and 135 bpm is heard"
+    said = [(f["code"], f["message"]) for f in result["findings"]]
+    assert said == ([("tempo_mismatch", words)] if warns else [])
+
+
+@pytest.mark.parametrize(("asked", "warns"), [("F# major", True), ("A minor", False)])
+def test_only_a_clear_miss_of_the_key_warns(asked, warns):
+    result = result_of("key_adherence", audio=played(np.arange(16) / 2), key=asked)
+    assert codes(result) == (["key_mismatch"] if warns else [])

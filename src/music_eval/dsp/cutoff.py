@@ -13,6 +13,8 @@ _RANGE_DB = 80.0
 _USUAL_SHARE = 0.9
 # A filter's edge falls this far within a tenth of its frequency; instruments fade more slowly.
 _CLIFF_DB, _CLIFF_WIDTH = 20.0, 0.1
+# A loud bass has such an edge too, but leaves more above it than this under the peak.
+_GONE_DB = 50.0
 # An ending is duller than the piece, so a loss must hold for this share of the audio and its power.
 _LEAST_SHARE, _LEAST_POWER_SHARE = 0.2, 0.05
 
@@ -33,8 +35,9 @@ def _top_strips(power: FloatArray) -> IntArray:
     # The loudest strip from each one up, so that the gaps between overtones are no cliffs.
     above = np.maximum.accumulate(power[:, ::-1], axis=1)[:, ::-1]
     beyond = np.ceil((np.arange(count) + 1) * (1 + _CLIFF_WIDTH)).astype(np.intp)
-    cliffs = above >= 10 ** (_CLIFF_DB / 10) * above[:, np.minimum(beyond, count - 1)]
-    cliffs &= above > floor
+    left = above[:, np.minimum(beyond, count - 1)]
+    cliffs = (above > floor) & (above >= 10 ** (_CLIFF_DB / 10) * left)
+    cliffs &= above[:, :1] >= 10 ** (_GONE_DB / 10) * left
     return np.where(
         cliffs.any(axis=1), count - cliffs[:, ::-1].argmax(axis=1), (above > floor).sum(axis=1)
     )

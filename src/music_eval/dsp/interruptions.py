@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from music_eval.dsp.onsets import is_on_a_beat
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import FloatArray, power_decibels
+from music_eval.dsp.windows import true_runs
 from music_eval.formats.audio import Audio
 
 # 20 ms, less what a lossy coder's smear can take from it.
@@ -38,6 +40,15 @@ _SHEER_DB, _CERTAIN_DB, _STEEPEST_DB = 26.0, 36.0, 40.0
 _HELD_DB = -20.0
 _BREATH_SECONDS, _STOP_SECONDS = 0.04, 0.1
 _FEWEST_GATED = 3
+
+
+class _Fall(NamedTuple):
+    """The survey's first quiet frame, the quietest near it, and the first that sounds again."""
+
+    quiet: int
+    bottom: int
+    back: int
+    before_db: float
 
 
 @dataclass(frozen=True)
@@ -102,8 +113,8 @@ def _first_above(levels: FloatArray, start: int, limit: float) -> int:
     return len(levels)
 
 
-def _falls(survey: Survey) -> Iterator[tuple[int, int, float]]:
-    """Yield (first quiet frame, first that sounds again, the level before) after each fast fall."""
+def _falls(survey: Survey) -> Iterator[_Fall]:
+    """Yield each fall of 25 dB within 40 ms that the sound comes back from."""
     levels = power_decibels(survey.frame_variance)
     before = np.full(len(levels), -np.inf)
     for back in range(1, _FALL_FRAMES + 1):
@@ -114,25 +125,24 @@ def _falls(survey: Survey) -> Iterator[tuple[int, int, float]]:
     lasting = levels.copy()
     for ahead in (1, 2):
         lasting[:-ahead] = np.minimum(lasting[:-ahead], levels[ahead:])
-    back = _CONTEXT_FRAMES
-    for frame in np.flatnonzero(fell).tolist():
-        if frame >= back:
-            bottom = frame + int(levels[frame : frame + 3].argmin())
-            limit = max(levels[bottom] + _RETURN_DB, _DITHER_DBFS)
-            back = _first_above(lasting, bottom, min(before[frame] - _RETURN_DB, limit))
-            if back + _FALL_FRAMES < len(levels):
-                yield frame, back, float(before[frame])
+    for frame in true_runs(fell)[0].tolist():
+        bottom = frame + int(levels[frame : frame + 3].argmin())
+        limit = max(levels[bottom] + _RETURN_DB, _DITHER_DBFS)
+        back = _first_above(lasting, bottom, min(before[frame] - _RETURN_DB, limit))
+        if frame >= _CONTEXT_FRAMES and back + _FALL_FRAMES < len(levels):
+            yield _Fall(frame, bottom, back, float(before[frame]))
 
 
-def _examine(audio: Audio, survey: Survey, quiet: int, back: int, before_db: float) -> _Gap | None:
-    """Return the gap between two of the survey's frames, if it is deep and both edges are steep."""
+def _examine(audio: Audio, survey: Survey, fall: _Fall) -> _Gap | None:
+    """Return the gap after a fall, if it is deep and both edges are steep."""
+    quiet, bottom, back, before_db = fall
     frame, millisecond = audio.frames_in(FRAME_SECONDS), audio.frames_in(0.001)
 
     def read(first: int, last: int) -> FloatArray:
         return np.asarray(audio.read(first * frame, last * frame), np.float64)
 
-    inside = min((quiet + back) // 2, quiet + _FALL_FRAMES)
-    middle = read(max(quiet, inside - 1), min(back, inside + 2))
+    inside = min((bottom + back) // 2, quiet + _FALL_FRAMES)
+    middle = read(max(bottom, inside - 1), min(back, inside + 2))
     floor_db = float(power_decibels(middle.var(axis=1).mean()))
     if floor_db > max(before_db - _DEPTH_DB, _DITHER_DBFS):
         return None
@@ -176,7 +186,7 @@ def find_interruptions(audio: Audio, survey: Survey) -> list[tuple[int, int]]:
     """
     gaps: list[_Gap] = []
     for fall in _falls(survey):
-        gap = _examine(audio, survey, *fall)
+        gap = _examine(audio, survey, fall)
         if gap and (not gaps or gap.start >= gaps[-1].stop):
             gaps.append(gap)
     ramped = sum(gap.step_db < _SHEER_DB for gap in gaps)

@@ -74,6 +74,11 @@ class Audio:
         self.findings = findings
         self.block_frames = BLOCK_FRAMES // max(1, self.channels // 2)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Go to a worker as samples, since an open file cannot."""
+        facts = self.sample_rate, self.speakers, self.encoding, self.container, self.findings
+        return _restored, (self.read(0, self.frames), *facts)
+
     @property
     def duration_seconds(self) -> float:
         return self.frames / self.sample_rate
@@ -157,6 +162,10 @@ def _keep_freed_memory() -> None:
 def _from_memory(planar: Samples) -> _Fetch:
     planar.flags.writeable = False
     return lambda start, stop, dtype: planar[:, start:stop].astype(dtype, copy=False)
+
+
+def _restored(planar: Samples, *facts: Any) -> Audio:
+    return Audio(_from_memory(planar), planar.shape[1], *facts)
 
 
 def _stored_numbers(stream: SampleStream, start: int, stop: int) -> tuple[NDArray[Any], float]:

@@ -17,6 +17,8 @@ from music_eval.formats.keys import parse_key
 from music_eval.metrics._audio import measurable_audio
 
 _MIREX_SCORES = {"same": 1.0, "fifth": 0.5, "relative": 0.3, "parallel": 0.2, "other": 0.0}
+# An unrelated key is a clear miss only if it fits this much better than the requested one.
+_CLEAR_MISS = 0.3
 
 
 class KeyAdherence(Metric):
@@ -24,6 +26,7 @@ class KeyAdherence(Metric):
 
     name = "key_adherence"
     version = "1"
+    revision_of_findings = 1
     needs = ("key", "audio")
     reads = ()
     extra = "mir"
@@ -34,24 +37,47 @@ class KeyAdherence(Metric):
             "the major or minor key that fits best",
             type=str,
             caveat="one key for the whole track; no modes",
+            title="Key",
         ),
-        Measure("relation", "same, fifth, relative, parallel or other", type=str),
-        Measure("matches", "it is the requested key", "", "higher", bool, headline=True),
-        Measure("matches_related", "it is that key or a related one", "", "higher", bool),
+        Measure(
+            "relation",
+            "the estimated key against the request: same, fifth, relative, parallel or other",
+            type=str,
+            title="Key relation",
+        ),
+        Measure(
+            "matches",
+            "the estimated key is the requested one",
+            direction="higher",
+            type=bool,
+            headline=True,
+            title="Key matches",
+        ),
+        Measure(
+            "matches_related",
+            "the estimated key is the requested one or related to it",
+            direction="higher",
+            type=bool,
+            title="Related key matches",
+        ),
         Measure(
             "weighted_score",
-            "1 for the key, 0.5 a fifth away, 0.3 relative, 0.2 parallel",
-            "",
-            "higher",
+            "1 for the requested key, 0.5 a fifth away, 0.3 relative, 0.2 parallel",
+            direction="higher",
             headline=True,
+            title="Weighted key score",
         ),
         Measure(
             "requested_key_fit",
             "correlation of the pitch classes with the requested key",
-            "",
-            "higher",
+            direction="higher",
+            title="Fit of the requested key",
         ),
-        Measure("estimated_key_fit", "the same for the estimated key"),
+        Measure(
+            "estimated_key_fit",
+            "correlation of the pitch classes with the estimated key",
+            title="Fit of the estimated key",
+        ),
     )
 
     def check(self, cases: Sequence[Case]) -> None:
@@ -74,6 +100,15 @@ class KeyAdherence(Metric):
             yield from (Missing(measure.path, heard.doubt) for measure in self.measures)
             return
         related = relation(asked, heard.key)
+        if related == "other" and heard.fits[heard.key] - heard.fits[asked] >= _CLEAR_MISS:
+            message = f"{asked} was requested, and {heard.key} is heard"
+            yield Finding(
+                "key_mismatch",
+                "warning",
+                message,
+                start_seconds=0.0,
+                end_seconds=audio.duration_seconds,
+            )
         yield from values(
             {
                 "estimated_key": str(heard.key),

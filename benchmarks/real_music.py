@@ -1,0 +1,144 @@
+"""False alarms and detections on released music: python benchmarks/real_music.py MUSIC [STEP]
+
+MUSIC holds Debian's packages of game music, each unpacked under its own name (`apt-get download`
+and `dpkg -x`), or the same recordings decoded to WAV under names that begin with the package's.
+With STEP, only every STEP-th recording is used. Needs ffmpeg.
+"""
+
+import sys
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import planted_faults as plant
+from harness import print_table
+
+from music_eval import evaluate, open_audio
+
+SEEN = ("wesnoth", "singularity", "drascula", "hyperrogue", "nexuiz")
+# These played no part in the choice of any threshold.
+UNSEEN = ("ufoai", "planetblupi", "warzone2100")
+LOOPS = "hyperrogue"
+GATE = "integrity.longest_interruption_seconds<=0.05"
+# What is counted → (whether the share must stay under the target, the target).
+TARGETS = {
+    "clean: any warning": (True, 0.1),
+    "clean: fails the gate": (True, 0.03),
+    "clean: ending resolved, loops aside": (False, 0.9),
+    **{
+        f"{fault}{coded}": (False, 0.95)
+        for fault in ("hole", "noise", "clipping", "cut")
+        for coded in ("", " after MP3")
+    },
+    **dict.fromkeys(("loop", "drone", "drift"), (False, 0.8)),
+}
+
+
+def judged(audio, **options):
+    return evaluate({"id": "case", "audio": audio}, **options).results[0]
+
+
+def warns(result, code, start, end):
+    """Return whether a warning of this code lies within 2 s of a span, and overlaps it."""
+    return any(
+        found["code"] == code
+        and start - 2 <= found["start_seconds"] < end
+        and start < found["end_seconds"] <= end + 2
+        for found in result["findings"]
+    )
+
+
+def ending(result):
+    return result["metrics"]["temporal_consistency"]["ending"]["kind"]
+
+
+def clean(audio, is_loop):
+    result = judged(audio, gates=GATE)
+    warned = [found for found in result["findings"] if found["severity"] == "warning"]
+    yield "clean: any warning", bool(warned)
+    yield "clean: fails the gate", result["status"] == "fail"
+    yield from ((f"clean: warning {found['code']}", found["message"]) for found in warned)
+    yield from ((f"clean: notice {found['code']}", True) for found in result["notices"])
+    if not is_loop:
+        yield "clean: ending resolved, loops aside", ending(result) == "resolved"
+
+
+def broken_clip(music, rate, number, random, folder):
+    """Plant a hole, heavy clipping and noise in 32 s, and cut it off before 1 s of silence."""
+    samples = np.pad(music[: 32 * rate], ((0, rate), (0, 0)))
+    at, seconds = random.uniform(1, 3), random.choice([0.05, 0.05, 0.08, 0.2, 0.8])
+    plant.hole(samples, int(at * rate), round(seconds * rate), plant.HOLE_FILLS[number % 3], random)
+    plant.clipping(samples, 5 * rate, 8 * rate, random.uniform(0.2, 0.4))
+    plant.noise(samples, int(16.4 * rate), 12 * rate, random.integers(3), random)
+    coded = plant.through_mp3(samples, rate, folder / "clip")
+    for name, audio in (("", (samples, rate)), (" after MP3", coded)):
+        result = judged(audio, metrics="integrity,temporal_consistency")
+        yield f"hole{name}", warns(result, "dropout_detected", at, at + seconds)
+        yield f"clipping{name}", warns(result, "clipping_detected", 5, 13)
+        yield f"noise{name}", warns(result, "collapse", 16.4, 28.4)
+        yield f"cut{name}", ending(result) == "cut"
+
+
+def stalled_clip(music, rate, number, random):
+    drifted = plant.drifted(music, random.choice([-50, 50]))
+    result = judged((drifted, rate), metrics="temporal_consistency")
+    yield "drift", warns(result, "pitch_drift", 0, len(drifted) / rate)
+    plant.loop(music, int(5.3 * rate), 30 * rate, int(random.uniform(0.4, 4) * rate), random)
+    plant.drone(
+        music, int(40.5 * rate), 12 * rate, (2048, 4096, 16384)[number % 3], number % 2, random
+    )
+    result = judged((music, rate), metrics="temporal_consistency")
+    yield "loop", warns(result, "stuck_loop", 1.3, 35.3)
+    yield "drone", warns(result, "collapse", 40.5, 52.5)
+
+
+def outcomes(number, path, package):
+    audio, random = open_audio(path), np.random.default_rng(number)
+    found, rate = list(clean(path, package == LOOPS)), audio.sample_rate
+    if audio.duration_seconds >= 75:
+        start = int(random.uniform(5, audio.duration_seconds - 65) * rate)
+        music = audio.read(start, start + 56 * rate).T.copy()
+        with tempfile.TemporaryDirectory() as scratch:
+            found += broken_clip(music, rate, number, random, Path(scratch))
+        found += stalled_clip(music, rate, number, random)
+    print(path.name, round(audio.duration_seconds), found, file=sys.stderr, flush=True)
+    return found
+
+
+def recordings(music):
+    for path in sorted(music.rglob("*")):
+        package = path.relative_to(music).parts[0].partition("-")[0]
+        is_audio = path.suffix in (".ogg", ".opus", ".wav") and path.stat().st_size > 400 << 10
+        if is_audio and package in SEEN + UNSEEN:
+            yield path, package
+
+
+def rows(listed):
+    paths, packages = zip(*listed, strict=True)
+    tallies = {part: defaultdict(list) for part in ("seen", "unseen")}
+    with ProcessPoolExecutor(3) as pool:
+        for package, found in zip(
+            packages, pool.map(outcomes, range(len(paths)), paths, packages), strict=True
+        ):
+            for name, outcome in found:
+                tallies["seen" if package in SEEN else "unseen"][name].append(bool(outcome))
+    for part, tally in tallies.items():
+        for name, (is_ceiling, target) in TARGETS.items():
+            share = np.mean(tally[name])
+            yield (
+                f"{part}, {name}",
+                f"{sum(tally[name])} of {len(tally[name])} ({100 * share:.0f} %)",
+                f"{'≤' if is_ceiling else '≥'} {100 * target:.0f} %",
+                share <= target if is_ceiling else share >= target,
+            )
+        yield from (
+            (f"{part}, {name}", len(tally[name]), "", None)
+            for name in sorted(tally.keys() - TARGETS)
+        )
+
+
+if __name__ == "__main__":
+    step = int(sys.argv[2]) if sys.argv[2:] else 1
+    print_table(list(rows(list(recordings(Path(sys.argv[1])))[::step])))
