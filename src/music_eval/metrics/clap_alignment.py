@@ -75,6 +75,9 @@ class ClapModel(LearnedMetric):
         )
         return {**super().identity(), **separate}
 
+    def follows_recipe(self) -> bool:
+        return False
+
     def model(self) -> SharedModel:
         return self.shared(
             load_clap,
@@ -83,6 +86,7 @@ class ClapModel(LearnedMetric):
             self.backend,
             self.trust_pickle,
             self.check_collapse,
+            self.follows_recipe(),
         )
 
 
@@ -114,6 +118,9 @@ class ClapAlignment(ClapModel, AlignmentMetric):
 
     def identity(self) -> Mapping[str, str]:
         return {**super().identity(), **({"recipe": self.recipe} if self.recipe else {})}
+
+    def follows_recipe(self) -> bool:
+        return self.recipe is not None
 
     def preprocessing(self) -> dict[str, object]:
         settings = super().preprocessing()

@@ -138,7 +138,8 @@ class PasstKl(LearnedMetric):
     def _by_files(self, model: SharedModel, pair: Mapping[str, Audio]) -> Iterator[Evidence]:
         mono = (as_stable_audio(audio, RATE_HZ, self.extra, name) for name, audio in pair.items())
         generated, reference = (
-            self._logits(model, _overlapping_windows(own)).mean(axis=0) for own in mono
+            self._logits(model, _overlapping_windows(own.astype(np.float32))).mean(axis=0)
+            for own in mono
         )
         yield Value("kl_generated_reference", float(divergence(generated, reference)))
 

@@ -12,7 +12,7 @@ import numpy as np
 from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.clap_features import ClapFeatures
-from music_eval.models.laion_layout import model_from_state
+from music_eval.models.laion_layout import TEXT_EPSILON, model_from_state
 from music_eval.models.runtime import fixed_draws, load_strictly, quiet_transformers, unit_rows
 from music_eval.models.state_files import read_state
 from music_eval.models.windows import Clip
@@ -82,6 +82,14 @@ class TransformersClap(Clap):
         fused = self.model.config.audio_config.enable_fusion
         self.features, self.device = ClapFeatures(extractor, fused, device), device
 
+    def restore_text_epsilon(self) -> None:
+        """Replace the 1e-12 of the hub's text models, which moves a cosine's fifth decimal."""
+        import torch
+
+        for layer in self.model.text_model.modules():
+            if isinstance(layer, torch.nn.LayerNorm):
+                layer.eps = TEXT_EPSILON
+
     def audio(self, clips: Sequence[Clip]) -> Any:
         return _features(self.model.get_audio_features(**self.features(clips, antialias=False)))
 
@@ -132,11 +140,14 @@ def load_clap(
     backend: str,
     trust_pickle: bool,
     check_collapse: bool,
+    as_trained: bool,
     device: str,
 ) -> Clap:
     builder = _PackageClap if backend == "laion-clap" else TransformersClap
     with loading(checkpoint.path):
         model: Clap = builder(checkpoint, trust_pickle, device)
+    if as_trained and isinstance(model, TransformersClap):
+        model.restore_text_epsilon()
     with loading(tokenizer.path):
         model.tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(tokenizer.path)
         if len(model.tokenizer) <= len(model.tokenizer.all_special_ids):

@@ -21,6 +21,7 @@ SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
 FOLDER_VARIABLE = "MUSIC_EVAL_WEIGHTS"
 FETCH_THE_REST = "run once with a connection, and without HF_HUB_OFFLINE, to fetch the rest"
+_PATIENCE_SECONDS = 2
 
 
 def _patient_bar(name: str, cleanup: contextlib.ExitStack) -> Any:
@@ -36,13 +37,13 @@ def _patient_bar(name: str, cleanup: contextlib.ExitStack) -> Any:
         monitor_interval = 0  # its thread would make forking a worker unsafe
 
         def __init__(self, *arguments: Any, name: str = "", **options: Any) -> None:
-            super().__init__(*arguments, **{**options, "delay": 2, "leave": False})
+            super().__init__(*arguments, **{**options, "delay": _PATIENCE_SECONDS, "leave": False})
             cleanup.callback(self.close)
 
         def display(self, *arguments: Any, **options: Any) -> Any:
             if sys.stderr.isatty():
                 return super().display(*arguments, **options)
-            if not told:
+            if not told and self.format_dict["elapsed"] > _PATIENCE_SECONDS:
                 told.append(name)
                 print(f"music-eval: fetching {name}", file=sys.stderr, flush=True)
             return False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+TEXT_EPSILON = 1e-5  # of the layer norms in RoBERTa, as LAION trained it
 _RENAMES = (
     ("text_branch", "text_model"),
     ("audio_branch", "audio_model.audio_encoder"),
@@ -71,7 +72,7 @@ def _settings(state: dict[str, Any]) -> dict[str, Any]:
             "num_hidden_layers": _count(state, "text_model.encoder.layer."),
             "num_attention_heads": max(1, width // 64),
             "intermediate_size": len(state["text_model.encoder.layer.0.intermediate.dense.bias"]),
-            "layer_norm_eps": 1e-5,
+            "layer_norm_eps": TEXT_EPSILON,
         },
     }
 

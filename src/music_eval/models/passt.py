@@ -1,4 +1,4 @@
-"""PaSST (Koutini et al., 2022), an AudioSet tagger, through the hear21passt package."""
+"""PaSST, an AudioSet tagger, through the hear21passt package."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ def as_audiocraft(audio: Audio, rate: int, name: str = "audio", seconds: float =
     return np.array(converted[periods * up :][: len(mono) * up // down], np.float32)
 
 
-def as_stable_audio(audio: Audio, rate: int, extra: str, name: str = "audio") -> Clip:
+def as_stable_audio(audio: Audio, rate: int, extra: str, name: str = "audio") -> FloatArray:
     """Return mono as ``librosa.load`` gives it, with its peak at −1 dBFS."""
     mono = _whole_mono(audio, name)
     if rate != audio.sample_rate:
@@ -56,7 +56,7 @@ def as_stable_audio(audio: Audio, rate: int, extra: str, name: str = "audio") ->
         mono = np.pad(mono, (0, length - len(mono)))
     if not mono.any():
         raise Unmeasurable(f"the {name} is silent in mono, so its peak cannot be set to −1 dBFS")
-    return mono * np.float32(_PEAK / np.abs(mono).max())
+    return mono.astype(np.float64) * (_PEAK / float(np.abs(mono).max()))
 
 
 def as_fadtk(audio: Audio, rate: int, start: int, stop: int) -> FloatArray:

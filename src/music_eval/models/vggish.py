@@ -1,4 +1,4 @@
-"""Google's VGGish (Hershey et al., 2017), in the layout of torchvggish's weights."""
+"""Google's VGGish, in the layout of torchvggish's weights."""
 
 from __future__ import annotations
 
