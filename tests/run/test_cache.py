@@ -36,6 +36,17 @@ def test_only_what_is_new_is_measured(manifest, calls, tmp_path):
         assert measured(**arguments) == (["c0", "c1"], 0)
 
 
+def test_a_subclass_with_the_same_name_and_version_is_not_served_its_parents_results(
+    manifest, calls, tmp_path
+):
+    class Changed(Trouble):
+        pass
+
+    for metric, measured in ((Trouble, ["c0"]), (Changed, ["c0"]), (Changed, [])):
+        evaluate(manifest("a"), metrics=[metric], cache=tmp_path / "cache")
+        assert calls() == measured
+
+
 def test_a_damaged_cache_is_rebuilt_with_a_warning(manifest, calls, tmp_path):
     path = manifest("a")
     first = evaluate(path, metrics=[Trouble], cache=tmp_path / "cache")

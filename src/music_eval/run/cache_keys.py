@@ -27,6 +27,7 @@ class Keys:
 
 def _metric_parts(metric: Metric) -> Iterator[object]:
     yield VERSION, metric.signature, metric.revision_of_findings, metric.declared_reads
+    yield type(metric).__qualname__  # a subclass may inherit the name and the version
     yield " ".join(metric.measures_by_path)
     for name, option in metric.declared_options().items():
         value = getattr(metric, name)
