@@ -20,7 +20,7 @@ from music_eval import evaluate, open_audio
 SEEN = ("wesnoth", "singularity", "drascula", "hyperrogue", "nexuiz")
 # These played no part in the choice of any threshold.
 UNSEEN = ("ufoai", "planetblupi", "warzone2100")
-LOOPS = "hyperrogue"
+LOOPS, LOOP_TAIL_DBFS = "hyperrogue", -40
 GATE = "integrity.longest_interruption_seconds<=0.05"
 # What is counted → (whether the share must stay under the target, the target).
 TARGETS = {
@@ -61,7 +61,10 @@ def clean(audio, is_loop):
     yield "clean: fails the gate", result["status"] == "fail"
     yield from ((f"clean: warning {found['code']}", found["message"]) for found in warned)
     yield from ((f"clean: notice {found['code']}", True) for found in result["notices"])
-    if not is_loop:
+    # Game music that is made to repeat sounds up to its last sample.
+    tail = result["metrics"]["temporal_consistency"]["ending"]["tail_rms_dbfs"]
+    yield "clean: ending resolved, loops too", ending(result) == "resolved"
+    if not is_loop and tail < LOOP_TAIL_DBFS:
         yield "clean: ending resolved, loops aside", ending(result) == "resolved"
 
 
@@ -134,7 +137,7 @@ def rows(listed):
                 share <= target if is_ceiling else share >= target,
             )
         yield from (
-            (f"{part}, {name}", len(tally[name]), "", None)
+            (f"{part}, {name}", sum(tally[name]), "", None)
             for name in sorted(tally.keys() - TARGETS)
         )
 

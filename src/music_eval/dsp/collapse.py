@@ -64,7 +64,7 @@ def _swing_db(audio: Audio, start_seconds: float, end_seconds: float, downmix: b
     signals = analysed_signals(
         audio.read(round(start_seconds * rate), round(end_seconds * rate)), downmix
     )
-    edges = np.unique(np.minimum(_PULSE_EDGES_HZ * length / rate, length // 2).astype(np.intp))
+    edges = sorted({min(int(hz * length / rate), length // 2) for hz in _PULSE_EDGES_HZ})
     bands = np.add.reduceat(short_spectra(signals, length, length), edges, axis=1)[:, :-1]
     levels = power_decibels(bands)
     return float(levels[:, _strong(power_decibels(bands.mean(axis=0)))].mean(axis=1).std())

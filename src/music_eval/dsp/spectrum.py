@@ -38,11 +38,9 @@ def analysed_signals(block: Samples, downmix: bool) -> Samples:
 def power_spectra(tapered: Samples) -> Samples:
     """Return |FFT|² of (signals, windows, frames), averaged over the signals."""
     # With this norm numpy stays in single precision; the default makes it three times slower.
-    spectra: Any = np.fft.rfft(tapered, norm="forward")
-    parts = spectra.view(spectra.real.dtype)
-    parts *= tapered.shape[-1]
-    np.square(parts, out=parts)
-    power: Samples = parts[..., 0::2] + parts[..., 1::2]
+    power: Samples = np.abs(np.fft.rfft(tapered, norm="forward"))
+    power *= tapered.shape[-1]
+    np.square(power, out=power)
     return power[0] if len(power) == 1 else power.mean(axis=0)
 
 

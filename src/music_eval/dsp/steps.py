@@ -31,11 +31,19 @@ class Steps:
     first_frames: list[int]
 
 
-def _step_sizes(audio: Audio) -> Iterator[tuple[int, Samples]]:
-    for start in range(0, audio.frames - 1, audio.block_frames):
-        block = audio.read(start, start + audio.block_frames + 1)
-        changes = block[:, 1:] - block[:, :-1]
-        yield start, np.abs(changes, out=changes).max(axis=0)
+def _starts(audio: Audio) -> range:
+    return range(0, audio.frames - 1, audio.block_frames)
+
+
+def _sizes_from(audio: Audio, start: int) -> Samples:
+    block = audio.read(start, start + audio.block_frames + 1)
+    changes = block[:, 1:] - block[:, :-1]
+    sizes: Samples = np.abs(changes, out=changes).max(axis=0)
+    return sizes
+
+
+def _step_sizes(audio: Audio) -> Iterator[Samples]:
+    return (_sizes_from(audio, start) for start in _starts(audio))
 
 
 def _middles(values: FloatArray, counts: IntArray) -> FloatArray:
@@ -49,7 +57,7 @@ def _median_and_mad(audio: Audio, largest: float) -> tuple[float, float]:
     """Return both exactly, in bounded memory: a histogram, then the bins that decide them."""
     scale = _BINS_PER_UNIT / 2.0 ** max(0, math.ceil(math.log2(largest / 2)))
     counts = np.zeros(int(largest * scale) + 1, np.int64)
-    for _, sizes in _step_sizes(audio):
+    for sizes in _step_sizes(audio):
         tally = np.bincount((sizes * scale).astype(np.intp))
         counts[: len(tally)] += tally
     values = np.arange(len(counts)) / scale
@@ -61,7 +69,7 @@ def _median_and_mad(audio: Audio, largest: float) -> tuple[float, float]:
         )
         decisive = np.abs(values[:, None] - targets).min(axis=1) <= 3 / scale
         tallies = [(values[~decisive], counts[~decisive])]
-        for _, sizes in _step_sizes(audio):
+        for sizes in _step_sizes(audio):
             tallies.append(
                 np.unique(sizes[decisive[(sizes * scale).astype(np.intp)]], return_counts=True)
             )
@@ -75,19 +83,19 @@ def find_steps(audio: Audio) -> Steps:
 
     The floor hides clicks in quiet music and one impulse counts twice; `find_clicks` does neither.
     """
-    largest, small = 0.0, 0
-    for _, sizes in _step_sizes(audio):
-        largest = max(largest, float(sizes.max()))
+    tops, small = [], 0
+    for sizes in _step_sizes(audio):
+        tops.append(float(sizes.max()))
         small += int(np.count_nonzero(sizes < _SMALL_MEDIAN))
-    threshold = STEP_FLOOR
+    largest, threshold = max(tops, default=0.0), STEP_FLOOR
     if largest and 2 * small <= audio.frames - 1:
         median, mad = _median_and_mad(audio, largest)
         threshold = max(STEP_FLOOR, median + MAD_MULTIPLIER * _MAD_TO_SIGMA * mad)
     count = 0
     first_frames: list[int] = []
-    if largest >= threshold:
-        for start, sizes in _step_sizes(audio):
-            frames = np.flatnonzero(sizes.astype(np.float64) >= threshold)
+    for start, top in zip(_starts(audio), tops, strict=True):
+        if top >= threshold:
+            frames = np.flatnonzero(_sizes_from(audio, start).astype(np.float64) >= threshold)
             count += len(frames)
             first_frames += (start + frames[: _MOST_LISTED - len(first_frames)]).tolist()
     return Steps(threshold, largest, count, first_frames)

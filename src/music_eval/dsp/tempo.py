@@ -61,7 +61,7 @@ def _onset_strength(audio: Audio) -> FloatArray:
     """Return the mean rise of the mel bands in dB, less its mean over the second around it."""
     power = _mel_power(audio)
     levels = 10 * np.log10(np.maximum(power, max(power.max() * 10 ** (-_RANGE_DB / 10), 1e-30)))
-    # Rising over the neighbouring bands too keeps vibrato from counting (Böck and Widmer, 2013).
+    # Rising over the neighbouring bands too keeps vibrato from counting (as in SuperFlux).
     wide = np.pad(levels[:-2], ((0, 0), (1, 1)), "edge")
     before = np.maximum(np.maximum(wide[:, :-2], wide[:, 2:]), levels[:-2])
     strength = np.maximum(0, levels[2:] - before).mean(axis=1, dtype=np.float64)

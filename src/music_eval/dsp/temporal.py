@@ -31,11 +31,14 @@ FEATURES = (
     "zero_crossing_rate",
 )
 _WINDOWS_PER_CALL = 4
+_ROW = 256
 # Semitones, but never so narrow that the level of noise in one wavers much from window to window.
 _NOTE_EDGES_HZ = np.concatenate([np.arange(48.0, 272, 16), 272 * 2 ** (np.arange(60) / 12)])
 # Below this range semitones are too close together, and above it overtones leave the scale.
 _TUNING_RANGE_HZ = (100.0, 2500.0)
 _CONCERT_PITCH_HZ = 440.0
+# Only what stands above the mean of this many bins counts, or drums would drown the notes.
+_PEAK_BINS = 48
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Timeline:
     features : the `FEATURES`, by name
     profiles : the spectral envelope, of unit length; zero if the window is silent
     note_dbfs : the level in bands about a semitone wide
-    tuning : the mean of exp(2πi · semitones from 440 Hz), weighted by the spectrum's magnitude.
+    tuning : the mean of exp(2πi · semitones from 440 Hz), weighted by the spectrum's peaks.
         Its angle is the distance from equal temperament, and noise leaves it near zero.
     """
 
@@ -75,10 +78,14 @@ class _Analyser:
         edges = self.frequencies.searchsorted(edges_hz)
         self.band_sizes = np.diff(edges)
         self.band_edges = edges
-        self.moments = np.stack([self.frequencies**order for order in range(3)])
+        # Spare zeros fill the last row, and let the last band end with the spectrum.
+        self.padded_bins = (len(self.frequencies) // _ROW + 1) * _ROW
+        self.in_row = np.vander(np.arange(_ROW) * sample_rate / length, 3, increasing=True)
+        self.row_hz = np.arange(0, self.padded_bins, _ROW) * sample_rate / length
         notes = self.frequencies.searchsorted(_NOTE_EDGES_HZ)
-        self.note_edges = np.unique(notes[notes < len(self.frequencies)])
-        self.tuned = slice(*self.frequencies.searchsorted(_TUNING_RANGE_HZ))
+        self.note_edges = sorted({*notes[notes < len(self.frequencies)].tolist()})
+        low, high = self.frequencies.searchsorted(_TUNING_RANGE_HZ)
+        self.tuned = slice(low, high - (high - low) % _PEAK_BINS)
         turns = 2 * np.pi * 12 * np.log2(self.frequencies[self.tuned] / _CONCERT_PITCH_HZ)
         self.circle = np.column_stack([np.cos(turns), np.sin(turns), np.ones_like(turns)])
 
@@ -89,14 +96,20 @@ class _Analyser:
 
     def tuning(self, powers: Samples) -> NDArray[np.complex128]:
         """Return `Timeline.tuning` for each window."""
-        cosine, sine, total = (np.sqrt(powers[:, self.tuned]) @ self.circle).T
+        sizes = np.sqrt(powers[:, self.tuned])
+        groups = sizes.reshape(len(sizes), sizes.shape[1] // _PEAK_BINS, _PEAK_BINS)
+        peaks = np.maximum(groups - groups.mean(axis=2, keepdims=True), 0)
+        cosine, sine, total = (peaks.reshape(sizes.shape) @ self.circle).T
         return (cosine + 1j * sine) / np.maximum(total, EPSILON)
 
     def spectral_features(self, power: Samples) -> tuple[tuple[float, ...], FloatArray]:
         """Return (centroid, bandwidth, rolloff, flatness) and the mean power of each band."""
-        wide = np.zeros(len(power) + 1)  # the spare zero lets the last band end with the spectrum
-        wide[:-1] = power
-        total, first, second = self.moments @ wide[:-1]
+        wide = np.empty(self.padded_bins)
+        wide[: len(power)], wide[len(power) :] = power, 0
+        # Moments about each row's first bin need only a small table, which stays in the cache.
+        sums, firsts, seconds = (wide.reshape(-1, _ROW) @ self.in_row).T
+        total, first = sums.sum(), firsts.sum() + self.row_hz @ sums
+        second = seconds.sum() + self.row_hz @ (2 * firsts + self.row_hz * sums)
         if total <= EPSILON or len(power) < 2:
             return (0.0, 0.0, 0.0, 0.0), np.zeros(PROFILE_BANDS)
         centroid = first / total
@@ -120,7 +133,7 @@ def _profiles(bands: FloatArray) -> FloatArray:
 
 
 def _level_dbfs(signals: Samples) -> float:
-    return float(power_decibels(np.square(signals).mean()))
+    return float(power_decibels(sum(row @ row for row in signals) / signals.size))
 
 
 def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:

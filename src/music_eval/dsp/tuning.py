@@ -15,7 +15,7 @@ _STRETCHES = 12
 _FEWEST_WINDOWS = 6
 _FEWEST_STRETCHES = 4
 # Noise stays under the first of these; notes that follow no one scale stay under the second.
-_LEAST_PITCH, _LEAST_AGREEMENT = 0.05, 0.7
+_LEAST_PITCH, _LEAST_AGREEMENT = 0.1, 0.7
 _RANGE_SHARES = (0.03, 0.97)
 
 
