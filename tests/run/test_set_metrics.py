@@ -66,6 +66,20 @@ def test_gates(rows, gate, passed, words):
     assert words in report.gates[0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("reference", "words"),
+    [(REAL[:4], "at least 5 vectors, and has 4"), (np.tile(REAL[0], (9, 1)), "are equal")],
+)
+def test_a_reference_that_says_nothing_passes_no_gate(reference, words):
+    report = distances(cases(NEAR), cases(reference), gates=f"{FAD}<=99")
+    stored = compare_distributions({"x": NEAR, "y": reference}, "y", gates=f"{FAD}<=99")
+    assert not report.passed
+    assert not stored.passed
+    assert words in report.gates[0]["message"]
+    assert words in stored["gates"][0]["message"]
+    assert distances(cases(NEAR), cases(REAL[:5]), gates=f"{FAD}<=99").passed
+
+
 def test_gate_by_finds_the_bad_genre():
     rows = np.stack([NEAR, FAR], axis=1).reshape(-1, 4)
     labelled = cases(rows, genre=["folk", "rock"])

@@ -59,7 +59,7 @@ def test_check_values_from_a_file(cli, tmp_path):
     rows[2]["checkpoint"] = "other"
     (tmp_path / "e.jsonl").write_text("\n".join(map(json.dumps, rows)))
     assert (
-        "line 3: mixed encoders"
+        'line 3: mixed encoders: the checkpoint is "other" here'
         in cli("compare-distributions", "e.jsonl", "--reference-system", "ref").stderr
     )
 

@@ -102,10 +102,14 @@ def read_embeddings(path: StrPath) -> dict[str, Corpus]:
             first = first or (encoder, vector.size)
             if (encoder, vector.size) != first:
                 here, there = (
-                    [*filter(None, vars(own).values()), size]
+                    {**vars(own), "number of dimensions": size}
                     for own, size in ((encoder, vector.size), first)
                 )
-                raise InputError(f"mixed encoders: {quoted(here, 200)} after {quoted(there, 200)}")
+                key = next(key for key in here if here[key] != there[key])
+                raise InputError(
+                    f"mixed encoders: the {key} is {quoted(here[key], 200)} here and "
+                    f"{quoted(there[key], 200)} in the first row; embed all clips alike"
+                )
             if texts["id"] in seen:
                 raise InputError(f"duplicate id {quoted(texts['id'])}")
         except InputError as error:

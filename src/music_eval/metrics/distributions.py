@@ -103,6 +103,20 @@ def load_encoder(encoder: object) -> Encoder:
     return found
 
 
+def reference_fault(reference: Features) -> str | None:
+    """Return why distances from a reference set would mean nothing, if they would."""
+    vectors, least = reference.vectors, SetMetric.minimum_cases
+    if reference.statistics:
+        varies = reference.statistics[1].any()
+    elif len(vectors) < least:
+        return f"the reference set needs at least {least} vectors, and has {len(vectors)}"
+    else:
+        varies = np.ptp(vectors, axis=0).any()
+    if not varies:
+        return "all the reference set's embeddings are equal; check its audio and the encoder"
+    return None
+
+
 def _holds_audio(folder: Path) -> bool:
     names = (name for name in list_folder(folder)[0] if not name.startswith("convert/"))
     return any(is_audio_file(folder / name) for name in names)
@@ -237,8 +251,10 @@ class Distributions(SetMetric):
         return corpus
 
     def _reference(self, features: Features, reference: Features | None) -> Reference:
-        if reference is None or (len(reference.vectors) < 2 and not reference.statistics):
-            raise Unmeasurable("the reference set needs at least 2 vectors")
+        if reference is None:
+            raise Unmeasurable("there is no reference set")
+        if fault := reference.derive(reference_fault):
+            raise Unmeasurable(fault)
         ours, theirs = features.vectors.shape[1], reference.vectors.shape[1]
         if ours != theirs:
             raise Unmeasurable(

@@ -9,7 +9,7 @@ from typing import Any
 
 from music_eval.core.errors import MusicEvalError, UsageError, quoted
 from music_eval.core.evidence import Finding, Missing, Value
-from music_eval.core.gates import SYSTEM, systems_of
+from music_eval.core.gates import systems_of
 from music_eval.core.set_metric import Features, LeftOut, SetMetric, SetValue
 from music_eval.reports.columns import Columns
 from music_eval.reports.set_features import SetFeatures
@@ -103,7 +103,7 @@ class SetSummaries:
         if self._deferred:
             return self._deferred
         if self.pools_systems(members):
-            return f"the cases come from several systems; each has its own under groups.{SYSTEM}"
+            return "the cases come from several systems, and each system has a value of its own"
         if count < metric.minimum_cases:
             return f"it needs at least {metric.minimum_cases} cases, and the set has {count}"
         return None

@@ -205,7 +205,7 @@ def compare_distributions(
     reference = Reference(corpus, neighbors, bandwidth)
     comparisons = {name: reference.compare(own, families) for name, own in candidates.items()}
     cases = {name: case_count(own) for name, own in candidates.items()}
-    outcomes = list(judge_distances(parsed, comparisons, cases, skipped))
+    outcomes = list(judge_distances(parsed, comparisons, cases, skipped, corpus))
     failures = [f"{name} was not compared: {why}" for name, why in skipped.items()]
     warnings = [
         text

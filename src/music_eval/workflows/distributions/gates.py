@@ -8,7 +8,8 @@ from dataclasses import replace
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import flatten
 from music_eval.core.gates import SYSTEM, Gate, parse_gate
-from music_eval.metrics.distributions import Distributions
+from music_eval.core.set_metric import Features
+from music_eval.metrics.distributions import Distributions, reference_fault
 from music_eval.reports.shapes import GateVerdict
 from music_eval.stats.distances import Block
 from music_eval.workflows.distributions.sections import MEASURES
@@ -36,15 +37,18 @@ def judge_distances(
     comparisons: Mapping[str, Block],
     cases: Mapping[str, int],
     skipped: Mapping[str, str],
+    reference: Features,
 ) -> Iterator[GateVerdict]:
     """Yield each gate's outcome for each system, given how many clips each has."""
-    least = Distributions.minimum_cases
+    least, fault = Distributions.minimum_cases, reference_fault(reference)
     for gate in gates:
         for name in (*comparisons, *skipped):
             block = comparisons.get(name, {})
             value = flatten(block).get(gate.measure)
             if name in skipped:
                 message = f"it was not compared: {skipped[name]}"
+            elif fault:
+                value, message = None, fault
             elif cases[name] < least:
                 value, message = None, f"it needs {least} clips, and the system has {cases[name]}"
             elif (
