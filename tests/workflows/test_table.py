@@ -158,3 +158,29 @@ def test_mistakes_are_refused():
         tabulate_runs(runs, digits="two")
     with pytest.raises(InputError, match="run analyze-listening-study again"):
         tabulate_runs({"study": Document("", "", {"kind": "listening"}, [])})
+
+
+def test_sets_of_different_sizes_are_not_passed_off_as_alike():
+    sizes = {"all": 24, "half": 12, "few": 3}
+    runs = {name: distances(cases(BASE[:n]), REAL) for name, n in sizes.items()}
+    recall = "distributions.prdc.recall"
+    table = tabulate_runs(runs, measures=[FAD, recall])
+    assert len({own for own in column(table, recall, "mean").values() if own}) == 2
+    assert set(column(table, recall, "standing").values()) == {"best", "untested", None}
+    for words in (
+        "half and all share only 12 of their 24 sources",
+        "differ in size (12 to 24 cases)",
+        "few has no value for FAD and Recall: it needs at least 5 cases",
+    ):
+        assert words in table.attachments["table.tex"]
+    alike = {"all": runs["all"], "other": distances(cases(BASE + 0.1), REAL)}
+    assert tabulate_runs(alike)["warnings"] == []
+
+
+def test_steps_can_be_the_names():
+    runs = {step: scores({"a": NOISE[0] + step}) for step in (500, 0, 2000)}
+    table = tabulate_runs(runs, measures="given.x", baseline=500)
+    assert column(table, "given.x", "step") == {"0": 0, "500": 500, "2000": 2000}
+    assert table["baseline"] == "500"
+    with pytest.raises(UsageError, match="give each report a name"):
+        tabulate_runs(list(runs.values()))

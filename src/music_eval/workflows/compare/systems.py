@@ -6,6 +6,7 @@ import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.rules import folded
@@ -68,13 +69,15 @@ def _names(parts: Sequence[Part]) -> list[str]:
     ]
 
 
-def gather_systems(runs: Mapping[str, Run | Sequence[Run]], by: str | None) -> list[System]:
+def gather_systems(runs: Mapping[Any, Run | Sequence[Run]], by: str | None) -> list[System]:
     """Return the table's rows. Parts of the same name, in any letter case, share one."""
+    if not isinstance(runs, Mapping):
+        raise UsageError('give each report a name, as in {"old": report, "new": other_report}')
     parts = [
         part
         for name, given in runs.items()
         for run in (given if isinstance(given, list | tuple) else [given])
-        for part in parts_of(name, run, by)  # type: ignore[arg-type]
+        for part in parts_of(str(name), run, by)  # type: ignore[arg-type]
     ]
     if not parts:
         raise UsageError("there are no systems to tabulate")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
 from music_eval.reports.overview import short_names
 from music_eval.reports.sections import DataTable, Notice, Section, meanings_section
+from music_eval.reports.wording import joined
 from music_eval.workflows.compare.deltas import SIGNIFICANT, UNCHANGED, UNCLEAR
 from music_eval.workflows.compare.significance import Tests, against, best_systems
 from music_eval.workflows.compare.steps import steps_of
@@ -130,7 +132,10 @@ def _standing(system: System, path: str, best: System | None, tests: Tests) -> s
         return None
     if system.mean(path) == best.mean(path):
         return BEST
-    verdict = tests.get((system.name, path), {}).get("verdict")
+    test = tests.get((system.name, path), {})
+    if test.get("of_set") and test["p_value"] is None:  # even if the shared sources gave a tie
+        return UNTESTED
+    verdict = test.get("verdict")
     if verdict in (UNCLEAR, UNCHANGED, "better"):  # on shared sources alone, the order may turn
         return TIED
     return WORSE if verdict in SIGNIFICANT else UNTESTED
@@ -169,6 +174,30 @@ def _warnings(systems: Sequence[System], baseline: System) -> Iterator[str]:
         ours = {source for part in system.parts for source in part.rows_by_source}
         if ours and not ours & theirs:
             yield f"{system.name} shares no source with {baseline.name}, so they were not paired."
+        elif ours and ours != theirs:
+            yield (
+                f"{system.name} and {baseline.name} share only {len(ours & theirs)} of their "
+                f"{len(ours | theirs)} sources, and are tested on those alone."
+            )
+
+
+def _set_warnings(systems: Sequence[System], titles: Mapping[str, str]) -> Iterator[str]:
+    """Yield why a set measure's cell is empty, and that sets of different sizes stand together."""
+    sizes: dict[str, set[int]] = {}
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for system, (path, title) in itertools.product(systems, titles.items()):
+        part = system.part_with(path)
+        if part and path in part.reasons:
+            lacking.setdefault((system.name, part.reasons[path]), []).append(title)
+        elif part and part.is_of_set(path):
+            sizes.setdefault(path, set()).add(part.summaries[path]["n"])
+    for (name, reason), own in lacking.items():
+        yield f"{name} has no value for {joined(own)}: {reason}."
+    if uneven := [size for own in sizes.values() if len(own) > 1 for size in own]:
+        yield (
+            f"The sets differ in size ({min(uneven)} to {max(uneven)} cases), which alone can "
+            "move a measure of a whole set, such as FAD."
+        )
 
 
 def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Curve | Estimates]:
@@ -187,11 +216,11 @@ def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Cu
 
 @takes_project_file("tabulate-runs")
 def tabulate_runs(
-    runs: Mapping[str, Run | Sequence[Run]],
+    runs: Mapping[str, Run | Sequence[Run]] | Mapping[int, Run],
     *,
     measures: str | Iterable[str] = (),
     by: str | None = None,
-    baseline: str | None = None,
+    baseline: str | int | None = None,
     systems: str | Iterable[str] = (),
     titles: Mapping[str, str] | Iterable[str] | str = (),
     digits: int | Mapping[str, int] | Iterable[str] | str | None = None,
@@ -203,8 +232,8 @@ def tabulate_runs(
 
     Parameters
     ----------
-    runs : name → a report of `evaluate`, `compare_distributions` or `analyze_listening_study`,
-        or its file or folder; or a list of such reports on one system
+    runs : name or step → a report of `evaluate`, `compare_distributions` or
+        `analyze_listening_study`, or its file or folder; or a list of such reports on one system
     measures : the full paths of the columns, in order; by default the first headline measures
     by : a label whose values are the systems; by default ``system``, where it has several
     baseline : the system that the others are tested against; by default the first
@@ -230,7 +259,7 @@ def tabulate_runs(
     chosen = _chosen(_parts(rows), listed_names(measures))
     headings, decimals = _titles(titles, chosen), _decimals(digits, chosen)
     signatures = list(dict.fromkeys(_signatures(rows, chosen).values()))
-    first = system_called(baseline, rows) if baseline else rows[0]
+    first = rows[0] if baseline in (None, "") else system_called(str(baseline), rows)
     best, steps = best_systems(rows, chosen), steps_of([system.name for system in rows])
     tests = against(rows, dict.fromkeys(chosen, first), chosen)
     tests_of_best = against(rows, best, chosen)
@@ -248,7 +277,7 @@ def tabulate_runs(
     }
     records = [record for own in cells.values() for record in own]
     samples = {path: part.sample for part in _parts(rows) if part.sample for path in part.summaries}
-    warnings = list(dict.fromkeys(_warnings(rows, first)))
+    warnings = list(dict.fromkeys([*_warnings(rows, first), *_set_warnings(rows, headings)]))
     recipes = list(map(_recipe, signatures))
     text = TableText(cells, chosen, first.name, decimals, intervals, samples, recipes, warnings)
     document = Document(

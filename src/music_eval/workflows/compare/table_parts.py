@@ -46,6 +46,7 @@ class Part:
     is_split : the report has this part beside others, or was split by a label
     sets, rows : the report of `evaluate`, and the system's cases in it
     winners : path → another system of the same study → who won, or None for a tie
+    reasons : path → why a set measure has no value
     sample : what `n` counts, where that is not cases
     stems : a case's id → the same without its file's extension
     """
@@ -62,6 +63,7 @@ class Part:
     winners: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
     sample: str = ""
     stems: Mapping[str, str] = field(default_factory=dict)
+    reasons: Mapping[str, str] = field(default_factory=dict)
 
     def is_of_set(self, path: str) -> bool:
         """Return whether a measure is a set measure of `evaluate`."""
@@ -109,8 +111,8 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
 
     def part(label: str, value: str | None, rows: list[int], means: Mapping[str, Any]) -> Part:
         summaries = {path: _summary(entry) for path, entry in means.items()}
-        for name in of_sets:
-            summaries.update({p: _summary(e, "value") for p, e in sets.values(name, rows).items()})
+        entries = {p: entry for name in of_sets for p, entry in sets.values(name, rows).items()}
+        summaries.update({path: _summary(entry, "value") for path, entry in entries.items()})
         system = value and head.get("label_spellings", {}).get(label, {}).get(value, value)
         declared = report.declarations
         return Part(
@@ -124,6 +126,7 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
             sets,
             rows,
             stems=stems,
+            reasons={path: own["reason"] for path, own in entries.items() if own["value"] is None},
         )
 
     if by not in columns.groups:
