@@ -85,3 +85,16 @@ def test_scalars_are_flat_finite_floats():
     assert scalars["eval/integrity.peak_dbfs/rock"] == pytest.approx(-20)
     assert scalars["eval/summary.total"] == 2
     assert all(type(value) is float and np.isfinite(value) for value in scalars.values())
+
+
+def test_scalars_count_the_clips_that_a_mean_lacks():
+    good, broken = (STEREO, RATE), (np.full(4000, np.nan), RATE)
+    numbers = evaluate([good, broken, broken], metrics="integrity").scalars()
+    assert numbers["integrity.peak_dbfs"] == pytest.approx(20 * np.log10(0.5))
+    assert numbers["missing.integrity.peak_dbfs"] == 2
+    assert "missing.integrity.peak_dbfs" not in evaluate(good, metrics="integrity").scalars()
+
+
+def test_a_rate_before_its_samples_is_told_the_order():
+    with pytest.raises(UsageError, match=r"\(samples, rate\) in that order"):
+        evaluate((RATE, STEREO))

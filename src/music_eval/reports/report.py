@@ -64,6 +64,7 @@ class Report(ReportRecord):
         -------
         Each measure's mean and each set measure's value by path, and the counts of cases as
         ``summary.total``, ``summary.failed`` and so on. A measure with no value is left out.
+        Where cases lack a measure, ``missing.PATH`` counts them.
 
         Raises
         ------

@@ -18,9 +18,13 @@ def _numbers(counts: StatusCounts, part: ReportHead | GroupSummary) -> Iterator[
     for path, summary in part["measures"].items():
         if summary["mean"] is not None:
             yield path, summary["mean"]
+        if summary["missing"]:  # else a mean of the few clips that survived looks like progress
+            yield f"missing.{path}", summary["missing"]
     for path, of_set in part.get("set_measures", {}).items():
         if of_set["value"] is not None:
             yield path, of_set["value"]
+        if of_set["missing"]:
+            yield f"missing.{path}", of_set["missing"]
 
 
 def flat_numbers(head: ReportHead, by: str | None) -> dict[str, float]:

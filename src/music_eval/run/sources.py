@@ -84,7 +84,8 @@ def gather_cases(
                 cases.append(checked_case({**record, "id": record["id"] + number}, known))
         elif not isinstance(item, Case | Mapping):
             raise UsageError(
-                f"cannot evaluate a {type(item).__name__}; pass paths, (samples, rate) or cases"
+                f"cannot evaluate a value of type {type(item).__name__}; pass paths, cases, or "
+                "(samples, rate) in that order"
             )
         elif reference is not None:
             raise UsageError('cases name their own references; give each a "reference" field')
