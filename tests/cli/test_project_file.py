@@ -70,6 +70,46 @@ def test_a_flag_overrides_its_key_but_gates_add_up(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_dry_run_cannot_be_stored(tmp_path, capsys):
+    (tmp_path / "music-eval.toml").write_text(PROJECT + "dry_run = true")
+    assert main(["evaluate", "clips"]) == 2
+    assert "line 9: [evaluate] dry-run would let every run pass" in capsys.readouterr().err
+    with pytest.raises(InputError, match="dry-run would let"):
+        evaluate("clips", config=True)
+
+
+def test_an_empty_list_is_no_flag_in_python_either(tmp_path):
+    (tmp_path / "music-eval.toml").write_text('[evaluate]\nmetrics = []\noutput = "out"\njobs = 1')
+    assert main(["evaluate", "clips"]) == 0
+    assert checks(load_report("out")) == checks(evaluate("clips", config=True, output=None))
+
+
+def test_a_later_format_is_refused_by_its_own_key(tmp_path):
+    (tmp_path / "music-eval.toml").write_text("version = 2")
+    with pytest.raises(InputError, match="line 1: has version 2; this release reads 1"):
+        evaluate("clips", config=True)
+
+
+def test_a_subfolder_of_the_repository_is_told_of_the_unread_file(tmp_path, monkeypatch, capsys):
+    (tmp_path / "music-eval.toml").write_text(PROJECT)
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path / "clips")
+    assert main(["evaluate", ".", "--dry-run"]) == 0
+    assert "music-eval.toml is not read from this folder" in capsys.readouterr().err
+    assert main(["evaluate", ".", "--dry-run", "--no-config"]) == 0
+    (tmp_path / "clips/.git").mkdir()
+    assert main(["evaluate", ".", "--dry-run"]) == 0
+    assert "not read" not in capsys.readouterr().err
+
+
+def test_a_faulty_clip_among_the_accepted_is_named():
+    whole, holed = melody(4, seed=0), melody(4, seed=0)
+    holed[round(1.1 * RATE) : round(2.6 * RATE)] = 0
+    clips = [{"id": "whole", "audio": (whole, RATE)}, {"id": "holed", "audio": (holed, RATE)}]
+    assert "such as holed" in init_gates(evaluate(clips, metrics="integrity")).warnings[-1]
+    assert "such as" not in init_gates(evaluate(clips[:1], metrics="integrity")).text
+
+
 def test_paths_are_relative_to_the_file(tmp_path):
     (tmp_path / "ci").mkdir()
     (tmp_path / "ci/own.toml").write_text(PROJECT + 'reference = "../clips"\njunit = "j.xml"')

@@ -16,6 +16,7 @@ from music_eval.core.project_file import (
     ProjectFile,
     find_project_file,
     load_project_file,
+    project_file_above,
 )
 from music_eval.core.project_keywords import OPTION_FLAGS, without_overridden
 
@@ -134,6 +135,9 @@ def with_project_flags(
         if project and name not in COMMANDS:
             cause = f"[{name}] names no command{suggestion(name, COMMANDS)}"
             raise project.error(name, None, cause)
+    if project is None and (above := project_file_above()) and command in above.tables:
+        message = f"{above.path} is not read from this folder; pass --config {above.path}"
+        note(f"music-eval: warning: {message}", "warn")
     if project is None or not (command in project.tables or "config" in flags):
         return list(arguments)
     words = list(_flags(project, command, parser, given))

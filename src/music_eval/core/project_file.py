@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -46,6 +47,9 @@ class ProjectFile:
         for key, value in self.tables.get(command, {}).items():
             if (flag := key.replace("_", "-")) in settings:
                 raise self.error(command, flag, "is given twice, with - and with _; keep one")
+            if flag == "dry-run" and value is True:
+                cause = "would let every run pass unmeasured; give --dry-run on the command line"
+                raise self.error(command, flag, cause)
             settings[flag] = value
         return settings
 
@@ -106,7 +110,7 @@ def _read(path: Path) -> ProjectFile:
     try:
         check_version(tables.pop("version", VERSION), VERSION)
     except InputError as error:
-        raise project.error("version", None, error.cause.removeprefix("schema_")) from None
+        raise project.error("version", None, error.cause.replace("schema_", "")) from None
     for name, table in tables.items():
         if not isinstance(table, dict):
             cause = f"{quoted(name)} must stand in a command's table, such as [evaluate]"
@@ -123,6 +127,17 @@ def load_project_file(path: StrPath) -> ProjectFile:
     if not project.tables and project.path.name == _PYPROJECT:
         raise InputError("has no [tool.music-eval.COMMAND] table", path)
     return project
+
+
+def project_file_above() -> ProjectFile | None:
+    """Return the nearest project file between the working folder and its repository's root."""
+    folders = [Path.cwd(), *Path.cwd().parents]
+    root = next((at for at, own in enumerate(folders) if os.path.exists(own / ".git")), 0)
+    for height in range(1, root + 1):
+        with contextlib.suppress(InputError):  # it is refused by those who do read it
+            if project := find_project_file(Path(*[os.pardir] * height)):
+                return project
+    return None
 
 
 def find_project_file(folder: Path = Path()) -> ProjectFile | None:

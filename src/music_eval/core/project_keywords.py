@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 from music_eval.core.errors import quoted, suggestion
@@ -24,7 +24,15 @@ OPTION_FLAGS = (
 )
 # These say how a command delivers its result, and change no check.
 _DELIVERY_FLAGS = ("junit", "csv", "github", "embed-audio", "keep-audio", "dry-run")
-_PATH_FLAGS = ("output", "cache", "reference", "reference-set", "calibration")
+_PATH_FLAGS = (
+    "output",
+    "cache",
+    "reference",
+    "reference-set",
+    "calibration",
+    "benchmark-table",
+    "audio-root",
+)
 _KEYWORDS = {"gate": "gates", "title": "titles", "no-cache": "cache", "no-intervals": "intervals"}
 # What a function that takes ``**execution`` accepts.
 _EXECUTION = {"jobs": "int", "timeout": "float", "cache": "StrPath | bool", "scheduler": "str"}
@@ -33,7 +41,7 @@ _SUITS = {
     bool: "bool",
     int: "int|float",
     float: "float",
-    str: "str|StrPath|Any",
+    str: "str|StrPath|TableSource|Any",
     list: "Iterable|Sequence",
     dict: "Mapping",
 }
@@ -45,19 +53,35 @@ def without_overridden(options: Mapping[str, Any], given: Iterable[str]) -> dict
     return {k: v for k, v in options.items() if not {k, f"*.{k.partition('.')[2]}"} & keys}
 
 
-def _keywords(project: ProjectFile, command: str, annotations: Mapping[str, str]) -> dict[str, Any]:
+def _short_form(project: ProjectFile, command: str, flag: str, value: Any) -> dict[str, Any] | None:
+    """Return the options that a flag stands for, or None if it is no short form of ``--set``."""
+    if flag in (*OPTION_FLAGS, "pooling"):
+        return {f"*.{flag.replace('-', '_')}": value}
+    if (command, flag) == ("score-qa", "hit-tolerance-seconds"):
+        return {"qa.hit_tolerance_seconds": value}
+    if (command, flag) == ("score-separation", "sdr-only"):
+        if not isinstance(value, bool):
+            raise project.error(command, flag, f"cannot be {quoted(value)}")
+        return {"separation.filters": False} if value else {}
+    return None
+
+
+def _keywords(
+    project: ProjectFile, command: str, annotations: Mapping[str, str], required: Collection[str]
+) -> dict[str, Any]:
     keywords: dict[str, Any] = {}
     options: dict[str, Any] = {}
     for flag, value in project.settings(command).items():
         name = _KEYWORDS.get(flag, flag.replace("-", "_"))
         if flag in _PATH_FLAGS and isinstance(value, str):
             value = project.place(value)
-        if flag in _DELIVERY_FLAGS:
+        if flag in _DELIVERY_FLAGS or name in required:  # the caller's argument overrides its key
             continue
+        short = _short_form(project, command, flag, value)
         if flag == "set" and "options" in annotations:
             options.update(project.options(command))
-        elif flag in (*OPTION_FLAGS, "pooling") and "options" in annotations:
-            options[f"*.{name}"] = value
+        elif short is not None and "options" in annotations:
+            options.update(short)
         elif name not in annotations or flag in ("gates", "titles", "options", "config"):
             known = {own.replace("_", "-") for own in annotations} - {flag} | {"set", *_KEYWORDS}
             raise project.error(command, flag, f"is no flag of {command}{suggestion(flag, known)}")
@@ -67,6 +91,8 @@ def _keywords(project: ProjectFile, command: str, annotations: Mapping[str, str]
             isinstance(value, list) and not all(isinstance(item, str) for item in value)
         ):
             raise project.error(command, flag, f"cannot be {quoted(value)}")
+        elif value == []:  # on the command line, that is no flag at all
+            continue
         elif not flag.startswith("no-"):
             keywords.setdefault(name, value)
         elif value:
@@ -93,6 +119,7 @@ def takes_project_file(command: str) -> Callable[[F], F]:
             if own.default is not own.empty
         }
 
+        required = {"reference", "estimate"}.intersection(parameters).difference(annotations)
         if "execution" in parameters:
             annotations.update(_EXECUTION)
 
@@ -106,7 +133,7 @@ def takes_project_file(command: str) -> Callable[[F], F]:
                     "did you mean", "is it misspelt as"
                 )
                 raise project.error(command, None, f"has no table for {command}{hint}")
-            stored = _keywords(project, command, annotations)
+            stored = _keywords(project, command, annotations, required)
             by_position = list(parameters)[: len(arguments)]
             merged = {**{k: v for k, v in stored.items() if k not in by_position}, **given}
             if "gates" in stored:

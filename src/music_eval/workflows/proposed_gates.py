@@ -156,13 +156,19 @@ def init_gates(
             lines += [f"    {_toml(str(gate))}," for gate in own]
             gates += [parse_gate(str(gate)) for gate in own]
     if not gates:
-        why = warnings[0] if warnings else "none of its measures says which way is better"
+        why = warnings[0] if warnings else "it has no measure of single cases that is fit for one"
         raise InputError(f"no limit can be proposed; {why}", place)
     count = len(set(accepted.columns.sources))
     if count < _ENOUGH_CASES:
         warnings.append(
             f"the limits rest on {count} source(s); with fewer than {_ENOUGH_CASES}, good music "
             "will often fail them"
+        )
+    columns = accepted.columns
+    if faulty := [i for i, own in zip(columns.ids, columns.statuses, strict=True) if own != "pass"]:
+        warnings.append(
+            f"{len(faulty)} accepted case(s) fail or have a warning, such as {faulty[0]}; the "
+            "limits let their faults pass too, so leave out those that you would reject"
         )
     about = (
         f"Limits that {len(accepted.columns)} accepted case(s) pass with a margin, "
