@@ -6,6 +6,7 @@ import pytest
 
 from music_eval import (
     InputError,
+    MusicEvalWarning,
     UsageError,
     compare_distributions,
     compare_runs,
@@ -78,6 +79,24 @@ def test_a_reference_that_says_nothing_passes_no_gate(reference, words):
     assert words in report.gates[0]["message"]
     assert words in stored["gates"][0]["message"]
     assert distances(cases(NEAR), cases(REAL[:5]), gates=f"{FAD}<=99").passed
+
+
+def test_a_reference_set_inside_the_run_draws_a_warning(tmp_path):
+    real, new = folder_of(tmp_path / "real", REAL[:8]), folder_of(tmp_path / "new", FAR[:6])
+    with pytest.warns(MusicEvalWarning, match="8 of 14 case.* reference set, such as real/000"):
+        assert not distances(tmp_path, real, fail_on_warning=True).passed
+    assert distances(new, real, fail_on_warning=True).passed
+
+
+@pytest.mark.parametrize("damage", [np.triu, np.negative])
+def test_a_matrix_that_is_no_covariance_is_refused(damage, tmp_path):
+    file, mean, covariance = tmp_path / "s.npz", REAL.mean(0), np.cov(REAL.T)
+    np.savez(file, **{"samples.mu": mean, "samples.cov": damage(covariance)})
+    with pytest.raises(InputError, match="is no covariance"):
+        distances(cases(NEAR), file)
+    np.savez(file, **{"samples.mu": mean, "samples.cov": covariance.astype(np.float16)})
+    found = distances(cases(NEAR), file).set_measures[FAD]["value"]
+    assert found == pytest.approx(fadtk_formula(NEAR, REAL), abs=1e-4)
 
 
 def test_gate_by_finds_the_bad_genre():

@@ -175,9 +175,18 @@ def _statistics(mean: NDArray[Any], covariance: NDArray[Any], name: str, path: P
             f"{mean.shape} and {covariance.shape}",
             path,
         )
+    spread = covariance.astype(float)
+    # The tolerance allows for a covariance that was stored in half precision.
+    slack = 1e-3 * np.abs(spread).max()
+    if spread.diagonal().min() < -slack or np.abs(spread - spread.T).max() > slack:
+        raise InputError(
+            "its matrix is no covariance, which is symmetric and has no negative variance; "
+            "save numpy.cov(embeddings, rowvar=False)",
+            path,
+        )
     return Corpus(
         np.zeros((0, len(mean))),
-        statistics=(mean.astype(float), covariance.astype(float)),
+        statistics=(mean.astype(float), spread),
         encoder=EncoderName(name or None),
     )
 

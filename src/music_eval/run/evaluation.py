@@ -35,7 +35,7 @@ from music_eval.run.levels import Levels
 from music_eval.run.measuring import Measured, Stream
 from music_eval.run.plan import Plan, Task, make_plan
 from music_eval.run.progress import with_progress
-from music_eval.run.reference_sets import reference_sets
+from music_eval.run.reference_sets import overlap_findings, reference_sets
 from music_eval.run.set_collection import SetCollector, per_case_metrics
 from music_eval.run.set_summaries import SetSummaries
 from music_eval.run.shards import describe_shard
@@ -80,6 +80,7 @@ def plan_evaluation(
         *found.findings,
         *plan.findings,
         *(f for own in sets.values() for f in own.findings),
+        *overlap_findings(found.cases, sets, plan.metrics),
     ]
     for finding in findings:
         if levels.applied(finding_data(finding))["severity"] != "notice":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +64,25 @@ def _of_metric(
     if errors:
         raise InputErrors(errors)
     return ReferenceSet(str(data_sha256(sorted(digests))), None, found.cases, found.findings)
+
+
+def _real_paths(case: Case, extractor: Metric) -> tuple[str, ...]:
+    paths = (case.path(name) for name in case.files() if name.partition(".")[0] in extractor.needs)
+    return tuple(os.path.realpath(path) for path in paths if path)
+
+
+def overlap_findings(
+    cases: Sequence[Case], sets: Mapping[str, ReferenceSet], metrics: Mapping[str, Metric]
+) -> Iterator[Finding]:
+    """Warn of files that are in the reference set too, as when its folder lies in the run's."""
+    for name, reference in sets.items():
+        theirs = {_real_paths(case, metrics[name]) for case in reference.cases} - {()}
+        if theirs and (both := [c.id for c in cases if _real_paths(c, metrics[name]) in theirs]):
+            message = (
+                f"{len(both)} of {len(cases)} case(s) are files of the reference set, such as "
+                f"{both[0]}, and so bring the run nearer to it; keep the two apart"
+            )
+            yield Finding("in_reference_set", "warning", message, name)
 
 
 def reference_sets(
