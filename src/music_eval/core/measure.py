@@ -47,6 +47,9 @@ class Measure:
         with which a comparison says "folk is 3.1 LU quieter"
     margin : makes ``init-gates`` propose a limit, at least this far (in the measure's unit)
         beyond the accepted music. `direction` says on which side, and neither means both.
+    same_since : the earliest version of its metric that gave the same number, such as ``"1"``.
+        Runs from that version on compare on this measure, though their signatures differ.
+        It has no effect on a measure of a whole set.
     """
 
     path: str
@@ -64,6 +67,7 @@ class Measure:
     title: str = ""
     comparatives: tuple[str, ...] = ()
     margin: float = 0.0
+    same_since: str = ""
 
     @property
     def is_numeric(self) -> bool:
@@ -96,6 +100,7 @@ class Measure:
             "evidence_level",
             "title",
             "margin",
+            "same_since",
         )
         data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
         if self.columns:

@@ -11,7 +11,6 @@ import numpy as np
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, gate_scopes
 from music_eval.core.measure import Measure
-from music_eval.core.metric import signature_differences
 from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
@@ -20,6 +19,7 @@ from music_eval.reports.report import Report
 from music_eval.reports.shapes import GateVerdict
 from music_eval.workflows.compare.case_changes import Moves, finding_changes, status_changes
 from music_eval.workflows.compare.changes import find_changes
+from music_eval.workflows.compare.comparable import Comparable
 from music_eval.workflows.compare.comparison import Comparison
 from music_eval.workflows.compare.deltas import Paired, describe_deltas
 from music_eval.workflows.compare.gates import (
@@ -40,25 +40,18 @@ _LEAST_TESTED_CASES = 6  # fewer signs cannot reach p ≤ 0.05
 _MOST_SMALL_GROUPS = 100
 
 
-def _not_compared(baseline: Report, candidate: Report) -> dict[str, str]:
-    before, after = baseline.head["metrics"], candidate.head["metrics"]
-    reasons = {name: "only the candidate has it" for name in after if name not in before}
-    for name, entry in before.items():
-        if name not in after:
-            reasons[name] = "the candidate did not run it"
-        elif entry["signature"] != after[name]["signature"]:
-            reasons[name] = signature_differences(entry["signature"], after[name]["signature"])
-    return reasons
-
-
 def _paired_values(
-    baseline: Report, candidate: Report, pairing: Pairing, skip: Any, allow_removed: bool
+    baseline: Report,
+    candidate: Report,
+    pairing: Pairing,
+    comparable: Comparable,
+    allow_removed: bool,
 ) -> Paired:
     declared = {**baseline.declarations, **candidate.declarations}
     measures = {
         path: declared[path]
         for path in dict.fromkeys([*baseline.measured_paths, *candidate.measured_paths])
-        if path.partition(".")[0] not in skip
+        if not comparable.refusal(path)
     }
     shape = (len(pairing.partners), len(measures))
     before, after, missing = np.empty(shape), np.empty(shape), np.empty(shape, bool)
@@ -113,6 +106,7 @@ def _gate_outcomes(
     paired: Paired,
     pairing: Pairing,
     sets: SetDifferences,
+    comparable: Comparable,
     data: dict[str, Any],
 ) -> Iterator[GateVerdict]:
     for label in gate_by:
@@ -129,7 +123,7 @@ def _gate_outcomes(
         if gate.path in sets.measures:
             yield from sets.judge(gate, gate_by)
             continue
-        refusal = data["not_compared"].get(gate.metric)
+        refusal = comparable.refusal(gate.path)
         yield judge_delta(gate, data["measures"].get(gate.path), refusal, None)
         for group, measures in scopes:
             if gate.path in measures:  # else the group is of another kind
@@ -238,9 +232,9 @@ def compare_runs(
         raise UsageError("gating by a label needs a gate, such as --gate 'delta(PATH)>=X'")
     keys = listed_names(pair_by) or ["id"]
     pairing = pair_cases(old, new, keys)
-    not_compared = _not_compared(old, new)
-    paired = _paired_values(old, new, pairing, not_compared, allow_removed)
-    sets = SetDifferences(old, new, pairing, skip=not_compared, allow_removed=allow_removed)
+    comparable = Comparable(old, new)
+    paired = _paired_values(old, new, pairing, comparable, allow_removed)
+    sets = SetDifferences(old, new, pairing, skip=comparable.refusals, allow_removed=allow_removed)
     overall, groups = _describe(paired, pairing, sets)
     changes = status_changes(old, new, pairing)
     data: dict[str, Any] = {
@@ -257,12 +251,13 @@ def compare_runs(
             side: {name: entry["signature"] for name, entry in report.head["metrics"].items()}
             for side, report in (("baseline", old), ("candidate", new))
         },
-        "not_compared": not_compared,
+        "not_compared": comparable.refusals,
+        "compared_across_versions": [path for path in overall if path in comparable.unchanged],
         "measures": overall,
         "groups": groups,
         "cases": dict(changes),
     }
-    data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, sets, data)
+    data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, sets, comparable, data)
     if fail_on_new_failures:
         failing = changes["newly_failing"] + changes["added_failing"]
         data["gates"] += judge_new_failures(failing, [] if allow_removed else changes["removed"])

@@ -235,7 +235,11 @@ def _coverage_points(review: Review) -> Iterator[Point]:
     data, cases, noun = review.data, review.data["cases"], review.noun
     failed = {gate["gate"] for gate in data["gates"] if not gate["passed"]}
     for name, why in data["not_compared"].items():
-        yield Point("warn", f"{name} was not compared: {why}")
+        if kept := [p for p in data["compared_across_versions"] if p.startswith(f"{name}.")]:
+            which = f"the {counted(len(kept), 'measure')} that both versions compute alike"
+            yield Point("warn", f"{name} was compared only on {which}: {why}")
+        else:
+            yield Point("warn", f"{name} was not compared: {why}")
     yield from (Point("warn", text) for text in data["warnings"])
     partners = review.pairing.partners
     paired = review.moves.paired
