@@ -1,8 +1,9 @@
 """False alarms and detections on released music: python benchmarks/real_music.py MUSIC [STEP]
 
 MUSIC holds Debian's packages of game music, each unpacked under its own name (`apt-get download`
-and `dpkg -x`), or the same recordings decoded to WAV under names that begin with the package's.
-With STEP, only every STEP-th recording is used. Needs ffmpeg.
+and `dpkg -x`), with any .pk3 archive unzipped, or the same recordings decoded to WAV
+under names that begin with the package's.
+With STEP, only every STEP-th recording is used. Needs ffmpeg and scipy.
 """
 
 import sys
@@ -11,6 +12,7 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import electronic
 import numpy as np
 import planted_faults as plant
 from harness import print_table
@@ -142,6 +144,23 @@ def rows(listed):
         )
 
 
+def electronic_rows(listed, folder):
+    sources = [path for path, package in listed if package == "nexuiz"][::2]
+    sets = {
+        "sequenced": [electronic.write_track(n, folder / f"s{n}.ogg") for n in range(10)],
+        "remastered": [
+            electronic.write_remaster(path, n, folder / f"r{n}.ogg")
+            for n, path in enumerate(sources)
+        ],
+    }
+    for name, paths in sets.items():
+        results = evaluate(paths, gates=GATE).results
+        codes = [sorted({found["code"] for found in own["findings"]}) for own in results]
+        yield f"{name} electronic music", f"of {len(paths)}: {[c for c in codes if c]}", "", None
+
+
 if __name__ == "__main__":
     step = int(sys.argv[2]) if sys.argv[2:] else 1
-    print_table(list(rows(list(recordings(Path(sys.argv[1])))[::step])))
+    listed = list(recordings(Path(sys.argv[1])))[::step]
+    with tempfile.TemporaryDirectory() as scratch:
+        print_table([*rows(listed), *electronic_rows(listed, Path(scratch))])
