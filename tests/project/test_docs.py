@@ -12,7 +12,7 @@ import pytest
 from music_eval.core import limits
 from tests.conftest import ROOT
 
-GUIDES = sorted((ROOT / "docs/guides").glob("*.md"))
+GUIDES = [ROOT / "docs/tutorial.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
@@ -31,11 +31,17 @@ def test_a_guide_runs_as_written(guide, tmp_path):
     snippets = [
         [sys.executable, "-c", code] for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     ]
+    printed = []
     for command in (["bash", "-ec", script], *snippets):
         done = subprocess.run(
             command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        printed += done.stdout.splitlines()
+    if guide.stem == "tutorial":
+        readme = (ROOT / "README.md").read_text(encoding="utf-8")
+        shown = re.findall(r"```(?:text\n|console\n(?=\$))(.*?)```", text + readme, re.DOTALL)
+        assert {line for line in "".join(shown).splitlines() if line[0] != "$"} <= set(printed)
 
 
 @pytest.mark.parametrize("name", ["checkpoints", "stages"])
