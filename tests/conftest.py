@@ -98,9 +98,13 @@ def browser(program):
     """Headless Chromium."""
     playwright = pytest.importorskip("playwright.sync_api")
     with playwright.sync_playwright() as driver:
-        launched = driver.chromium.launch(
-            executable_path=program("chromium"), args=["--autoplay-policy=no-user-gesture-required"]
-        )
+        arguments = [
+            "--autoplay-policy=no-user-gesture-required",
+            # Loading the address bar's own pages for each profile would cost half of a test.
+            "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,"
+            "WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
+        ]
+        launched = driver.chromium.launch(executable_path=program("chromium"), args=arguments)
         yield launched
         launched.close()
 

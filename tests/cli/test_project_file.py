@@ -12,6 +12,9 @@ from music_eval import (
     evaluate,
     init_gates,
     load_report,
+    score_qa,
+    score_separation,
+    score_transcription,
     tabulate_runs,
 )
 from music_eval.cli.commands import COMMANDS
@@ -215,3 +218,36 @@ def test_other_functions_read_their_own_tables(tmp_path):
     assert text == (tmp_path / "table/table.md").read_text(encoding="utf-8")
     assert "Score ↑" in text
     assert "| 2.500 |" in text
+
+
+SCORING = """
+[score-transcription]
+reference = "truth"
+estimate = ["ours=out"]
+gate = ["transcription.standard.recall>=0.9"]
+
+[score-separation]
+sdr-only = true
+fail-on-warning = true
+gate = ["separation.vocals.sdr_db>=30"]
+
+[score-qa]
+hit-tolerance-seconds = 1
+gate = ["qa.mmau.accuracy==true"]
+"""
+
+
+def test_the_scoring_functions_read_their_tables(tmp_path):
+    (tmp_path / "music-eval.toml").write_text(SCORING)
+    notes = [(0.0, 1.0, 60), (1.0, 2.0, 62)]
+    assert score_transcription(notes, notes, config=True).passed
+    assert not score_transcription(notes, notes[:1], config=True).passed
+    voice = np.random.default_rng(0).normal(0, 0.1, 16_000)
+    truth, ours = ({"song": {"vocals": (gain * voice, 8000)}} for gain in (1, 0.9))
+    stems = score_separation(truth, {"ours": ours}, config=True)
+    assert (stems.passed, stems.warnings_fail) == (False, True)
+    assert stems.head["metrics"]["separation"]["options"]["filters"] is False
+    row = {"id": "q", "question": "?", "choices": ["jazz", "folk"], "answer": "jazz"}
+    replies = score_qa([{**row, "model_output": "folk"}], config=True)
+    assert (replies.passed, replies.gates[0]["failed"]) == (False, 1)
+    assert replies.head["metrics"]["qa"]["options"]["hit_tolerance_seconds"] == 1

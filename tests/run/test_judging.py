@@ -149,10 +149,10 @@ def test_whole_entries_of_run_gates():
     }
     keys = ("passed", "value", "n", "missing", "inapplicable", "message")
     rows = [
-        (None, False, 5 / 3, 3, 1, 2, "1 of 4 case(s) have no value"),
+        (None, False, 5 / 3, 3, 1, 2, "1 of 4 case(s) have no value, such as 3: planted"),
         ("a", False, 1.5, 2, 0, 0, "mean(given.x)=1.5 is below limit 2"),
         ("b", True, 2, 1, 0, 1, "mean 2 over 1 case(s)"),
-        ("c", False, None, 0, 1, 0, "1 of 1 case(s) have no value"),
+        ("c", False, None, 0, 1, 0, "1 of 1 case(s) have no value, such as 3: planted"),
     ]
     assert gates[1:] == [
         {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -49,14 +49,17 @@ def density_curve(chart: Placed, human: Placed | None) -> Curve:
 
 
 def against_bands(
-    title: str, keys: Iterable[str], figures: Figures, bands: Mapping[str, Any], human: Figures
+    title: str, keys: Mapping[str, str], figures: Figures, bands: Mapping[str, Any], human: Figures
 ) -> Estimates:
-    """Return figures over the middle 80 % of human charts, with this song's human value."""
+    """Return figures over the middle 80 % of human charts, with this song's human value.
+
+    `keys` maps each figure to its label.
+    """
     rows = []
     for key in (key for key in keys if figures.get(key) is not None):
         band = (bands[key]["p10"], bands[key]["p90"]) if key in bands else None
         tone: Tone = "warn" if band and not band[0] <= figures[key] <= band[1] else "plain"
         notes = [f"band {band[0]:.3g} to {band[1]:.3g}"] if band else []
         notes += [f"human {human[key]:.4g}"] if human.get(key) is not None else []
-        rows.append(Estimate(key, figures[key], band=band, tone=tone, note="; ".join(notes)))
+        rows.append(Estimate(keys[key], figures[key], band=band, tone=tone, note="; ".join(notes)))
     return Estimates(title, rows, shared_axis=False)

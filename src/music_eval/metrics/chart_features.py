@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from music_eval.charts.bands import BAND_FEATURES
@@ -18,6 +18,15 @@ from music_eval.metrics._chart import (
     band_score,
     declare,
 )
+from music_eval.metrics.chart_coupling import ChartCoupling
+from music_eval.metrics.chart_grammar import ChartGrammar
+from music_eval.metrics.chart_structure import ChartStructure
+
+
+def _titles(keys: Iterable[str]) -> dict[str, str]:
+    families = (ChartFeatures, ChartCoupling, ChartGrammar, ChartStructure)
+    titles = {measure.path: measure.title for family in families for measure in family.measures}
+    return {key: titles[key] for key in keys}
 
 
 class ChartFeatures(CalibratedChartMetric):
@@ -103,10 +112,18 @@ class ChartFeatures(CalibratedChartMetric):
         if course or theirs:
             keys = ["n_notes", *BAND_FEATURES.values(), "boredom_rate"]
             yield against_bands(
-                "Features against human charts", keys, ours, course.get("bands", {}), theirs
+                "Features against human charts",
+                _titles(keys),
+                ours,
+                course.get("bands", {}),
+                theirs,
             )
         if course:
             scores = [key for key in ours if key.endswith("_score")]
             yield against_bands(
-                "Scores against held-out human charts", scores, ours, course["score_bands"], theirs
+                "Scores against held-out human charts",
+                _titles(scores),
+                ours,
+                course["score_bands"],
+                theirs,
             )

@@ -25,6 +25,7 @@ class Columns:
     booleans : the measures whose mean is a share
     groups : label dimension → value → rows
     finding_codes : per row, each finding as ``source:code``
+    reasons : path → (row, why) for the first case that misses that measure
     gate_outcomes : command-line gate → how many cases had each outcome
     """
 
@@ -48,6 +49,7 @@ class Columns:
         self.prompts = [""] * length
         self.finding_codes: list[tuple[str, ...]] = [()] * length
         self.gate_outcomes: dict[str, Counter[str]] = {}
+        self.reasons: dict[str, tuple[int, str]] = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
         self._values: dict[str, FloatArray] = {}
         self._missing: dict[str, NDArray[np.bool_]] = {}
@@ -87,7 +89,9 @@ class Columns:
             numeric = isinstance(value, float | bool) or is_number(value)
             if numeric and (path in self._values or self._open_column(path)):
                 self._values[path][row] = value
-        for path in result.get("missing", ()):
+        for path, why in result.get("missing", {}).items():
+            if path not in self.reasons or row < self.reasons[path][0]:
+                self.reasons[path] = row, why
             if path in self._lost:
                 self._lost[path][row] = True
             elif path in self._values or self._open_column(path):

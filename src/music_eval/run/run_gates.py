@@ -65,6 +65,9 @@ def _function_gate(
         value = _statistic(str(gate.function), values[known]) if known.any() else None
     if missing:
         message = f"{missing} of {count + missing} case(s) have no value"
+        row, why = columns.reasons.get(gate.path, (-1, ""))
+        if row in rows:
+            message += f", such as {columns.ids[row]}: {why}"
     elif not count:
         message = _covers_none(gate, columns)
     elif gate.passes(value):

@@ -8,6 +8,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError
 from music_eval.core.files import json_text
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.qa.failures import FAILURES, failure_of
 from music_eval.reports.report import Report
@@ -45,6 +46,7 @@ def _official_files(report: Report, rows: list[Scored], passed_over: int) -> dic
     return {"official.json": json_text(summary), "official_rows.json": json_text(listed)}
 
 
+@takes_project_file("score-qa")
 def score_qa(
     predictions: Predictions,
     *,
@@ -55,6 +57,8 @@ def score_qa(
     gates: str | Iterable[str] = (),
     gate_by: str | Iterable[str] = (),
     output: StrPath | None = None,
+    fail_on_warning: bool = False,
+    config: StrPath | bool | None = None,
     **execution: Any,
 ) -> Report:
     """Score replies, one case a row; `Report.write` adds official.json and official_rows.json.
@@ -66,6 +70,7 @@ def score_qa(
         figures cover only the rows given, as the official scorers do.
     clap, audio_root : add ``qa_clapscore`` for descriptions, finding tracks under this folder
     options, gates, gate_by, output, **execution : as for `evaluate`
+    fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -137,6 +142,8 @@ def score_qa(
     report.attachments = _official_files(
         report, [row for row in rows if row.case.id not in added], passed_over
     )
+    if fail_on_warning:
+        report.fail_on_warning()
     if output is not None:
         report.write(output)
     return report

@@ -8,6 +8,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.evidence import Finding
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.formats.notes import open_notes
 from music_eval.reports.report import Report
@@ -39,6 +40,7 @@ def _count_notes(reference: Any) -> int:
         return 0
 
 
+@takes_project_file("score-transcription")
 def score_transcription(
     reference: Any,
     estimate: Any,
@@ -47,6 +49,8 @@ def score_transcription(
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
     output: StrPath | None = None,
+    fail_on_warning: bool = False,
+    config: StrPath | bool | None = None,
     **execution: Any,
 ) -> Report:
     """Score one or more systems against the same references. Nothing is written by default.
@@ -62,6 +66,7 @@ def score_transcription(
     gates : as for `evaluate`; a ``mean(…)`` must hold for each system
     output : a folder for the report, table.csv and table.tex
     **execution : as for `evaluate`, such as ``jobs`` and ``cache``
+    fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -87,6 +92,8 @@ def score_transcription(
         output=output,
         execution=execution_from(execution, "score_transcription"),
     )
+    if fail_on_warning:
+        report.fail_on_warning()
     if output is not None:
         report.write(output)
     return report
