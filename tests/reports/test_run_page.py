@@ -215,3 +215,18 @@ def test_text_and_yes_or_no_measures_are_filters(page, tmp_path):
     assert listed(page) == ["a", "b"]
     page.locator("#label").select_option("graded.right: yes")
     assert listed(page) == ["a", "c"]
+
+
+def test_a_question_opens_to_its_reply(tmp_path, page):
+    question = {"task": "MCQ", "text": "Genre?", "options": ["folk", "rock"], "answer": "A"}
+    evaluate([{"id": "q", "question": question, "response": "Surely rock."}]).write(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri() + "#case=q")
+    page.locator(".detail").get_by_text("Surely rock.").wait_for(timeout=10_000)
+    assert "Right answer" in page.locator(".detail").inner_text()
+
+
+def test_on_a_phone_each_value_names_its_unit(clips, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(write_page(clips))
+    label = "(node) => getComputedStyle(node, '::before').content"
+    assert "Duration (s)" in page.locator(".case .value").first.evaluate(label)

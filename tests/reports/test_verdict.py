@@ -11,10 +11,13 @@ from music_eval import Finding, Measure, Metric, Value, evaluate
 from music_eval.cli.delivery import print_outcome
 from music_eval.formats.audio import audio_from_array
 from music_eval.reports import excerpts
+from music_eval.reports.overview import gate_name, set_sections
 from music_eval.reports.sections import format_estimate, format_interval
+from music_eval.reports.verdict import run_verdict
 from music_eval.run import progress
 from tests.run.test_gates import run
 from tests.signals import RATE, melody
+from tests.toy_encoder import cases, distances, vectors
 
 
 class Faulty(Metric):
@@ -81,7 +84,11 @@ def test_the_terminal_says_how_many_cases_a_gate_passed_over(capsys):
         (-3.0912, (-3.2641, -2.9183), "-3.1", "-3.3 to -2.9"),
         (0.81234, (0.7912, 0.8335), "0.81", "0.79 to 0.83"),
         (15_432.1, (13_210.0, 17_654.2), "15000", "13000 to 18000"),
-        (-0.004, (-0.304, 0.296), "0.0", "-0.3 to 0.3"),
+        (-0.004, (-0.304, 0.296), "0.00", "-0.30 to 0.30"),
+        (-25.3, (-37.4, -13.2), "-25", "-37 to -13"),
+        (5.4, (-7.6, 18.4), "5", "-8 to 18"),
+        (2.76, (1.5, 4.02), "2.8", "1.5 to 4.0"),
+        (0.646, (0.52, 0.772), "0.65", "0.52 to 0.77"),
         (-18.123456, (-18.12346, -18.12345), "-18.12", "-18.12 to -18.12"),
         (44_100.0, (44_100.0, 44_100.0), "44100", "44100 to 44100"),
         (0.123456, None, "0.123", None),
@@ -126,3 +133,32 @@ def test_a_tiny_run_prints_its_failures_and_no_tally(capsys):
     counts, failure = capsys.readouterr().out.splitlines()
     assert counts == "evaluated 2 file(s): 1 passed, 0 warnings, 1 failed"
     assert failure.startswith("FAIL short: integrity:")
+
+
+def test_a_shard_does_not_claim_that_no_gate_was_set(capsys):
+    print_outcome(faulty_run(gates="mean(faulty.m1)<=0", shard=(1, 2)))
+    assert capsys.readouterr().out.split("\n")[1] == (
+        "Passed: nothing fails among this shard's 100 cases. The whole run is not yet judged."
+    )
+
+
+def test_a_gate_on_one_system_s_label_value_names_each_beside_its_label():
+    group = {"label": "system, genre", "value": "noisy, r&b"}
+    assert gate_name({"gate": "G", "group": group}) == "G for system=noisy, genre=r&b"
+
+
+def test_set_measures_that_lack_a_value_for_one_reason_are_told_once():
+    points = run_verdict(distances(cases(vectors(1, 1)), vectors(0, 60))).points
+    reasons = [
+        point.text.partition(" no value: ")[2] for point in points if "no value" in point.text
+    ]
+    assert len(set(reasons)) == len(reasons)
+    assert any(" have no value: " in point.text for point in points)
+
+
+def test_the_table_of_set_measures_has_a_row_for_each_system_as_it_was_spelled():
+    listed = cases(vectors(1, 40))
+    for n, case in enumerate(listed):
+        case["labels"] = {"system": ("Base", "Ours_V2")[n % 2], "genre": str(n // 20)}
+    (section,) = set_sections(distances(listed, vectors(0, 60)))
+    assert {row[1] for row in section.blocks[0].rows} == {"system=Base", "system=Ours_V2"}

@@ -219,3 +219,25 @@ def test_ordering_check_values(tmp_path):
         group[key]
         for key in ("kendall_tau_b", "ordered_pair_accuracy", "ordered_pair_accuracy_with_ties")
     ] == pytest.approx([0.912871, 1, 5 / 6])
+
+
+@pytest.mark.parametrize(
+    ("paths", "opening"),
+    [
+        ([], "**Passed:** no response was expected, so no measure was judged."),
+        (["smoothness"], "**Passed:** the audit found 1 of 1 expected response."),
+        (["smoothness", "constant"], "**Failed:** the audit found 1 of 2 expected responses."),
+    ],
+)
+def test_an_audit_begins_with_its_verdict(songs, paths, opening):
+    class Few(Planted):
+        measures = Planted.measures[:2]
+
+        def measure(self, case):
+            values = super().measure(case)
+            return {own.path: values[own.path] for own in self.measures}
+
+    expected = [f"noise:planted.{path}" for path in paths]
+    audit = audit_metrics(songs, metrics=[Few], probes="noise", expect=expected)
+    assert audit.markdown().split("\n")[2] == opening
+    assert audit.passed is opening.startswith("**Passed")

@@ -1,5 +1,7 @@
 """What a comparison says, on numbers whose changes are planted."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -236,3 +238,21 @@ def test_files_pair_without_their_extension_where_that_is_unambiguous(tmp_path):
     )
     with pytest.raises(UsageError, match="share no case"):
         compare_runs(*takes)
+
+
+def test_rounding_is_not_told_as_a_change_but_a_gate_still_sees_it():
+    comparison = compare_runs(run(), run(lufs=-1e-7))
+    assert told(comparison) == ["note no case's values differ by more than rounding"]
+    assert comparison["cases"]["moved_most"] == []
+    assert not compare_runs(run(), run(lufs=-1e-7), gates="delta(planted.lufs)>=0").passed
+    assert len(compare_runs(run(), run(lufs=-1e-3))["cases"]["moved_most"]) == 20
+
+
+def test_a_notice_is_not_new_against_a_release_that_recorded_none(tmp_path):
+    stored = run().to_dict()
+    for result in stored["results"]:
+        del result["notices"]
+    (tmp_path / "report.json").write_text(json.dumps(stored))
+    after = run({1: ("fade", "notice"), 2: ("hum", "warning")})
+    for before, codes in ((tmp_path, ["hum"]), (run(), ["hum", "fade"])):
+        assert [own["code"] for own in compare_runs(before, after)["finding_changes"]] == codes

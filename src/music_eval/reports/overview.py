@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.core.gates import SYSTEM
 from music_eval.core.measure import Measure
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
@@ -77,8 +78,13 @@ def rows_failures_first(report: ReportRecord) -> list[int]:
 
 def gate_name(entry: GateVerdict) -> str:
     """Return a run gate with the label value that it was judged for."""
-    group = entry.get("group")
-    return f"{entry['gate']} for {group['label']}={group['value']}" if group else str(entry["gate"])
+    if not (group := entry.get("group")):
+        return str(entry["gate"])
+    label, value = group["label"], group["value"]
+    if label.startswith(f"{SYSTEM}, ") and ", " in value:  # one system's cases with a label value
+        system, value = value.split(", ", 1)
+        label = f"{SYSTEM}={system}, {label.removeprefix(f'{SYSTEM}, ')}"
+    return f"{entry['gate']} for {label}={value}"
 
 
 def gate_table(gates: Sequence[GateVerdict]) -> DataTable:
@@ -95,14 +101,25 @@ def gate_sections(gates: Sequence[GateVerdict]) -> list[Section]:
 
 
 def set_entries(report: ReportRecord) -> Iterator[tuple[str, str, Mapping[str, Any]]]:
-    """Yield (path, scope, entry) for each measure of a whole set: the run's, then its groups'."""
+    """Yield (path, scope, entry) for each measure of a whole set: the run's, then its groups'.
+
+    With several systems, the scopes that have no value because they mix them are left out.
+    """
     head: Any = report.head
     for path, whole in head.get("set_measures", {}).items():
-        yield path, "all", whole
+        scopes = [("all", whole)]
         for label, values in head["groups"].items():
-            for value, group in values.items():
-                if path in group.get("set_measures", ()):
-                    yield path, f"{label}={value}", group["set_measures"][path]
+            spellings = head.get("label_spellings", {}).get(label, {})
+            scopes += [
+                (f"{label}={spellings.get(value, value)}", group["set_measures"][path])
+                for value, group in values.items()
+                if path in group.get("set_measures", ())
+            ]
+        of_systems = {own.get("reason") for scope, own in scopes if scope.startswith(f"{SYSTEM}=")}
+        is_mixed = whole["value"] is None and of_systems and whole["reason"] not in of_systems
+        for scope, entry in scopes:
+            if not is_mixed or entry.get("reason") != whole["reason"]:
+                yield path, scope, entry
 
 
 def set_sections(report: ReportRecord) -> list[Section]:

@@ -19,7 +19,7 @@ TAG_TONES = {
     **dict.fromkeys(("moved", "set"), "plain"),
     "note": "faint",
 }
-_MOST_DIGITS = 4
+_LEAST_DIGITS, _MOST_DIGITS = 2, 4
 _DIGITS_WITHOUT_INTERVAL = 3
 
 
@@ -128,15 +128,18 @@ def _magnitude(value: float) -> int:
 def format_estimate(value: float, interval: Sequence[float] | None) -> str:
     """Return a number down to the first digit of its interval's half-width.
 
-    Without an interval, or with one of no width, it has three significant digits.
+    However wide the interval, the largest of the number and the two ends keeps two significant
+    digits, or -25 would read -30. With no interval, or one of no width, it has three.
     """
     if not value or not math.isfinite(value):
         return format_number(value)
     margin = (interval[1] - interval[0]) / 2 if interval else 0.0
-    if not 0 < margin < math.inf:
+    if not interval or not 0 < margin < math.inf:
         decimals = max(0, _DIGITS_WITHOUT_INTERVAL - 1 - _magnitude(value))
         return format_number(round(value, decimals))
-    decimals = min(-_magnitude(margin), max(0, _MOST_DIGITS - 1 - _magnitude(value)))
+    largest = max(map(abs, (value, *interval)))
+    supported = max(-_magnitude(margin), _LEAST_DIGITS - 1 - _magnitude(largest))
+    decimals = min(supported, max(0, _MOST_DIGITS - 1 - _magnitude(value)))
     shown = round(value, decimals) + 0.0  # adding 0 turns -0 into 0
     return f"{shown:.{decimals}f}" if 0 < decimals <= 6 else format_number(shown)
 

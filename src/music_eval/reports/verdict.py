@@ -60,26 +60,33 @@ def _set_points(report: ReportRecord) -> Iterator[Point]:
     entries = list(overview.set_entries(report))
     paths = list(dict.fromkeys(path for path, _, _ in entries))
     declared = report.declarations
+    absent: dict[str, list[str]] = {}
     for path in [path for path in paths if declared[path].headline] or paths:
         title, unit = measure_title(path, declared[path]), declared[path].unit
-        (_, whole), *groups = [(scope, entry) for own, scope, entry in entries if own == path]
-        values = [
-            f"{_set_value(entry, unit, report.case_noun)} for {scope}"
-            for scope, entry in groups
+        scopes = [(scope, entry) for own, scope, entry in entries if own == path]
+        values = {
+            scope: _set_value(entry, unit, report.case_noun)
+            for scope, entry in scopes
             if entry["value"] is not None
-        ]
-        if whole["value"] is not None:
-            yield Point("set", f"{title} is {_set_value(whole, unit, report.case_noun)}")
-        elif values:
-            yield Point("set", f"{title} is {joined(values)}")
+        }
+        if values:
+            parts = [f"{value} for {scope}" for scope, value in values.items()]
+            yield Point("set", f"{title} is {values.get('all') or joined(parts)}")
         else:
-            yield Point("note", f"{title} has no value: {whole['reason']}")
+            absent.setdefault(scopes[0][1]["reason"], []).append(title)
+    for reason, titles in absent.items():
+        verb = "has" if len(titles) == 1 else "have"
+        yield Point("note", f"{joined(titles)} {verb} no value: {reason}")
+
+
+def _shard_name(report: ReportRecord) -> str:
+    shard = report.head.get("shard")
+    return f"shard {shard['index']}/{shard['count']}" if shard and shard["count"] > 1 else ""
 
 
 def _note_points(report: ReportRecord) -> Iterator[Point]:
     noun = report.case_noun
-    if (shard := report.head.get("shard")) and shard["count"] > 1:
-        part = f"shard {shard['index']}/{shard['count']}"
+    if part := _shard_name(report):
         yield Point("note", f"this is only {part} of its run; merge-reports judges the whole")
     for gate in report.gates:
         if gate["inapplicable"] and not gate["group"]:
@@ -102,6 +109,8 @@ def _reason(report: ReportRecord, gated: bool) -> str:
     counts, noun = report.summary, report.case_noun
     everyone = counted(counts["total"], noun)
     if report.passed:
+        if _shard_name(report):
+            return f"nothing fails among this shard's {everyone}. The whole run is not yet judged."
         if gated:
             return f"every gate holds, on {everyone}."
         return f"{everyone} could be measured. No gate was set, so no value was judged."

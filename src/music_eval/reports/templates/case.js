@@ -44,6 +44,8 @@ function caseDetail(item) {
   const marks = [...detail.gaps.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" })), ...timedMarks(detail.findings)];
   const timeline = { axis: new Axis(detail.views.filter((view) => view.timeline), player || null), marks };
   const metrics = [...new Set(Object.keys(detail.values).map((path) => path.split(".")[0]))];
+  // Without drawings, one metric's values are what the case was opened for, such as a model's reply.
+  const showsValues = metrics.length === 1 && !index.has_views;
   const node = html("div", { class: "detail" },
     factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")],
       ...item.files.map(([address, written]) => [address, written ?? "given from Python"])]),
@@ -51,6 +53,6 @@ function caseDetail(item) {
     player && player.node,
     detail.views.map((view) => drawView(view, view.timeline ? timeline : { player, playerFor })),
     detail.views_left_out && html("p", { class: "muted" }, "To keep the page light, only the worst cases have drawings."),
-    metrics.map((name) => fold({}, `Values of ${name}`, () => valuesOf(name, detail))));
+    metrics.map((name) => fold({ open: showsValues }, `Values of ${name}`, () => valuesOf(name, detail))));
   return { node, players };
 }

@@ -27,13 +27,18 @@ function openDetail(node) {
   node.open = true;
 }
 
+function unitAfter(path) {
+  const unit = index.declarations[path][index.of_changes ? "change_unit" : "unit"];
+  return unit ? ` (${unit})` : "";
+}
+
 function caseRow(item) {
   const [word, tone] = index.statuses[item.status], faults = item.findings.filter((found) => found.severity !== "notice");
   const figure = (value) => (Number.isNaN(value) ? "–" : index.of_changes ? signed(Number(value.toPrecision(3))) : shown(value));
   const summary = html("summary", {}, html("span", { class: `badge ${tone}` }, word),
     html("span", { class: "name" }, html("strong", {}, item.id), " ",
       html("span", { class: "muted" }, [...new Set(faults.map((found) => found.code.replace(/_detected$/, "").replaceAll("_", " ")))].join(", ") || item.prompt)),
-    columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) }, figure(columnOf(path)[item.row]))));
+    columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) + unitAfter(path) }, figure(columnOf(path)[item.row]))));
   const node = html("details", { class: "case", "data-row": item.row }, summary);
   summary.addEventListener("click", () => {
     if (!node.open || address.read().get("case") === item.id) address.change({ case: node.open ? null : item.id });
@@ -58,8 +63,7 @@ function showHeadings(sort, descending) {
   const sorter = (key, ...label) => html("button", { type: "button", class: "sorter", "aria-pressed": String(key === sort),
     "data-order": key === sort && (descending ? "descending" : "ascending"), title: index.declarations[key]?.meaning,
     onclick: () => update({ sort: key, order: key === sort && !descending ? "descending" : null }) }, label);
-  const unitOf = (path) => index.declarations[path][index.of_changes ? "change_unit" : "unit"];
-  const heading = (path) => html("span", { class: "value" }, sorter(path, titleOf(path), unitOf(path) && ` (${unitOf(path)})`),
+  const heading = (path) => html("span", { class: "value" }, sorter(path, titleOf(path), unitAfter(path)),
     html("button", { type: "button", class: "remove", "aria-label": `Remove the column ${titleOf(path)}`,
       onclick: () => update({ column: ["none", ...columns.filter((other) => other !== path)], ...(path === sort && { sort: null }) }) }, "×"));
   byId("cases").style.setProperty("--columns", columns.length);

@@ -204,10 +204,11 @@ const axisRow = (range) => [html("span"), svg("svg", { height: 16 }, ticks(range
   svg("text", { x: percent(range)(at), y: 12, "text-anchor": "middle" }, shown(at)))), html("span")];
 
 // A number down to the first digit of its interval's half-width, as the tables write it.
-function supported(value, margin) {
+function supported(value, { low, high }) {
+  const margin = (high - low) / 2, largest = Math.max(...[value, low, high].map(Math.abs));
   if (!value || !(margin > 0)) return shown(value);
   const magnitude = (number) => Math.floor(Math.log10(Math.abs(number)));
-  const decimals = Math.min(-magnitude(margin), Math.max(0, 3 - magnitude(value)));
+  const decimals = Math.min(Math.max(-magnitude(margin), 1 - magnitude(largest)), Math.max(0, 3 - magnitude(value)));
   const near = Math.round(value * 10 ** decimals) / 10 ** decimals + 0;
   return decimals > 0 && decimals <= 6 ? near.toFixed(decimals) : shown(near);
 }
@@ -223,7 +224,7 @@ function drawEstimates(view) {
       view.reference !== null && svg("line", { class: "reference", x1: x(view.reference), x2: x(view.reference), y1: -1, y2: 21 }),
       hasInterval && svg("line", { class: "line", x1: x(row.low), x2: x(row.high), y1: 10, y2: 10 }),
       row.value !== null && svg("circle", { class: "fill", cx: x(row.value), cy: 10, r: 4.5 }));
-    const figure = (value) => (hasInterval ? supported(value, (row.high - row.low) / 2) : shown(value));
+    const figure = (value) => (hasInterval ? supported(value, row) : shown(value));
     const text = figure(row.value) + (hasInterval ? ` (${figure(row.low)} to ${figure(row.high)})` : "");
     return [html("span", { class: "name" }, wrapped(row.label)), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
   });

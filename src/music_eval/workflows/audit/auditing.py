@@ -23,7 +23,7 @@ from music_eval.workflows.audit import tables
 from music_eval.workflows.audit.measuring import Measurements, measure_variants
 from music_eval.workflows.audit.probes import choose_probes, full_name
 from music_eval.workflows.audit.responses import BLIND_SOURCES, control_responses, probe_responses
-from music_eval.workflows.audit.sections import audit_sections
+from music_eval.workflows.audit.sections import audit_sections, audit_verdict
 from music_eval.workflows.audit.variants import CLEAN
 
 SCHEMA_VERSION = 1
@@ -194,12 +194,13 @@ def audit_metrics(
         f"audited {len(found.declarations)} measure(s) with {len(matrix)} probe(s) on "
         f"{len(cases)} case(s): {counts}"
     )
-    passed = not found.tally.errors and all(verdict == "responds" for verdict in verdicts)
+    verdict = audit_verdict(data)
     return Document(
         "music-eval audit",
         lead,
         data,
         audit_sections(data, found.declarations),
         cells,
-        passed,
+        verdict.passed,
+        verdict=verdict,
     )

@@ -11,12 +11,15 @@ from music_eval.reports.overview import skipped_sections
 from music_eval.reports.sections import (
     DataTable,
     Notice,
+    Point,
     Section,
+    Verdict,
     format_interval,
     format_number,
     meanings_section,
     measure_name,
 )
+from music_eval.reports.wording import counted
 
 _TONES: dict[str, Tone] = {
     "responds": "good",
@@ -100,19 +103,38 @@ def _listed(title: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[Section]:
         )
 
 
-def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> list[Section]:
-    paths = list(dict.fromkeys(path for cells in data["matrix"].values() for path in cells))
-    leading = [path for path in data["headline_measures"] if path in paths]
-    notices = [
-        Notice(f"expected {e['expect']} to respond; it is {e['verdict']}", "failure")
+def _failures(data: Mapping[str, Any]) -> list[str]:
+    unmet = [
+        f"expected {e['expect']} to respond; it is {e['verdict']}"
         for e in data["expectations"]
         if not e["passed"]
     ]
     errors = [f"{name}: {error}" for name, error in data["errors"].items()]
     if len(errors) > _MOST_ERRORS:
         errors[_MOST_ERRORS:] = [f"report.json lists {len(errors) - _MOST_ERRORS} more error(s)"]
-    notices += [Notice(error, "failure") for error in errors]
-    notices += map(Notice, data["warnings"])
+    return [*unmet, *errors]
+
+
+def audit_verdict(data: Mapping[str, Any]) -> Verdict:
+    """Return passed or failed. Only what was expected, and a metric's crash, can fail."""
+    expected, failures = data["expectations"], _failures(data)
+    reason = "no response was expected, so no measure was judged."
+    if expected:
+        held = sum(own["passed"] for own in expected)
+        reason = f"the audit found {held} of {counted(len(expected), 'expected response')}."
+    if data["errors"]:
+        reason = "a metric failed on some of the cases."
+    points = [Point("FAIL", text) for text in failures]
+    return Verdict(not failures, bool(expected), reason, points)
+
+
+def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> list[Section]:
+    paths = list(dict.fromkeys(path for cells in data["matrix"].values() for path in cells))
+    leading = [path for path in data["headline_measures"] if path in paths]
+    notices = [
+        *(Notice(text, "failure") for text in _failures(data)),
+        *map(Notice, data["warnings"]),
+    ]
     sections = [
         Section(
             "Headline measures",
@@ -181,6 +203,6 @@ def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> 
             if name == "baseline_reversal"
             else [row for row in rows if row["metric"] in leading]
         )
-        sections += _listed(name.replace("_", " ").capitalize(), shown)
+        sections += _listed(name.replace("_", " ").capitalize().replace(" auc", " AUC"), shown)
     sections.append(meanings_section({path: declared[path] for path in paths}))
     return sections + skipped_sections(data["skipped"])

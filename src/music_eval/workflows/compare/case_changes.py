@@ -13,7 +13,7 @@ from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.survey import SEVERITIES, all_findings
 from music_eval.stats.bootstrap import FloatArray
-from music_eval.workflows.compare.changes import Change, spreads
+from music_eval.workflows.compare.changes import Change, is_rounding, spreads
 from music_eval.workflows.compare.deltas import Paired
 from music_eval.workflows.compare.pairing import Pairing
 
@@ -44,6 +44,8 @@ def findings_beyond(own: CaseResult, other: CaseResult, skip: Collection[str]) -
 
     `skip` names the metrics that were not compared, whose findings say nothing of a change.
     """
+    # Release 1.0.0 recorded no notices, so their absence there says nothing either.
+    levels = SEVERITIES if "notices" in other else SEVERITIES[:-1]
     theirs = {
         (found["source"], found["code"]): SEVERITIES.index(found["severity"])
         for found in reversed(all_findings(other))
@@ -53,7 +55,7 @@ def findings_beyond(own: CaseResult, other: CaseResult, skip: Collection[str]) -
         for found in all_findings(own)
         if found["source"] not in skip
         and SEVERITIES.index(found["severity"])
-        < theirs.get((found["source"], found["code"]), len(SEVERITIES))
+        < theirs.get((found["source"], found["code"]), len(levels))
     ]
 
 
@@ -93,7 +95,7 @@ class Moves:
 
     Attributes
     ----------
-    deltas : of shape (cases, measures), with 0 where a side has no value
+    deltas : of shape (cases, measures), with 0 where a side has no value, or for mere rounding
     sizes : the same in units of each measure's spread between cases
     scores : `sizes`, weighted towards the measures that a reader knows
     """
@@ -105,8 +107,9 @@ class Moves:
             _TOLD_WEIGHT if path in told else _CHIEF_WEIGHT if path in chief else _OTHER_WEIGHT
             for path in self.paths
         ]
-        self.deltas: FloatArray = np.nan_to_num(paired.deltas())
-        self.sizes: FloatArray = np.abs(self.deltas) / np.array(list(spreads(paired).values()))
+        deltas, spread = np.nan_to_num(paired.deltas()), np.array(list(spreads(paired).values()))
+        self.deltas: FloatArray = np.where(is_rounding(deltas, paired.before, spread), 0.0, deltas)
+        self.sizes: FloatArray = np.abs(self.deltas) / spread
         self.scores: FloatArray = self.sizes * weights
         self.largest: FloatArray = self.scores.max(axis=1, initial=0.0)
 

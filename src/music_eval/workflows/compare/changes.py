@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from music_eval.core.measure import Measure
 from music_eval.reports.wording import change_unit
@@ -25,6 +26,8 @@ _SIMILAR_SIZE_RATIO = 1.5
 # A change below this share of the differences between cases is real but slight.
 _SLIGHT_SIZE = 0.05
 _SMALL_SIZE = 0.2  # and one below this follows the larger ones, even if it is for the worse
+# Rounding is below the precision of 32-bit floats, and far below the differences between cases.
+_ROUNDING, _ROUNDING_SIZE = 1e-6, 1e-4
 # Where all cases are alike, these stand in for their spread, or one stray event would be huge.
 _LEAST_SPREAD_OF_COUNTS = 3.0
 _LEAST_SPREAD_OF_RATES = 0.5
@@ -56,6 +59,14 @@ def spreads(paired: Paired) -> dict[str, float]:
         with np.errstate(over="ignore"):
             found[path] = max(float(known.std()) if len(known) else 0.0, _least_spread(measure))
     return found
+
+
+def is_rounding(deltas: FloatArray, before: FloatArray, spread: Any) -> NDArray[np.bool_]:
+    """Return where a difference is no more than another processor or release would cause.
+
+    Reports do not tell of these, though gates and the table of all measures see them.
+    """
+    return np.abs(deltas) <= np.minimum(_ROUNDING * np.abs(before), _ROUNDING_SIZE * spread)
 
 
 @dataclass
@@ -193,6 +204,10 @@ def find_changes(
         for label, value, entry in _scopes(path, data):
             rows: Any = slice(None) if label is None or value is None else groups[label][value]
             own = deltas[rows, columns[path]] if path in columns else None
+            if own is not None:
+                before = np.nan_to_num(paired.before[rows, columns[path]])
+                if is_rounding(own, before, spread[path]).all():
+                    continue
             size = abs(entry["mean_delta"]) / spread[path] if path in spread else 1.0
             changes.append(Change(path, measure, label, value, entry, size, path in chief, own))
     # The measure that a reader knows best speaks for those that move with it.

@@ -31,7 +31,8 @@ _MOST_LABEL_PLOTS = 4
 _METHOD = (
     "A change is candidate minus baseline, with a 95 % interval that resamples sources. A verdict "
     "needs an adjusted p of at most 0.05, over all measures and labels together. The test assumes "
-    "that the two systems are exchangeable; the intervals are not adjusted."
+    "that the two systems are exchangeable; the intervals are not adjusted. "
+    '"Too few cases" means that too few moved for any test to tell a change from chance.'
 )
 _UNEVEN = (
     "* The test asks whether cases moved the same way, and they did. The interval is for the size "

@@ -214,9 +214,11 @@ def _no_change_point(review: Review) -> Point:
     rows, pairs = review.moves.rows(), review.data["summary"]["pairs"]
     if not rows:
         has_values = any(entry["pairs"] for entry in review.data["measures"].values())
-        return Point(
-            "note", f"no {review.noun}'s values differ" if has_values else "no value was compared"
+        text = f"no {review.noun}'s values differ"
+        text += (
+            " by more than rounding" if np.nan_to_num(review.moves.paired.deltas()).any() else ""
         )
+        return Point("note", text if has_values else "no value was compared")
     verdicts = Counter(entry["verdict"] for entry in review.data["measures"].values())
     why = "no measure changed by more than chance explains"
     if verdicts.keys() <= {TOO_FEW, UNCHANGED}:
