@@ -5,6 +5,7 @@ import http.server
 import io
 import json
 import re
+import shutil
 import signal
 import threading
 
@@ -213,7 +214,10 @@ def test_a_frozen_server_is_never_called_saved(tmp_path, serve, profile):
     server.process.send_signal(signal.SIGSTOP)
     choose(page, "B")
     assert status(page) == "Saving…"
+    place = "document.getElementById('criteria').offsetTop"
+    before = page.evaluate(place)
     see(page, "Not saved yet")
+    assert page.evaluate(place) == before  # or a tap that is on its way would hit another answer
     # The request for B still waits in the server's socket, and must not have the last word.
     choose(page, "A")
     assert status(page).startswith("Not saved yet")
@@ -222,6 +226,25 @@ def test_a_frozen_server_is_never_called_saved(tmp_path, serve, profile):
     server.process.send_signal(signal.SIGCONT)
     saved(page)
     assert choices_on_server(folder) == [["A", "A"]]
+
+
+@pytest.mark.parametrize("changed", ["a saved trial", "a new trial"])
+def test_answers_come_back_after_the_database_is_deleted(changed, tmp_path, serve, profile):
+    folder, _ = build(tmp_path)
+    server, page = serve(folder), profile()
+    enter(page, server.link)
+    choose(page, "A", "tie")
+    button(page, "Next").click()
+    if changed == "a saved trial":
+        choose(page, "A", "B")
+    saved(page)
+    shutil.rmtree(folder / "responses")
+    choose(page, "B", None if changed == "a saved trial" else "B")
+    see(page, "Not saved yet: the server cannot save just now")
+    server.kill()
+    server.start()
+    saved(page)
+    assert sorted(choices_on_server(folder)) == [["A", "tie"], ["B", "B"]]
 
 
 @pytest.fixture
@@ -530,5 +553,5 @@ def test_mushra_sliders_follow_a_finger_and_the_loop_stays_long_enough(tmp_path,
     drag("A")
     saved(page)
     assert choices_on_server(folder) == [[100]]
-    page.locator("#loop-start").fill("0.9")
+    page.get_by_role("slider", name="Loop from").fill("0.9")
     assert re.search(r"from 0\.5 s\s+to 1\.0 s", page.locator(".loop").inner_text())

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 from music_eval import MusicEvalWarning, analyze_listening_study
+from music_eval.listening.server import Access, _Handler
 from tests.conftest import ROOT
 from tests.listening.studies import build, response_of
 
@@ -101,6 +102,23 @@ def test_a_rebuilt_study_is_served_at_once_and_late_answers_are_kept(tmp_path, s
     assert (
         analyze_listening_study(earlier_key, [folder])["rater_screening"][0]["rater_id"] == "anna"
     )
+
+
+@pytest.mark.parametrize("mishap", ["deleted", "replaced"])
+def test_nothing_is_acknowledged_once_the_database_is_gone(mishap, tmp_path):
+    pytest.importorskip("starlette")
+    folder, key = build(tmp_path)
+    news, database = [], folder / "responses/answers.sqlite"
+    handler = _Handler(folder, Access(), news.append)
+    assert handler._act("/submit", response_of(key, "pilot")).status_code == 201
+    if mishap == "deleted":
+        shutil.rmtree(database.parent)
+    else:
+        shutil.copy(database, tmp_path / "synced").replace(database)
+    assert [handler._act("/submit", response_of(key, r)).status_code for r in "ab"] == [503, 503]
+    (told,) = news
+    assert "removed or replaced, so no answer can be saved; restart the server" in told
+    handler.current.store.close()
 
 
 def test_no_acknowledged_answer_is_lost_or_doubled_by_sigkill(tmp_path, serve):

@@ -20,12 +20,14 @@ from music_eval.core.json_input import parse_json
 from music_eval.core.text import StrPath, decode_text
 from music_eval.listening.edition import Edition
 from music_eval.listening.page import locked_page
-from music_eval.listening.store import AlreadyFinished, Conflict
+from music_eval.listening.store import AlreadyFinished, Conflict, Displaced
 
 MOST_BODY_BYTES = 1_000_000
 _COOKIE = "study_token"
 _BURST_SECONDS = 10
 _MOST_CLIENTS = 10_000
+_OTHER_BUILD = "this answer belongs to another build of the study; reload the page"
+_CANNOT_SAVE = "the server cannot save just now"
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
@@ -64,7 +66,7 @@ class _Handler:
         self.web = require("starlette.responses", "listening", "the study server")
         self.folder, self.access, self.notify = folder, access, notify
         self.limit = _RateLimit(access.requests_per_second)
-        self.stamp = self._stamp()
+        self.stamp, self.last_news = self._stamp(), ""
         self.current = Edition(folder, access.completion_code)
         # Earlier builds stay, so that answers which are on their way are still saved.
         self.editions = {self.current.study.id: self.current}
@@ -86,6 +88,10 @@ class _Handler:
             self.editions[self.current.study.id] = self.current
         except MusicEvalError as error:
             news = f"the study changed and cannot be read, so its last build is served: {error}"
+        self._tell(news)
+
+    def _tell(self, news: str) -> None:
+        self.last_news = news
         if self.notify:
             self.notify(news)
 
@@ -112,10 +118,16 @@ class _Handler:
     def _act(self, path: str, message: Any) -> Any:
         named = message.get("study_id") if isinstance(message, dict) else None
         if isinstance(named, str) and named not in self.editions:
-            reason = "this answer belongs to another build of the study; reload the page"
-            return self._refuse(400, reason, "replaced")
+            return self._refuse(400, _OTHER_BUILD, "replaced")
         edition = self.editions[named] if isinstance(named, str) else self.current
-        status, content = edition.actions[path](edition.study.rater(message), message)
+        try:
+            status, content = edition.actions[path](edition.study.rater(message), message)
+        except Displaced as error:
+            if edition.study.id != self.current.study.id:
+                return self._refuse(400, _OTHER_BUILD, "replaced")
+            if str(error) != self.last_news:
+                self._tell(str(error))
+            return self._refuse(503, _CANNOT_SAVE)
         if edition.study.id != self.current.study.id:
             content["replaced"] = True
         # The page believes only a reply that names its request, which no proxy or cache can.
@@ -146,7 +158,7 @@ class _Handler:
         except Conflict as error:
             return self._refuse(409, str(error))
         except (sqlite3.Error, OutputError):
-            return self._refuse(503, "the server cannot save just now")
+            return self._refuse(503, _CANNOT_SAVE)
 
     def _page(self, is_admitted: bool) -> Any:
         if not is_admitted:
@@ -203,7 +215,7 @@ def serve_listening_study(
     folder : from `init_listening_study`; if it is rebuilt, the new build is served
     host, port : where to listen; port 0 picks a free one
     announce : gets the study's URL once it can be reached
-    notify : gets a sentence when the study is rebuilt
+    notify : gets a sentence when the study is rebuilt, or its database is taken away
     **access : ``token``, which links must carry; ``completion_code``, which a rater is shown
         on finishing; and ``requests_per_second`` from one address, 300 by default
 

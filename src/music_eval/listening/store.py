@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,10 @@ class Conflict(MusicEvalError):
 class AlreadyFinished(Conflict):
     def __init__(self) -> None:
         super().__init__("this rater code has finished already, with other answers; use another")
+
+
+class Displaced(MusicEvalError):
+    """The database was removed or replaced while it was open."""
 
 
 class _Rater(NamedTuple):
@@ -119,6 +124,7 @@ class Store:
                 self.path, timeout=30, isolation_level=None, check_same_thread=False
             )
             _version(self._database)
+            self._opened = self.path.stat()
             # A checkpoint after each change keeps the one file whole, so it can be copied alone.
             for setting in ("journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1"):
                 self._database.execute(f"PRAGMA {setting}")
@@ -135,11 +141,23 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
+    def _check_in_place(self) -> None:
+        """SQLite goes on writing to a file that was deleted, and that would be called saved."""
+        with contextlib.suppress(OSError):
+            if os.path.samestat(self._opened, self.path.stat()):
+                return
+        raise Displaced(
+            f"{self.path} was removed or replaced, so no answer can be saved; restart the server. "
+            "Open pages keep their answers, and send them then"
+        )
+
     @contextlib.contextmanager
     def _transaction(self) -> Iterator[None]:
         with self._lock, self._database:
+            self._check_in_place()
             self._database.execute("BEGIN IMMEDIATE")
             yield
+        self._check_in_place()
 
     def _enrol(self, rater: str) -> _Rater:
         """Return a rater's record. Newcomers get the orders in turn."""
@@ -215,18 +233,20 @@ class Store:
 
         So neither a second browser nor a request that arrives late undoes what it has not seen.
         Returns whether it was ``accepted``, with the ``answer`` and ``revision`` that now stand.
+        ``revisions`` is their sum over the rater's trials, by which a page notices lost answers.
         """
-        trial = answer["trial_id"]
+        total = "SELECT coalesce(sum(revision), 0) FROM answers WHERE study = ? AND rater = ?"
         with self._transaction():
-            stored = self._stored_trial(rater, trial)
+            stored = self._stored_trial(rater, answer["trial_id"])
             if self._enrol(rater).finished_at:
                 if any((stored["answer"] or {}).get(k) != answer[k] for k in ("ratings", "note")):
                     raise AlreadyFinished
-                return {"accepted": True, **stored}
-            if stored["revision"] != revision:
-                return {"accepted": False, **stored}
-            self._put(rater, [answer])
-        return {"accepted": True, "revision": revision + 1, "answer": answer}
+                accepted = True
+            elif accepted := stored["revision"] == revision:
+                self._put(rater, [answer])
+                stored = {"revision": revision + 1, "answer": answer}
+            (revisions,) = self._database.execute(total, (self.study.id, rater)).fetchone()
+        return {"accepted": accepted, **stored, "revisions": revisions}
 
     def finish(
         self,

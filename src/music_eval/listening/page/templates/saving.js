@@ -116,43 +116,50 @@ class Work {
   }
   // Brings in what another browser has changed.
   refresh() {
-    return this.inTurn(async () => {
-      const session = await this.post("resume", () => ({}));
-      if (session?.finished) this.stopped ??= "finished";
-      else if (session) {
-        // A server that was restored from a backup may have lost what it once acknowledged.
-        for (const [id, { revision, answer }] of Object.entries(this.stored)) {
-          if (!answer || revision <= (session.stored[id]?.revision ?? 0)) continue;
-          const edit = this.edits[id];
-          this.edits[id] = { ratings: { ...answer.ratings, ...edit?.ratings }, note: edit?.note ?? answer.note };
-          this.heard[id] ??= answer.listened_seconds;
-        }
-        this.stored = session.stored;
+    return this.inTurn(() => this.resume());
+  }
+  async resume() {
+    const session = await this.post("resume", () => ({}));
+    if (session?.finished) this.stopped ??= "finished";
+    else if (session) {
+      // A server whose database was deleted or restored has lost what it once acknowledged.
+      for (const [id, { revision, answer }] of Object.entries(this.stored)) {
+        if (!answer || revision <= (session.stored[id]?.revision ?? 0)) continue;
+        const edit = this.edits[id];
+        this.edits[id] = { ratings: { ...answer.ratings, ...edit?.ratings }, note: edit?.note ?? answer.note };
+        this.heard[id] ??= answer.listened_seconds;
       }
-      return session;
-    });
+      this.stored = session.stored;
+    }
+    return session;
   }
   request(id) {
     return { ...this.answer(study.trials.find((trial) => trial.id === id)), revision: this.stored[id]?.revision ?? 0 };
   }
+  // Sends a trial's edit once. Resolves to false if the server refuses it for good.
   async save(id) {
-    while (this.edits[id]) {
-      let carried;
-      const reply = await this.post("save", () => {
-        carried = this.edits[id];
-        return this.request(id);
-      });
-      if (!reply) return;
-      // If it was not accepted, the server has a newer answer, and the edit is laid over that.
-      this.stored[id] = { revision: reply.revision, answer: reply.answer };
-      if (reply.accepted && this.edits[id] === carried) delete this.edits[id];
-      this.keep();
-      this.onChange();
-    }
+    let carried;
+    const reply = await this.post("save", () => {
+      carried = this.edits[id];
+      return this.request(id);
+    });
+    if (!reply) return false;
+    const known = Object.values(this.stored).reduce((sum, { revision }) => sum + revision, 0);
+    const hasLostSome = reply.revisions < known + Number(reply.accepted) || reply.revision < (this.stored[id]?.revision ?? 0);
+    if (hasLostSome && !this.stopped && !(await this.resume())) return false;
+    // If it was not accepted, the server has a newer answer, and the edit is laid over that.
+    this.stored[id] = { revision: reply.revision, answer: reply.answer };
+    if (reply.accepted && this.edits[id] === carried) delete this.edits[id];
+    this.keep();
+    this.onChange();
+    return true;
   }
   send() {
     return this.inTurn(async () => {
-      for (const id of this.served ? this.unsent() : []) await this.save(id);
+      const refused = new Set();
+      // More may come up on the way, such as answers that the server turns out to have lost.
+      const next = () => this.served && this.unsent().find((id) => !refused.has(id));
+      for (let id = next(); id; id = next()) if (!(await this.save(id))) refused.add(id);
     });
   }
   // For a page that is closing. No reply will be read, so the edits stay for the next visit.
