@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, analyze_listening_study, evaluate, init_listening_study
+from music_eval.core.files import write_json
 from music_eval.stats.proportions import crossed_rate
 from tests import panels
 from tests.listening.studies import write_manifests
@@ -116,6 +117,14 @@ def test_a_raters_downloads_are_joined(key):
     joined = analyze_listening_study(key, [final, early, final])
     assert joined["rankings"] == analyze_listening_study(key, [final])["rankings"]
     assert "several copies of their answers that differ" in joined["warnings"][-1]
+
+
+def test_a_folder_that_came_from_a_mac_is_read(key, tmp_path):
+    (response,) = panels.simulate(panels.write_key(key, 2), 1, 0)
+    write_json(tmp_path / "downloads/anna.json", response)
+    for name in ("._anna.json", "._answers.sqlite"):
+        (tmp_path / "downloads" / name).write_bytes(b"\0\5\26\7\0\2\0\0Mac OS X")
+    assert analyze_listening_study(key, [tmp_path / "downloads"])["raters"] == 1
 
 
 def test_a_coin_flipper_is_flagged_and_good_raters_are_not(key):

@@ -262,7 +262,7 @@ def test_webmushra_results_are_screened_by_bs1534(tmp_path):
         (0, 3, "C1"): 5,
     }
     path = write_webmushra(tmp_path / "mushra.csv", changes=changes)
-    report = analyze_listening_study(path, screen=True)
+    report = analyze_listening_study(path, screen=True, output=tmp_path / "out")
     assert report["exclusion_reasons"] == {
         "u1": ["rated the hidden reference under 90 on 2 of 7 items"],
         "u3": ["rated the 7 kHz anchor over 90 on 2 of 7 items"],
@@ -275,6 +275,7 @@ def test_webmushra_results_are_screened_by_bs1534(tmp_path):
     assert report.lead.startswith("On quality, C1 won: it was rated ")
     note = {"rater_id": "u0", "item": "t0", "note": "harsh,\nvery", "systems": ["C2"]}
     assert report["notes"] == [note]
+    assert "| harsh, very |" in (tmp_path / "out/report.md").read_text()
     assert len(answers_of(report)) == 8 * 7 * 5
     assert "private" not in report.attachments["answers.csv"]
 

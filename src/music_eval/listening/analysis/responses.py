@@ -55,15 +55,20 @@ def _in_database(key: Study, path: Path) -> list[_Copy]:
     return [_Copy(str(path), response) for response in stored_responses(path, key)]
 
 
+def _visible(folder: Path, pattern: str) -> list[Path]:
+    """Return the files that match. A Mac leaves a hidden "._" twin beside each one it copies."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("._"))
+
+
 def _in_folder(key: Study, folder: Path) -> Iterator[_Copy | None]:
     """Yield a folder's responses, filed and stored, and None for each file of another build."""
     is_study = (folder / "study.json").exists() or (folder / "responses").is_dir()
     inside = folder / "responses" if is_study else folder
-    for path in sorted(inside.glob("*.json")):
+    for path in _visible(inside, "*.json"):
         data = read_json(path)
         is_foreign = isinstance(data, dict) and data.get("study_id") != key.id
         yield None if is_foreign else _checked(key, data, str(path))
-    for path in sorted(inside.glob("*.sqlite")):
+    for path in _visible(inside, "*.sqlite"):
         yield from _in_database(key, path)
 
 

@@ -76,7 +76,8 @@ def read_webmushra(paths: Sequence[StrPath], rater_column: str | None) -> Panel:
                 raise InputError(
                     f"{quoted(rating.rater)} rates {quoted(rating.clip.system)} in "
                     f"{quoted(rating.trial)} a second time; if these are two people, give a "
-                    "--rater-column that tells them apart, and otherwise keep one session",
+                    "--rater-column that tells them apart, and otherwise remove the rows of the "
+                    "training page or of the repeated session",
                     path,
                     line,
                 )

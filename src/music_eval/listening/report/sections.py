@@ -60,7 +60,11 @@ def _raters(data: Data) -> Section:
 
 
 def _notes(notes: list[Data]) -> Section:
-    rows = [[n["rater_id"], n["item"], ", ".join(n["systems"]), n["note"]] for n in notes]
+    # A table's cell is one line, and would spell a line break out.
+    rows = [
+        [n["rater_id"], n["item"], ", ".join(n["systems"]), " ".join(n["note"].split())]
+        for n in notes
+    ]
     table = DataTable(["Rater", "Item", "Systems", "Note"], rows)
     return Section(f"Raters' notes ({len(notes)})", [table])
 
