@@ -96,6 +96,41 @@ def test_subsets_cover_evenly_and_length_draws_a_warning(method, tmp_path):
     assert len({path.stat().st_size for path in (tmp_path / "cut/audio").iterdir()}) == 1
 
 
+def test_one_fixed_length_among_varying_ones_draws_a_warning(tmp_path):
+    manifests = write_manifests(tmp_path, 4)
+    for n, seconds in enumerate([0.5, 0.6, 1.4, 1.5]):
+        write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, seconds) / 2, RATE)
+    with pytest.warns(MusicEvalWarning, match="quietnet always lasts 1.0 s, and loudnet does not"):
+        init_listening_study(manifests, tmp_path / "fixed")
+    write_wave(tmp_path / "quietnet/0.wav", sound(0, 1.5) / 2, RATE)
+    init_listening_study(manifests, tmp_path / "both vary")
+
+
+def test_a_check_does_not_stand_out_between_two_fixed_lengths(tmp_path):
+    manifests = write_manifests(tmp_path, 2)
+    for n in range(2):
+        write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, 2) / 2, RATE)
+    checks = {f"{r}_clips": write_checks(tmp_path, r, [5], seconds=1.6) for r in ("gold", "trap")}
+    with pytest.warns(MusicEvalWarning) as caught:
+        key = init_listening_study(manifests, tmp_path / "s", method="mos", **checks)
+    assert [trial["seconds"] for trial in key["trials"] if trial["role"] == "gold"] == [1]
+    assert len(caught) == 2
+    assert str(caught[1].message).endswith(
+        "lasts 1.60 s, as no test clip does; make it 2.00 s long"
+    )
+
+
+def test_only_a_name_that_means_the_system_draws_a_warning(tmp_path):
+    levels = {"new": 0.1, "generated": 0.2}
+    manifests = write_manifests(tmp_path, 1, levels=levels, prompt="new age piano")
+    init_listening_study(manifests, tmp_path / "a")
+    with pytest.warns(MusicEvalWarning, match="the title names the system new"):
+        init_listening_study(manifests, tmp_path / "b", title="Is the new build better?")
+    manifests = write_manifests(tmp_path, 1, prompt="a LoudNet demo")
+    with pytest.warns(MusicEvalWarning, match="a prompt names the system loudnet"):
+        init_listening_study(manifests, tmp_path / "c")
+
+
 def test_rebuilding_keeps_responses_and_their_key(tmp_path):
     folder, key = build(tmp_path)
     manifests = write_manifests(tmp_path)
@@ -254,6 +289,15 @@ def test_mushra_warns_of_too_many_or_too_long_signals(tmp_path):
     init_listening_study(long, tmp_path / "cut", start_seconds=11, max_seconds=1, **design)
     cut = open_audio(tmp_path / "cut" / public_trials(tmp_path / "cut")[0]["reference"])
     assert np.corrcoef(cut.samples[:, 0], sound(0, 12.5)[11 * RATE : 12 * RATE])[0, 1] > 0.999
+
+
+def test_mushra_says_once_that_items_are_cut_short(tmp_path):
+    manifests = write_manifests(tmp_path, 3, seconds=1.5)
+    for n, seconds in enumerate([1.1, 1.0, 1.4]):
+        write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, seconds) / 2, RATE)
+    with pytest.warns(MusicEvalWarning, match=r"2 item.* cut short.*1\.wav ends 0.50 s") as caught:
+        init_listening_study(manifests, tmp_path / "s", method="mushra")
+    assert len(caught) == 1
 
 
 def test_mushra_needs_one_true_reference(tmp_path):

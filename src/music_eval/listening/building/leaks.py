@@ -7,26 +7,47 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from music_eval.listening.building.settings import StudyDesign
 from music_eval.listening.building.workshop import TELLING_SECONDS, Workshop
 
 Group = Mapping[str, Path]  # system → its clip, for one item
+# Two clips of one length may be chance.
+_FEWEST_FOR_FIXED_LENGTH = 3
+# Builds are often named so, but a prompt for "new age" or a "small band" does not mean them.
+_EVERYDAY_WORDS = re.compile(
+    "old|new|before|after|current|previous|main|base|tiny|small|medium|large|big|fast|slow|full|"
+    "light|real|human|original|melody|stereo|mono",
+    re.I,
+)
+
+
+def _length_clue(lengths: Mapping[str, Sequence[float]]) -> str | None:
+    """Return how two systems' lengths, item by item, tell them apart, if they do."""
+    (first, ones), (second, others) = lengths.items()
+    gaps = [one - other for one, other in zip(ones, others, strict=True)]
+    longer, shorter = (sum(sign * gap > TELLING_SECONDS for gap in gaps) for sign in (1, -1))
+    if max(longer, shorter) > 2 * min(longer, shorter):
+        return (
+            f"{first if longer > shorter else second} is the longer of {first} and {second} in "
+            f"{max(longer, shorter)} of {len(gaps)} comparisons"
+        )
+    if longer + shorter and len(gaps) >= _FEWEST_FOR_FIXED_LENGTH:
+        for system, other in ((first, second), (second, first)):
+            if max(lengths[system]) - min(lengths[system]) <= TELLING_SECONDS:
+                return f"{system} always lasts {lengths[system][0]:.1f} s, and {other} does not"
+    return None
 
 
 def telling_lengths(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
-    """Yield a warning for each pair of systems of which one tends to be the longer."""
-    gaps: dict[tuple[str, str], list[float]] = {}
+    """Yield a warning for each pair of systems that the lengths of their clips tell apart."""
+    pairs: dict[tuple[str, str], dict[str, list[float]]] = {}
     for group in () if workshop.design.equal_length else groups:
-        for one, other in itertools.combinations(sorted(group), 2):
-            gap = workshop.seconds(group[one]) - workshop.seconds(group[other])
-            gaps.setdefault((one, other), []).append(gap)
-    for (first, second), own in gaps.items():
-        longer, shorter = (sum(sign * gap > TELLING_SECONDS for gap in own) for sign in (1, -1))
-        if max(longer, shorter) > 2 * min(longer, shorter):
-            yield (
-                f"length gives a system away: {first if longer > shorter else second} is the "
-                f"longer of {first} and {second} in {max(longer, shorter)} of {len(own)} "
-                "comparisons; --equal-length cuts the clips of an item alike"
-            )
+        for pair in itertools.combinations(sorted(group), 2):
+            lengths = pairs.setdefault(pair, {system: [] for system in pair})
+            for system in pair:
+                lengths[system].append(workshop.seconds(group[system]))
+    for clue in filter(None, map(_length_clue, pairs.values())):
+        yield f"length gives a system away: {clue}; --equal-length cuts the clips of an item alike"
 
 
 def telling_formats(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
@@ -44,12 +65,19 @@ def telling_formats(groups: Sequence[Group], workshop: Workshop) -> Iterator[str
 def telling_words(
     groups: Sequence[Group], workshop: Workshop, prompts: Iterable[str]
 ) -> Iterator[str]:
+    """Yield a warning for each system that is named in something that raters read."""
     design = workshop.design
-    shown = [design.title, design.instructions, *(design.questions or {}).values(), *prompts]
-    public = " ".join(shown)
+    own_words = {
+        "the title": "" if design.title == StudyDesign.title else design.title,
+        "the text of --instructions": design.instructions,
+        "a question": " ".join((design.questions or {}).values()),
+    }
+    all_words = {**own_words, "a prompt": " ".join(prompts)}
     for system in dict.fromkeys(system for group in groups for system in group):
-        if len(system) > 2 and re.search(rf"(?<!\w){re.escape(system)}(?!\w)", public, re.I):
-            yield f"the title or a prompt names the system {system}, and raters see both"
+        name = re.compile(rf"(?<!\w){re.escape(system)}(?!\w)", re.I)
+        for place, text in (own_words if _EVERYDAY_WORDS.fullmatch(system) else all_words).items():
+            if len(system) > 2 and name.search(text):
+                yield f"{place} names the system {system}, and raters see it"
 
 
 def leaks(groups: Sequence[Group], workshop: Workshop, prompts: Iterable[str]) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from music_eval.core.text import StrPath
@@ -28,7 +29,7 @@ class _Trials:
     def __init__(self, workshop: Workshop, texts: Sequence[Data]) -> None:
         self.workshop, self.texts = workshop, texts
         self.made: list[tuple[Data, Data]] = []
-        self.lengths: set[int] = set()
+        self.lengths: Counter[int] = Counter()  # frames → the items with a clip that long
 
     def add(self, audio: Audio, level: Data, texts: Data, role: str, facts: Data) -> int:
         shown = {"id": self.workshop.name("trial"), **texts}
@@ -45,8 +46,8 @@ class _Trials:
         paths = list(map(item.path, systems))
         played = list(map(workshop.play, paths, workshop.lengths(paths)))
         levels = workshop.levels(paths, played)
+        self.lengths.update({audio.frames for audio in played})
         for at in workshop.shuffled(len(systems)):
-            self.lengths.add(played[at].frames)
             facts = {
                 "source_id": item.cases[systems[0]].source,
                 "system": systems[at],
@@ -61,14 +62,17 @@ class _Trials:
         """Return the frames to keep of a gold clip or a trap: as many as some test clip has."""
         frames, slack = self.workshop.frames(clip.path), self.workshop.slack_frames
         fitting = max((length for length in self.lengths if length <= frames), default=None)
+        # Where systems have fixed lengths, a length between them is as odd as one beyond them.
+        stands_out = not fitting or frames > max(self.lengths) or min(self.lengths.values()) > 1
         # Cutting more from a trap could take away its instruction.
-        is_long_gold = clip.role == "gold" and frames > max(self.lengths)
-        if fitting and (frames - fitting <= slack or is_long_gold):
+        if fitting and (frames - fitting <= slack or (stands_out and clip.role == "gold")):
             return fitting
-        if not min(self.lengths) <= frames <= max(self.lengths):
-            side = "shorter" if fitting is None else "longer"
+        if stands_out:
+            rate = self.workshop.layout.sample_rate
+            nearest = min(self.lengths, key=lambda length: abs(length - frames))
             warn(
-                f"length gives a {clip.role} clip away: {clip.path} is {side} than every test clip"
+                f"length gives a {clip.role} clip away: {clip.path} lasts {frames / rate:.2f} s, "
+                f"as no test clip does; make it {nearest / rate:.2f} s long"
             )
         return frames
 

@@ -14,7 +14,7 @@ from music_eval.listening.building.anchors import CUTOFFS_HZ, low_passed
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
 from music_eval.listening.building.leaks import telling_words
-from music_eval.listening.building.workshop import TELLING_SECONDS, Plan, Workshop, warn
+from music_eval.listening.building.workshop import Plan, Workshop, warn
 from music_eval.listening.criteria import DEFAULTS
 from music_eval.listening.study import CONTROLS, MID_ANCHOR, REFERENCE, Data
 from music_eval.run.progress import with_progress
@@ -78,10 +78,13 @@ def _lags(
     }
 
 
-def _signals(item: Item, reference: Path, workshop: Workshop) -> list[tuple[Data, Data]]:
+def _signals(
+    item: Item, reference: Path, workshop: Workshop, early_ends: dict[Path, int]
+) -> list[tuple[Data, Data]]:
     """Return (facts for the key, audio and gain) of an item's signals, the reference first.
 
     A codec's delay would be heard at every switch, so all are aligned and cut to what they share.
+    A clip that makes that audibly shorter is added to `early_ends`, with the frames that are lost.
     """
     systems = {system: item.path(system) for system in item.cases}
     lags = {REFERENCE: 0, **_lags(reference, systems, workshop)}
@@ -93,10 +96,7 @@ def _signals(item: Item, reference: Path, workshop: Workshop) -> list[tuple[Data
     if lengths[shortest] < 1:
         raise case_error(item.cases[next(iter(systems))], "its signals do not overlap in time")
     if (lost := lengths[REFERENCE] - lengths[shortest]) > workshop.slack_frames:
-        warn(
-            f"{paths[shortest]} ends {lost / workshop.layout.sample_rate:.2f} s before its "
-            f"reference; over {TELLING_SECONDS:g} s would be heard, so all signals end there"
-        )
+        early_ends[paths[shortest]] = lost
     played = {n: workshop.play(path, lengths[shortest], shifts[n]) for n, path in paths.items()}
     played.update({name: low_passed(played[REFERENCE], hz) for name, hz in CUTOFFS_HZ.items()})
     levels = workshop.levels([paths.get(name, reference) for name in played], list(played.values()))
@@ -128,6 +128,15 @@ def _trial(
         public["signals"].append({"id": name, "audio": workshop.write(**sound)})
         private["signals"].append({"id": name, **facts})
     return public, private
+
+
+def _warn_of_early_ends(early_ends: Mapping[Path, int], rate: int) -> None:
+    if early_ends:
+        worst = max(sorted(early_ends), key=early_ends.__getitem__)
+        warn(
+            f"{len(early_ends)} item(s) are cut short, because a clip that ends early would give "
+            f"itself away; {worst} ends {early_ends[worst] / rate:.2f} s before its reference"
+        )
 
 
 def _warn_of_unaligned(trials: Sequence[Data]) -> None:
@@ -165,14 +174,16 @@ def plan_mushra(manifests: Mapping[str, StrPath], workshop: Workshop) -> Plan:
         warn(doubt)
     count = _PRACTICE_TRIALS if design.practice_trials is None else design.practice_trials
     practised = workshop.shuffled(len(items))[:count]
+    early_ends: dict[Path, int] = {}
     for at in with_progress(
         workshop.shuffled(len(items)), len(items), show=workshop.progress, unit="item"
     ):
-        signals = _signals(items[at], references[at], workshop)
+        signals = _signals(items[at], references[at], workshop, early_ends)
         for is_practice in (False, True) if at in practised else (False,):
             public, private = _trial(items[at], signals, is_practice, workshop)
             plan.public.append(public)
             plan.private.append(private)
+    _warn_of_early_ends(early_ends, plan.sample_rate)
     _warn_of_unaligned(plan.private)
     practice = [at for at, trial in enumerate(plan.public) if "practice" in trial]
     tests = [at for at, trial in enumerate(plan.public) if "practice" not in trial]
