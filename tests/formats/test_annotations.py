@@ -68,6 +68,7 @@ WITH_POSITIONS = [
     [
         *WITH_POSITIONS,
         beat_rows("{n},{t}", ",0\n"),
+        beat_rows("{n} {t}"),
         beat_rows("{n},{t}", "Unnamed: 0,Zeit\n"),
         beat_rows("\t{t}"),
         '"time"\n' + "".join(f'"{n}" {t}\n' for n, t in enumerate(BEATS, 1)),
@@ -232,7 +233,7 @@ def test_choosing_among_annotations(read, select, label):
             5.5,
         ),
         ("onset", beat_rows("{cs}0"), "such as ms", {"time_unit": "1000Hz"}, 5.5),
-        ("beat", beat_rows("{n} {t}"), "columns=-,time", {"columns": "-,time"}, 5.5),
+        ("beat", beat_rows("{p} {t}"), "columns=position,time", {"columns": "position,time"}, 5.5),
         (
             "segment",
             '0\t900\t"intro"\n900\t2800\t"chorus"\t(+2)\n',

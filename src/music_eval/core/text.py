@@ -59,6 +59,8 @@ def decode_text(data: bytes, path: StrPath | None = None, *, errors: str = "stri
     `errors` is as for `bytes.decode`. Readers of numbers relax it, so that a stray byte in a
     title or a label costs no row.
     """
+    if data.startswith(b"PK\x03\x04"):
+        raise InputError("is a workbook or another ZIP file; save it as CSV or text", path)
     try:
         text = data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:

@@ -30,6 +30,7 @@ LABEL = ("label", "chord", "key", "segment", "section", "function", "value", "na
 HZ = ("hz", "frequency", "freq", "f0", "frequencies")
 NOTE_PITCH = ("onpitch", "midi", "note_number", "pitch", "note", *HZ, "note_name")
 FRAME_PITCH = (*HZ, "pitch", "midi", "value")
+VOICED = ("voiced", "voiced_flag", "is_voiced", "voicing")
 VELOCITY = ("velocity", "vel")
 PROGRAM = ("program", "midi_program", "instrument")
 IS_DRUM = ("is_drum",)
@@ -37,11 +38,11 @@ TEMPO = ("tempo", "bpm", "tempo_bpm", "tempo1", "tempo_1", "t1", "slow", "value"
 SECOND_TEMPO = ("tempo2", "tempo_2", "t2", "fast")
 WEIGHT = ("weight", "salience", "strength", "st1", "confidence")
 INDEX = ("", "unnamed_0", "index", "idx", "id", "row", "no", "frame", "skip")
-_UNUSED = ("bar", "measure", "file", "track", "voicing", "voiced", "probability", "pitch_bend")
+_UNUSED = ("bar", "measure", "file", "track", "probability", "pitch_bend")
 KNOWN_WORDS = frozenset(
     (
         *(*BEAT_TIME, *END, *DURATION, *POSITION, *LABEL, *NOTE_PITCH, *VELOCITY, *PROGRAM),
-        *(*IS_DRUM, *TEMPO, *SECOND_TEMPO, *WEIGHT, *INDEX, *_UNUSED),
+        *(*IS_DRUM, *TEMPO, *SECOND_TEMPO, *WEIGHT, *INDEX, *VOICED, *_UNUSED),
     )
 )
 _PITCH_WORDS = frozenset({"pitch", "note", "number", "num", *HZ})
@@ -84,6 +85,8 @@ def parse_heading(text: str) -> Heading:
     key = column_key(spaced)
     if key in KNOWN_WORDS:
         return Heading(key)
+    if (voice := re.sub(r"_?\d{1,2}$", "", key)) in HZ:  # such as f0_2, or freq2
+        return Heading(voice)
     words = [word for word in key.split("_") if word != "in"] or [key]
     for pitch_unit in ("midi", "hz"):
         if key == f"{pitch_unit}pitch" or set(words) - _PITCH_WORDS.difference([pitch_unit]) == {

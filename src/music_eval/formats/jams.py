@@ -57,7 +57,8 @@ class _Annotation:
 
 
 def is_jams(text: str) -> bool:
-    return bool(re.match(r'\s*\{\s*"', text))
+    """Return whether a text is JSON of objects, of which JAMS is the one kind that is read."""
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"', text))
 
 
 def _object(value: Any) -> Mapping[str, Any]:
@@ -106,7 +107,10 @@ def _choose(document: Any, task: str, layout: Layout) -> tuple[list[_Annotation]
     """Return the annotations to read, and a sentence on the choice if there was one."""
     entries = _object(document).get("annotations")
     if not isinstance(entries, list) or not all(isinstance(e, Mapping) for e in entries):
-        raise InputError('is JSON but not JAMS: it has no list of "annotations"')
+        raise InputError(
+            'is JSON but not JAMS: it has no list of "annotations"; save its rows as CSV, '
+            "under a header"
+        )
     found = list(_annotations([e for e in entries if _rank(e.get("namespace"), task) is not None]))
     if not found:
         held = ", ".join(dict.fromkeys(str(entry.get("namespace")) for entry in entries))

@@ -27,8 +27,9 @@ class Key:
 
 def parse_key(text: str) -> Key:
     """Return the key in ``F# minor``, ``Bbm``, ``E flat``, ``C:maj`` and the like."""
-    match = _KEY.fullmatch(text.strip())
-    if not match:
+    # music21 writes B flat major as "B- major". Alone, "B-" is also a lead sheet's B minor.
+    match = _KEY.fullmatch(re.sub("^([A-Ga-g])- (?=[Mm])", r"\1b ", text.strip()))
+    if not match or match[0].endswith("-"):
         raise InputError(f'expected a major or minor key such as "F# minor", found {quoted(text)}')
     letter, accidental, mode = match[1].upper(), (match[2] or "").lower(), match[3] or ""
     shift = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1

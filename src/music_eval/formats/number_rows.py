@@ -26,6 +26,7 @@ from music_eval.formats.headings import (
     roles_by_place,
     roles_by_word,
 )
+from music_eval.formats.row_index import counts_rows, has_bare_index, has_numbered_columns
 from music_eval.formats.rows import NO_VALUE, Layout, Rows
 from music_eval.formats.tables import column_key
 
@@ -153,15 +154,30 @@ def _is_named_row(cells: Sequence[str], headings: Sequence[Heading], schema: Sch
     return first > 0 and len(cells) == len(headings) and is_number(cells[first])
 
 
-def _header_over(header: _Header, cells: Sequence[Sequence[str]]) -> list[Heading]:
-    """Return the headings. R gives its column of row numbers no cell in the header."""
+def _header_over(header: _Header, cells: Sequence[Sequence[str]], schema: Schema) -> list[Heading]:
+    """Return the headings. R and a printed DataFrame give row numbers no cell in the header."""
     keys = [key for key in map(column_key, header.cells) if parse_heading(key).is_known]
     if twice := next((key for key in keys if keys.count(key) > 1 and key != "hz"), None):
         raise InputError(f"two columns mean {quoted(twice)}; keep one", line=header.line)
-    is_numbered = len(cells) > 1 and all(
-        len(row) == len(header.cells) + 1 and row[0] == str(at) for at, row in enumerate(cells, 1)
+    spare = {len(row) - len(header.cells) for row in cells}
+    is_numbered = (len(cells) > 1 and spare == {1} and counts_rows(cells, 1)) or (
+        min(spare, default=0) > 0 and has_bare_index(cells, schema)
     )
     return [Heading(""), *header.headings] if is_numbered else header.headings
+
+
+def _pass_over_numbering(rows: Rows) -> None:
+    """Leave out the numbers of columns and rows in a table that has no headings."""
+    if has_numbered_columns(rows.cells, rows.schema):
+        rows.remark("titles", f"line {rows.lines[0]} numbers the columns, and is passed over")
+        del rows.lines[0], rows.cells[0]
+    if not rows.layout.columns and has_bare_index(rows.cells, rows.schema):
+        rows.cells = [cells[1:] for cells in rows.cells]
+        rows.remark(
+            "columns",
+            "the first column counts the rows, and is passed over; if it holds the times, name "
+            f"the columns in {rows.layout.option_prefix}columns",
+        )
 
 
 def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
@@ -193,9 +209,14 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
             or _is_damaged_row(line, separator, body_cells[0] if body else ["", "0", "0"])
         ):
             cause = f"expected {schema.description}, found {quoted(line)}"
-            raise InputError(f"{cause}; if it is a title, start it with #", line=number)
+            remedy = (
+                "if it is a title, start it with #"
+                if body or len(titles) == 1
+                else f"if the columns stand otherwise, name them in {layout.option_prefix}columns"
+            )
+            raise InputError(f"{cause}; {remedy}", line=number)
     if header and not layout.columns:
-        headings = _header_over(header, body_cells)
+        headings = _header_over(header, body_cells, schema)
     columns = (roles_by_word if layout.columns else roles_by_place)(headings, schema)
     if schema.order[0] not in columns:
         raise InputError(
@@ -209,4 +230,6 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
         number, line = titles[0]
         message = f"{len(titles)} line(s) are read as titles, first line {number}: {quoted(line)}"
         rows.remark("titles", message)
+    if header is None:
+        _pass_over_numbering(rows)
     return rows

@@ -24,7 +24,7 @@ from music_eval.formats.tables import parse_number
 
 Column = NDArray[np.float64]
 
-NO_VALUE = ("", "na", "n/a", "null")
+NO_VALUE = ("", "na", "n/a", "null", "--undefined--")  # the last is Praat's
 _RATE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(hz|khz|fps)?")
 _USUAL_UNITS = {"cs": 100, "ms": 1000, "44100Hz": 44_100}
 

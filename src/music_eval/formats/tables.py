@@ -15,6 +15,7 @@ from music_eval.core.text import StrPath, read_text
 
 _SEPARATORS = ",;\t|"
 _MOST_TITLE_ROWS = 50
+_END = "\uffff"  # put after the last row, where only a quote that was left open takes it in
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
 Row = tuple[int, dict[str, str]]
@@ -95,7 +96,7 @@ def parse_table(
             raise InputError(f"two columns mean {quoted(name)}; keep one", path, -negated_line)
     rows = []
     headings: dict[str, str] = {}
-    for line, cells in _rows(text, separator, path):
+    for line, cells in _rows(f"{text}\n{_END}", separator, path):
         if line == -negated_line:
             headings = dict(zip(names, cells, strict=True))
         if line <= -negated_line or (
@@ -104,6 +105,10 @@ def parse_table(
             and names_of(cells) == names
         ):
             continue
+        if cells[-1].endswith(_END):
+            if cells == [_END]:
+                break
+            raise InputError("a quote opens here and is never closed", path, line)
         if any(cells[len(names) :]):
             cause = (
                 f"has {len(cells)} cells under {len(names)} headings; "

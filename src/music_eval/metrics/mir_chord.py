@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from music_eval.core.errors import Unmeasurable, quoted
+from music_eval.formats.annotations.reading import Annotation
 from music_eval.metrics._mir import MirMetric, scores
 
 _RIGHT = {
@@ -56,3 +60,18 @@ class MirChord(MirMetric):
             }
         ),
     )
+
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        try:
+            return super().score(mir_eval, reference, estimate)
+        except mir_eval.chord.InvalidChordException:
+            for side, (spans, labels) in (("reference", reference), ("estimate", estimate)):
+                for (start, _), label in zip(spans, labels, strict=True):
+                    try:
+                        mir_eval.chord.encode(label)
+                    except mir_eval.chord.InvalidChordException:
+                        raise Unmeasurable(
+                            f"the {side}'s chord {quoted(label)} at {start:g} s is not one that "
+                            "mir_eval knows; write it in Harte's syntax, such as A:min7/b3, or N"
+                        ) from None
+            raise

@@ -233,6 +233,12 @@ class Transcription(ReadsLayouts):
         (truth, guess), whole = self._sides(case)
         yield from values({"n_ref": len(truth), "n_est": len(guess)})
         yield from (*_reading("reference", truth), *_reading("estimate", guess))
+        if len(truth) and len(guess) and truth.is_drum.all() and not guess.is_drum.any():
+            message = (
+                "the reference holds only drums, but no note of the estimate is marked as one; "
+                "put them on MIDI channel 10, or add a column is_drum"
+            )
+            yield Finding("drums_unmarked", "warning", message)
         matcher = Matcher(
             truth, guess, self.onset_tolerance, self.pitch_tolerance, self.semitone_rounding
         )

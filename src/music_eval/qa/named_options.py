@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-_WORD = re.compile(r"\d+\.\d+|[^\W_]+(?:'t)?[#♯♭]?|[.,;:!?\n]")
+_WORD = re.compile(r"\d+\.\d+|[^\W_]+(?:'t)?#?|[.,;:!?\n]")
 _FILLERS = frozenset({"a", "an", "the", ",", ":"})
 _KEY_WORDS = frozenset({"major", "minor", "flat", "sharp"})
 _NEGATIONS = frozenset(
@@ -32,7 +32,7 @@ _DIGITS = {word: str(count) for count, word in enumerate((*_COUNT_WORDS, "twelve
 
 def _words(text: str) -> list[str]:
     """Return lower-case words without articles or plural s, and the marks that end a clause."""
-    found = _WORD.findall(text.casefold())
+    found = _WORD.findall(text.casefold().replace("♯", "#").replace("♭", "b"))
     kept = [
         w
         for w, after in zip(found, [*found[1:], ""], strict=False)

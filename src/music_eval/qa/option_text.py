@@ -16,8 +16,12 @@ LETTERED_THINGS = re.compile(
 _LONE_CAPITAL = re.compile(r"(?<![\w#♯♭'-])(?!A [a-z])([A-H])(?![\w#♯♭'-]|:\w| (?:flat|sharp))")
 
 
+def _spelled(text: str) -> str:
+    return " ".join(text.split()).replace("♯", "#").replace("♭", "b")
+
+
 def _bare(text: str) -> str:
-    return " ".join(text.split()).strip("\"'").removeprefix("- ").rstrip(".!").strip("\"'")
+    return _spelled(text).strip("\"'").removeprefix("- ").rstrip(".!").strip("\"'")
 
 
 def without_repeats(options: Sequence[str]) -> list[str]:
@@ -36,7 +40,7 @@ def _letter_or_option(letter: str, at: int, options: Sequence[str]) -> Reading:
 def exact_option(text: str, options: Sequence[str]) -> Reading | None:
     """Return the option that a text is, but for case, quotes and a full stop; else None."""
     said = _bare(text)
-    if not said or said.casefold() not in " ".join(" ".join(options).casefold().split()):
+    if not said or said.casefold() not in _spelled(" ".join(options)).casefold():
         return None
     bare = list(map(_bare, options))
     found = [at for at, option in enumerate(bare) if option == said] or [

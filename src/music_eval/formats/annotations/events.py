@@ -26,6 +26,7 @@ _RWC_TICKS, _RWC_DOWNBEAT = 48, "384"
 _DOWNBEAT_WORDS = ("db", "downbeat", "true")
 _MOST_BEATS_IN_A_BAR = 32
 _SHORTEST_BAR_SECONDS = 0.8
+_LONGEST_BEAT_SECONDS = 1.5
 
 
 def _rises(cells: list[str]) -> bool:
@@ -63,14 +64,12 @@ def _settle_columns(rows: Rows) -> None:
     if _is_rwc(rows) and not rows.unit_is_stated:
         rows.layout = replace(rows.layout, time_unit="cs")
         rows.remark("layout", "has the layout of RWC, so its times are hundredths of a second")
-    counts_rows = first[0] in ("0", "1") and all(
-        cell == str(at) for at, cell in enumerate(first, int(first[0]))
-    )
-    if len(rows) > 2 and counts_rows and _rises(second) and not all(map(str.isdecimal, second)):
+    are_counts = all(map(str.isdecimal, first)) and not _rises(first)
+    if len(rows) > 2 and are_counts and _rises(second) and not all(map(str.isdecimal, second)):
         rows.remark(
             "columns",
-            "the first column counts the rows, but is read as the time; if the second is, set "
-            f"{rows.layout.option_prefix}columns=-,time",
+            "the first column does not rise, but is read as the time; if the second is, set "
+            f"{rows.layout.option_prefix}columns=position,time",
             "warning",
         )
 
@@ -114,10 +113,41 @@ def _downbeat_mask(rows: Rows, places: list[str]) -> NDArray[np.bool_]:
     return mask
 
 
+def _places(rows: Rows, times: Column) -> list[str]:
+    """Return each beat's position. A column without a heading may hold something else."""
+    places = rows.texts("position")
+    values = np.array(list(map(parse_number, places)), np.float64)
+    if rows.layout.columns or len(rows) < 3 or not are_whole(values):
+        return places
+    steps, at = np.diff(values), rows.columns["position"] + 1
+    if (steps == 1).all() and (
+        len(rows) > _MOST_BEATS_IN_A_BAR or np.median(np.diff(times)) > _LONGEST_BEAT_SECONDS
+    ):
+        rows.remark("positions", "its rows are numbered, and each is read as a downbeat")
+        return []
+    if rows.heading("position").word:
+        return places
+    beside = [cells[at] if at < len(cells) else "" for cells in rows.cells]
+    others = np.array(list(map(parse_number, beside)), np.float64)
+    counts_bars = (steps >= 0).all() and (steps > 0).any() and (steps == 0).any()
+    # POP909 flags the strong beats, and then those of them that begin a bar.
+    flags_fewer = {*values, *others} == {0, 1} and (others <= values).all() and others.any()
+    if are_whole(others) and (flags_fewer or (counts_bars and (np.diff(others) < 0).any())):
+        option = f"{rows.layout.option_prefix}columns"
+        rows.remark("columns", f"column {at + 1} is read as the position; {option} chooses another")
+        return beside
+    if counts_bars and len(set(values)) > 2:
+        raise InputError(
+            "its second column counts bars; give each beat's position in its bar, and name the "
+            f"columns in {rows.layout.option_prefix}columns"
+        )
+    return places
+
+
 def read_downbeats(rows: Rows) -> tuple[Column]:
     """Return the beats at position 1; every row, if the file gives no positions."""
     times = _times(rows)
-    places = rows.texts("position")
+    places = _places(rows, times)
     if any(places):
         times = times[_downbeat_mask(rows, places)]
     times = np.sort(times)

@@ -70,6 +70,9 @@ def read_plain_key(text: str) -> tuple[str, list[Finding]]:
     if others - {key}:
         message = f"lists several keys without times; only the last, {key}, is read"
         return key, [Finding("several_keys", "warning", message)]
+    if re.fullmatch("[a-g][#♯b♭]?", " ".join(rows[-1])):
+        message = f"names no mode, so it is read as {key}; if a small letter means minor, add that"
+        return key, [Finding("no_mode", "warning", message)]
     if re.search("/ *[A-Ga-g]\\b", " ".join(rows[-1][:1])):
         return key, [
             Finding("several_keys", "notice", f"names two keys; the first, {key}, is read")

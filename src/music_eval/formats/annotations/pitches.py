@@ -10,7 +10,12 @@ from music_eval.formats.rows import NO_VALUE, Column, Rows, are_whole
 from music_eval.formats.tables import parse_number
 
 _ROLES = {"start": headings.START, "pitch": headings.FRAME_PITCH}
-MELODY = headings.Schema(_ROLES, order=("start", "pitch"), numbers=2, description="time and Hz")
+MELODY = headings.Schema(
+    {**_ROLES, "voiced": headings.VOICED},
+    order=("start", "pitch"),
+    numbers=2,
+    description="time and Hz",
+)
 MULTIPITCH = headings.Schema(
     _ROLES, order=("start", "pitch"), numbers=1, description="a time and any number of Hz"
 )
@@ -18,6 +23,9 @@ _HIGHEST_MIDI = 127
 _LOWEST_HZ = 20
 _FEWEST_FRAMES_TO_JUDGE = 5
 _MOST_FRAMES = 10_000_000
+_FEWEST_FRAMES_OF_A_CONTOUR = 20
+_LONGEST_HOP_SECONDS = 0.05
+_SHORTEST_SILENCE_SECONDS = 0.1
 
 
 def _frame_times(rows: Rows) -> Column:
@@ -63,6 +71,26 @@ def _on_a_grid(rows: Rows, times: Column) -> tuple[Column, Column] | None:
     return phase + hop * np.arange(frames.max() + 2), frames
 
 
+def _omitted_frames(rows: Rows, times: Column) -> Column:
+    """Return the silent frames of a text that lists only those with a pitch, as pYIN's does.
+
+    Without them, mir_eval would hold the last pitch through every rest.
+    """
+    edges = np.unique(times)
+    if len(edges) < _FEWEST_FRAMES_OF_A_CONTOUR or rows.lines[0] is None:
+        return np.empty(0)
+    steps = np.diff(edges)
+    hop = float(np.median(steps))
+    is_regular = hop <= _LONGEST_HOP_SECONDS and np.mean(np.abs(steps / hop - 1) < 0.25) > 0.8
+    edges = np.concatenate([[-hop], edges])
+    rests = np.flatnonzero(np.diff(edges) > max(_SHORTEST_SILENCE_SECONDS, 2.5 * hop))
+    if not (is_regular and len(rests)) or edges[-1] / hop > _MOST_FRAMES:
+        return np.empty(0)
+    rows.remark("frames", f"lists only frames with a pitch, so its {len(rests)} gap(s) are silence")
+    gaps = (np.arange(edges[at] + hop, edges[at + 1] - hop / 2, hop) for at in rests)
+    return np.concatenate([*gaps, [edges[-1] + hop]])
+
+
 def read_melody(rows: Rows) -> tuple[Column, Column]:
     times = _frame_times(rows)
     if "pitch" not in rows.columns and len(rows):
@@ -78,11 +106,21 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
         option = f"{rows.layout.option_prefix}columns"
         rows.remark("columns", f"the melody is the second column; {option} chooses another")
     pitch = _in_hz(rows, given)
+    if "voiced" in rows.columns:
+        flags = rows.texts("voiced")
+        unvoiced = [flag.casefold() == "false" or parse_number(flag) == 0 for flag in flags]
+        pitch = np.where(unvoiced, -np.abs(pitch), pitch)
     if grid := _on_a_grid(rows, times):
         filled = np.zeros(len(grid[0]))
         filled[grid[1].astype(np.intp)] = pitch
         return grid[0], filled
+    if (pitch > 0).all():
+        times = np.concatenate([times, _omitted_frames(rows, times)])
+        pitch = np.pad(pitch, (0, len(times) - len(pitch)))
     order = np.argsort(times, kind="stable")
+    if len(repeats := order[1:][np.diff(times[order]) == 0]):
+        message = f"{len(repeats)} row(s) repeat a time{rows.first_of(repeats)}"
+        rows.remark("repeats", f"{message}; a melody has one pitch at a time")
     return times[order], pitch[order]
 
 
@@ -98,8 +136,10 @@ def read_multipitch(rows: Rows) -> tuple[Column, list[Column]]:
             elif cell.casefold() not in NO_VALUE:
                 raise rows.fault(row)
     pitch = _in_hz(rows, np.array(values, np.float64))
-    frame_times, frames = _on_a_grid(rows, times) or np.unique(times, return_inverse=True)
     sounding = pitch > 0
+    if len(np.unique(np.array(owners)[sounding])) == len(rows):
+        times = np.concatenate([times, _omitted_frames(rows, times)])
+    frame_times, frames = _on_a_grid(rows, times) or np.unique(times, return_inverse=True)
     places = frames[np.array(owners, np.intp)[sounding]]
     order = np.argsort(places, kind="stable")
     bounds = places[order].searchsorted(np.arange(1, len(frame_times)))

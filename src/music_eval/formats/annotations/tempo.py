@@ -13,7 +13,12 @@ from music_eval.formats.rows import Column, Rows
 from music_eval.formats.tables import parse_number
 
 TEMPO = headings.Schema(
-    {"tempo": headings.TEMPO, "second": headings.SECOND_TEMPO, "weight": headings.WEIGHT},
+    {
+        "tempo": headings.TEMPO,
+        "second": headings.SECOND_TEMPO,
+        "weight": headings.WEIGHT,
+        "duration": headings.DURATION,
+    },
     order=("tempo", "second", "weight"),
     numbers=1,
     description="one tempo, or a slow and a fast one and the slow one's weight",
@@ -25,8 +30,13 @@ def _weighted_rows(rows: Rows) -> list[float]:
     """Return the numbers of a file that has a row, and perhaps a confidence, for each tempo."""
     tempi = rows.numbers("tempo")
     weights = np.nan_to_num(rows.numbers("weight", optional=True), nan=1.0)
+    lengths = np.nan_to_num(rows.numbers("duration", optional=True))
+    if len(set(lengths)) > 1 and (lengths > 0).all():  # the tempo changes during the piece
+        tempi, owners = np.unique(tempi, return_inverse=True)
+        weights = np.bincount(owners, weights * lengths).astype(np.float64)
+        rows.remark("tempi", "its tempi are weighted by how long they last")
     if len(tempi) > 2:
-        rows.remark("tempi", f"has {len(tempi)} tempi; the two of highest confidence are read")
+        rows.remark("tempi", f"has {len(tempi)} tempi; the two of most weight are read")
     kept = np.sort(np.argsort(-weights, kind="stable")[:2])
     if len(kept) < 2 or not weights[kept].sum() > 0:
         return list(tempi[kept])
@@ -45,8 +55,15 @@ def _listed_numbers(rows: Rows) -> list[float]:
     return found
 
 
+def _is_tempo_and_strength(cells: list[str]) -> bool:
+    strength = parse_number(cells[1]) if len(cells) == 2 else None
+    return strength is not None and 0 <= strength <= 1
+
+
 def read_tempo(rows: Rows) -> tuple[Column, float]:
     has_row_each = rows.heading("weight").word and "second" not in rows.columns
+    if len(rows) > 1 and not rows.headings and all(map(_is_tempo_and_strength, rows.cells)):
+        rows.columns["weight"], has_row_each = 1, True
     found = _weighted_rows(rows) if has_row_each else _listed_numbers(rows)
     if not 1 <= len(found) <= 3 or not all(map(math.isfinite, found)):
         raise InputError(f"expected {TEMPO.description}, found {len(found)} number(s)")
