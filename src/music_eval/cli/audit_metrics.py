@@ -2,7 +2,8 @@
 
 examples:
   music-eval audit-metrics songs/ --output audit
-  music-eval audit-metrics manifest.jsonl --metrics mine --probes noise --expect noise:mine.score
+  music-eval audit-metrics manifest.jsonl --metrics integrity --probes clipping \\
+      --expect clipping:integrity.clipped_sample_ratio
 """
 
 from __future__ import annotations
