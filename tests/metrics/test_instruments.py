@@ -137,4 +137,4 @@ def test_a_missing_estimate_lowers_the_table_of_instruments():
     piece = [(0, 1, 60, 90, 0)]
     report = score_transcription({"a": piece, "b": piece}, {"model": {"a": piece}})
     table = next(s for s in report.sections if s.title == "Instruments and drums").blocks[0]
-    assert table.rows[2] == ["Multi-instrument, full", "50.00"]
+    assert table.rows[2] == ["Multi-instrument, full", 0.5]

@@ -23,6 +23,8 @@ def scored(options, reply, answer="A"):
         (CHORDS, "B: D:maj", "B"),
         (CHORDS, "A:7 or D:maj", None),
         (["CM7", "Cm7"], "Cm7", "B"),
+        (["C", "C#", "Db7"], "C♯", "B"),
+        (["C", "C#", "Db7"], "It is D♭7, I think.", "C"),
         (NOTES, "G", "B"),
         (NOTES, "g.", "B"),
         (NOTES, "Answer: E", "A"),

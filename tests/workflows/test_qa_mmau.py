@@ -7,6 +7,7 @@ import pytest
 
 from music_eval import InputError, prepare_qa, run_qa, score_qa
 from music_eval.formats.wav import write_wave
+from music_eval.metrics.qa import Qa
 
 CHOICES = ["Electric guitar", "Bass guitar", "None", "B"]
 
@@ -118,3 +119,17 @@ def test_faulty_rows_are_named():
         prepare_qa([mmau(0), mmau(1, choices=["one"])])
     result = score_qa([mmau(0, "Tuba", model_output="Tuba")]).results[0]
     assert [found["code"] for found in result["findings"]] == ["answer_not_offered"]
+
+
+def test_a_csv_table_keeps_its_sub_categories(tmp_path):
+    pytest.importorskip("pandas").DataFrame([mmau(1)]).to_csv(tmp_path / "a.csv")
+    report = score_qa([{**row, "response": "None"} for row in prepare_qa(tmp_path / "a.csv")])
+    assert list(json.loads(report.attachments["official.json"])["by_sub-category"]) == [
+        "Instrumentation"
+    ]
+
+
+def test_only_the_official_scores_compare_with_those_of_release_1_0():
+    unmoved = {measure.path for measure in Qa.measures if measure.same_since == "1"}
+    assert "official.mcq.accuracy" in unmoved
+    assert all(path.startswith("official.") for path in unmoved)

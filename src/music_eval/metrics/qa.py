@@ -109,6 +109,7 @@ def _task_measures(task: str, kind: str) -> Iterator[Measure]:
             path=f"official.{task}.{measure.path}",
             meaning=meaning,
             title=f"{title}, official",
+            same_since="1",  # version 2 changed only our own reading
         )
     if kind == "choice":
         yield Measure(f"{task}.chance", "the accuracy of guessing", title=f"{task.upper()} chance")

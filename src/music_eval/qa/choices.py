@@ -57,6 +57,7 @@ _LABEL = re.compile(
     re.MULTILINE,
 )
 _LIST_ITEM = re.compile(r"(?<!\w)\(?([A-H])[).:] ?")
+_LAST_LETTER = re.compile(r"[A-H][.!]?$", re.MULTILINE)
 _CLOSING = re.compile(
     r"(?:^|\b(?i:so|thus|hence|therefore|it's|it is|be|with|definitely|probably|think|guess|"
     r"but|clearly|likely)[,:]? )([A-H])[.!]?$",
@@ -148,21 +149,27 @@ def _statement(said: str, question: Question, options: Sequence[str]) -> Reading
     return (LETTERS[named[0]], "stated option") if len(named) == 1 else None
 
 
+def _closing_letters(ending: str, *, is_labelled: bool) -> list[str]:
+    if not _LAST_LETTER.search(ending):  # spares most replies the slow patterns
+        return []
+    closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
+    if closing or is_labelled or LETTERED_THINGS.search(ending) or _WRONG.search(ending):
+        return closing
+    return _BARE_CLOSING.findall(ending)
+
+
 def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
     labelled, opening = _labelled_letters(text), _opening_letter(text, options, stated=False)
     if opening and (len(text) <= 5 or opening[0] is None):
         return opening[0], "lone letter" if opening[0] else "hedge"
     if len(approved := set(map("".join, _IS_RIGHT.findall(text)))) == 1:
         return approved.pop(), "stated letter"
-    ending = text[-_STATEMENT_CHARACTERS:]
-    closing = [m[1] for m in _CLOSING.finditer(ending) if not denies(ending[: m.start(1)], "")]
-    if not (closing or labelled or LETTERED_THINGS.search(ending) or _WRONG.search(ending)):
-        closing = _BARE_CLOSING.findall(ending)
+    closing = _closing_letters(text[-_STATEMENT_CHARACTERS:], is_labelled=bool(labelled))
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
     if (
-        REFUSAL.search(text)
-        and not opening
+        not opening
+        and REFUSAL.search(text)
         and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE)
     ):
         return None, "refusal"

@@ -33,7 +33,8 @@ _MARKUP = re.compile(
 _MARKUP_SIGN = re.compile(r"[`*$\\<_#{\"']")
 _ODD_SPACE = re.compile(r"[^\S\n]{2,}|[^\S\n ]")
 REFUSAL = re.compile(
-    r"\b(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|"
+    r"\b(?=[acdhinu])"  # rules out most positions at once
+    r"(?:I(?: am|'m)? (?:really )?(?:can ?not|can't|unable|not able|not sure|do not know|"
     r"don't know|(?:do not|don't) have)"
     r"|as an? (?:AI|language model|text)|(?:impossible|not possible|hard|difficult|"
     r"unable) to (?:say|tell|determine|answer|identify)"
@@ -56,6 +57,8 @@ def _without_echo(reply: str, question: str) -> str:
     if found:
         is_prompt = before.rstrip().endswith("Question:") and not _answers_first(before)
         reply = after if is_prompt else before + after
+    if "Question" not in reply:
+        return reply
     invented = _NEW_QUESTION.search(reply, len(reply) - len(reply.lstrip()) + (not found))
     return reply[: invented.start()] if invented and reply[: invented.start()].strip() else reply
 
@@ -67,10 +70,12 @@ def _answers_first(before: str) -> bool:
 def answering_text(reply: str, question: str) -> str:
     """Return a reply without thoughts, echoes or markup. A wrapped answer becomes a stated one."""
     text = _THOUGHT_START.split(_THOUGHT_END.split(reply)[-1])[0] if "<" in reply else reply
-    text = re.sub(r"\\{1,2}n(?![a-z])", "\n", _without_echo(text, question))
+    text = _without_echo(text, question)
+    text = re.sub(r"\\{1,2}n(?![a-z])", "\n", text) if "\\" in text else text
     if _MARKUP_SIGN.search(text):  # most replies have none, and the patterns are slow
         text = _WRAPPED_ANSWER.sub(
             lambda m: f"\nAnswer: {m[m.lastindex or 0]}\n\n", _TEX_TEXT.sub(r"\1", text)
         )
         text = _MARKUP.sub("", text)
-    return _ODD_SPACE.sub(" ", text).strip()
+    is_plain = text.isprintable() and "  " not in text
+    return (text if is_plain else _ODD_SPACE.sub(" ", text)).strip()

@@ -23,7 +23,7 @@ LABELS = {
     "domain": ("task", "modality"),
     "difficulty": ("difficulty",),
     "category": ("category",),
-    "sub_category": ("sub-category", "sub_category"),
+    "sub_category": ("sub-category",),
 }
 _WORD = re.compile(r"\w+")
 _INSTRUCTION = "Reply with the full text of exactly one of these choices, and nothing else:"
@@ -102,6 +102,8 @@ def mmau_record(row: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in row.items()
         if key not in (*keys, "question", "choices", "answer") and isinstance(value, str | int)
     }
+    if "sub_category" in facts:  # as a CSV table's heading is read
+        facts["sub-category"] = facts.pop("sub_category")
     labels = {
         label: str(facts[key]).strip()
         for label, own_keys in LABELS.items()

@@ -62,7 +62,7 @@ def _clock(minutes: str, seconds: str) -> str:
 
 def is_failed_call(reply: str) -> bool:
     """Return whether a stored reply is the message of a call that failed."""
-    return bool(re.match(r"\s*Error(:| during\b)", reply))
+    return "Error" in reply and bool(re.match(r"\s*Error(:| during\b)", reply))
 
 
 def mustbench_parsed_fields(task: str, reply: str) -> dict[str, Any]:

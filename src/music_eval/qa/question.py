@@ -75,8 +75,8 @@ def inline_options(text: str) -> tuple[str, ...]:
 def _texts(value: Any, key: str) -> tuple[str, ...]:
     if isinstance(value, str):
         return (value,)
-    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
-    if not all(isinstance(item, str | int | float) for item in items):
+    items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
+    if not all(isinstance(item, (str, int, float)) for item in items):
         raise InputError(f'the question\'s "{key}" must be text, or a list of texts')
     return tuple(map(str, items))
 

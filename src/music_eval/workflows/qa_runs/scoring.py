@@ -121,9 +121,10 @@ def score_qa(
     replied = (row for row in rows if row.qa["state"] != "missing")
     failures = Counter(failure_of(row.qa["response"], row.case.get("extra", {})) for row in replied)
     if failures["empty"] or failures["cut"]:
+        kinds = {"empty": "empty", "cut": "cut at the token limit"}
+        counts = (f"{failures[k]} reply(s) are {how}" for k, how in kinds.items() if failures[k])
         message = (
-            f"{failures['empty']} reply(s) are empty and {failures['cut']} cut at the token "
-            "limit; run-qa asks them again, and --max-tokens gives them room"
+            f"{' and '.join(counts)}; run-qa asks them again, and --max-tokens gives them room"
         )
         notices.append(report.warn("replies_unfinished", message))
     report.title, report.noun = "music-eval QA report", "question"

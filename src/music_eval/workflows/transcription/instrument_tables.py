@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from music_eval.reports.sections import DataTable, Section
+from music_eval.reports.sections import CellValue, DataTable, Section
 from music_eval.transcription.instruments import DRUM_CLASSES, FAMILIES, GRANULARITIES
 from music_eval.workflows.transcription.stage_tables import AGGREGATIONS, Stages
 
@@ -24,14 +24,14 @@ def _classes(group: str, names: Iterable[str]) -> dict[str, str]:
 
 def instrument_sections(stages: Stages, aggregation: str) -> Iterator[Section]:
     """Yield the tables that have a figure; none where no reference names instruments."""
-    caption = f"F1 in percent; {aggregation}: {AGGREGATIONS[aggregation]}."
+    caption = f"F1; {aggregation}: {AGGREGATIONS[aggregation]}."
 
     def tables(heading: str, names: dict[str, str], note: str = "") -> list[DataTable]:
-        rows = []
+        rows: list[list[CellValue]] = []
         for path, name in names.items():
             if f"transcription.{path}.f1" in stages.report.measures:
                 scores = [stages.f1(f"{path}.f1", own, aggregation) for own in stages.rows.values()]
-                rows.append([name, *("–" if f1 is None else f"{100 * f1:.2f}" for f1 in scores)])
+                rows.append([name, *scores])
         return [DataTable([heading, *stages.rows], rows, caption + note)] if rows else []
 
     if not (totals := tables("Score", _TOTALS)):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.metrics._transcription_measures import MEASURES
 from music_eval.reports.csv_table import csv_line
 from music_eval.reports.latex import escape_latex
 from music_eval.reports.record import ReportRecord
@@ -48,6 +49,11 @@ _CAUSES = (
     "spurious",
 )
 _DIAGNOSTICS = ("pitch_bias_cents", "pitch_p95_cents", "shortest_note_ms", "notes_at_shortest")
+
+
+def _heading(path: str) -> str:
+    measure = next(measure for measure in MEASURES if measure.path == path)
+    return f"{measure.title} ({measure.unit})" if measure.unit else measure.title
 
 
 class Stages:
@@ -135,20 +141,18 @@ class Stages:
             ]
         )
 
-    def _printed(self, aggregation: str, errors: Sequence[str]) -> Iterator[list[str]]:
+    def _printed(self, aggregation: str) -> Iterator[list[str]]:
         for system, rows in self.rows.items():
             found = self.figures(rows, aggregation)
             scores = (f"{100 * (found[path] or 0):.2f}" for path in _F1)
             yield [
                 system,
                 *scores,
-                *("–" if found[p] is None else f"{found[p]:.1f}" for p in errors),
+                *("–" if found[p] is None else f"{found[p]:.1f}" for p in _MAE),
             ]
 
     def latex(self, aggregation: str) -> str:
-        rows = (
-            " & ".join(map(escape_latex, row)) + r" \\" for row in self._printed(aggregation, _MAE)
-        )
+        rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in self._printed(aggregation))
         lines = [
             rf"% F1 in percent; {aggregation}: {AGGREGATIONS[aggregation]}",
             r"\begin{tabular}{lcccccc}",
@@ -163,10 +167,13 @@ class Stages:
         return "\n".join(lines) + "\n"
 
     def table(self, aggregation: str) -> DataTable:
-        heads = ["System", "Onset F1", "Standard F1", "Strict F1", "Onset MAE (ms)"]
-        heads += ["Offset MAE (ms)", "Pitch MAE (cents)", "Uncensored offset MAE (ms)"]
-        rows = list(self._printed(aggregation, (*_MAE, "mae.offset_uncensored_ms")))
-        return DataTable(heads, rows, f"F1 in percent; {aggregation}: {AGGREGATIONS[aggregation]}.")
+        paths = (*_F1, *_MAE, "mae.offset_uncensored_ms")
+        rows: list[list[Any]] = [
+            [system, *(self._figure(path, own, aggregation) for path in paths)]
+            for system, own in self.rows.items()
+        ]
+        caption = f"{aggregation}: {AGGREGATIONS[aggregation]}."
+        return DataTable(["System", *map(_heading, paths)], rows, caption)
 
     def identical(self) -> list[dict[str, str]]:
         """Return the pieces for which a stage holds the same notes as the one before it."""
@@ -206,12 +213,23 @@ class Stages:
             Section("Systems", [*notices, self.table(aggregation)]),
             Section(
                 "Why notes were missed",
-                [DataTable(["System", *_CAUSES], causes, "Notes, over all pieces.")],
+                [
+                    DataTable(
+                        ["System", *(_heading(f"errors.{c}") for c in _CAUSES)],
+                        causes,
+                        "Notes, over all pieces.",
+                    )
+                ],
             ),
             Section("Other aggregations", others, collapsed=True),
             Section(
                 "Stage diagnostics",
-                [DataTable(["System", "Piece", *_DIAGNOSTICS], diagnostics)],
+                [
+                    DataTable(
+                        ["System", "Piece", *(_heading(f"diagnostics.{n}") for n in _DIAGNOSTICS)],
+                        diagnostics,
+                    )
+                ],
                 True,
             ),
         ]
