@@ -1,4 +1,4 @@
-"""Many cases, a large page, and runs that are killed."""
+"""Many cases, a large page, and runs that are killed: python benchmarks/large_runs.py [PART…]."""
 
 import contextlib
 import json
@@ -7,27 +7,31 @@ import random
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from harness import MUSIC_EVAL, print_table, run_once
+from harness import DATA, MUSIC_EVAL, print_table, run_once
 
+from music_eval import open_audio, read_resampled
 from music_eval.core.files import write_records
 from music_eval.formats.wav import write_wave
 
 RATE = 16_000
 
 
-def manifest(folder, count):
-    """One second a case. The cache is keyed by content, so every file differs."""
-    sound = np.random.default_rng(0).normal(0, 0.1, RATE + count)
+def manifest(folder, count, music=None):
+    """One second of noise a case, or 30 s of `music`. Every file differs, so none is cached."""
+    sound = np.random.default_rng(0).normal(0, 0.1, RATE + count) if music is None else music
+    frames = RATE if music is None else 30 * RATE
+    hop = (len(sound) - frames) // count
     rows = []
     for number in range(count):
         name = f"audio/{number // 1000}/{number}.wav"
         if not (folder / name).exists():
-            write_wave(folder / name, sound[number : number + RATE], RATE)
+            write_wave(folder / name, sound[number * hop :][:frames], RATE)
         rows.append(
             {
                 "id": f"clip-{number}",
@@ -78,9 +82,26 @@ def kills(folder):
     return whole
 
 
-def rows(folder):
+def killed(folder):
     whole = kills(folder)
     yield "SIGKILL at 20 random moments, then a rerun", f"{whole} equal reports", "20", whole == 20
+
+
+def long_clips(folder):
+    song = open_audio(DATA / "music/song-lets-go-fishin.ogg")
+    music = read_resampled(song, RATE, mono=True)[0]
+    cost = run_once([*manifest(folder, 10_000, music), folder / "report"])
+    sizes = ", ".join(
+        f"{path.name} {path.stat().st_size / 1e6:.3g} MB"
+        for path in sorted(folder.glob("report/report.*"))
+    )
+    result = (
+        f"{cost.cpu_seconds:.0f} s CPU, {cost.wall_seconds:.0f} s in all, {cost.peak_mb:.0f} MB"
+    )
+    yield "10,000 mono clips of 30 s at 16 kHz", f"{result}; {sizes}", "", None
+
+
+def many_cases(folder):
     small = run_once([*manifest(folder, 10_000), folder / "small"])
     seconds = page_seconds(folder / "small/report.html")
     yield "a page of 10,000 cases opens and filters", f"{seconds:.1f} s", "< 3 s", seconds < 3
@@ -96,5 +117,7 @@ def rows(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        print_table(rows(Path(scratch)))
+    parts = {part.__name__: part for part in (killed, long_clips, many_cases)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            print_table(parts[name](Path(scratch)))
