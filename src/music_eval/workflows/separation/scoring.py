@@ -11,6 +11,7 @@ from typing import Any
 from music_eval.core.errors import UsageError
 from music_eval.core.evidence import Finding
 from music_eval.core.files import make_folder
+from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.reports.report import Report
 from music_eval.reports.sections import Notice
@@ -42,6 +43,7 @@ def _case(paired: Paired, song: str, system: str, source: Any) -> dict[str, Any]
     }
 
 
+@takes_project_file("score-separation")
 def score_separation(
     reference: Any,
     estimate: Any,
@@ -50,6 +52,8 @@ def score_separation(
     gates: str | Iterable[str] = (),
     output: StrPath | None = None,
     museval_json: bool = False,
+    fail_on_warning: bool = False,
+    config: StrPath | bool | None = None,
     **execution: Any,
 ) -> Report:
     """Score one or more systems' stems against the true ones. Nothing is written by default.
@@ -65,6 +69,7 @@ def score_separation(
     museval_json : also write each song's windows in museval's format, under ``museval/``
     **execution : ``jobs``, ``timeout``, ``cache``, ``scheduler`` and ``progress``, as for
         `evaluate`
+    fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -95,6 +100,8 @@ def score_separation(
         museval_json=museval_json,
         execution=execution_from(execution, "score_separation"),
     )
+    if fail_on_warning:
+        report.fail_on_warning()
     if output is not None:
         report.write(output)
     return report
