@@ -171,14 +171,20 @@ def test_what_outlasts_the_reference_is_named():
     assert "the last 4.000 s" in result["notices"][0]["message"]
 
 
-@pytest.mark.parametrize(("rate", "channels"), [(24_000, 2), (RATE, 1), (44_100, 1)])
-def test_another_rate_or_channel_count_is_converted_without_alarm(rate, channels):
+@pytest.mark.parametrize(
+    ("rate", "channels", "warns"),
+    [(24_000, 2, False), (12_000, 2, True), (RATE, 1, True), (44_100, 1, True)],
+)
+def test_another_format_is_converted_and_only_a_higher_rate_draws_no_warning(rate, channels, warns):
     reference = np.tile(melody(2, RATE)[:, :1], 2)
     audio = resample(delayed(reference, 160).T, RATE, rate).T[:, :channels]
     report = evaluate((audio, rate), reference=(reference, RATE), metrics="pairwise,fidelity")
     result = report.results[0]
-    assert codes(result) == []
-    assert sorted(notices(result)) == ["converted_to_reference", "waveform_not_compared"]
+    assert codes(result) == (["waveform_not_compared"] if warns else [])
+    assert sorted(codes(result) + notices(result)) == [
+        "converted_to_reference",
+        "waveform_not_compared",
+    ]
     assert result["metrics"]["fidelity"]["lag_seconds"] == 0.01
     assert result["metrics"]["fidelity"]["sdr_db"] > 60
     assert "channel(s)" in result["missing"]["pairwise.reference_nrmse"]

@@ -201,7 +201,11 @@ class Pairwise(Metric):
             )
             message = f"no samples were compared one by one: {reason}; fidelity converts the audio"
             yield Value("reference_pcm_exact", False)
-            yield Finding("waveform_not_compared", "notice", message)
+            # Opus always decodes at 48 kHz, and a higher rate can hold all of the reference.
+            holds_all = (
+                audio.channels == reference.channels and audio.sample_rate > reference.sample_rate
+            )
+            yield Finding("waveform_not_compared", "notice" if holds_all else "warning", message)
             yield from (
                 Missing(measure.path, reason) for measure in (*_STRICT, *_ALIGNED, *_DIVERGENCE)
             )
