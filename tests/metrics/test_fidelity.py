@@ -105,7 +105,8 @@ def test_silent_audio_scores_badly():
     [
         (delayed(MUSIC, 4000), 0.25, 4),
         (delayed(MUSIC, 4000)[:-4000], 0.25, 3.75),
-        (MUSIC[4000:], -0.25, 3.75),
+        (delayed(MUSIC, 800)[:-800], 0.05, 3.95),
+        (MUSIC[800:], -0.05, 3.95),
         (np.pad(MUSIC[4000:], ((0, 4000), (0, 0))), -0.25, 3.75),
         (MUSIC[:-800], 0, 3.95),
     ],
@@ -119,7 +120,7 @@ def test_a_lag_or_a_short_last_block_costs_nothing(samples, lag, compared):
         "lag_seconds": lag,
         "compared_seconds": compared,
     }
-    assert not notices(result)
+    assert notices(result) == (["partly_compared"] if compared < 3.9 else [])
 
 
 @pytest.mark.parametrize("lag", [-300, 77])
@@ -164,6 +165,25 @@ def test_a_lost_end_counts_as_silence():
     assert result["metrics"]["fidelity"] == pytest.approx(padded)
     assert padded["sdr_db"] < 10
     assert notices(result) == ["shorter_than_reference"]
+
+
+@pytest.mark.parametrize("stop", [4 * RATE, 3 * RATE])
+def test_a_lost_start_counts_as_silence_and_not_as_a_lag_alone(stop):
+    report = evaluate((MUSIC[12_000:stop], RATE), reference=REFERENCE, metrics="fidelity")
+    found, padded = report.results[0]["metrics"]["fidelity"], np.zeros_like(MUSIC)
+    padded[12_000:stop] = MUSIC[12_000:stop]
+    assert found == pytest.approx(fidelity(padded) | {"lag_seconds": -0.75})
+    energies = (MUSIC**2).sum(), ((MUSIC - padded) ** 2).sum()
+    assert found["sdr_db"] == pytest.approx(10 * np.log10(energies[0] / energies[1]))
+    assert notices(report.results[0]) == ["shorter_than_reference"]
+    assert report.views[0][0]["start_seconds"] >= 0.75
+
+
+def test_channels_that_cancel_have_no_log_spectral_distance():
+    opposed = MUSIC[:RATE, :1] * [1, -1]
+    fields = {"audio": (0.9 * opposed, RATE), "reference": (opposed, RATE)}
+    result = result_of("spectral_distances", {"only": "lsd"}, **fields)
+    assert "channels cancel" in result["missing"]["spectral_distances.lsd"]
 
 
 def test_what_outlasts_the_reference_is_named():

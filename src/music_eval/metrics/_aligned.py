@@ -83,8 +83,17 @@ def _believable_lag(case: Case, max_seconds: float) -> int | None:
     return lag if moved <= _CLEARLY_WORSE * unmoved else None
 
 
+def _against_silence(reference: Audio, start: int, stop: int) -> FloatArray:
+    """Return the `pair_sums` of silence and a stretch of the reference."""
+    sums = np.zeros(6)
+    for first in range(start, stop, reference.block_frames):
+        block = reference.read(first, min(first + reference.block_frames, stop), dtype=np.float64)
+        sums += pair_sums(np.zeros_like(block), block)
+    return sums
+
+
 def _comparison(case: Case, lag: int) -> Comparison:
-    """Compare what both sides hold. An end that the audio clearly lacks counts as silence."""
+    """Compare what both sides hold. What a clearly shorter file lacks counts as silence."""
     original, reference = measurable_audio(case), measurable_audio(case, "reference")
     audio, rate = case.derive(comparable_audio), reference.sample_rate
     if audio is not original:
@@ -96,16 +105,22 @@ def _comparison(case: Case, lag: int) -> Comparison:
     pair = _shared_frames(audio, reference, lag)
     sums = case.derive(overlap_at, lag, DIVERGENCE_DBFS).sums.sum(axis=1)
     slack = min(_SLACK_SECONDS, _SLACK_SHARE * reference.duration_seconds)
-    excess = original.duration_seconds - lag / rate - reference.duration_seconds
-    # A delay in a file of unchanged length pushes out as much at one end as it adds at the other.
-    if -excess > slack + max(lag, 0) / rate:
-        for start in range(pair.stop, reference.frames, reference.block_frames):
-            rest = reference.read(start, start + reference.block_frames, dtype=np.float64)
-            sums += pair_sums(np.zeros_like(rest), rest)
-        pair = replace(pair, stop=reference.frames)
-        message = f"the audio ends {-excess:.3f} s before its reference; that counts as silence"
+    lost = reference.duration_seconds - original.duration_seconds
+    left_out = (reference.frames - pair.frames) / rate
+    if lost > slack:
+        sums += _against_silence(reference, 0, pair.start)
+        sums += _against_silence(reference, pair.stop, reference.frames)
+        pair = replace(pair, start=0, stop=reference.frames)
+        message = f"the audio lacks {left_out:.3f} s of its reference; that counts as silence"
         case.notice("audio", Finding("shorter_than_reference", "notice", message))
-    elif excess > slack + max(-lag, 0) / rate:
+    elif left_out > slack:
+        # A delay in a file of unchanged length pushes out at one end what it adds at the other.
+        message = (
+            f"once the lag of {lag / rate:.3f} s is removed, the audio lacks {left_out:.3f} s of "
+            "its reference, which are not compared"
+        )
+        case.notice("audio", Finding("partly_compared", "notice", message))
+    if (excess := -lost - lag / rate) > slack + max(-lag, 0) / rate:
         message = f"the last {excess:.3f} s of the audio outlast its reference and are not compared"
         case.notice("audio", Finding("longer_than_reference", "notice", message))
     return Comparison(pair, sums)

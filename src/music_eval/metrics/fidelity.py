@@ -30,7 +30,7 @@ def _worst_moment(pair: Pair, mel: MelDistance) -> Switch:
     seconds = (pair.start + mel.column_frames) / rate
     near = np.abs(seconds[:, None] - seconds) <= _MOMENT_SECONDS / 2
     worst = float(seconds[(near @ mel.absolute_db.mean(axis=1) / near.sum(axis=1)).argmax()])
-    first, last = pair.start / rate, pair.stop / rate
+    first, last = max(pair.start, -pair.lag) / rate, pair.stop / rate
     start = max(first, min(worst - _PLAYED_SECONDS / 2, last - _PLAYED_SECONDS))
     takes = [Take("Candidate", "audio", pair.lag / rate), Take("Reference", "reference")]
     return Switch("Worst moment", takes, start, min(last, start + _PLAYED_SECONDS))

@@ -16,6 +16,7 @@ from music_eval.dsp.spectral_distances import (
     multiscale_mel_distance,
     stft_distance,
 )
+from music_eval.dsp.stft import Pair
 from music_eval.metrics._aligned import ALIGNMENT_MEASURES, AlignedMetric, Comparison
 
 _DISTANCES = (
@@ -59,6 +60,20 @@ _FUNCTIONS = {
 }
 
 
+def _lsd(pair: Pair) -> Iterator[Evidence]:
+    distance, silent_share = log_spectral_distance(pair)
+    if silent_share == 1:
+        yield Missing("lsd", "the reference's channels cancel, and this distance takes their mean")
+        return
+    yield Value("lsd", distance)
+    if silent_share:
+        message = (
+            f"{silent_share:.2%} of the reference is digital silence, which lsd scores as 12 "
+            "whatever the audio holds there"
+        )
+        yield Finding("lsd_counts_silence", "notice", message)
+
+
 class _DistanceNames(Option[str]):
     def parse(self, value: object, name: str) -> str:
         """Return the names in one order, so that equal choices have equal signatures."""
@@ -86,11 +101,4 @@ class SpectralDistances(AlignedMetric):
             elif path in _FUNCTIONS:
                 yield Value(path, _FUNCTIONS[path](comparison.pair))
             else:
-                distance, silent_share = log_spectral_distance(comparison.pair)
-                yield Value(path, distance)
-                if silent_share:
-                    message = (
-                        f"{silent_share:.2%} of the reference is digital silence, which lsd "
-                        "scores as 12 whatever the audio holds there"
-                    )
-                    yield Finding("lsd_counts_silence", "notice", message)
+                yield from _lsd(comparison.pair)
