@@ -223,3 +223,31 @@ def test_what_cannot_be_scored_fails_with_its_reason(estimates, references, word
 def test_a_gate_on_what_was_not_computed_fails(gate):
     case = {"id": "a", **stem_fields(*song(seconds=1))}
     assert not evaluate(case, options={"separation.filters": False}, gates=gate).passed
+
+
+@pytest.mark.parametrize(("lag", "words"), [(1105, "1105 samples late"), (-30, "30 samples early")])
+@pytest.mark.parametrize("pan", [(1, 1), (0, 1)])
+def test_a_shifted_estimate_keeps_its_score_and_draws_a_warning(lag, words, pan):
+    reference = noise(2, rate=RATE) * pan
+    result = outcome({"a": np.roll(0.9 * reference, lag, axis=0)}, {"a": reference})
+    expected = -10 * np.log10(1 + 0.9**2)
+    assert result["metrics"]["separation"]["a"]["global_sdr_db"] == pytest.approx(expected, abs=0.2)
+    assert codes(result) == ["estimate_shifted"]
+    assert words in result["findings"][0]["message"]
+    assert "would be 20.0 " in result["findings"][0]["message"]
+
+
+def test_a_poor_estimate_is_not_called_shifted():
+    reference, other = noise(2, rate=RATE), noise(2, rate=RATE, seed=1)
+    echo = 0.5 * np.roll(reference, 500, axis=0) + other
+    for estimate in (other, reference + other, 0.1 * reference, -reference, echo):
+        assert codes(outcome({"a": estimate}, {"a": reference})) == []
+
+
+def test_a_missing_estimate_names_those_given_and_the_remedy():
+    sound = noise(1, rate=RATE)
+    result = outcome({"drums": sound, "no_drums": sound}, {"drums": sound, "bass": sound})
+    assert result["findings"][0]["message"] == (
+        'there is no estimate of "bass", only of "drums", "no_drums"; to score fewer stems, name '
+        "them in separation.stems"
+    )

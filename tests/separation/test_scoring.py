@@ -125,6 +125,7 @@ def test_an_instrumental_passes_and_leaves_the_vocals_column_to_the_other_songs(
     ("truth", "ours", "words"),
     [
         (["Alpha"], ["Alpah", "Beta"], 'did you mean "Alpha"'),
+        (["A"], ["htdemucs/mixture"], "after its song"),
         (["A"], ["one/A", "two/A"], "both estimate"),
         (["train/A", "test/A"], ["A"], "could be"),
         ([], ["A"], "no such file or folder"),
@@ -135,6 +136,28 @@ def test_folders_that_cannot_be_paired_are_refused(tmp_path, truth, ours, words)
         write_song(tmp_path / folder)
     with pytest.raises(MusicEvalError, match=words):
         score_separation(tmp_path / "truth", tmp_path / "ours")
+
+
+def test_no_system_escapes_a_gate_by_giving_other_stems():
+    four = {name: (own, RATE) for name, own in STEMS.items()}
+    rest = STEMS["drums"] + STEMS["bass"] + STEMS["other"]
+    systems = {
+        "four": {"A": four},
+        "two": {"A": {"vocals": four["vocals"], "No_Vocals": (rest, RATE)}},
+    }
+
+    def passes(gate):
+        return score_separation({"A": four}, systems, options=QUICK, gates=gate).passed
+
+    assert passes("mean(separation.vocals.sdr_db)>=3")
+    assert passes("mean(separation.*.sdr_db)>=3")
+    for gate, system in (
+        ("mean(separation.drums.sdr_db)>=3", "two"),
+        ("separation.Bass.sdr_db>=3", "two"),
+        ("mean(separation.accompaniment.sdr_db)>=3", "four"),
+    ):
+        with pytest.raises(MusicEvalError, match=f'cannot judge "{system}"'):
+            passes(gate)
 
 
 def test_two_files_for_one_stem_are_refused(tmp_path):

@@ -15,8 +15,10 @@ from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.text import listed_names
 from music_eval.core.views import Curve, Series, Switch, Take
+from music_eval.dsp.alignment import compare_at_lag, estimate_lag
 from music_eval.dsp.distortion import CEILING_DB, sdr_db, si_sdr_db
 from music_eval.dsp.units import FloatArray, power_decibels
+from music_eval.formats.audio import Audio
 from music_eval.separation import bss_eval
 from music_eval.separation.bss_eval import Mask, StemSums
 from music_eval.separation.kind import MIXTURE, REFERENCE_STEMS, STEMS
@@ -29,6 +31,9 @@ _MEDIAN = "the median over windows of 1 s, as in museval"
 _LEFT_OUT = "a window in which any stem or estimate is silent is left out"
 # An estimate that is silent over this share of its stem's energy has dropped part of it.
 _MOST_HIDDEN_SHARE = 0.1
+# Only an estimate below this SDR is searched for a lag, and removing it must gain as much again.
+_POOR_SDR_DB = 3.0
+_LONGEST_LAG_SECONDS = 0.25
 _WINDOW_DECIMALS = 5
 _GATE_MARGIN_DB = 0.5
 
@@ -74,6 +79,27 @@ def _dropped_part(name: str, sums: StemSums) -> Iterator[Finding]:
         )
         second = float(hidden[energies.argmax()])
         yield Finding("estimate_silent", "warning", message, start_seconds=second)
+
+
+def _shift(name: str, estimate: Audio, reference: Audio, sums: StemSums) -> Iterator[Finding]:
+    """Warn of a lag, such as an MP3 encoder's, that makes a good estimate score as a bad one."""
+    found = sdr_db(sums.estimate.sum(axis=0))
+    if found is None or found >= _POOR_SDR_DB:
+        return
+    lags = (
+        estimate_lag(estimate, reference, channel, _LONGEST_LAG_SECONDS)
+        for channel in range(reference.channels)
+    )
+    if not (lag := next((own for own in lags if own is not None), 0)):
+        return
+    aligned = sdr_db(compare_at_lag(estimate, reference, lag).sums.sum(axis=1))
+    if aligned is not None and aligned >= max(found, 0) + _POOR_SDR_DB:
+        message = (
+            f"the estimate of {quoted(name)} is {abs(lag)} samples {'late' if lag > 0 else 'early'}"
+            f"; in step, its global_sdr_db would be {aligned:.1f} and not {found:.1f}. Shift it, "
+            "or save it as WAV or FLAC if a lossy encoder delayed it"
+        )
+        yield Finding("estimate_shifted", "warning", message)
 
 
 def _switch(song: Song, name: str) -> Switch:
@@ -231,6 +257,7 @@ class Separation(Metric):
         yield Value(f"{name}.windows_left_out", int((~scored).sum()))
         yield _window_table(name, windows)
         yield from _dropped_part(name, sums)
+        yield from _shift(name, *song.pairs[name], sums)
 
     def _leak(self, song: Song, name: str, sums: StemSums) -> Iterator[Evidence]:
         estimate = song.pairs[name][0]

@@ -152,6 +152,8 @@ def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | N
         if not matches:
             stray = next(iter(songs))
             hint = suggestion(stray, references) or f", such as {quoted(next(iter(references)))}"
+            if _parts(stray)[-1] in _MIXTURE_NAMES:  # Demucs and Spleeter name it after their input
+                hint += "; name each folder of estimates after its song, not after the mixture"
             raise UsageError(
                 f"no song of {quoted(system)} has a reference: {quoted(stray)} is not among the "
                 f"references' songs{hint}"

@@ -53,6 +53,11 @@ def expected_stems(references: Collection[str], estimates: Collection[str]) -> l
     return in_usual_order(expected)
 
 
+def possible_stems(references: Collection[str]) -> set[str]:
+    """Return the stems that can be scored: the true ones, and the accompaniment that they make."""
+    return {*references, *expected_stems(references, [ACCOMPANIMENT])}
+
+
 def groups_of(names: Sequence[str]) -> list[tuple[list[str], list[str]]]:
     """Return (stems that are scored together, those that take their scores from there).
 
@@ -152,13 +157,17 @@ class _Format:
 def _names_to_score(song: Song, chosen: Sequence[str]) -> list[str]:
     """Return the stems that have a reference and are wanted, and note what is absent or spare."""
     estimates, references = song.estimate_files, song.reference_files
-    possible = {*references, *expected_stems(references, [ACCOMPANIMENT])}
+    possible = possible_stems(references)
     wanted = in_usual_order(chosen) or expected_stems(references, estimates)
     for name in wanted:
         if name not in possible or name not in estimates:
             side = "estimate" if name in possible else "reference"
             song.absent[name] = f"there is no {side} of {quoted(name)}"
-            song.findings.append(Finding(f"missing_{side}", "failure", song.absent[name]))
+            given = in_usual_order(estimates if name in possible else references)
+            message = f"{song.absent[name]}, only of {', '.join(map(quoted, given))}"
+            if not chosen:
+                message += "; to score fewer stems, name them in separation.stems"
+            song.findings.append(Finding(f"missing_{side}", "failure", message))
     if spare := [name for name in estimates if not chosen and name not in wanted]:
         message = f"not scored, for lack of a reference: {', '.join(map(quoted, spare))}"
         song.findings.append(Finding("estimate_unpaired", "warning", message))

@@ -8,9 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from music_eval.core.errors import UsageError
+from music_eval.core.errors import UsageError, quoted
 from music_eval.core.evidence import Finding
 from music_eval.core.files import make_folder
+from music_eval.core.gates import Gate
 from music_eval.core.project_keywords import takes_project_file
 from music_eval.core.text import StrPath
 from music_eval.reports.report import Report
@@ -18,6 +19,7 @@ from music_eval.reports.sections import Notice
 from music_eval.run.evaluation import plan_evaluation, run_plan
 from music_eval.run.execution import Execution, execution_from
 from music_eval.separation.folders import MIXTURE_NAME, Paired, pair_songs
+from music_eval.separation.song import expected_stems, possible_stems, stem_name
 from music_eval.workflows.separation.museval_json import museval_files
 from music_eval.workflows.separation.tables import Systems
 
@@ -41,6 +43,24 @@ def _case(paired: Paired, song: str, system: str, source: Any) -> dict[str, Any]
         "source": song,
         "labels": {"system": system},
     }
+
+
+def _check_gated_stems(paired: Paired, gates: Iterable[Gate]) -> None:
+    """Refuse a gate on a stem that a system need not give, which would leave it unjudged."""
+    gated = {stem_name(gate.measure.partition(".")[0]): gate for gate in gates}
+    for system, songs in paired.systems.items():
+        for song, files in songs.items():
+            true, given = (
+                {stem_name(name) for name in _stems(side)}
+                for side in (paired.references[song], files)
+            )
+            spared = possible_stems(true).difference(given, expected_stems(true, given))
+            if stem := min(spared.intersection(gated), default=None):
+                raise UsageError(
+                    f"the gate {gated[stem]} cannot judge {quoted(system)}, which has no estimate "
+                    f"of {quoted(stem)} for {quoted(song)}; gate a stem that every system gives, "
+                    "or score that system by itself"
+                )
 
 
 @takes_project_file("score-separation")
@@ -78,8 +98,8 @@ def score_separation(
 
     Raises
     ------
-    MusicEvalError : for bad arguments, or folders that cannot be paired. A bad or absent file
-        fails only its own song.
+    MusicEvalError : for bad arguments, folders that cannot be paired, or a gate on a stem that a
+        system does not separate. A bad or absent file fails only its own song.
 
     Examples
     --------
@@ -129,6 +149,7 @@ def separation_report(
     ]
     settings = {k if "." in k else f"separation.{k}": v for k, v in (options or {}).items()}
     plan = plan_evaluation(cases, metrics="separation", options=settings, gates=gates)
+    _check_gated_stems(paired, plan.gates)
     several = len(sources) > 1
     suspects = [Finding("skipped", "warning", str(item)) for item in paired.skipped if item.suspect]
     plan = replace(
