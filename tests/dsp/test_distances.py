@@ -15,6 +15,7 @@ from music_eval.dsp.spectral_distances import (
     mel_distance,
     multi_resolution_stft,
     multiscale_mel_distance,
+    short_mel_distance,
     stft_distance,
 )
 from music_eval.dsp.stft import Pair, Resolution, magnitudes
@@ -205,3 +206,65 @@ def test_equal_signals_are_told_from_nearly_equal_ones():
     assert quick.frames == plain.frames
     assert quick.first_difference_frame is None
     assert quick.first_divergence_frame is None
+
+
+@pytest.mark.parametrize("level", [3e-6, 1e-4, 1])
+def test_each_distance_follows_its_formula_on_both_sides_of_its_floor(level):
+    reference = level * noise(0.6, 1, 8000) * np.linspace(0, 1, 4800)[:, None] ** 2
+    audio = reference[::-1] * [0.5, 0]
+    pair = pair_of(audio, reference)
+
+    def differences(size, bands=None):
+        both = np.array([plain_stft(side, size, size // 4, size) for side in (audio, reference)])
+        both = both @ MelBands(8000, size, bands).weights if bands else both
+        logs = np.log10(np.maximum(both, 1e-5))
+        return np.abs(both[0] - both[1]).mean(), np.abs(logs[0] - logs[1]).mean()
+
+    def auraloss(*shape):
+        ours, theirs = (np.maximum(plain_stft(side, *shape), 1e-4) for side in (audio, reference))
+        relative = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
+        return relative + np.abs(np.log(ours / theirs)).mean()
+
+    short, long = (np.dot(differences(*scale), (1, 2)) for scale in ((512, 80), (2048, 150)))
+    expected = {
+        short_mel_distance: short,
+        lambda pair: mel_distance(pair).value: short + long,
+        stft_distance: sum(np.dot(differences(size), (1, 2)) for size in (2048, 512)),
+        multiscale_mel_distance: sum(differences(32 << k, 5 << k)[1] for k in range(7)),
+        multi_resolution_stft: np.mean(
+            [auraloss(1024, 120, 600), auraloss(2048, 240, 1200), auraloss(512, 50, 240)]
+        ),
+    }
+    assert [own(pair) for own in expected] == pytest.approx([*expected.values()], rel=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(64, 7, 31), (33, 7, 20)])
+@pytest.mark.parametrize("lag", [-40, 40])
+def test_spectra_of_a_shifted_mean_with_a_window_that_is_off_centre(monkeypatch, shape, lag):
+    monkeypatch.setattr(stft, "_SAMPLES_AT_ONCE", 400)
+    monkeypatch.setattr(stft, "_READ_FRAMES", 50)
+    sides = np.random.default_rng(0).normal(size=(2, 300, 3))
+    pair = Pair(*(audio_from_array(side, 8000) for side in sides), start=10, stop=290, lag=lag)
+    blocks = magnitudes(pair, Resolution(*shape), dtype=np.float64, mono=True)
+    shifted = np.pad(sides[0], ((40, 40), (0, 0)))[40 + lag :]
+    expected = [plain_stft(s[10:290].mean(1, keepdims=True), *shape) for s in (shifted, sides[1])]
+    np.testing.assert_allclose(np.concatenate(list(blocks), axis=2), expected, atol=1e-12)
+
+
+def test_speakers_keep_their_place_or_fold_to_their_own_side():
+    half, surround = 0.5**0.5, ("FL", "FR", "FC", "LFE", "BL", "BR")
+    assert channel_matrix(("BC", "SR", "FLC", "TFR"), ("FL", "FR")).tolist() == [
+        [half, 0, half, 0],
+        [half, half, 0, half],
+    ]
+    quad = channel_matrix(("FL", "FR", "BL", "BR"), surround)
+    assert quad.tolist() == np.eye(6)[:, [0, 1, 4, 5]].tolist()
+    assert channel_matrix(surround, ("FC",)).tolist() == [[1 / 6] * 6]
+
+
+def test_conversion_applies_the_fold_of_surround_channels():
+    samples = np.random.default_rng(0).normal(0, 0.1, (100, 6))
+    found = converted(audio_from_array(samples, 8000), 8000, speakers_of(2), 999)
+    expected = samples[:, :2] + 0.5**0.5 * (samples[:, [2]] + samples[:, 4:])
+    np.testing.assert_allclose(found.samples, expected, atol=1e-15)
+    assert found.speakers == speakers_of(2)
