@@ -160,9 +160,8 @@ def _header_over(header: _Header, cells: Sequence[Sequence[str]], schema: Schema
     if twice := next((key for key in keys if keys.count(key) > 1 and key != "hz"), None):
         raise InputError(f"two columns mean {quoted(twice)}; keep one", line=header.line)
     spare = {len(row) - len(header.cells) for row in cells}
-    is_numbered = (len(cells) > 1 and spare == {1} and counts_rows(cells, 1)) or (
-        min(spare, default=0) > 0 and has_bare_index(cells, schema)
-    )
+    is_from_r = len(cells) > 1 and spare == {1} and cells[0][0] == "1" and counts_rows(cells, 1)
+    is_numbered = is_from_r or (min(spare, default=0) > 0 and has_bare_index(cells, schema))
     return [Heading(""), *header.headings] if is_numbered else header.headings
 
 

@@ -11,12 +11,13 @@ from music_eval.formats.tables import parse_number
 
 _FEWEST_ROWS = 3
 _LOWEST_HZ = 20
+_MOST_BEATS_IN_A_BAR = 32
 _USUAL_SPREAD_SECONDS = 2
 
 
 def counts_rows(rows: Sequence[Sequence[str]], first: int) -> bool:
     """Return whether the first cells count the rows, from `first`."""
-    return all(row and row[0] == str(at) for at, row in enumerate(rows, first))
+    return all(row and parse_number(row[0]) == at for at, row in enumerate(rows, first))
 
 
 def has_bare_index(rows: Sequence[Sequence[str]], schema: Schema) -> bool:
@@ -33,12 +34,18 @@ def has_bare_index(rows: Sequence[Sequence[str]], schema: Schema) -> bool:
         return False
     times = [time for row in rows if (time := parse_number(row[1])) is not None]
     rises = all(a <= b for a, b in itertools.pairwise(times)) and len(set(times)) > 1
-    if len(times) < len(rows) or not rises or all(row[1].isdecimal() for row in rows):
+    if len(times) < len(rows) or not rises:
+        return False
+    is_whole = all(
+        row[1].isdecimal() or (time.is_integer() and not row[0].isdecimal())
+        for time, row in zip(times, rows, strict=True)
+    )
+    if is_whole and times[-1] <= len(rows) + _MOST_BEATS_IN_A_BAR:  # it may count beats
         return False
     if has_ends and [parse_number(row[2]) for row in rows[:-1]] == times[1:]:
         return True  # each row ends in its third cell where the next one starts in its second
     if has_ends:  # as ends, times would fall ever further behind the row numbers, or run ahead
-        lengths = [time - int(row[0]) for time, row in zip(times, rows, strict=True)]
+        lengths = [time - at for at, time in enumerate(times, int(counts_rows(rows, 1)))]
         return not 0 <= statistics.median(lengths) <= lengths[0] + _USUAL_SPREAD_SECONDS
     return schema.order[1] != "pitch" or times[0] < _LOWEST_HZ
 
