@@ -19,6 +19,21 @@ def signal(output):
     run("audit-metrics", DATA / "music", "--output", output / "signal", "--figures")
 
 
+def generators(output):
+    """The faults of generators, in the first 30 s of each recording that is as long."""
+    for path in (DATA / "music" / name for name in CAPTIONS):
+        if (audio := open_audio(path)).duration_seconds >= 30:
+            opening = audio.read(0, 30 * audio.sample_rate).T
+            write_wave(output / f"openings/{path.stem}.wav", opening, audio.sample_rate)
+    probes = (
+        "dropout,interruption,late_start,padded_cut,loop_collapse,noise_collapse,drone_collapse,"
+        "pitch_drift,late_lowpass"
+    )
+    metrics = "integrity,temporal_consistency,production_quality"
+    flags = ("--probes", probes, "--metrics", metrics, "--output", output / "generators")
+    run("audit-metrics", output / "openings", *flags)
+
+
 # Model-written, from the clips' titles and descriptions.
 CAPTIONS = {
     "acoustic-guitar.ogg": "an acoustic guitar",
@@ -85,5 +100,5 @@ def charts(output):
 
 
 if __name__ == "__main__":
-    for kind in sys.argv[2:] or ("signal", "audiobox", "clap", "notes", "charts"):
+    for kind in sys.argv[2:] or ("signal", "generators", "audiobox", "clap", "notes", "charts"):
         globals()[kind](Path(sys.argv[1]))

@@ -58,8 +58,8 @@ def test_gaps_in_all_channels_and_in_one():
             square(1) + np.array([0, -0.06]),
             ("dc_offset", "notice", "channel 1 has a DC offset of -0.06"),
         ),
-        (tone(1) + 0.07, ("dc_offset", "notice", "channel 0 has a DC offset of 0.07")),
-        (tone(1) + 0.071, ("dc_offset", "warning", "channel 0 has a DC offset of 0.071")),
+        (tone(1) + 0.099, ("dc_offset", "notice", "channel 0 has a DC offset of 0.099")),
+        (tone(1) + 0.101, ("dc_offset", "warning", "channel 0 has a DC offset of 0.101")),
         (square(1) * [1, 0], ("dead_channel", "warning", "channel 1 is silent throughout")),
         (
             square(1) * [1, -0.5],

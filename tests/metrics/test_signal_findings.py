@@ -285,7 +285,7 @@ def test_another_concert_pitch_is_an_offset_and_no_fault(cents):
     assert "pitch_drift" not in said
 
 
-@pytest.mark.parametrize(("step", "way"), [(28, "rises"), (-28, "falls"), (22, None), (100, None)])
+@pytest.mark.parametrize(("step", "way"), [(35, "rises"), (-35, "falls"), (31, None), (100, None)])
 def test_a_drift_is_followed_past_the_quarter_tone(step, way):
     found, said = judged("temporal_consistency", plucks(30, cents=lambda at: 40 + step * (at > 15)))
     cents = found["tuning.drift_cents"]

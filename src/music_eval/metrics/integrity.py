@@ -241,8 +241,8 @@ class Integrity(Metric):
         yield Value("channel_rms_dbfs", power_decibels(levels.channel_mean_squares))
         yield Value("dc_offset", offsets)
         if abs(offsets[channel := int(abs(offsets).argmax())]) > _DC_LIMIT:
-            # Nobody hears an offset. It is a fault once it holds more power than the music.
-            outweighs = 2 * offsets[channel] ** 2 > levels.channel_mean_squares[channel]
+            # Nobody hears an offset. It is a fault once it holds twice the music's power.
+            outweighs = 3 * offsets[channel] ** 2 > 2 * levels.channel_mean_squares[channel]
             message = f"channel {channel} has a DC offset of {offsets[channel]:.3g}"
             yield Finding("dc_offset", "warning" if outweighs else "notice", message)
         reach = max(1.0, levels.peak)

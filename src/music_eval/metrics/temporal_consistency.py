@@ -24,7 +24,7 @@ from music_eval.metrics._audio import loop_of, measurable_audio, stuck_loop_of, 
 from music_eval.metrics._temporal_measures import MEASURES, SETTINGS
 
 _COLLAPSE_SECONDS = 8.0
-_DRIFT_CENTS = 25.0
+_DRIFT_CENTS = 33.0
 _BEFORE_A_CUT_SECONDS = 2.0
 
 
