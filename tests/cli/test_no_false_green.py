@@ -103,7 +103,10 @@ def test_repeated_metrics_add_up_and_one_that_cannot_run_leaves_a_notice(cli, fo
     )
     (result,) = load_report(tmp_path / "o").results
     assert list(result["metrics"]) == ["integrity", "pairwise", "production_quality"]
-    assert [(n["source"], n["code"]) for n in result["notices"]] == [("pairwise", "not_run")]
+    assert [(n["source"], n["code"]) for n in result["notices"]] == [
+        ("production_quality", "low_cutoff"),
+        ("pairwise", "not_run"),
+    ]
     assert result["status"] == "pass"
 
 
@@ -115,9 +118,10 @@ def test_an_option_that_no_metric_has_is_refused(folder):
 def test_warn_and_ignore_move_findings_but_no_failure(folder):
     write_wave(folder / "a.wav", tone(1) + 0.2, RATE)
     arguments = {"metrics": "integrity,pairwise", "gates": GATE[1]}
-    (result,) = evaluate(
-        folder, warn="not_run", ignore=["integrity:dc_offset", "gate"], **arguments
-    ).results
+    with pytest.warns(MusicEvalWarning, match="applies to no case"):
+        (result,) = evaluate(
+            folder, warn="not_run", ignore=["integrity:dc_offset", "gate"], **arguments
+        ).results
     assert [(f["code"], f["severity"]) for f in result["findings"]] == [
         ("gate", "failure"),
         ("not_run", "warning"),
@@ -138,7 +142,7 @@ def test_fail_on_warning_fails_every_report(cli, folder, tmp_path, about):
     )
     assert not load_report(tmp_path / "o").passed
     assert "**Failed" in (tmp_path / "o/report.md").read_text()
-    assert 'class="badge fail"' in (tmp_path / "o/report.html").read_text()
+    assert 'class="verdict fail"' in (tmp_path / "o/report.html").read_text()
     assert "<failure" in (tmp_path / "j.xml").read_text()
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 
-from music_eval import Finding, Measure, Metric, Unmeasurable, Value, evaluate
+import pytest
+
+from music_eval import Finding, Measure, Metric, MusicEvalWarning, Unmeasurable, Value, evaluate
 from music_eval.formats.wav import write_wave
 from tests.run.test_gates import run
 from tests.signals import RATE, tone
@@ -93,7 +95,8 @@ def test_expectations_that_cannot_be_checked_say_why():
         "channels": None,
     }
     case = {"id": "a", "audio": (tone(0.1), RATE), "prompt": "", "expectations": expectations}
-    (result,) = evaluate(case, metrics=[Talker, "pairwise"]).results
+    with pytest.warns(MusicEvalWarning, match="applies to no case"):
+        (result,) = evaluate(case, metrics=[Talker, "pairwise"]).results
     absent, null = (
         'the case has no "reference"',
         '"channels" is null, so it checks nothing; give a limit or remove it',

@@ -184,3 +184,15 @@ def test_steps_can_be_the_names():
     assert table["baseline"] == "500"
     with pytest.raises(UsageError, match="give each report a name"):
         tabulate_runs(list(runs.values()))
+
+
+def test_mushras_reference_is_not_the_best_system_and_no_criterion_is_dropped():
+    means = {"anchor35": 15, "new": 80, "old": 60, "reference": 100}
+    rated = {name: {"mean": mean, "ci95": None, "n": 40} for name, mean in means.items()}
+    criteria = ["quality", *(f"criterion_{n}" for n in range(9))]
+    study = {**LISTENING, "method": "mushra", "ratings": dict.fromkeys(criteria, rated)}
+    table = tabulate_runs({"study": Document("", "", study, [])})
+    standings = {"anchor35": None, "new": "best", "old": "worse", "reference": None}
+    assert column(table, "ratings.quality", "standing") == standings
+    assert table["baseline"] == "new"
+    assert len(table.rows()) == len(means) * len(criteria)

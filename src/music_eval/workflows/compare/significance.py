@@ -21,6 +21,7 @@ Tests = dict[tuple[str, str], Entry]
 def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> dict[str, System]:
     """Return the best system of each column that has a direction and at least two values."""
     best = {}
+    systems = [system for system in systems if system.competes]
     for path, measure in measures.items():
         sign = {"higher": 1, "lower": -1, "neither": 0}[measure.direction]
         values = {s: sign * mean for s in systems if (mean := s.mean(path)) is not None}

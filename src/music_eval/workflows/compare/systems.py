@@ -21,6 +21,10 @@ class System:
     name: str
     parts: list[Part] = field(default_factory=list)
 
+    @property
+    def competes(self) -> bool:
+        return all(part.competes for part in self.parts)
+
     def part_with(self, path: str) -> Part | None:
         """Return the part that has a measure."""
         having = [part for part in self.parts if path in part.summaries]

@@ -49,7 +49,8 @@ def _default_paths(parts: Sequence[Part]) -> list[str]:
         if any(path in p.summaries and (p.sets is None or p.is_of_set(path)) for p in parts):
             reserved.setdefault(path.partition(".")[0], []).append(path)
     first = [path for own in reserved.values() for path in own[:_RESERVED_PER_METRIC]]
-    kept = list(dict.fromkeys([*first, *headlines]))[:_MOST_DEFAULT_MEASURES]
+    rated = [path for part in parts if part.winners for path in part.headlines if path in valued]
+    kept = [*rated, *list(dict.fromkeys([*rated, *first, *headlines]))[:_MOST_DEFAULT_MEASURES]]
     return [path for path in headlines if path in kept]
 
 
@@ -128,7 +129,7 @@ def _recipe(signature: str) -> str:
 
 
 def _standing(system: System, path: str, best: System | None, tests: Tests) -> str | None:
-    if best is None or system.mean(path) is None:
+    if best is None or system.mean(path) is None or not system.competes:
         return None
     if system.mean(path) == best.mean(path):
         return BEST
@@ -259,7 +260,9 @@ def tabulate_runs(
     chosen = _chosen(_parts(rows), listed_names(measures))
     headings, decimals = _titles(titles, chosen), _decimals(digits, chosen)
     signatures = list(dict.fromkeys(_signatures(rows, chosen).values()))
-    first = rows[0] if baseline in (None, "") else system_called(str(baseline), rows)
+    first = next((system for system in rows if system.competes), rows[0])
+    if baseline not in (None, ""):
+        first = system_called(str(baseline), rows)
     best, steps = best_systems(rows, chosen), steps_of([system.name for system in rows])
     tests = against(rows, dict.fromkeys(chosen, first), chosen)
     tests_of_best = against(rows, best, chosen)

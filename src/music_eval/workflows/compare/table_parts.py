@@ -13,6 +13,7 @@ from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.gates import SYSTEM, systems_of, with_unlabelled
 from music_eval.core.measure import Measure
 from music_eval.core.text import StrPath
+from music_eval.listening.study import CONTROLS
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, report_file, stored_data
 from music_eval.reports.report import Report
@@ -49,6 +50,7 @@ class Part:
     reasons : path → why a set measure has no value
     sample : what `n` counts, where that is not cases
     stems : a case's id → the same without its file's extension
+    competes : False for MUSHRA's hidden reference and anchors, which are no systems under test
     """
 
     run: str
@@ -64,6 +66,7 @@ class Part:
     sample: str = ""
     stems: Mapping[str, str] = field(default_factory=dict)
     reasons: Mapping[str, str] = field(default_factory=dict)
+    competes: bool = True
 
     def is_of_set(self, path: str) -> bool:
         """Return whether a measure is a set measure of `evaluate`."""
@@ -182,7 +185,8 @@ def _of_listening(run: str, data: Mapping[str, Any]) -> Iterator[Part]:
             for criterion, pairs in data.get("differences", {}).items()
         }
         shared = summaries, declared, signatures, list(declared)
-        yield Part(run, system, True, *shared, winners=winners, sample=sample)
+        competes = data["method"] != "mushra" or system not in CONTROLS
+        yield Part(run, system, True, *shared, winners=winners, sample=sample, competes=competes)
 
 
 def parts_of(name: str, run: Run, by: str | None) -> list[Part]:
