@@ -61,6 +61,7 @@ nav:
       - docs/listening.md
   - Results:
       - docs/reading-a-report.md
+      - docs/real-music.md
       - docs/what-metrics-detect.md
       - docs/statistics.md
   - About:

@@ -375,3 +375,20 @@ def test_a_kind_without_references_refuses_one(folder):
     files = [music_eval.FoundFile(folder / "a.wav", "a.wav")]
     with pytest.raises(UsageError, match="wave cases take no --reference"):
         list(Waves().discover(files, music_eval.References(folder)))
+
+
+def test_a_system_without_the_gated_stem_does_not_escape():
+    class Peaks(music_eval.Metric):
+        name, needs = "peaks", ("extra",)
+        measures = (music_eval.Measure("{stem}.peak", "a stem's peak"),)
+
+        def measure(self, case):
+            return {stem: {"peak": 1.0} for stem in case.extra}
+
+    cases = [
+        {"id": name, "transcript": "", "extra": dict.fromkeys(stems, 0), "labels": {"system": name}}
+        for name, stems in {"a": ["vocals", "drums"], "b": ["vocals"]}.items()
+    ]
+    named = evaluate(cases, metrics=[Peaks], gates="mean(peaks.drums.peak)<=1")
+    assert [gate["group"]["value"] for gate in named.gates if not gate["passed"]] == ["b"]
+    assert evaluate(cases, metrics=[Peaks], gates="mean(peaks.*.peak)<=1").passed

@@ -118,7 +118,14 @@ def _set_gate(
     }
 
 
-def _in_every_scope(gate: Gate, gate_by: Sequence[str], sets: SetSummaries) -> list[GateOutcome]:
+def _was_measured(metric: str, columns: Columns, rows: Sequence[int]) -> bool:
+    paths = (path for path in columns.paths if path.partition(".")[0] == metric)
+    return any(not np.isnan(columns.values(path)[list(rows)]).all() for path in paths)
+
+
+def _in_every_scope(
+    gate: Gate, gate_by: Sequence[str], sets: SetSummaries, *, named: bool
+) -> list[GateOutcome]:
     columns, outcomes = sets.columns, []
     for group, rows in gate_scopes(columns.groups, gate_by, len(columns)):
         pooled = sets.pools_systems(rows)
@@ -131,7 +138,13 @@ def _in_every_scope(gate: Gate, gate_by: Sequence[str], sets: SetSummaries) -> l
             continue
         else:
             outcome = _set_gate(gate, sets, rows, group)
-        if group is None or outcome["inapplicable"] < len(rows):  # else they are of another kind
+        # A group that it does not apply to is of another kind; a system must not escape so.
+        is_system = named and group is not None and group["label"] == "system"
+        if (
+            group is None
+            or outcome["inapplicable"] < len(rows)
+            or (is_system and _was_measured(gate.metric, columns, rows))
+        ):
             outcomes.append(outcome)
     return outcomes or [_set_gate(gate, sets, [], None)]
 
@@ -146,6 +159,6 @@ def judge_run(
             if not each or sets.columns.missing(gate.path).any():  # instances that nobody saw
                 each.append(gate)
             for own in each:
-                yield from _in_every_scope(own, gate_by, sets)
+                yield from _in_every_scope(own, gate_by, sets, named=own is gate)
         else:
             yield _case_gate(gate, sets.columns)
