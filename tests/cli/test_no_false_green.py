@@ -392,3 +392,13 @@ def test_a_system_without_the_gated_stem_does_not_escape():
     named = evaluate(cases, metrics=[Peaks], gates="mean(peaks.drums.peak)<=1")
     assert [gate["group"]["value"] for gate in named.gates if not gate["passed"]] == ["b"]
     assert evaluate(cases, metrics=[Peaks], gates="mean(peaks.*.peak)<=1").passed
+
+
+def test_the_scoring_functions_move_findings_too():
+    voice = tone(2)
+    truth = {"song": {"vocals": (voice, RATE)}}
+    ours = {"ours": {"song": {"vocals": (0.9 * voice, RATE), "piano": (voice, RATE)}}}
+    (warned,) = music_eval.score_separation(truth, ours).results
+    codes = [found["code"] for found in warned["findings"]]
+    assert warned["status"] == "warning"
+    assert music_eval.score_separation(truth, ours, ignore=codes).results[0]["status"] == "pass"

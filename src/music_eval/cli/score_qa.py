@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser)
+    run_options.add_level_flags(parser)
     run_options.add_option_flags(parser)
     run_options.add_execution_flags(parser)
 
@@ -50,6 +51,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         audio_root=args.audio_root,
         options=options,
         gates=args.gate,
+        warn=args.warn,
+        ignore=args.ignore,
         gate_by=args.gate_by,
         **execution,
     )

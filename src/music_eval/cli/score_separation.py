@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser, by_label=False)
+    run_options.add_level_flags(parser)
     run_options.add_option_flags(parser)
     run_options.add_execution_flags(parser)
 
@@ -58,6 +59,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         named_paths(args.estimate),
         options=options,
         gates=args.gate,
+        warn=args.warn,
+        ignore=args.ignore,
         output=args.output,
         museval_json=args.museval_json,
         execution=Execution(**run_options.execution_options(args)),

@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     delivery.add_output_flags(parser, "music-eval-report")
     run_options.add_gate_flags(parser, by_label=False)
+    run_options.add_level_flags(parser)
     run_options.add_option_flags(parser)
     run_options.add_execution_flags(parser)
 
@@ -52,6 +53,8 @@ def run(args: argparse.Namespace) -> ExitCode:
         aggregation=args.aggregation,
         options=run_options.metric_options(args),
         gates=args.gate,
+        warn=args.warn,
+        ignore=args.ignore,
         output=args.output,
         execution=Execution(**run_options.execution_options(args)),
     )

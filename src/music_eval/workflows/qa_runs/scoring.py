@@ -55,6 +55,8 @@ def score_qa(
     audio_root: StrPath | None = None,
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
+    warn: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     gate_by: str | Iterable[str] = (),
     output: StrPath | None = None,
     fail_on_warning: bool = False,
@@ -70,7 +72,7 @@ def score_qa(
         figures cover only the rows given, as the official scorers do.
     clap, audio_root : add ``qa_clapscore`` for descriptions, finding tracks under this folder
     options, gates, gate_by, output, **execution : as for `evaluate`
-    fail_on_warning, config : as for `evaluate`
+    warn, ignore, fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -87,7 +89,13 @@ def score_qa(
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
     metrics = ["qa", "qa_clapscore"] if clap else ["qa"]
     plan = plan_evaluation(
-        [*given, *lacking], metrics=metrics, options=options, gates=gates, gate_by=gate_by
+        [*given, *lacking],
+        metrics=metrics,
+        options=options,
+        gates=gates,
+        warn=warn,
+        ignore=ignore,
+        gate_by=gate_by,
     )
     report = run_plan(plan, settings, output)
     rows = [

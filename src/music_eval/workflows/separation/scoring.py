@@ -70,6 +70,8 @@ def score_separation(
     *,
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
+    warn: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     output: StrPath | None = None,
     museval_json: bool = False,
     fail_on_warning: bool = False,
@@ -89,7 +91,7 @@ def score_separation(
     museval_json : also write each song's windows in museval's format, under ``museval/``
     **execution : ``jobs``, ``timeout``, ``cache``, ``scheduler`` and ``progress``, as for
         `evaluate`
-    fail_on_warning, config : as for `evaluate`
+    warn, ignore, fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -116,6 +118,8 @@ def score_separation(
         estimate,
         options=options,
         gates=gates,
+        warn=warn,
+        ignore=ignore,
         output=output,
         museval_json=museval_json,
         execution=execution_from(execution, "score_separation"),
@@ -133,6 +137,8 @@ def separation_report(
     *,
     options: Mapping[str, Any] | None,
     gates: str | Iterable[str],
+    warn: str | Iterable[str],
+    ignore: str | Iterable[str],
     output: StrPath | None,
     museval_json: bool,
     execution: Execution,
@@ -148,7 +154,9 @@ def separation_report(
         for system in sources
     ]
     settings = {k if "." in k else f"separation.{k}": v for k, v in (options or {}).items()}
-    plan = plan_evaluation(cases, metrics="separation", options=settings, gates=gates)
+    plan = plan_evaluation(
+        cases, metrics="separation", options=settings, gates=gates, warn=warn, ignore=ignore
+    )
     _check_gated_stems(paired, plan.gates)
     several = len(sources) > 1
     suspects = [Finding("skipped", "warning", str(item)) for item in paired.skipped if item.suspect]

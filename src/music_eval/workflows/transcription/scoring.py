@@ -48,6 +48,8 @@ def score_transcription(
     aggregation: str = "macro",
     options: Mapping[str, Any] | None = None,
     gates: str | Iterable[str] = (),
+    warn: str | Iterable[str] = (),
+    ignore: str | Iterable[str] = (),
     output: StrPath | None = None,
     fail_on_warning: bool = False,
     config: StrPath | bool | None = None,
@@ -66,7 +68,7 @@ def score_transcription(
     gates : as for `evaluate`; a ``mean(…)`` must hold for each system
     output : a folder for the report, table.csv and table.tex
     **execution : as for `evaluate`, such as ``jobs`` and ``cache``
-    fail_on_warning, config : as for `evaluate`
+    warn, ignore, fail_on_warning, config : as for `evaluate`
 
     Returns
     -------
@@ -89,6 +91,8 @@ def score_transcription(
         aggregation=aggregation,
         options=options,
         gates=gates,
+        warn=warn,
+        ignore=ignore,
         output=output,
         execution=execution_from(execution, "score_transcription"),
     )
@@ -106,6 +110,8 @@ def transcription_report(
     aggregation: str,
     options: Mapping[str, Any] | None,
     gates: str | Iterable[str],
+    warn: str | Iterable[str],
+    ignore: str | Iterable[str],
     output: StrPath | None,
     execution: Execution,
 ) -> Report:
@@ -119,7 +125,13 @@ def transcription_report(
     )
     order = [(piece, system) for piece in pieces.references for system in pieces.systems]
     settings = {k if "." in k else f"transcription.{k}": v for k, v in (options or {}).items()}
-    plan = plan_evaluation([_case(pieces, *pair) for pair in order], options=settings, gates=gates)
+    plan = plan_evaluation(
+        [_case(pieces, *pair) for pair in order],
+        options=settings,
+        gates=gates,
+        warn=warn,
+        ignore=ignore,
+    )
     several = len(pieces.systems) > 1
     suspects = [Finding("skipped", "warning", str(item)) for item in pieces.skipped if item.suspect]
     by_system = ["system"] if several else []
