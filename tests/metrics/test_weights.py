@@ -5,15 +5,19 @@ import hashlib
 import http.server
 import json
 import threading
+import zipfile
 
+import numpy as np
 import pytest
 
-from music_eval import MusicEvalError, find_checkpoint
-from music_eval.models import checkpoints
+from music_eval import LearnedMetric, Measure, MusicEvalError, evaluate, find_checkpoint
+from music_eval.models import checkpoints, state_files
+from music_eval.workflows import recipe_check
 
 WEIGHTS = b"not really tensors" * 100
 SHA256 = hashlib.sha256(WEIGHTS).hexdigest()
 COMMIT = "0" * 40
+PAGE = b"\n<!DOCTYPE html><html>Sign in</html>"
 
 
 @pytest.fixture(autouse=True)
@@ -35,9 +39,10 @@ def server(tmp_path, monkeypatch):
         def do_GET(self):
             asked.append(self.path)
             self.send_response(404 if "absent" in self.path else 200)
-            self.send_header("Content-Length", len(WEIGHTS))
+            body = PAGE if "blob" in self.path else WEIGHTS
+            self.send_header("Content-Length", len(body))
             self.end_headers()
-            self.wfile.write(WEIGHTS[:50] if "cut" in self.path else WEIGHTS)
+            self.wfile.write(body[:50] if "cut" in self.path else body)
 
         def log_message(self, *_):
             pass
@@ -64,7 +69,8 @@ def test_an_address_is_fetched_once_and_hashed(server, capsys):
     [
         ("absent.pt", "404.*fetch it yourself"),
         ("cut.pt", "IncompleteRead.*fetch it yourself"),
-        (f"model.pt#sha256={'0' * 64}", "does not match"),
+        (f"model.pt#sha256={'0' * 64}", "does not match the hash after #.*check both$"),
+        ("blob/main/model.pt", "is a web page"),
         ("model.pt#md5=1", "takes only sha256"),
     ],
 )
@@ -113,3 +119,94 @@ def test_one_file_of_a_hub_repository(offline):
         find_checkpoint("hf://a/b/other.pt", COMMIT, "clap")
     with pytest.raises(MusicEvalError, match="no such checkpoint"):
         find_checkpoint("a/b/music.pt", COMMIT, "clap")
+
+
+def test_offline_a_mistyped_folder_is_not_only_blamed_on_the_hub(offline):
+    with pytest.raises(MusicEvalError, match='"weights/clap": there is no such folder here'):
+        find_checkpoint("weights/clap", None, "clap")
+
+
+@pytest.mark.parametrize("in_folder", [False, True])
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "is empty"),
+        (PAGE, "is a web page"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"PK\x03\x04" + WEIGHTS, "is cut short"),
+    ],
+    ids=["empty", "page", "pointer", "cut"],
+)
+def test_what_a_failed_download_leaves_is_named(tmp_path, content, words, in_folder):
+    (tmp_path / "model.pt").write_bytes(content)
+    with pytest.raises(MusicEvalError, match=f"model.pt .*{words}"):
+        find_checkpoint(str(tmp_path if in_folder else tmp_path / "model.pt"), None, "clap")
+
+
+def test_a_file_without_named_weights_is_refused(tmp_path):
+    torch = pytest.importorskip("torch")
+    torch.save(torch.zeros(2), tmp_path / "model.pt")
+    with pytest.raises(MusicEvalError, match="holds a Tensor, not named weights"):
+        state_files.read_state(find_checkpoint(str(tmp_path / "model.pt"), None, "clap").path)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "model.pt").write_bytes(WEIGHTS)
+    assert checkpoints.names_one_file("~/model.pt")
+    assert find_checkpoint("~/model.pt", None, "clap").weights_sha256 == SHA256
+
+
+class _Head:
+    def __init__(self, checkpoint, name, device):
+        self.gain = np.array(float((checkpoint.path / name).read_text()))
+
+    def gains(self, items):
+        return [self.gain for _ in items]
+
+
+class _Gain(LearnedMetric):
+    name, packages, file = "gain", (), ""
+    measures = (Measure("value", "the number in the model's file"),)
+
+    def measure(self, case):
+        return {"value": float(self.shared(_Head, self.weights(), self.file).run("gains", [0])[0])}
+
+
+@pytest.mark.parametrize("name", ["head.pt", "model.onnx", "config.yaml", "head/model.safetensors"])
+def test_any_file_in_a_plugins_folder_can_change_its_number(tmp_path, monkeypatch, name):
+    pytest.importorskip("torch")
+    monkeypatch.setattr(_Gain, "file", name)
+    folder = tmp_path / "model"
+    (folder / "head").mkdir(parents=True)
+    (folder / "model.safetensors").write_bytes(WEIGHTS)
+    for gain in (1, 20):
+        (folder / name).write_text(str(gain))
+        report = evaluate(
+            (np.ones(100), 8000),
+            metrics=[_Gain],
+            options={"gain.checkpoint": folder},
+            gates=[f"gain.value>={gain}", f"gain.value<={gain}"],
+            cache=tmp_path / "cache",
+        )
+        assert report.passed
+
+
+def test_a_plugin_without_weights_says_how_to_name_them():
+    with pytest.raises(MusicEvalError, match=r"name them as gain\.checkpoint"):
+        evaluate((np.ones(100), 8000), metrics=[_Gain])
+
+
+def test_check_recipe_refuses_bad_arguments_before_it_fetches_the_wheel(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipe_check, "_fetch_wheel", lambda _: pytest.fail("it was fetched"))
+    with pytest.raises(MusicEvalError, match="no such checkpoint"):
+        recipe_check.check_recipe("fadtk-vggish", checkpoint=tmp_path / "absent.pt")
+    with pytest.raises(MusicEvalError, match="device is auto"):
+        recipe_check.check_recipe("fadtk-vggish", device="gpu")
+    wheel = tmp_path / "fadtk.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("fadtk/stats/fma_pop.npz", WEIGHTS)
+    wheel.write_bytes(wheel.read_bytes().replace(b"really", b"wholly"))
+    with pytest.raises(MusicEvalError, match="wheel is damaged"):
+        recipe_check.check_recipe("fadtk-vggish", fadtk=wheel)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from music_eval.core.errors import MusicEvalError, Unmeasurable
 
@@ -35,6 +37,19 @@ _TOO_LARGE = Failure(
 )
 
 
+def _one_each(returned: Any, method: str, count: int) -> list[Any]:
+    rule = "it must return a list with one output for each item"
+    # A dict's keys, or a text's letters, would pass for outputs whenever their count fits.
+    if isinstance(returned, Mapping | Set | str | bytes) or not np.iterable(returned):
+        raise MusicEvalError(f"the model's {method} gave a {type(returned).__name__}; {rule}")
+    outputs = list(returned)
+    if len(outputs) != count:
+        raise MusicEvalError(
+            f"the model's {method} gave {len(outputs)} outputs for {count} items; {rule}"
+        )
+    return outputs
+
+
 class Batcher:
     """Feeds a loaded model, and halves the size of its batches whenever memory runs out.
 
@@ -56,9 +71,8 @@ class Batcher:
 
     def _call(self, method: str, items: Sequence[bytes]) -> list[Output] | Failure:
         try:
-            outputs = list(getattr(self._loaded, method)([pickle.loads(item) for item in items]))
-            if len(outputs) != len(items):
-                raise ValueError(f"{method} gave {len(outputs)} outputs for {len(items)} items")
+            call = getattr(self._loaded, method)
+            outputs = _one_each(call([pickle.loads(item) for item in items]), method, len(items))
             return [pickle.dumps(output) for output in outputs]
         except (Exception, SystemExit) as error:
             failure = _TOO_LARGE if self._is_out_of_memory(error) else Failure.of(error)
@@ -68,6 +82,7 @@ class Batcher:
     def run(self, method: str, items: Sequence[bytes], batch_size: int) -> list[Output]:
         """Return an output or a failure for each item."""
         outputs: list[Output] = []
+        limits_before = dict(self._limits)
         while len(outputs) < len(items):
             size = min(batch_size, self._limits.get(method, batch_size))
             batch = items[len(outputs) : len(outputs) + size]
@@ -76,6 +91,8 @@ class Batcher:
                 outputs += found
             elif len(batch) == 1:
                 outputs.append(found)
+                if found is _TOO_LARGE:  # this item was the cause, so others keep their batches
+                    self._limits = dict(limits_before)
             elif found is _TOO_LARGE:
                 self._limits[method] = len(batch) // 2
             else:

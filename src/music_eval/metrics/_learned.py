@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from music_eval.core.case import Case
+from music_eval.core.errors import UsageError
 from music_eval.core.evidence import Evidence, Finding, Value, values
 from music_eval.core.extras import package_version
 from music_eval.core.measure import Direction, Measure
@@ -153,10 +154,16 @@ class LearnedMetric(Metric):
 
     def weights(self) -> Checkpoint:
         pinned = self.known_weights.get(self.checkpoint, (None,))[0]
-        return find_checkpoint(self.checkpoint, self.revision or pinned, self.extra)
+        # Our models read weights and settings. A plugin's may read anything in its folder.
+        is_plugin = not type(self).__module__.startswith("music_eval.")
+        return find_checkpoint(
+            self.checkpoint, self.revision or pinned, self.extra, whole_folder=is_plugin
+        )
 
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
+        if not self.checkpoint:
+            raise UsageError(f"{self.name} needs weights; name them as {self.name}.checkpoint")
         check_local(self.checkpoint)
         device_names(self.device)
 

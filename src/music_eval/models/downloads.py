@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from music_eval.core.errors import quoted
 from music_eval.core.extras import require
+from music_eval.models.false_weights import why_not_weights
 
 SETTINGS = ("*.json", "*.txt", "*.model", "*.jinja")
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pt", ".pth")
@@ -74,6 +75,19 @@ def _snapshot(hub: Any, name: str, revision: str | None, patterns: Sequence[str]
             )
         except getattr(errors, "IncompleteSnapshotError", ()):  # older releases do not check
             raise _partly_cached("some files are absent") from None
+        except errors.LocalEntryNotFoundError:
+            raise FileNotFoundError(
+                "there is no such folder here, the hub's cache does not hold it, and the hub is "
+                "out of reach; check the name, or run once with a connection and without "
+                "HF_HUB_OFFLINE"
+            ) from None
+        except errors.GatedRepoError:
+            raise  # its own words say how to get access
+        except errors.RepositoryNotFoundError:
+            raise FileNotFoundError(
+                "there is no such folder here, and the hub shows no such model; check the name, "
+                "or set HF_TOKEN if the model is private"
+            ) from None
 
 
 def _absence(hub: Any, name: str, revision: str | None, what: str) -> FileNotFoundError:
@@ -157,4 +171,13 @@ def addressed_file(address: str, extra: str) -> Path:
     except OSError as error:
         cause = " ".join(str(error).split())[:200]
         raise OSError(f"{cause}; fetch it yourself, and name the file as the checkpoint") from error
+    except ValueError as error:
+        if not fragment:
+            raise
+        raise ValueError(
+            "the file at this address does not match the hash after #, and was not kept; check both"
+        ) from error
+    if fault := why_not_weights(place):
+        place.unlink()  # or it would stand for this address for ever
+        raise ValueError(f"what the address gives {fault}")
     return place

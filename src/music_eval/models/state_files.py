@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,11 @@ def read_state(path: Path, trust_pickle: bool | None = None) -> dict[str, Any]:
         raise ModelError(
             f"{path} is damaged, or holds objects whose loading can run code; {remedy}"
         ) from None
+    if not isinstance(stored, Mapping):
+        raise ModelError(
+            f"{path} holds a {type(stored).__name__}, not named weights; save the model's "
+            "state_dict()"
+        )
     return {
         name.removeprefix("module."): value
         for name, value in stored.get("state_dict", stored).items()

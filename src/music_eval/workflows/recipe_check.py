@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import subprocess
 import sys
 import tempfile
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import InputError, MusicEvalError, UsageError, quoted, suggestion
 from music_eval.core.text import StrPath
+from music_eval.models.checkpoints import check_local
+from music_eval.models.runtime import device_names
 from music_eval.run.evaluation import evaluate
 
 # From fadtk 1.1.0: its 23 sample clips against its fma_pop statistics, and what its test allows.
@@ -76,9 +80,12 @@ def _package_folder(given: StrPath | None, scratch: Path) -> Path:
     source = Path(given or _fetch_wheel(scratch))
     folder = source
     if zipfile.is_zipfile(source):
-        with zipfile.ZipFile(source) as wheel:
-            wanted = (f"fadtk/{_SAMPLES}/", f"fadtk/{_STATISTICS}")
-            wheel.extractall(scratch, [n for n in wheel.namelist() if n.startswith(wanted)])
+        wanted = (f"fadtk/{_SAMPLES}/", f"fadtk/{_STATISTICS}")
+        try:
+            with zipfile.ZipFile(source) as wheel:
+                wheel.extractall(scratch, [n for n in wheel.namelist() if n.startswith(wanted)])
+        except (zipfile.BadZipFile, zlib.error, EOFError):
+            raise InputError("this wheel is damaged; fetch it again", source) from None
         folder = scratch
     for place in (folder, folder / "fadtk"):
         if (place / _STATISTICS).is_file() and len(
@@ -124,7 +131,9 @@ def check_recipe(
         raise UsageError(f"there is no published score for {quoted(encoder)}{hint}")
     options: dict[str, object] = {"encoder": encoder, "distances": "fad", "device": device}
     if checkpoint is not None:
+        check_local(os.fspath(checkpoint))  # before the wheel is fetched
         options["checkpoint"] = checkpoint
+    device_names(device)
     with tempfile.TemporaryDirectory() as scratch:
         package = _package_folder(fadtk, Path(scratch))
         report = evaluate(
