@@ -62,6 +62,16 @@ def test_lyrics_equal_themselves_whatever_their_markup():
         ("the wing and the thing", "the win and the thin", 2, 5),
         ("I can stay", "I can't stay", 1, 3),
         ("雨后的灯", "雨後的風", 1, 4),
+        ("雨落在窗前（音乐在我心里）", "雨落在窗前", 6, 11),
+        ("雨落在窗前\n男：灯还没有灭", "雨落在窗前", 5, 10),
+        ("※また会おう\n\n[Verse]\n雨の窓辺で\n※くりかえし", "また会おう 雨の窓辺で", 5, 15),
+        ("die Tür ist schön", "die Tür ist schon", 1, 4),
+        ("mañana es otro año", "mañana es otro ano", 1, 4),
+        ("this d*** town", "this big town", 1, 3),
+        (f"{A} (oh hold me)", A, 3, 7),
+        (f"{A}\nWritten by the tide", A, 4, 8),
+        (f"({A}\n{B})\n{C}", C, 9, 12),
+        ("take it off", "take it of", 1, 3),
         ("다시 만나자", "다시만나요", 1, 5),
         ("má em ở nhà chiều nay", "ma em ở nhà chiều nay", 1, 6),
     ],
@@ -169,6 +179,8 @@ def test_lines_are_drawn_with_the_times_that_are_known():
         "[intro]\n[inst-long]\n[outro]",
         "(instrumental)",
         "纯音乐，请欣赏",
+        "[00:01.00]纯音乐",
+        "此歌曲为没有填词的纯音乐，请您欣赏",
     ],
 )
 def test_words_in_a_declared_instrumental_are_the_finding(lyrics):
@@ -243,6 +255,7 @@ def test_a_gate_on_phonemes_fails_in_another_language():
         ("cmn", "zh"),
         ("zh-yue", "yue"),
         ("auto", None),
+        ("zh, en", None),
     ],
 )
 def test_language_tags(tag, code):
@@ -260,6 +273,7 @@ def test_language_tags(tag, code):
         ("bu gece yıldızlar çok güzel", "tr"),
         ("oh baby tonight 너를 보면 웃음이 나", "ko"),
         ("東京の空", "ja"),
+        ("I wanna go", "en"),
         ("city lights and you and me all night long 爱", "en"),
     ],
 )

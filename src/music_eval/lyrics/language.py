@@ -42,13 +42,19 @@ _HEAD_START = {
     **dict.fromkeys(("pa", "pl", "ro", "si", "sk", "sl", "sq", "sr", "sv", "sw", "ta", "te"), 0),
     **dict.fromkeys(("th", "tl", "tr", "uk", "ur", "vi"), 0),
 }
-_ONLY_ENGLISH = re.compile(r"the|and|you|your|with|that|this|what|when|it|i'm|it's|\w+n't")
+_ONLY_ENGLISH = re.compile(
+    r"the|and|you|your|with|that|this|what|when|it|she|they|know|wanna|gonna|gotta"
+    r"|i'm|it's|\w+(?:n't|'ll|'re|'ve)"
+)
 
 
 def language_code(tag: str) -> str | None:
-    """Return ``en`` for ``en-US``, ``en_GB``, ``eng`` or ``English``; None for ``auto``."""
+    """Return ``en`` for ``en-US``, ``en_GB``, ``eng`` or ``English``; None for ``auto``.
+
+    A list such as ``en,zh`` gives None too, so that the lyrics decide.
+    """
     first, *others = re.split(r"[-_ (]", tag.strip().casefold())
-    if first in _UNSTATED:
+    if first in _UNSTATED or re.search("[,;/+&]", tag):
         return None
     return "yue" if "yue" in others else _CODES.get(first, first)
 

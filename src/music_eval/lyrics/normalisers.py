@@ -6,13 +6,14 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from music_eval.lyrics import first_release, inventions
 from music_eval.lyrics.language import language_by_script, language_by_words, language_code
 from music_eval.lyrics.matching import Heard, reconcile
 from music_eval.lyrics.sheet import is_instrumental, read_sheet
-from music_eval.lyrics.spellings import is_hum, spellings
-from music_eval.lyrics.words import HAN, Line, Phrase, spelled, words_of
+from music_eval.lyrics.spellings import is_hum, marks_sounds, spellings
+from music_eval.lyrics.words import HAN, MASK, Line, Phrase, bare, spelled, words_of
 
 # Module → distribution, for all of the extra [lyrics-text].
 LIBRARIES = {
@@ -79,7 +80,20 @@ class Standard:
 
     def reconcile(self, transcript: Sequence[Line]) -> tuple[list[Line], list[Heard]]:
         """Return the lines that had to be sung, and the heard words in their spelling."""
-        return reconcile(self.lines, self._hums_optional(transcript), self._spellings)
+        asked, heard = (
+            {w for line in side for w in line.words} for side in (self.lines, transcript)
+        )
+        marked = marks_sounds(asked) and marks_sounds(heard)
+
+        @cache
+        def either(word: str) -> Sequence[str]:
+            forms = spellings(word, self.language, self.libraries, marked)
+            if MASK not in word:
+                return forms
+            fits = re.compile(re.escape(forms[0]).replace(MASK, ".")).fullmatch
+            return [*forms, *filter(fits, map(bare, heard if word in asked else asked))]
+
+        return reconcile(self.lines, self._hums_optional(transcript), either)
 
     def not_normalised(self, differing: Sequence[str]) -> list[str]:
         """Return what, among words that differ, the libraries might have found to be the same."""

@@ -12,10 +12,11 @@ from music_eval.lyrics.words import NUMERAL, words_of
 
 _MOST_DIGITS = 15
 _YEARS = range(1100, 2100)
-_CURRENCIES = {
-    "$": ("dollars", "dollar", "bucks"),
-    "€": ("euros", "euro"),
-    "£": ("pounds", "pound"),
+_SIGNS = {
+    "$": ("{} dollars", "{} dollar", "{} bucks"),
+    "€": ("{} euros", "{} euro"),
+    "£": ("{} pounds", "{} pound"),
+    "#": ("number {}", "{}"),
 }
 _PERCENT = {
     "en": "{} percent",
@@ -75,10 +76,12 @@ def _whole(digits: str, language: str, *, ordinal: bool, grouped: bool) -> list[
 def _colloquial(said: str, language: str) -> list[str]:
     if language == "zh":
         return [
-            re.sub("二(?=[百千万亿])", "两", said),
+            re.sub("二(?=[百千万亿])|^二(?=点)", "两", said),
             said.replace("〇", "零"),
             re.sub("^一(?=[百千万亿])", "", said),
         ]
+    if language == "de":
+        return [re.sub("^ein(?=hundert|tausend)", "", said)]
     if language != "en":
         return []
     british = re.sub(r"(hundred|thousand) (?=[\w-]+$)(?!thousand|\w+illion)", r"\1 and ", said)
@@ -100,7 +103,7 @@ def said_aloud(word: str, language: str) -> tuple[tuple[str, ...], ...]:
         forms = _said(found["decimal"].replace(",", "."), language) if short else []
     else:
         digits = found["whole"] or re.sub("[.,]", "", found["grouped"])
-        ordinal = suffix in ("st", "nd", "rd", "th")
+        ordinal = suffix not in ("", "%", "s", "'s")
         forms = _whole(digits, language, ordinal=ordinal, grouped=bool(found["grouped"]))
     forms += [other for form in forms for other in _colloquial(form, language)]
     if word == "00" and language == "en":  # what is left of 5:00
@@ -109,6 +112,7 @@ def said_aloud(word: str, language: str) -> tuple[tuple[str, ...], ...]:
         forms = [_PERCENT.get(language, "{}").format(form) for form in forms]
     elif suffix in ("s", "'s"):
         forms = [re.sub("y$", "ie", form) + "s" for form in forms]
-    if found["currency"]:
-        forms = [f"{form} {name}" for name in _CURRENCIES[found["currency"]] for form in forms]
+    if found["sign"]:
+        forms += ["a"] if "one" in forms and found["sign"] != "#" else []
+        forms = [phrase.format(form) for phrase in _SIGNS[found["sign"]] for form in forms]
     return tuple(dict.fromkeys(tuple(words_of(form)) for form in forms))

@@ -19,6 +19,9 @@ _SLASH = r"\s[/|]+\s"
 _SENTENCE = r"(?<!\b[A-Za-z])(?<!\b[MmDd][rs])(?<!\b[Mm]rs)(?<!\b[Ss]t)[.!?]+(?!\d)|[;；。！？/|]"
 _CLAUSE = rf"[,，、](?!\d)|(?<=[{UNSPACED}])(?<![가-힣])\s(?=[{UNSPACED}])"
 _LONGEST_LINE_WORDS = 16
+_OPENS = re.compile(r"[\[(（][^\[\]()（）]*$")
+_CLOSES = re.compile(r"[^\[(（]*[\])）]")
+_MOST_BRACKETED_ROWS = 4
 
 
 @dataclass
@@ -90,6 +93,21 @@ def _repeat(section: _Section, times: int, on_this_row: int) -> None:
         section.lines = _checked(section.lines + repeated * (times - 1))
     else:
         section.mark = replace(section.mark, times=times, recalls=True)
+
+
+def _brackets_joined(rows: Sequence[Row]) -> Iterator[Row]:
+    """Yield a tag or an aside that runs over several rows as one row."""
+    at = 0
+    while at < len(rows):
+        row, at = rows[at], at + 1
+        if row.start_seconds is None and _OPENS.search(row.text):
+            ahead = rows[at : at + _MOST_BRACKETED_ROWS - 1]
+            texts = list(itertools.takewhile(str.strip, (other.text for other in ahead)))
+            for count in range(1, len(texts) + 1):
+                if _CLOSES.match(rest := " ".join(texts[:count])):
+                    row, at = replace(row, text=f"{row.text} {rest}"), at + count
+                    break
+        yield row
 
 
 def _sections(rows: Sequence[Row]) -> list[_Section]:
@@ -167,7 +185,7 @@ def read_sheet(text: str) -> list[Line]:
     ------
     Unmeasurable : the repeats make it longer than the limit
     """
-    rows = timed_rows(text)
+    rows = list(_brackets_joined(timed_rows(text)))
     _checked([Line(row.number, row.text, ()) for row in rows])
     most = limits.LYRICS_CHARACTERS + 1  # every line has a character at least
     lines = _checked(list(itertools.islice(_written_out(_sections(rows)), most)))

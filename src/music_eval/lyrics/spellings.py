@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -24,9 +24,11 @@ _INFORMAL = {
     "bout": "about",
     "c'mon": "come on",
     "em": "them",
+    "fore": "before",
     "gimme": "give me",
+    "gotcha": "got you",
     "lemme": "let me",
-    "lil": "little",
+    **dict.fromkeys(("lil", "li'l"), "little"),
     "lotta": "lot of",
     "luv": "love",
     "neath": "beneath",
@@ -40,6 +42,7 @@ _INFORMAL = {
     "thru": "through",
     "tonite": "tonight",
     "tryna": "trying to",
+    "whatcha": "what you",
     "woah": "whoa",
 }
 _WITHOUT_APOSTROPHE = re.compile(
@@ -49,14 +52,18 @@ _WITHOUT_APOSTROPHE = re.compile(
 _DROPPED_G = re.compile(r"[a-z]*[aeiouy][a-z]*in")
 _DROPPED_E = re.compile("(?<=[vw])'(?=[rn])")  # ev'ry, heav'n
 _WITHOUT_THE_KEYS = str.maketrans({"œ": "oe", "æ": "ae", "ä": "ae", "ö": "oe", "ü": "ue", "ı": "i"})
-_HELD_LETTER = re.compile(r"([^\W\d])\1{2,}")
+_HELD_LETTER = re.compile(r"([^\W\d])(?:\1{2,}|(?<=[hwy])\1$)")
 _HUM = re.compile("h?m{2,}|hm|mhm|u+[hm]+")
 _KATAKANA_TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
 # Accents, and the vowel points of Hebrew and Arabic.
 _ACCENTS = re.compile("(?<!и)[\u0300-\u036f]|[\u0591-\u05c7\u064b-\u0652]")
+# These make another sound, and often another word: año and ano, schön and schon.
+_OTHER_SOUND = re.compile("[ñãõäöüåçčšžşğąę]")
 _HAN = re.compile(f"[{HAN}]")
 # Forms of "you" that Traditional texts tell apart and OpenCC leaves alone.
 _YOU = str.maketrans("妳祢", "你你")
+# Characters that writers and recognisers put for one another, and that OpenCC takes singly.
+_VARIANTS = str.maketrans("地得甚瞭", "的的什了")
 
 
 @cache
@@ -83,6 +90,11 @@ def is_hum(word: str) -> bool:
     return bool(_HUM.fullmatch(word))
 
 
+def marks_sounds(words: Iterable[str]) -> bool:
+    """Return whether a text was typed with letters such as ñ or ö, so that a lack of one counts."""
+    return any(map(_OTHER_SOUND.search, words))
+
+
 def _english(word: str, libraries: bool) -> Iterator[str]:
     if word in _INFORMAL:
         yield _INFORMAL[word]
@@ -97,7 +109,7 @@ def _english(word: str, libraries: bool) -> Iterator[str]:
         yield re.sub("'d$", " had", re.sub("'s$", " has", word))
 
 
-def _others(word: str, language: str | None, libraries: bool) -> Iterator[str]:
+def _others(word: str, language: str | None, libraries: bool, marked: bool) -> Iterator[str]:
     if NUMERAL.fullmatch(word):
         for spoken in dict.fromkeys((language or "en", "en")) if libraries else ():
             yield from map("".join, said_aloud(word, spoken))
@@ -105,6 +117,7 @@ def _others(word: str, language: str | None, libraries: bool) -> Iterator[str]:
         if libraries:
             yield simplified(word)
             yield _converter("tw2s").convert(word)
+            yield word.translate(_VARIANTS)
     elif re.match(f"[{UNSPACED}]", word):
         yield word.translate(_KATAKANA_TO_HIRAGANA)
     else:
@@ -114,16 +127,21 @@ def _others(word: str, language: str | None, libraries: bool) -> Iterator[str]:
         yield word
         yield word.translate(_WITHOUT_THE_KEYS)
         yield from (_HELD_LETTER.sub(kept, word) for kept in (r"\1", r"\1\1"))
-        if language != "vi":  # its accents are tones, which tell words apart
+        # The accents of Vietnamese are tones, which always tell words apart.
+        if language != "vi" and not (marked and marks_sounds([word])):
             unmarked = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
             yield unicodedata.normalize("NFC", unmarked)
 
 
 @lru_cache(maxsize=1 << 16)
-def spellings(word: str, language: str | None, libraries: bool) -> tuple[str, ...]:
+def spellings(
+    word: str, language: str | None, libraries: bool, marked: bool = False
+) -> tuple[str, ...]:
     """Return the ways to write a word, without spaces or apostrophes, the standard one first.
 
-    Without `libraries`, Chinese script, numerals and contractions are left as they are.
+    Without `libraries`, Chinese script, numerals and contractions are left as they are. If both
+    texts are `marked`, a letter such as ñ or ö is not taken for a plain one.
     """
-    forms = (bare(form).replace(" ", "") for form in (*_others(word, language, libraries), word))
+    others = _others(word, language, libraries, marked)
+    forms = (bare(form).replace(" ", "") for form in (*others, word))
     return tuple(dict.fromkeys(filter(None, forms)))

@@ -17,6 +17,11 @@ _OFFSET = re.compile(r"\[offset: *([+-]?\d{1,9}) *\]", re.IGNORECASE)
 _WRITTEN_BREAK = re.compile(r"<br ?/?>|(?:\\r)?\\n", re.IGNORECASE)
 _BEFORE_STAMP = re.compile(rf"(?<=[^\]\s])\s*(?=\[{_CLOCK}\])")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # some recognisers colour words by confidence
+# What comes along when a page of the lyrics site Genius is copied.
+_PAGE_TEXT = re.compile(
+    r"^\d+ Contributors?.{0,300}?Lyrics"
+    r"|You might also like(?=[A-Z\[\d]|$)|(?:\d[\d.]{0,5}K?)?Embed$"
+)
 _ENTITY = re.compile(r"&#?\w{1,8};")
 
 
@@ -41,7 +46,7 @@ def _written_rows(text: str) -> list[Row]:
     rows = [
         Row(number, _ENTITY.sub(lambda entity: html.unescape(entity[0]), part))
         for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1)
-        for part in _WRITTEN_BREAK.split(_COLOUR_CODE.sub("", line))
+        for part in _WRITTEN_BREAK.split(_PAGE_TEXT.sub("", _COLOUR_CODE.sub("", line)))
     ]
     stamped = [row for row in rows if _STAMP.search(row.text)]
     if len(stamped) != 1:  # stamps inside such lines time single words

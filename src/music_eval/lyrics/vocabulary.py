@@ -9,15 +9,17 @@ from music_eval.lyrics.words import words_of
 # The usual name → the same section in other languages, so that "repeat chorus" finds a "Refrain".
 _SECTIONS = {
     "chorus": "refrain|coro|estribillo|refrão|refrao|ritornello|refrein|refräng|refren|nakarat|reff"
-    "|điệp khúc|припев|приспів|副歌|高潮|サビ|후렴|코러스",
+    "|điệp khúc|припев|приспів|副歌|高潮|(?:大|ラス|落ち)?サビ|후렴|코러스",
     "verse": "verso|estrofa|estrofe|couplet|strophe|strofa|vers|zwrotka|куплет|主歌|[abc]メロ"
-    "|벌스|절",
+    "|벌스|절|番|第[一二三四1-4]段",
     "bridge": "puente|pont|ponte|brücke|бридж|桥段|橋段|ブリッジ|브릿지|middle (?:8|eight)",
     "intro": "introduction|introducción|introdução|вступление|интро|前奏|イントロ|인트로|전주",
-    "outro": "ending|coda|аутро|尾奏|尾声|尾聲|アウトロ|아웃트로",
+    "outro": "end|ending|coda|tag|vamp|аутро|[结結]尾|尾奏|尾声|尾聲|アウトロ|아웃트로",
     "interlude": "interludio|zwischenspiel|проигрыш|间奏|間奏|간주",
     "instrumental": "inst",
     "hook": "훅",
+    "build": "build[- ]?up|[导導]歌|[预預]副歌",
+    "drop": "beat drop",
     "solo": "соло",
     "break": "breakdown",
     "rap": "说唱|랩",
@@ -30,15 +32,32 @@ SECTION = re.compile(
     r"(?: ?#?(?P<number>\d{1,2}|[一二三四]|(?<= )(?:[ivx]{1,4}|[a-d]|one|two|three|four)))?",
     re.IGNORECASE,
 )
+_CJK_ROLE = (
+    "作[词詞曲]|[填词詞][词詞曲]|[编編][曲写寫]|演唱|歌手|歌名|原唱|[制製]作|混音|母[带帶]|[录錄]音|[监監][制製]"
+    "|和[声聲]|出品|[发發]行|[企策][划劃]|[统統][筹籌]|版[权權]|封面|工程|吉他|[贝貝]斯|[钢鋼]琴|提琴|[键鍵][盘盤]"
+    "|弦[乐樂]|[风風]格|曲[风風]|작사|작곡|편곡"
+)
+_ROLE = (
+    "(?:song )?title|artist|album|(?:composer|lyricist|arranger|producer|(?:song)?writer)[(s)]{0,3}"
+    "|style|genre|mood|tempo|bpm|key|tuning|capo|publisher|[os]p"
+)
+_MADE_BY = "(?:lyrics|words|music|written|composed|produced|arranged|mixed|mastered|performed) by"
+# What stands above and below the lyrics: who made the song, its style, and whose rights it is.
 CREDIT = re.compile(
-    r"\s*(?:作?[词詞曲]|[词詞]曲|[编編]曲|演唱|歌手|原唱|[制製]作人?|混音|母[带帶]|[录錄]音|[监監][制製]"
-    r"|和[声聲]|작사|작곡|편곡|title|artist|album|composer|lyricist|arranger|producer"
-    r"|(?:lyrics|words|music|written|composed|produced|arranged|mixed) by) *[:：]",
+    rf"[\s#*_]*(?:(?:[词詞曲鼓]|{_ROLE}|{_MADE_BY}"
+    rf"|[^:：]{{0,12}}(?:{_CJK_ROLE})[^:：]{{0,30}})[ *_]*[:：]"
+    rf"|{_MADE_BY} (?-i:[A-Z][a-z.]* [A-Z])|capo (?:on )?(?:fret )?\d"
+    r"|.{0,80}(?:[©℗]|all rights reserved|未[经經].{0,12}(?:[许許]可|授[权權])))",
     re.IGNORECASE,
 )
 NO_SINGING = re.compile(
-    r"[\[(【（<{] *(?:inst(?:rumental)?\b|no vocals)|^\W*instrumental\W*$|[纯純]音[乐樂]",
+    r"[\[(【（<{] *(?:inst(?:rumental)?\b|no vocals)|^\W*instrumental\W*$"
+    # The notice that Chinese players show, and not a line that only speaks of such music.
+    r"|[纯純]音[乐樂](?:\W*[请請]您?欣[赏賞]|(?<!\w...)\W*$)",
     re.IGNORECASE | re.MULTILINE,
+)
+_AD_LIB = re.compile(
+    "y+e+a*h*|y[ao]+|o+h*|a+h*|a+y+e?|e+[hy]|u+h+|h[aou]+h?|he+y+|wh?o+a*h?|wow|ok|okay|skr+t|br+|gr+"
 )
 
 _DIRECTIONS = """
@@ -55,6 +74,11 @@ _DIRECTIONS = """
     solo sound sounds speaking spoken starts strings strumming sung swell swells synth synths tempo
     together trumpet upbeat violin vocal vocalizing vocals voice voices whisper whispered whispering
     whispers whistle whistling
+    airy atmosphere atmospheric calm cinematic dreamy emotional energetic energy epic ethereal
+    haunting intense layered melancholic melancholy mellow mood powerful raspy soulful switch tender
+    uplifting wistful
+    ambience birds chirping crackle distance distant effect effects footsteps fx rumble rumbles
+    rumbling sfx siren sirens static thunder vinyl
     música musica musique musik guitarra guitare gitarre chitarra hablado falado parlé gesprochen
     aplausos applaudissements applaus музыка гитара аплодисменты
 """
@@ -65,7 +89,9 @@ _UNSPACED_DIRECTION = re.compile(
 )
 _LINKS = frozenset({"a", "an", "and", "the", "in", "of", "on", "to", "with", "up", "de", "&"})
 # A direction does not say "I" or "you".
-_PERSONS = frozenset({"i", "i'm", "me", "my", "you", "your", "you're", "we", "us", "our"})
+_PERSONS = frozenset(
+    {"i", "i'm", "me", "my", "you", "your", "you're", "we", "us", "our", *"我你妳僕私君나너내"}
+)
 
 
 def section_name(found: re.Match[str]) -> str:
@@ -85,6 +111,12 @@ def is_bare_direction(text: str) -> bool:
     return len(words) > 1 and all(map(_directs, words))
 
 
+def is_ad_lib(text: str) -> bool:
+    """Return whether a text is only calls such as ``yeah`` or ``woo``."""
+    words = words_of(text)
+    return bool(words) and all(map(_AD_LIB.fullmatch, words))
+
+
 def is_direction(text: str, *, alone: bool) -> bool:
     """Return whether words in parentheses say how to perform, as ``soft piano`` does.
 
@@ -93,6 +125,8 @@ def is_direction(text: str, *, alone: bool) -> bool:
     words = [w for w in words_of(text) if w not in _LINKS and not w.isdigit()]
     if not words or _PERSONS.intersection(words):
         return False
+    if words[0] in ("sound", "sounds", "sfx") and alone:
+        return True
     if len(words) <= 8 and _UNSPACED_DIRECTION.search(text.strip()):
         return True
     known = sum(map(_directs, words))

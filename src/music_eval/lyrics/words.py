@@ -14,17 +14,26 @@ _THAI_LAO_BURMESE_KHMER = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
 # Each character of these scripts is a word: they have no spaces or, in Korean, unsteady ones.
 UNSPACED = HAN + KANA + HANGUL + _THAI_LAO_BURMESE_KHMER
 
-_SIGNS = "'.,$€£%&"
+# Stands for a letter that was starred out, since a star itself is markup.
+MASK = "∗"
+
+_SIGNS = "'.,$€£#%&"
 _LETTERS = rf"[^\s{_SIGNS}{UNSPACED}]+"
 NUMERAL = re.compile(
-    r"(?P<currency>[$€£])?"
+    r"(?P<sign>[$€£#])?"
     r"(?:(?P<grouped>[1-9]\d{0,2}(?:[.,]\d{3})+(?!\d))"
     r"|(?P<decimal>(?<!\d[.,])\d+[.,]\d+(?![.,]?\d))"
     r"|(?P<whole>\d+))"
-    rf"(?P<suffix>%|(?:'?s|st|nd|rd|th)(?!{_LETTERS}))?"
+    rf"(?P<suffix>%|(?:'?s|st|nd|rd|th|er|è?re|ème|[eoa])(?!{_LETTERS}))?"
 )
 _WORD = re.compile(rf"[{UNSPACED}&]|{NUMERAL.pattern}|{_LETTERS}(?:'{_LETTERS})*")
 _APOSTROPHES = re.compile("[’‘`´ʼ′＇]")
+_AS_SUNG = (
+    (re.compile(r"([aeiou])(?:-\1){2,}"), r"\1\1\1"),  # lo-o-ove
+    (re.compile(r"(?<=\d):00(?= ?[ap]\.?m\b)"), ""),
+    (re.compile(r" \+ "), " & "),
+    (re.compile(f"([{HAN}])々"), r"\1\1"),
+)
 _SPACE_BESIDE_UNSPACED = re.compile(f" (?=[{UNSPACED}])|(?<=[{UNSPACED}]) ")
 
 
@@ -55,12 +64,14 @@ def _kept(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or "\ufe00" <= character <= "\ufe0f":  # invisible, so it splits no word
         return ""
-    return character if category[0] in "LMN" or character in _SIGNS else " "
+    return character if category[0] in "LMN" or character in _SIGNS + MASK else " "
 
 
 def words_of(text: str) -> list[str]:
     """Return lower-case words. Only an apostrophe inside one, and a numeral's signs, are kept."""
     plain = unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text)).casefold()
+    for written, sung in _AS_SUNG:
+        plain = written.sub(sung, plain)
     return [found[0] for found in _WORD.finditer("".join(map(_kept, plain)).replace(" %", "%"))]
 
 

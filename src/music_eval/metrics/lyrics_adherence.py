@@ -39,7 +39,7 @@ from music_eval.stats.edit_distance import prefix_distances
 
 _DEFAULT = "openai/whisper-large-v3-turbo"
 _NOTHING, _WRONG, _CUT_OFF, _SUNG = "no lyrics heard", "wrong lyrics", "cut off", "sung"
-_NO_WORDS = "the lyrics have no words, only tags; write [instrumental] if nobody should sing"
+_NO_WORDS = "the lyrics have no words to sing; write [instrumental] if nobody should sing"
 _TEXT_EXTRA = "lyrics-text"
 _PHONEME_MEASURES = ("per", "phonemes", "unknown_words", "unknown_heard_words")
 
