@@ -17,7 +17,7 @@ import numpy as np  # after the harness, which limits its threads
 from music_eval import evaluate, open_audio
 from music_eval.formats.folders import is_audio_file
 from music_eval.run.catalog import Catalog
-from music_eval.workflows.proposed_gates import gateable_measures, gates_on
+from music_eval.start.proposed_gates import gateable_measures, gates_on
 
 SECONDS, DRAWS, EVERY_NTH_DAMAGED = 30, 200, 4
 

@@ -6,7 +6,7 @@ from generators.markdown import DOCS, NOTICE, row
 
 from music_eval import describe_metrics
 from music_eval.builtin import BUILTIN_METRICS
-from music_eval.workflows.metric_reference import measure_meaning, option_meaning
+from music_eval.start.metric_reference import measure_meaning, option_meaning
 
 FOLDER = DOCS / "metrics"
 MARKER = "<!-- From here on, docs/generate_reference.py writes this page. -->"

@@ -1,6 +1,23 @@
 """The public API. This is its one list: `music_eval` imports each name on first use."""
 
+from music_eval.asking.collecting import Collected as Collected
+from music_eval.asking.collecting import collect_qa_audio as collect_qa_audio
+from music_eval.asking.endpoint import Endpoint as Endpoint
+from music_eval.asking.local_model import LocalModel as LocalModel
+from music_eval.asking.prompts import prepare_qa as prepare_qa
+from music_eval.asking.running import QaRun as QaRun
+from music_eval.asking.running import run_qa as run_qa
 from music_eval.audio.dropout import Dropout as Dropout
+from music_eval.audit.auditing import audit_metrics as audit_metrics
+from music_eval.audit.ladder import (
+    prepare_fidelity_perturbations as prepare_fidelity_perturbations,
+)
+from music_eval.audit.ordering import analyze_metric_ordering as analyze_metric_ordering
+from music_eval.audit.tables import baseline_reversal as baseline_reversal
+from music_eval.audit.tables import coupling_matrix as coupling_matrix
+from music_eval.audit.tables import dose_response as dose_response
+from music_eval.audit.tables import length_orthogonality as length_orthogonality
+from music_eval.audit.tables import separation_auc as separation_auc
 from music_eval.charts.calibration import Calibration as Calibration
 from music_eval.charts.calibration import fit_calibration as fit_calibration
 from music_eval.charts.calibration import load_calibration as load_calibration
@@ -11,6 +28,8 @@ from music_eval.charts.probes import ChartProbe as ChartProbe
 from music_eval.charts.profile import compute_chart_features as compute_chart_features
 from music_eval.charts.profile import evaluate_profile as evaluate_profile
 from music_eval.charts.profile import profile_chart as profile_chart
+from music_eval.compare.comparison import Comparison as Comparison
+from music_eval.compare.runs import compare_runs as compare_runs
 from music_eval.compat.plugin import MetricOutput as MetricOutput
 from music_eval.core.case import Case as Case
 from music_eval.core.errors import InputError as InputError
@@ -51,6 +70,13 @@ from music_eval.core.views import Series as Series
 from music_eval.core.views import Spans as Spans
 from music_eval.core.views import Switch as Switch
 from music_eval.core.views import Take as Take
+from music_eval.distributions.comparing import (
+    compare_distributions as compare_distributions,
+)
+from music_eval.distributions.embedding import Embedded as Embedded
+from music_eval.distributions.embedding import embed as embed
+from music_eval.distributions.recipe_check import RecipeCheck as RecipeCheck
+from music_eval.distributions.recipe_check import check_recipe as check_recipe
 from music_eval.dsp.probes import AudioProbe as AudioProbe
 from music_eval.dsp.resample import read_resampled as read_resampled
 from music_eval.formats.audio import Audio as Audio
@@ -65,6 +91,12 @@ from music_eval.listening.analysis.analyze import (
 )
 from music_eval.listening.building.build import init_listening_study as init_listening_study
 from music_eval.listening.server import serve_listening_study as serve_listening_study
+from music_eval.manifests.builder import build_manifest as build_manifest
+from music_eval.manifests.suite_rows import longform_manifest as longform_manifest
+from music_eval.manifests.suite_rows import suite_manifest as suite_manifest
+from music_eval.manifests.suites import Suite as Suite
+from music_eval.manifests.suites import list_suites as list_suites
+from music_eval.manifests.suites import load_suite as load_suite
 from music_eval.metrics._audio import measurable_audio as measurable_audio
 from music_eval.metrics._learned import LearnedMetric as LearnedMetric
 from music_eval.metrics.encoders import Encoder as Encoder
@@ -90,48 +122,16 @@ from music_eval.reports.sound_files import keep_audio as keep_audio
 from music_eval.run.evaluation import evaluate as evaluate
 from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
+from music_eval.scoring.chart_calibration import calibrate_charts as calibrate_charts
+from music_eval.scoring.qa.scoring import score_qa as score_qa
+from music_eval.scoring.separation.scoring import score_separation as score_separation
+from music_eval.scoring.transcription.scoring import score_transcription as score_transcription
+from music_eval.start.doctor import Diagnosis as Diagnosis
+from music_eval.start.doctor import diagnose as diagnose
+from music_eval.start.metric_reference import describe_metrics as describe_metrics
+from music_eval.start.proposed_gates import ProposedGates as ProposedGates
+from music_eval.start.proposed_gates import init_gates as init_gates
+from music_eval.tabulate.table import tabulate_runs as tabulate_runs
 from music_eval.transcription.probes import NoteProbe as NoteProbe
-from music_eval.workflows.audit.auditing import audit_metrics as audit_metrics
-from music_eval.workflows.audit.ladder import (
-    prepare_fidelity_perturbations as prepare_fidelity_perturbations,
-)
-from music_eval.workflows.audit.ordering import analyze_metric_ordering as analyze_metric_ordering
-from music_eval.workflows.audit.tables import baseline_reversal as baseline_reversal
-from music_eval.workflows.audit.tables import coupling_matrix as coupling_matrix
-from music_eval.workflows.audit.tables import dose_response as dose_response
-from music_eval.workflows.audit.tables import length_orthogonality as length_orthogonality
-from music_eval.workflows.audit.tables import separation_auc as separation_auc
-from music_eval.workflows.chart_calibration import calibrate_charts as calibrate_charts
-from music_eval.workflows.compare.comparison import Comparison as Comparison
-from music_eval.workflows.compare.runs import compare_runs as compare_runs
-from music_eval.workflows.compare.table import tabulate_runs as tabulate_runs
-from music_eval.workflows.distributions.comparing import (
-    compare_distributions as compare_distributions,
-)
-from music_eval.workflows.distributions.embedding import Embedded as Embedded
-from music_eval.workflows.distributions.embedding import embed as embed
-from music_eval.workflows.doctor import Diagnosis as Diagnosis
-from music_eval.workflows.doctor import diagnose as diagnose
-from music_eval.workflows.manifest_builder import build_manifest as build_manifest
-from music_eval.workflows.metric_reference import describe_metrics as describe_metrics
-from music_eval.workflows.proposed_gates import ProposedGates as ProposedGates
-from music_eval.workflows.proposed_gates import init_gates as init_gates
-from music_eval.workflows.qa_runs.collecting import Collected as Collected
-from music_eval.workflows.qa_runs.collecting import collect_qa_audio as collect_qa_audio
-from music_eval.workflows.qa_runs.endpoint import Endpoint as Endpoint
-from music_eval.workflows.qa_runs.local_model import LocalModel as LocalModel
-from music_eval.workflows.qa_runs.prompts import prepare_qa as prepare_qa
-from music_eval.workflows.qa_runs.running import QaRun as QaRun
-from music_eval.workflows.qa_runs.running import run_qa as run_qa
-from music_eval.workflows.qa_runs.scoring import score_qa as score_qa
-from music_eval.workflows.recipe_check import RecipeCheck as RecipeCheck
-from music_eval.workflows.recipe_check import check_recipe as check_recipe
-from music_eval.workflows.separation.scoring import score_separation as score_separation
-from music_eval.workflows.suites.definition import Suite as Suite
-from music_eval.workflows.suites.definition import list_suites as list_suites
-from music_eval.workflows.suites.definition import load_suite as load_suite
-from music_eval.workflows.suites.manifests import longform_manifest as longform_manifest
-from music_eval.workflows.suites.manifests import suite_manifest as suite_manifest
-from music_eval.workflows.transcription.scoring import score_transcription as score_transcription
 
 __version__: str

@@ -12,8 +12,8 @@ from generators.command_page import description_and_examples
 
 from music_eval.cli.commands import COMMANDS
 from music_eval.cli.main import _overview, main
+from music_eval.distributions import recipe_check
 from music_eval.metrics import fadtk_encoders
-from music_eval.workflows import recipe_check
 from tests.cli import example_inputs
 
 # The examples of these commands are steps. The others are alternatives, which write the same files.

@@ -7,7 +7,7 @@ from music_eval import evaluate, load_report
 from music_eval.core.errors import MissingExtraError, MusicEvalError
 from music_eval.core.extras import is_installed
 from music_eval.formats.wav import write_wave
-from music_eval.workflows.chart_calibration import calibrate_charts
+from music_eval.scoring.chart_calibration import calibrate_charts
 from tests.evidence import codes, measured, result_of
 
 HITS = [{"t": 1 + 0.25 * i, "type": "ka" if i % 3 else "don"} for i in range(96)]

@@ -7,7 +7,7 @@ from music_eval import MusicEvalError, evaluate, open_audio
 from music_eval.dsp.resample import read_resampled
 from music_eval.formats.wav import write_wave
 from music_eval.models.runtime import fixed_draws
-from music_eval.workflows.qa_runs.scoring import score_qa
+from music_eval.scoring.qa.scoring import score_qa
 from tests import tiny_models
 from tests.evidence import codes, measured, result_of
 

@@ -16,12 +16,12 @@ from music_eval import (
     open_audio,
 )
 from music_eval.core import limits
+from music_eval.distributions import recipe_check
 from music_eval.formats.wav import write_wave
 from music_eval.metrics.clap_alignment import FUSED, LAION_MUSIC, UNFUSED, ClapAlignment
 from music_eval.metrics.fadtk_encoders import FadtkClapLaionMusic, FadtkVggish
 from music_eval.metrics.passt_kl import PasstKl, divergence
 from music_eval.models.recipe_audio import as_fadtk, truncated_to_16_bits
-from music_eval.workflows import recipe_check
 from tests import recipe_material as material
 from tests.evidence import codes
 

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from music_eval import LearnedMetric, Measure, MusicEvalError, evaluate, find_checkpoint
+from music_eval.distributions import recipe_check
 from music_eval.models import checkpoints, state_files
-from music_eval.workflows import recipe_check
 
 WEIGHTS = b"not really tensors" * 100
 SHA256 = hashlib.sha256(WEIGHTS).hexdigest()

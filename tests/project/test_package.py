@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import music_eval
+from music_eval.audit.probes import BUILTIN_PROBES
 from music_eval.builtin import BUILTIN_METRICS
-from music_eval.workflows.audit.probes import BUILTIN_PROBES
-from music_eval.workflows.doctor import EXTRAS
+from music_eval.start.doctor import EXTRAS
 from tests.conftest import ROOT
 
 

@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.audit.ordering import analyze_metric_ordering
+    from music_eval.audit.ordering import analyze_metric_ordering
 
     refuse_to_replace(args.output, args.manifest)
     return delivery.deliver_document(

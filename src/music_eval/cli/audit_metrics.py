@@ -54,8 +54,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.audit.auditing import audit_metrics
-    from music_eval.workflows.audit.figures import write_figures
+    from music_eval.audit.auditing import audit_metrics
+    from music_eval.audit.figures import write_figures
 
     if args.figures:
         check_installed("matplotlib", "plots", "--figures")

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.chart_calibration import calibrate_charts
+    from music_eval.scoring.chart_calibration import calibrate_charts
 
     exclude = [
         name

@@ -34,8 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
+    from music_eval.distributions.recipe_check import TOLERANCE, check_recipe
     from music_eval.run.machine import available_cores
-    from music_eval.workflows.recipe_check import TOLERANCE, check_recipe
 
     found = check_recipe(
         args.encoder,

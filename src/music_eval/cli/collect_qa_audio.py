@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.qa_runs.collecting import collect_qa_audio
+    from music_eval.asking.collecting import collect_qa_audio
 
     names = ("jamendo_root", "slakh_root", "overwrite", "allow_extra_audio", "dry_run")
     found = collect_qa_audio(

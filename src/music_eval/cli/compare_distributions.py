@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.distributions.comparing import compare_distributions
+    from music_eval.distributions.comparing import compare_distributions
 
     settings = {
         name: getattr(args, name) for name in ("neighbors", "bandwidth", "model", "measures")

@@ -58,8 +58,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
+    from music_eval.compare.runs import compare_runs
     from music_eval.reports.checks import Check, gate_checks
-    from music_eval.workflows.compare.runs import compare_runs
 
     refuse_to_replace(args.output, args.baseline, args.candidate)
     comparison = compare_runs(

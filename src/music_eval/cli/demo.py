@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.run.evaluation import evaluate
-    from music_eval.workflows.demo import write_demo
+    from music_eval.start.demo import write_demo
 
     report = evaluate(write_demo(args.output), command=args.command_line)
     paths = report.write(args.output)

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> ExitCode:
     import numpy
 
-    from music_eval.workflows.doctor import diagnose
+    from music_eval.start.doctor import diagnose
 
     found = diagnose()
     if args.json:

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.distributions.embedding import embed
+    from music_eval.distributions.embedding import embed
 
     systems = {name.removesuffix(".jsonl"): path for name, path in named_paths(args.inputs).items()}
     output = (

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.reports.loading import report_file
-    from music_eval.workflows.proposed_gates import init_gates
+    from music_eval.start.proposed_gates import init_gates
 
     output = os.path.join(args.output, FILE_NAME) if os.path.isdir(args.output) else args.output
     if os.path.basename(output) == "pyproject.toml":

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.files import write_records
-    from music_eval.workflows.suites.manifests import longform_manifest
+    from music_eval.manifests.suite_rows import longform_manifest
 
     refuse_to_overwrite(args.output, args.force)
     rows = longform_manifest(durations_seconds=args.durations, **suite_options(args))

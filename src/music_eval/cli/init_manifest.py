@@ -50,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.manifest import make_case
-    from music_eval.workflows.manifest_builder import build_manifest, column_roles, prompt_table
+    from music_eval.manifests.builder import build_manifest, column_roles, prompt_table
 
     if args.table and args.prompts:
         raise UsageError("give the table of prompts once")

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.core.files import write_records
-    from music_eval.workflows.suites.manifests import suite_manifest
+    from music_eval.manifests.suite_rows import suite_manifest
 
     refuse_to_overwrite(args.output, args.force)
     rows = suite_manifest(duration_seconds=args.duration_seconds, **suite_options(args))

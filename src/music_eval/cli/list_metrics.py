@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> ExitCode:
         for name in names:
             say(name)
         return ExitCode.PASSED
-    from music_eval.workflows.metric_reference import describe_metrics, description_lines
+    from music_eval.start.metric_reference import describe_metrics, description_lines
 
     described = describe_metrics(names)
     if args.json:

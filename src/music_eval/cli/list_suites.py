@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.suites.definition import list_suites
+    from music_eval.manifests.suites import list_suites
 
     for suite in list_suites():
         print(f"{suite.name}\t{suite.description}")  # `say` would escape the tab

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.audit.ladder import SIGMAS, prepare_fidelity_perturbations
+    from music_eval.audit.ladder import SIGMAS, prepare_fidelity_perturbations
 
     cases = prepare_fidelity_perturbations(
         args.sources, args.output, seed=args.seed, sigmas=args.sigmas or SIGMAS

@@ -58,7 +58,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.qa_runs.prompts import prepare_qa
+    from music_eval.asking.prompts import prepare_qa
 
     for path in filter(None, (args.output, args.official)):
         refuse_to_overwrite(path, args.force)

@@ -131,9 +131,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _responder(args: argparse.Namespace) -> Responder:
+    from music_eval.asking.endpoint import Endpoint
+    from music_eval.asking.local_model import LocalModel
     from music_eval.qa.asking import FunctionResponder
-    from music_eval.workflows.qa_runs.endpoint import Endpoint
-    from music_eval.workflows.qa_runs.local_model import LocalModel
 
     if args.callable and not args.endpoint:
         module, _, name = args.callable.partition(":")
@@ -172,7 +172,7 @@ def _responder(args: argparse.Namespace) -> Responder:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.qa_runs.running import run_qa
+    from music_eval.asking.running import run_qa
 
     names = (
         "tasks",

@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.qa_runs.scoring import score_qa
+    from music_eval.scoring.qa.scoring import score_qa
 
     options, execution = run_options.metric_options(args), run_options.execution_options(args)
     if args.hit_tolerance_seconds is not None:

@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.run.execution import Execution
-    from music_eval.workflows.separation.scoring import separation_report
+    from music_eval.scoring.separation.scoring import separation_report
 
     options = run_options.metric_options(args)
     if args.sdr_only:

@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> ExitCode:
     from music_eval.run.execution import Execution
-    from music_eval.workflows.transcription.scoring import transcription_report
+    from music_eval.scoring.transcription.scoring import transcription_report
 
     report = transcription_report(
         args.reference,

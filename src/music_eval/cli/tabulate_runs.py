@@ -64,7 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> ExitCode:
-    from music_eval.workflows.compare.table import tabulate_runs
+    from music_eval.tabulate.table import tabulate_runs
 
     runs: dict[str, list[str]] = {}
     for item in args.runs:

@@ -1,1 +1,1 @@
-"""Cases, evidence, the metric protocol and gates: what every other floor builds on."""
+"""Cases, evidence, the metric protocol and gates: what every other layer builds on."""

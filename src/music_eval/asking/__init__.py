@@ -1,0 +1,1 @@
+"""Asking models about music: preparing the prompts, and getting the replies."""

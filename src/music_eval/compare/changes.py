@@ -1,0 +1,239 @@
+"""From significant rows to a few changes: each told for the right cases, and only once."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.compare.deltas import SIGNIFICANT, Paired
+from music_eval.core.measure import Measure
+from music_eval.reports.wording import change_unit
+from music_eval.stats.bootstrap import FloatArray
+
+Entry = Mapping[str, Any]
+
+# A label tells a change if its values account for this much more of it than one shift of all.
+_LABEL_ADVANTAGE = 1.3
+_MOST_VALUES_TOLD = 3
+_SAME_CASES_COSINE = 0.6
+_NEARLY_ALL = 0.9
+_TOGETHER_CORRELATION = 0.8
+_SIMILAR_SIZE_RATIO = 1.5
+# A change below this share of the differences between cases is real but slight.
+_SLIGHT_SIZE = 0.05
+_SMALL_SIZE = 0.2  # and one below this follows the larger ones, even if it is for the worse
+# Rounding is below the precision of 32-bit floats, and far below the differences between cases.
+_ROUNDING, _ROUNDING_SIZE = 1e-6, 1e-4
+# Where all cases are alike, these stand in for their spread, or one stray event would be huge.
+_LEAST_SPREAD_OF_COUNTS = 3.0
+_LEAST_SPREAD_OF_RATES = 0.5
+_LEAST_SPREAD_OF_RATIOS = 0.02
+_LEAST_SPREAD_DB = 0.5
+
+
+def _unit_family(measure: Measure) -> str:
+    unit = change_unit(measure.unit)
+    return "dB" if unit == "LU" else unit
+
+
+def _least_spread(measure: Measure) -> float:
+    if _unit_family(measure) == "dB":
+        return _LEAST_SPREAD_DB
+    if measure.unit.startswith("1/"):
+        return _LEAST_SPREAD_OF_RATES
+    if measure.unit:
+        return 1e-300
+    return _LEAST_SPREAD_OF_COUNTS if measure.type is int else _LEAST_SPREAD_OF_RATIOS
+
+
+def spreads(paired: Paired) -> dict[str, float]:
+    """Return how much each measure differs between cases: the yardstick of its changes."""
+    found = {}
+    for column, (path, measure) in enumerate(paired.measures.items()):
+        values = np.concatenate([paired.before[:, column], paired.after[:, column]])
+        known = values[~np.isnan(values)]
+        with np.errstate(over="ignore"):
+            found[path] = max(float(known.std()) if len(known) else 0.0, _least_spread(measure))
+    return found
+
+
+def is_rounding(deltas: FloatArray, before: FloatArray, spread: Any) -> NDArray[np.bool_]:
+    """Return where a difference is no more than another processor or release would cause.
+
+    Reports do not tell of these, though gates and the table of all measures see them.
+    """
+    return np.abs(deltas) <= np.minimum(_ROUNDING * np.abs(before), _ROUNDING_SIZE * spread)
+
+
+@dataclass
+class Change:
+    """A significant change of one measure, for all cases or for one label value.
+
+    Attributes
+    ----------
+    size : the mean change over the measure's spread between cases
+    is_chief : the measure is a headline or is gated
+    deltas : per case of the scope, with 0 for no value; None for a measure of a whole set
+    followers : the changes of other measures that move with it
+    """
+
+    path: str
+    measure: Measure
+    label: str | None
+    value: str | None
+    entry: Entry
+    size: float
+    is_chief: bool
+    deltas: FloatArray | None
+    followers: list[Change] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> str:
+        return str(self.entry["verdict"])
+
+    @property
+    def is_slight(self) -> bool:
+        return self.size < _SLIGHT_SIZE and self.verdict != "worse"
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "measure": self.path,
+            "label": self.label,
+            "value": self.value,
+            "verdict": self.verdict,
+            "mean_delta": self.entry["mean_delta"],
+            "moves_with": [follower.path for follower in self.followers],
+        }
+
+
+def _explained(entries: Collection[Entry]) -> float:
+    """Return the sum of squares that these scopes' mean changes account for."""
+    return sum(entry["pairs"] * entry["mean_delta"] * entry["mean_delta"] for entry in entries)
+
+
+def _scopes(path: str, data: Mapping[str, Any]) -> Iterator[tuple[str | None, str | None, Entry]]:
+    """Yield where a measure's change is best told: for all cases, or for some of one label."""
+    by_label = {
+        label: {
+            value: entry
+            for value, group in values.items()
+            if (entry := group["measures"].get(path)) and entry["verdict"] in SIGNIFICANT
+        }
+        for label, values in data["groups"].items()
+    }
+    best = max(by_label, key=lambda label: _explained(by_label[label].values()), default="")
+    groups, overall = by_label.get(best, {}), data["measures"].get(path)
+    if overall and overall["verdict"] in SIGNIFICANT:
+        is_local = _explained(groups.values()) > _LABEL_ADVANTAGE * _explained([overall])
+        if not is_local or len(groups) > _MOST_VALUES_TOLD or overall.get("of_set"):
+            yield None, None, overall
+            return
+    yield from ((best, value, entry) for value, entry in groups.items())
+
+
+def _cosine(a: FloatArray, b: FloatArray) -> float:
+    a, b = (own / (np.abs(own).max() or 1.0) for own in (a, b))
+    return abs(float(a @ b)) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or 1.0)
+
+
+def _centred(deltas: FloatArray) -> FloatArray:
+    """Return how the deltas differ from their mean; zeros if only by rounding."""
+    centred = deltas - deltas.mean()
+    return centred if np.abs(centred).max() > 1e-6 * np.abs(deltas).max() else 0 * centred
+
+
+def _moves_with(leader: Change, other: Change) -> bool:
+    """Return whether `other` is the same fact as `leader`, which has the same scope.
+
+    Any two steady shifts look alike, so beyond moving in the same cases, they must rise and fall
+    together from case to case, or be of one kind by their declarations.
+    """
+    if leader.path == other.measure.alias_of or other.path == leader.measure.alias_of:
+        return True
+    if other.verdict in ("worse", "better") and other.verdict != leader.verdict:
+        return False
+    if leader.deltas is None or other.deltas is None:
+        return False
+    if _cosine(leader.deltas, other.deltas) < _SAME_CASES_COSINE:
+        return False
+    if _cosine(_centred(leader.deltas), _centred(other.deltas)) >= _TOGETHER_CORRELATION:
+        return True
+    unit = _unit_family(other.measure)
+    is_own_metric = other.path.partition(".")[0] == leader.path.partition(".")[0]
+    is_alike = unit == _unit_family(leader.measure) and bool(unit or is_own_metric)
+    if not other.is_chief:
+        return is_alike or other.is_slight or (not unit and other.measure.direction == "neither")
+    ratio = other.entry["mean_delta"] / leader.entry["mean_delta"]
+    return is_alike and 1 / _SIMILAR_SIZE_RATIO <= ratio <= _SIMILAR_SIZE_RATIO
+
+
+def _within_labels(
+    change: Change,
+    leaders: Mapping[tuple[str | None, str | None], Sequence[Change]],
+    groups: Mapping[str, Mapping[str, Sequence[int]]],
+) -> Iterator[tuple[Change, Change]]:
+    """Yield (leader, part of `change`) for label values that hold nearly all of a run's change.
+
+    A side effect can be significant for the run and narrowly not for the cases that have it.
+    """
+    if change.label is not None or change.deltas is None:
+        return
+    squares = np.square(change.deltas / np.abs(change.deltas).max())
+    for (label, value), own in leaders.items():
+        rows = list(groups[label][str(value)]) if label else []
+        if squares[rows].sum() >= _NEARLY_ALL * squares.sum():
+            yield from ((leader, replace(change, deltas=change.deltas[rows])) for leader in own)
+
+
+def find_changes(
+    data: Mapping[str, Any],
+    paired: Paired,
+    declared: Mapping[str, Measure],
+    groups: Mapping[str, Mapping[str, Sequence[int]]],
+    chief: Collection[str],
+) -> list[Change]:
+    """Return the leading changes, the worst first. `chief` are the headline and gated paths."""
+    deltas, spread = np.nan_to_num(paired.deltas()), spreads(paired)
+    columns = {path: column for column, path in enumerate(paired.measures)}
+    changes = []
+    for path, measure in declared.items():
+        for label, value, entry in _scopes(path, data):
+            rows: Any = slice(None) if label is None or value is None else groups[label][value]
+            own = deltas[rows, columns[path]] if path in columns else None
+            if own is not None:
+                before = np.nan_to_num(paired.before[rows, columns[path]])
+                if is_rounding(own, before, spread[path]).all():
+                    continue
+            size = abs(entry["mean_delta"]) / spread[path] if path in spread else 1.0
+            changes.append(Change(path, measure, label, value, entry, size, path in chief, own))
+    # The measure that a reader knows best speaks for those that move with it.
+    changes.sort(
+        key=lambda c: (
+            c.is_slight,
+            not c.is_chief,
+            bool(c.measure.alias_of),
+            not c.measure.comparatives,
+            -c.size,
+        )
+    )
+    by_scope: dict[tuple[str | None, str | None], list[Change]] = {}
+    for change in changes:
+        leaders = by_scope.setdefault((change.label, change.value), [])
+        rivals = [(own, change) for own in leaders]
+        rivals += _within_labels(change, by_scope, groups)
+        leader = next((own for own, part in rivals if _moves_with(own, part)), None)
+        (leader.followers if leader else leaders).append(change)
+    return sorted(
+        (leader for leaders in by_scope.values() for leader in leaders),
+        key=lambda c: (
+            c.is_slight,
+            c.size < _SMALL_SIZE,
+            c.verdict != "worse",
+            not c.is_chief,
+            -c.size,
+        ),
+    )

@@ -1,0 +1,239 @@
+"""The comparison's page: every case that changed, with both of its clips."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from music_eval.compare.case_changes import findings_beyond
+from music_eval.compare.review import Review
+from music_eval.core.outcome import FindingData
+from music_eval.core.views import view_data
+from music_eval.reports.case_index import CaseIndex
+from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
+from music_eval.reports.html import embedded_json
+from music_eval.reports.shapes import CaseResult
+from music_eval.reports.sound_files import SoundFile, SoundFinder
+from music_eval.reports.sound_links import SoundLinks
+from music_eval.reports.survey import all_findings
+from music_eval.reports.timelines import draw_timelines
+from music_eval.reports.wording import counted
+from music_eval.stats.bootstrap import FloatArray
+
+MOST_LISTED = 5000
+_MOST_DRAWN = 200
+_MOST_MEASURES_PER_CASE = 20
+_ROLES = ("Baseline", "Candidate")
+# In the order in which the page lists them: status → (word, tone).
+_STATUSES = {
+    "newly_failing": ("newly fails", "bad"),
+    "new_failure": ("new failure", "bad"),
+    "new_warning": ("new warning", "warn"),
+    "moved": ("moved", "faint"),
+    "fixed": ("fixed", "good"),
+    "removed": ("removed", "warn"),
+    "added": ("added", "faint"),
+}
+
+
+@dataclass(frozen=True)
+class ListedCase:
+    """A case on the page. `rows` are its places in the baseline and the candidate, or -1."""
+
+    id: str
+    status: str
+    rows: tuple[int, int]
+
+    @property
+    def word(self) -> str:
+        return _STATUSES[self.status][0]
+
+
+def changed_cases(review: Review) -> list[ListedCase]:
+    """Return every case that differs: new failures, then new warnings, then by how far it moved."""
+    old, new = review.baseline.report.columns, review.candidate.report.columns
+    paired, status_of = review.moves.paired, dict.fromkeys(review.moves.rows(), "moved")
+    is_one_sided = (np.isnan(paired.before) != np.isnan(paired.after)).any(axis=1)
+    for row in np.flatnonzero(is_one_sided).tolist():
+        status_of.setdefault(row, "moved")
+    for kind in reversed(review.findings):  # the gravest is the last to be written
+        is_fault = kind.change == "appeared" and kind.severity != "notice"
+        for row in kind.messages:
+            status_of[row] = f"new_{kind.severity}" if is_fault else status_of.get(row, "moved")
+    partners = review.pairing.partners.tolist()
+    for row, partner in enumerate(partners):
+        if partner < 0:
+            status_of[row] = "removed"
+        elif (old.statuses[row] == "fail") != (new.statuses[partner] == "fail"):
+            status_of[row] = "fixed" if old.statuses[row] == "fail" else "newly_failing"
+    cases = [
+        ListedCase(review.case_id(row), status, (row, partners[row]))
+        for row, status in status_of.items()
+    ]
+    cases += [
+        ListedCase(
+            new.ids[row], "new_failure" if new.statuses[row] == "fail" else "added", (-1, row)
+        )
+        for row in review.pairing.added
+    ]
+    order = list(_STATUSES)
+    return sorted(cases, key=lambda case: order.index(case.status))
+
+
+def _marked(result: CaseResult, changed: Sequence[FindingData], word: str) -> list[dict[str, Any]]:
+    """Return a side's findings, with `word` on those that the other side lacks."""
+    findings = all_findings(result)
+    return [
+        {**timed, "change": word} if found in changed else timed
+        for found, timed in zip(findings, with_listening_times(findings), strict=True)
+    ]
+
+
+class ComparisonPage:
+    """The data behind the page. `details` must be consumed before `index`, which it fills."""
+
+    def __init__(
+        self, review: Review, cases: Sequence[ListedCase], folder: Path, embed_audio: bool
+    ) -> None:
+        self._review, self._changed, self._cases = review, len(cases), cases[:MOST_LISTED]
+        self._sides = review.baseline, review.candidate
+        self._finders = [SoundFinder(own.report, own.folder, verify=True) for own in self._sides]
+        self._links = SoundLinks(folder)
+        self._excerpts = Excerpts() if embed_audio else None
+        self._index = CaseIndex(len(self._cases))
+        self._labels: dict[str, dict[str, list[int]]] = {}
+        self._undrawn = 0
+
+    def _changes(self, case: ListedCase) -> dict[str, Any]:
+        moves, row = self._review.moves, case.rows[0]
+        columns = [*moves.columns(row), *moves.lost(row)] if min(case.rows) >= 0 else []
+
+        def cells(column: int) -> list[Any]:
+            before, after = (own[row, column] for own in (moves.paired.before, moves.paired.after))
+            numbers = (float(f"{value:.6g}") for value in (before, after, after - before))
+            return [moves.paths[column], *(n if np.isfinite(n) else None for n in numbers)]
+
+        shown = columns[:_MOST_MEASURES_PER_CASE]
+        return {"changes": list(map(cells, shown)), "more_changes": len(columns) - len(shown)}
+
+    def _sound(self, file: SoundFile, label: str) -> dict[str, Any]:
+        folder, name = self._links.place(file)
+        if folder is None:
+            return {"label": label, "problem": name}
+        return {"label": label, "links": [way + name for way in self._links.folders[folder]]}
+
+    def _add_sound(
+        self, at: int, sides: list[dict[str, Any]], files: list[list[SoundFile]]
+    ) -> None:
+        """Give each side its takes, and its timelines and excerpts while there is room."""
+        # A reference that both runs share is offered once.
+        shared = {(file.address, file.sha256) for file in files[-1][1:]} if len(files) > 1 else ()
+        files[0] = [
+            f for n, f in enumerate(files[0]) if not n or (f.address, f.sha256) not in shared
+        ]
+        for side, own in zip(sides, files, strict=True):
+            side["sounds"] = [
+                self._sound(file, f"{side['role']} {file.address}" if n else side["role"])
+                for n, file in enumerate(own)
+            ]
+        is_drawn, excerpts = at < _MOST_DRAWN, self._excerpts
+        self._undrawn += any(files) and not is_drawn
+        if not any(files) or not (is_drawn or (excerpts and excerpts.has_room)):
+            if excerpts and any(files):
+                excerpts.left_out += 1
+            return
+        clips = [own[0].open() if own else None for own in files]
+        timelines = draw_timelines(clips if is_drawn else [None] * len(clips))
+        for side, views in zip(sides, timelines.views, strict=True):
+            side["views"] = list(map(view_data, views))
+        if excerpts:
+            changed = [f for side in reversed(sides) for f in side["findings"] if "change" in f]
+            timed = [f for f in changed if "start_seconds" in f or "listen_seconds" in f]
+            moments = [*finding_moments(timed), timelines.most_different_seconds or 0.0]
+            cuts = excerpts.cut(clips, [*moments, *finding_moments(changed)])
+            for side, own_cuts in zip(sides, cuts, strict=True):
+                if own_cuts:
+                    side["sounds"][0]["excerpts"] = own_cuts
+
+    def _detail(self, at: int, case: ListedCase) -> dict[str, Any]:
+        results = {n: self._sides[n].report.results[r] for n, r in enumerate(case.rows) if r >= 0}
+        skip = self._review.data["not_compared"]
+        sides: list[dict[str, Any]] = []
+        changed: list[FindingData] = []
+        for n, result in results.items():
+            other = results.get(1 - n)
+            own = findings_beyond(result, other, skip) if other else result["findings"]
+            changed = [*own, *changed]
+            sides.append(
+                {
+                    "role": _ROLES[n],
+                    "name": self._sides[n].name,
+                    "files": [file["path"] for file in result["inputs"].values() if file["path"]],
+                    "findings": _marked(result, own if other else (), "new" if n else "vanished"),
+                    "views": [],
+                }
+            )
+        files = [self._finders[n].of_case(case.rows[n], result) for n, result in results.items()]
+        self._add_sound(at, sides, files)
+        latest = results[max(results)]
+        self._index.add(at, latest, case.status, changed, [("", p) for p in sides[-1]["files"]])
+        for label, values in {**latest["labels"], **results[min(results)]["labels"]}.items():
+            for value in values:
+                self._labels.setdefault(label, {}).setdefault(value, []).append(at)
+        return {"sides": sides, **self._changes(case)}
+
+    def details(self) -> Iterator[tuple[str, str]]:
+        """Yield each listed case's JSON, by name."""
+        for at, case in enumerate(self._cases):
+            yield f"case-{at}", embedded_json(self._detail(at, case))
+        self._links.finish()
+
+    def _notes(self) -> Iterator[str]:
+        noun = self._review.noun
+        yield "Columns show candidate minus baseline."
+        if self._changed > len(self._cases):
+            yield f"These are the first {len(self._cases):,} of {counted(self._changed, noun)}."
+        if self._undrawn:
+            yield f"Timelines are for the first {counted(_MOST_DRAWN, noun)}."
+        if self._excerpts:
+            yield self._excerpts.note(noun)
+
+    def index(self) -> dict[str, Any]:
+        """Return what the list needs. Its columns hold changes, the told ones first."""
+        review, moves = self._review, self._review.moves
+        rows = np.array([case.rows[0] for case in self._cases], np.intp)
+        deltas = moves.paired.deltas()
+        columns = {p: n for n, p in enumerate(moves.paths) if moves.deltas[:, n].any()}
+        followers = {own.path for change in review.changes for own in change.followers}
+        moved_most = review.data["cases"]["moved_most"]
+        leading = [
+            *(change.path for change in review.changes if not change.is_slight),
+            *(own["measure"] for own in moved_most if own["measure"] not in followers),
+            *(path for path in review.chief if path not in followers),
+            *columns,
+        ]
+
+        def values(path: str) -> FloatArray:
+            return np.where(rows < 0, np.nan, deltas[rows, columns[path]])
+
+        data = self._index.data(
+            groups=self._labels,
+            facets={},
+            paths=[path for path in dict.fromkeys(leading) if path in columns],
+            values=values,
+            declarations=review.declared,
+            notes=self._notes(),
+        )
+        return {
+            **data,
+            "noun": review.noun,
+            "statuses": _STATUSES,
+            "ranks": list(range(len(self._cases))),
+            "advice": advice_for(self._excerpts),
+            "of_changes": True,
+            "opens_first": True,
+        }

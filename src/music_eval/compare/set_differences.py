@@ -1,0 +1,246 @@
+"""The differences of two runs' set measures, with intervals that resample shared sources."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from music_eval.compare.deltas import TOO_FEW, UNCHANGED, UNCLEAR
+from music_eval.compare.gates import judge_delta
+from music_eval.compare.pairing import Pairing
+from music_eval.core.errors import MusicEvalError
+from music_eval.core.gates import Gate, gate_scopes, systems_of
+from music_eval.core.measure import Measure
+from music_eval.core.set_metric import LeftOut
+from music_eval.reports.report import Report
+from music_eval.reports.shapes import GateVerdict, SetSummary
+from music_eval.run.catalog import Catalog
+from music_eval.run.set_summaries import SetSummaries, installed_set_metric
+from music_eval.stats.bootstrap import MINIMUM_SOURCES, IntArray
+from music_eval.stats.jackknife import StandardError, groups_of, standard_error
+from music_eval.stats.sign_flip import ALPHA
+
+NOT_TESTED = "not tested"
+# Machines differ in the last digits of a sum over thousands of vectors.
+_ROUNDING = 1e-9
+
+Entry = dict[str, Any]
+
+
+class StoredSets:
+    """One report's set measures for any of its cases: as it stores them, or computed anew.
+
+    Attributes
+    ----------
+    obstacle : why nothing can be computed anew, such as a report.sets.npz that was not kept
+    """
+
+    def __init__(self, report: Report) -> None:
+        self.report, self.obstacle = report, ""
+        head, columns = report.head, report.columns
+        self._stored = {tuple(range(len(columns))): head.get("set_measures", {})}
+        for label, groups in head["groups"].items() if "set_measures" in head else ():
+            for value, group in groups.items():
+                self._stored[tuple(columns.groups[label][value])] = group.get("set_measures", {})
+        sets = {}
+        try:
+            for name, own in report.set_features().items():
+                metric = own.metric or installed_set_metric(name, head["metrics"][name], Catalog())
+                sets[name] = replace(own, metric=metric)
+        except MusicEvalError as error:
+            self.obstacle = str(error)
+        self.summaries = SetSummaries(sets, columns)
+        self._left_out: dict[tuple[str, tuple[int, ...], bytes], Mapping[str, LeftOut]] = {}
+
+    def values(self, name: str, rows: Sequence[int]) -> dict[str, SetSummary]:
+        """Return a metric's measures for these cases, by full path."""
+        stored = self._stored.get(tuple(sorted(rows)))
+        if stored is not None:
+            return {path: own for path, own in stored.items() if path.startswith(f"{name}.")}
+        return self.summaries.of_metric(name, sorted(rows)) if name in self.summaries.sets else {}
+
+    def lacks(self, name: str, row: int) -> bool:
+        """Return whether a case is known to have no features."""
+        own = self.summaries.sets.get(name)
+        return own is not None and own.cases.get(row) is None
+
+    def leave_out(self, name: str, rows: Sequence[int], groups: IntArray) -> Mapping[str, LeftOut]:
+        """Return a metric's values without each group, given the group of each of these cases."""
+        key = name, tuple(rows), groups.tobytes()
+        if name in self.summaries.sets and key not in self._left_out:
+            own = self.summaries.sets[name]
+            sizes = [len(part) for row in rows if (part := own.cases[row]) is not None]
+            features = own.of_rows(rows, self.report.columns)
+            with contextlib.suppress(Exception):  # a plugin that fails here leaves no interval
+                self._left_out[key] = self.summaries.leave_out(name, features, groups.repeat(sizes))
+        return self._left_out.get(key, {})
+
+
+def _error_of_difference(before: LeftOut | None, after: LeftOut | None) -> StandardError | None:
+    if before is None or after is None:
+        return None
+    if len(before[1]) != len(after[1]):
+        return None
+    return standard_error(new - old for old, new in zip(before, after, strict=True))
+
+
+def paired_differences(
+    name: str, sides: tuple[StoredSets, StoredSets], pairs: Sequence[tuple[int, int]]
+) -> dict[str, Entry]:
+    """Return the second side's set measures minus the first's, over (row, row) pairs of cases.
+
+    The jackknife leaves the same sources out of both sides, so what they share cancels.
+    """
+    rows = [[pair[at] for pair in pairs] for at in (0, 1)]
+    before, after = (side.values(name, own) for side, own in zip(sides, rows, strict=True))
+    sources = [sides[0].report.columns.sources[row] for row in rows[0]]
+    groups = groups_of(sources)
+    entries = {}
+    for path in dict.fromkeys([*before, *after]):
+        both = [own.get(path) for own in (before, after)]
+        old, new = (own["value"] if own else None for own in both)
+        entry: Entry = {
+            "pairs": len(pairs),
+            "sources": len(set(sources)),
+            "lost": both[1]["missing"] if both[1] else 0,
+            "baseline_lacks": both[0]["missing"] if both[0] else 0,
+            "baseline_mean": old,
+            "candidate_mean": new,
+            **dict.fromkeys(("mean_delta", "ci95", "ci95_method", "effect_size", "p_value")),
+            "of_set": True,
+            "reason": None,
+        }
+        entries[path] = entry
+        if old is None or new is None:
+            whose, own = ("baseline", both[0]) if old is None else ("candidate", both[1])
+            why = (own and own["reason"]) or sides[0].obstacle or sides[1].obstacle
+            entry["reason"] = f"the {whose} has no value: {why or 'it was not computed'}"
+            continue
+        entry["mean_delta"] = delta = 0.0 if abs(new - old) <= _ROUNDING * abs(old) else new - old
+        left_out = (
+            side.leave_out(name, own, groups).get(path.partition(".")[2])
+            for side, own in zip(sides, rows, strict=True)
+        )
+        if error := _error_of_difference(*left_out):
+            entry["ci95"], entry["ci95_method"] = error.interval(delta), "jackknife"
+            entry["p_value"] = error.p_value(delta)
+        elif not len(groups):
+            entry["reason"] = f"an interval needs {MINIMUM_SOURCES} sources"
+        else:
+            entry["reason"] = (
+                sides[0].obstacle or sides[1].obstacle or "this difference has no interval"
+            )
+    return entries
+
+
+def add_verdicts(entries: Sequence[tuple[Entry, Measure]]) -> None:
+    """Give each entry ``p_adjusted``, by Holm's method over all of them, and a ``verdict``."""
+    tested = sorted((e for e, _ in entries if e["p_value"] is not None), key=lambda e: e["p_value"])
+    scaled = [entry["p_value"] * (len(tested) - rank) for rank, entry in enumerate(tested)]
+    for entry, adjusted in zip(tested, np.maximum.accumulate(scaled).tolist(), strict=True):
+        entry["p_adjusted"] = min(1.0, adjusted)
+    for entry, measure in entries:
+        delta, adjusted = entry["mean_delta"], entry.setdefault("p_adjusted", None)
+        moved = "higher" if delta and delta > 0 else "lower"
+        if delta == 0:
+            entry["verdict"] = UNCHANGED
+        elif adjusted is None:
+            entry["verdict"] = TOO_FEW if entry["sources"] < MINIMUM_SOURCES else NOT_TESTED
+        elif adjusted > ALPHA:
+            entry["verdict"] = UNCLEAR
+        elif measure.direction == "neither":
+            entry["verdict"] = moved
+        else:
+            entry["verdict"] = "better" if moved == measure.direction else "worse"
+
+
+class SetDifferences:
+    """Candidate minus baseline, for the set measures of two runs whose cases are paired.
+
+    Both sides are reduced over the paired cases alone, so that they have the same size.
+
+    Attributes
+    ----------
+    measures : the declarations, by full path
+    """
+
+    def __init__(
+        self,
+        baseline: Report,
+        candidate: Report,
+        pairing: Pairing,
+        *,
+        skip: Collection[str] = (),
+        allow_removed: bool = False,
+    ) -> None:
+        entries = baseline.head["metrics"]
+        self._names = [n for n, entry in entries.items() if entry.get("of_set") and n not in skip]
+        self.measures = {
+            path: measure
+            for path, measure in candidate.declarations.items()
+            if path.partition(".")[0] in self._names
+        }
+        self._sides = StoredSets(baseline), StoredSets(candidate)
+        self._pairing, self._allow_removed = pairing, allow_removed
+        systems = systems_of(pairing.groups, len(pairing.partners))
+        self._systems = [set(rows) for rows in systems.values()]
+
+    def _pools_systems(self, rows: Sequence[int]) -> bool:
+        return bool(self._systems) and not any(own.issuperset(rows) for own in self._systems)
+
+    def _of_metric(self, name: str, rows: Sequence[int]) -> dict[str, Entry]:
+        old, new = self._sides
+        pairs, lost, lacks = [], 0, 0
+        for row in rows:
+            partner = int(self._pairing.partners[row])
+            if old.lacks(name, row):
+                lacks += partner >= 0 and not new.lacks(name, partner)
+            elif partner < 0:
+                lost += not self._allow_removed
+            elif new.lacks(name, partner):
+                lost += 1
+            else:
+                pairs.append((row, partner))
+        entries = paired_differences(name, self._sides, pairs) if pairs else {}
+        for entry in entries.values():
+            entry["lost"] += lost
+            entry["baseline_lacks"] += lacks
+        return entries
+
+    def _entries(self, rows: Sequence[int]) -> dict[str, Entry]:
+        if self._pools_systems(rows):
+            return {}
+        return {p: e for name in self._names for p, e in self._of_metric(name, rows).items()}
+
+    def describe(self, scopes: Sequence[Sequence[int]]) -> list[dict[str, Entry]]:
+        """Return, per list of the baseline's rows, an entry for each measure that a side has."""
+        described = [
+            {
+                path: entry
+                for path, entry in self._entries(rows).items()
+                if entry["baseline_mean"] is not None or entry["candidate_mean"] is not None
+            }
+            for rows in scopes
+        ]
+        add_verdicts([(e, self.measures[path]) for own in described for path, e in own.items()])
+        return described
+
+    def judge(self, gate: Gate, gate_by: Sequence[str]) -> Iterator[GateVerdict]:
+        """Yield a gate's outcomes: for the run or for each system, and for each label value."""
+        judged = False
+        for group, rows in gate_scopes(self._pairing.groups, gate_by, len(self._pairing.partners)):
+            known = self._sides[0].summaries.sets.get(gate.metric)
+            if self._pools_systems(rows) or (known and known.cases.keys().isdisjoint(rows)):
+                continue
+            entry = self._entries(rows).get(gate.path)
+            outcome = judge_delta(gate, entry, None, group)
+            if entry and entry["reason"] and outcome["value"] is None:
+                outcome["message"] = entry["reason"]
+            judged = True
+            yield outcome
+        if not judged:
+            yield judge_delta(gate, None, None, None)

@@ -1,0 +1,1 @@
+"""Commands on sets of embeddings: making them, comparing them, and checking a recipe."""

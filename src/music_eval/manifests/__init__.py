@@ -1,0 +1,1 @@
+"""Writing manifests, from folders, prompt tables and prompt suites."""

@@ -1,0 +1,1 @@
+"""Many systems or checkpoints in one table, as papers print it."""

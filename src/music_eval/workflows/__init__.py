@@ -1,1 +1,0 @@
-"""Jobs built on top of the runner and its reports."""

@@ -1,1 +1,0 @@
-"""Corpus distances: embedding audio, and comparing sets of embeddings."""

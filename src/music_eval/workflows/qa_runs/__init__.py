@@ -1,1 +1,0 @@
-"""Music question answering: preparing prompts, getting replies, and scoring them."""

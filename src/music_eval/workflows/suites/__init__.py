@@ -1,1 +1,0 @@
-"""Prompt suites, and the manifests that say what to generate from them."""

@@ -1,1 +1,0 @@
-"""Scoring folders of transcriptions, and the tables that papers print."""
