@@ -1,4 +1,4 @@
-"""The results that webMUSHRA (Schoeffler et al., 2018) writes as ``mushra.csv``."""
+"""The results that webMUSHRA writes as ``mushra.csv``."""
 
 from __future__ import annotations
 
