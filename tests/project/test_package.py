@@ -2,6 +2,7 @@ import doctest
 import importlib
 import os
 import pkgutil
+import re
 import subprocess
 import sys
 import venv
@@ -34,6 +35,14 @@ def test_built_ins_are_entry_points_and_doctor_knows_every_extra():
             entry.name: entry.value for entry in own.entry_points.select(group=group)
         } == builtins
     assert set(own.metadata.get_all("Provides-Extra")) == {*EXTRAS, "standard", "test", "dev"}
+
+
+def test_doctor_tries_every_package_that_the_code_asks_of_an_extra():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("src/**/*.py"))
+    asked = set(re.findall(r'(?:require|check_installed)\(\s*"(\w+)[\w.]*", "([\w-]+)"', source))
+    tried = {(re.match(r"\w+", name)[0], extra) for extra in EXTRAS for name in EXTRAS[extra]}
+    assert ("openai", "qa") in asked
+    assert {(package, extra) for package, extra in asked - tried if package != "jinja2"} == set()
 
 
 def test_docstring_examples():
