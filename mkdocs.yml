@@ -29,6 +29,7 @@ validation:
 nav:
   - Home: README.md
   - Learn:
+      - docs/install.md
       - docs/tutorial.md
       - docs/concepts.md
       - docs/coming-from.md

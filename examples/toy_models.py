@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from music_eval import Encoder, compare_distributions, embed
+from music_eval import Encoder
 
 
 def answer(request):
@@ -12,7 +12,7 @@ def answer(request):
         return "I cannot hear any audio."
     steps = np.abs(np.diff(audio.samples[:, 0]))
     roughness = np.sqrt(np.mean(steps**2)) / steps.mean()
-    return f"Based on the clip, it is {'synthwave' if roughness > 1.6 else 'folk'}."
+    return f"Based on the clip, it is {'synthwave' if roughness > 2 else 'folk'}."
 
 
 class Octaves(Encoder):
@@ -23,8 +23,3 @@ class Octaves(Encoder):
     def embed(self, clips):
         spectra = (np.abs(np.fft.rfft(clip, 1 << 17)) ** 2 for clip in clips)
         return [np.log10(np.add.reduceat(power, 256 << np.arange(8)) + 1e-9) for power in spectra]
-
-
-if __name__ == "__main__":
-    embed({"old": "data/old", "new": "data/new"}, Octaves(), output="data/embeddings.jsonl")
-    print(compare_distributions("data/embeddings.jsonl", "old"))

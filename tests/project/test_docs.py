@@ -10,9 +10,11 @@ from pathlib import Path
 import pytest
 
 from music_eval.core import limits
+from music_eval.start.doctor import EXTRAS
 from tests.conftest import ROOT
 
 GUIDES = [ROOT / "docs/tutorial.md", *sorted((ROOT / "docs/guides").glob("*.md"))]
+SHOW_OUTPUT = ("tutorial", "gate-a-pull-request", "score-qa")
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 
@@ -39,8 +41,9 @@ def test_a_guide_runs_as_written(guide, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         printed += done.stdout.splitlines()
     if guide.stem == "tutorial":
-        readme = (ROOT / "README.md").read_text(encoding="utf-8")
-        shown = re.findall(r"```(?:text\n|console\n(?=\$))(.*?)```", text + readme, re.DOTALL)
+        text += (ROOT / "README.md").read_text(encoding="utf-8")
+    if guide.stem in SHOW_OUTPUT:
+        shown = re.findall(r"```(?:text\n|console\n(?=\$))(.*?)```", text, re.DOTALL)
         assert {line for line in "".join(shown).splitlines() if line[0] != "$"} <= set(printed)
 
 
@@ -56,6 +59,11 @@ def test_a_notebook_runs_and_shows_its_table(name, tmp_path):
     )
     assert ("Standard F1" in shown, "Piano roll" in shown) == (True, name == "checkpoints")
     assert not list(tmp_path.iterdir())
+
+
+def test_every_extra_is_on_the_page_of_installing_or_of_models():
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("install", "models"))
+    assert [extra for extra in EXTRAS if f"`{extra}`" not in text] == []
 
 
 def test_links_lead_somewhere():
