@@ -196,3 +196,19 @@ def test_mushras_reference_is_not_the_best_system_and_no_criterion_is_dropped():
     assert column(table, "ratings.quality", "standing") == standings
     assert table["baseline"] == "new"
     assert len(table.rows()) == len(means) * len(criteria)
+
+
+def test_an_amount_s_interval_stops_at_0_and_a_constant_gets_no_plot():
+    def clips(holes):
+        samples = [np.full(8000, 0.25) * (-1) ** np.arange(8000) for _ in range(8)]
+        for own in samples[:holes]:
+            own[2000:4000] = 0
+        rows = [{"id": f"c{n}", "audio": (own, 8000)} for n, own in enumerate(samples)]
+        return evaluate(rows, metrics="integrity")
+
+    holes, duration = "integrity.longest_interruption_seconds", "integrity.duration_seconds"
+    runs = {"old": clips(0), "new": clips(1)}
+    assert runs["new"].measures[holes]["ci95"][0] < 0
+    table = tabulate_runs(runs, measures=[holes, duration])
+    assert column(table, holes, "ci95_low")["new"] == 0
+    assert [plot.title for plot in table.sections[0].blocks[1:]] == ["Longest interruption"]

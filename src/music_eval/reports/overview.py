@@ -62,7 +62,7 @@ def is_never_negative(measure: Measure, least: float | None) -> bool:
     return least is not None and least >= 0 and (is_count or is_amount)
 
 
-def _interval(measure: Measure, summary: MeasureSummary) -> Sequence[float] | None:
+def shown_interval(measure: Measure, summary: MeasureSummary) -> Sequence[float] | None:
     """Return a mean's interval, cut at 0 where the measure cannot be negative."""
     interval = summary["ci95"]
     if interval and is_never_negative(measure, summary["min"]):
@@ -142,13 +142,17 @@ def set_sections(report: ReportRecord) -> list[Section]:
 
 def skipped_sections(skipped: Sequence[SkippedFile]) -> list[Section]:
     """Return the section that lists skipped files, if there are any."""
-    table = DataTable(["File", "Why it was skipped"], [[f["path"], f["reason"]] for f in skipped])
-    return [Section(f"Skipped files ({len(skipped)})", [table], collapsed=True)] if skipped else []
+    table = DataTable(["Path", "Why it was skipped"], [[f["path"], f["reason"]] for f in skipped])
+    return (
+        [Section(f"Skipped files and folders ({len(skipped)})", [table], collapsed=True)]
+        if skipped
+        else []
+    )
 
 
 def _mean_cells(report: ReportRecord, path: str) -> list[CellValue]:
     measure, summary = report.declarations[path], report.head["measures"][path]
-    interval = _interval(measure, summary)
+    interval = shown_interval(measure, summary)
     name = measure_name(path, measure)
     return [name, rounded(summary["mean"], interval), format_interval(interval), measure.unit]
 

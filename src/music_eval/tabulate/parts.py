@@ -18,6 +18,7 @@ from music_eval.core.text import StrPath
 from music_eval.listening.study import CONTROLS
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, report_file, stored_data
+from music_eval.reports.overview import shown_interval
 from music_eval.reports.report import Report
 from music_eval.run.summaries import summarise_measures
 from music_eval.tabulate.steps import natural_key
@@ -113,11 +114,14 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
         headlines += [path for path in own if report.declarations[path].headline] or own
 
     def part(label: str, value: str | None, rows: list[int], means: Mapping[str, Any]) -> Part:
-        summaries = {path: _summary(entry) for path, entry in means.items()}
+        declared = report.declarations
+        summaries = {
+            path: _summary({**entry, "ci95": shown_interval(declared[path], entry)})
+            for path, entry in means.items()
+        }
         entries = {p: entry for name in of_sets for p, entry in sets.values(name, rows).items()}
         summaries.update({path: _summary(entry, "value") for path, entry in entries.items()})
         system = value and head.get("label_spellings", {}).get(label, {}).get(value, value)
-        declared = report.declarations
         return Part(
             run,
             system,

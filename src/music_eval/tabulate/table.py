@@ -204,6 +204,9 @@ def _set_warnings(systems: Sequence[System], titles: Mapping[str, str]) -> Itera
 def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Curve | Estimates]:
     for path in dict.fromkeys(record["measure"] for record in records):
         own = [record for record in records if record["measure"] == path]
+        ends = {record[key] for record in own for key in ("mean", "ci95_low", "ci95_high")}
+        if len(own) > 1 and len(ends - {None}) < 2:  # the table says all that a plot could
+            continue
         title, unit = own[0]["title"], own[0]["unit"]
         series = sorted((r for r in own if r["system"] in steps), key=lambda r: steps[r["system"]])
         if series:

@@ -25,6 +25,9 @@ function ticks([low, high], most) {
   return Array.from({ length: Math.min(count, 40) || 0 }, (_, at) => Number(((first + at) * step).toPrecision(10)));
 }
 
+// Four digits would give the ticks of a narrow range all the same text.
+const tickText = (at) => (Math.abs(at) < 1e-4 ? shown(at) : String(at));
+
 function xExtent(view) {
   if (view.kind === "image") return view.x_range;
   if (view.kind === "lanes") return padded(extent(...view.spans.flatMap((s) => [s.start, s.end])), 0.005);
@@ -124,7 +127,7 @@ function paintLanes(view, x, y, height, [low, high]) {
 
 // Returns the height in pixels, the y range, and its (value, text) ticks.
 function yAxis(view) {
-  const numbered = (range, count) => ticks(range, count).map((at) => [at, shown(at)]);
+  const numbered = (range, count) => ticks(range, count).map((at) => [at, tickText(at)]);
   if (view.kind === "image") {
     if (!view.y_log) return [110, view.y_range, numbered(view.y_range, 4)];
     const range = view.y_range.map(Math.log10), decades = [1, 2, 3, 4].filter((at) => at > range[0] && at < range[1]);
@@ -201,7 +204,7 @@ function drawPlot(view, { axis = new Axis([view]), marks = [], take } = {}) {
 
 const percent = (range) => (value) => `${scale(range, 0, 100)(value).toFixed(2)}%`;
 const axisRow = (range) => [html("span"), svg("svg", { height: 16 }, ticks(range, 5).map((at) =>
-  svg("text", { x: percent(range)(at), y: 12, "text-anchor": "middle" }, shown(at)))), html("span")];
+  svg("text", { x: percent(range)(at), y: 12, "text-anchor": "middle" }, tickText(at)))), html("span")];
 
 // A number down to the first digit of its interval's half-width, as the tables write it.
 function supported(value, { low, high }) {
@@ -225,7 +228,7 @@ function drawEstimates(view) {
       hasInterval && svg("line", { class: "line", x1: x(row.low), x2: x(row.high), y1: 10, y2: 10 }),
       row.value !== null && svg("circle", { class: "fill", cx: x(row.value), cy: 10, r: 4.5 }));
     const figure = (value) => (hasInterval ? supported(value, row) : shown(value));
-    const text = figure(row.value) + (hasInterval ? ` (${figure(row.low)} to ${figure(row.high)})` : "");
+    const text = figure(row.value) + (hasInterval && row.low < row.high ? ` (${figure(row.low)} to ${figure(row.high)})` : "");
     return [html("span", { class: "name" }, wrapped(row.label)), strip, html("span", { class: "figure" }, text, " ", html("span", { class: "muted" }, row.note))];
   });
   return html("figure", {}, caption(view), html("div", { class: "estimates" }, rows, shared && axisRow(shared)));
