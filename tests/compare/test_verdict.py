@@ -256,3 +256,33 @@ def test_a_notice_is_not_new_against_a_release_that_recorded_none(tmp_path):
     after = run({1: ("fade", "notice"), 2: ("hum", "warning")})
     for before, codes in ((tmp_path, ["hum"]), (run(), ["hum", "fade"])):
         assert [own["code"] for own in compare_runs(before, after)["finding_changes"]] == codes
+
+
+def test_a_change_that_only_the_run_can_prove_names_the_cases_that_hold_it():
+    take = np.arange(COUNT) % 3 == 0
+    side_effects = {f"s{n}_sdr": jitter(n, 1) for n in range(8)}
+    change = np.where(take, np.where(FOLK, -8700, -9300), -1500)
+    before = run(**dict.fromkeys(side_effects, np.zeros(COUNT)))
+    comparison = compare_runs(before, run(cutoff=change, **side_effects))
+    assert comparison["groups"]["take"]["0"]["measures"]["planted.cutoff"]["verdict"] != "lower"
+    point = comparison.verdict.points[0]
+    assert point.text == (
+        "Cutoff is 4000 Hz lower (24 cases), mostly in take=0: 9000 Hz lower (8 cases)"
+    )
+    assert point.address["label"] == "take: 0"
+    even = compare_runs(run(), run(cutoff=jitter(2, 2000) - 3000))
+    assert "mostly" not in even.verdict.points[0].text
+
+
+def test_a_genre_s_side_effects_make_no_outliers_but_a_fault_within_it_does():
+    side_effect = FOLK * np.where(np.arange(COUNT) % 4, 3.0, -3.0)
+    quieter = {"lufs": -3.0 * FOLK, "cutoff": 1500 * side_effect}
+    assert [p.tag for p in compare_runs(run(), run(**quieter)).verdict.points] == ["changed"]
+    faulty = run(peak=-60.0 * (np.arange(COUNT) == 4), lufs=-3.0 * FOLK, cutoff=100 * side_effect)
+    assert [name for name, _ in compare_runs(run(), faulty).verdict.points[1].examples] == ["c4"]
+
+
+def test_a_lost_value_is_named():
+    lost = compare_runs(run(), run(cutoff=None)).verdict.points[0]
+    assert lost.text == "24 cases lack a value that the baseline has"
+    assert lost.examples[0] == ("c0", "Cutoff")

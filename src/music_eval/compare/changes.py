@@ -19,6 +19,7 @@ Entry = Mapping[str, Any]
 # A label tells a change if its values account for this much more of it than one shift of all.
 _LABEL_ADVANTAGE = 1.3
 _MOST_VALUES_TOLD = 3
+_MOST_OF_A_CHANGE = 2 / 3
 _SAME_CASES_COSINE = 0.6
 _NEARLY_ALL = 0.9
 _TOGETHER_CORRELATION = 0.8
@@ -79,6 +80,7 @@ class Change:
     is_chief : the measure is a headline or is gated
     deltas : per case of the scope, with 0 for no value; None for a measure of a whole set
     followers : the changes of other measures that move with it
+    mostly : for a change of all cases, (label, value, entry) of the few that hold most of it
     """
 
     path: str
@@ -90,6 +92,14 @@ class Change:
     is_chief: bool
     deltas: FloatArray | None
     followers: list[Change] = field(default_factory=list)
+    mostly: tuple[str, str, Entry] | None = None
+
+    @property
+    def place(self) -> tuple[str, str] | None:
+        """The label and value of the cases that a reviewer should open; None for all cases."""
+        if self.label is not None:
+            return self.label, str(self.value)
+        return self.mostly and self.mostly[:2]
 
     @property
     def verdict(self) -> str:
@@ -133,6 +143,27 @@ def _scopes(path: str, data: Mapping[str, Any]) -> Iterator[tuple[str | None, st
             yield None, None, overall
             return
     yield from ((best, value, entry) for value, entry in groups.items())
+
+
+def _mostly(path: str, data: Mapping[str, Any]) -> tuple[str, str, Entry] | None:
+    """Return the label value that holds most of a run's change, if one does.
+
+    Its own test may fall short, as its few cases pay for all tests together. The run's mean
+    alone would then understate its change, and blame cases that never moved.
+    """
+    overall = data["measures"][path]
+    total = overall["pairs"] * overall["mean_delta"]
+    found = [
+        (label, value, entry)
+        for label, values in data["groups"].items()
+        for value, group in values.items()
+        if (entry := group["measures"].get(path))
+        and entry["ci95"]
+        and not entry["ci95"][0] <= 0 <= entry["ci95"][1]
+        and entry["pairs"] * entry["mean_delta"] / total >= _MOST_OF_A_CHANGE
+        and _explained([entry]) > _LABEL_ADVANTAGE * _explained([overall])
+    ]
+    return max(found, key=lambda own: _explained([own[2]]), default=None)
 
 
 def _cosine(a: FloatArray, b: FloatArray) -> float:
@@ -209,7 +240,10 @@ def find_changes(
                 if is_rounding(own, before, spread[path]).all():
                     continue
             size = abs(entry["mean_delta"]) / spread[path] if path in spread else 1.0
-            changes.append(Change(path, measure, label, value, entry, size, path in chief, own))
+            change = Change(path, measure, label, value, entry, size, path in chief, own)
+            if label is None and own is not None and entry["mean_delta"]:
+                change.mostly = _mostly(path, data)
+            changes.append(change)
     # The measure that a reader knows best speaks for those that move with it.
     changes.sort(
         key=lambda c: (

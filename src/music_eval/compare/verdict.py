@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -78,23 +78,30 @@ def _sentence(review: Review, change: Change) -> str:
         text = f"{_title(change.path, measure)} is {amount} {'higher' if is_more else 'lower'}"
         text += f" for {scope}" if scope else ""
     text += f" ({counted(entry['pairs'], review.noun)})"
+    if change.mostly:
+        label, value, own = change.mostly
+        amount = _amount(abs(own["mean_delta"]), own["ci95"], measure)
+        way = (measure.comparatives or ("lower", "higher"))[is_more]
+        scope, count = _scope_name(review, label, value), counted(own["pairs"], review.noun)
+        return f"{text}, mostly in {scope}: {amount} {way} ({count})"
     return text + ("; the direction is clear, but not the size" if spans_zero(entry) else "")
 
 
-def _some_titles(changes: Sequence[Change]) -> str:
-    titles = list(dict.fromkeys(_title(change.path, change.measure) for change in changes))
-    return ", ".join(titles[:_MOST_NAMED]) + (", …" if len(titles) > _MOST_NAMED else "")
+def _some_titles(review: Review, paths: Iterable[str]) -> str:
+    titles = list(dict.fromkeys(_title(path, review.declared[path]) for path in paths))
+    # A title may hold a comma of its own, as "SDR, vocals" does.
+    return "; ".join(titles[:_MOST_NAMED] + (["…"] if len(titles) > _MOST_NAMED else []))
 
 
 def _change_point(review: Review, change: Change) -> Point:
-    address = {"label": f"{change.label}: {change.value}"} if change.label else {}
+    address = {"label": ": ".join(change.place)} if change.place else {}
     if change.deltas is not None:
         address["sort"] = change.path
         address.update({"order": "descending"} if change.entry["mean_delta"] > 0 else {})
     title = "Means and interval"
     if followers := change.followers:
         title = f"{with_verb(len(followers), 'measure', 'moves', 'move')} with it: "
-        title += _some_titles(followers)
+        title += _some_titles(review, (own.path for own in followers))
     tag = change.verdict if change.verdict in ("worse", "better") else "changed"
     table = change_table([change, *followers], review.declared)
     return Point(tag, _sentence(review, change), table, title, address)
@@ -106,7 +113,8 @@ def _slight_points(review: Review) -> Iterator[Point]:
         text = (
             f"{counted(count, 'measure')} changed slightly, by far less than {review.noun}s differ"
         )
-        yield Point("note", text, change_table(slight, review.declared), _some_titles(slight))
+        titles = _some_titles(review, (change.path for change in slight))
+        yield Point("note", text, change_table(slight, review.declared), titles)
 
 
 def _set_points(review: Review, rows: Sequence[Row]) -> Iterator[Point]:
@@ -176,8 +184,8 @@ def _example(review: Review, row: int, scores: FloatArray) -> tuple[str, str]:
     return review.case_id(row), "; ".join(_step(review, row, column) for column in columns)
 
 
-def _untold_scores(review: Review) -> tuple[FloatArray, float]:
-    """Return the cases' scores without what another point says, and a typical case's largest."""
+def _untold_scores(review: Review) -> tuple[FloatArray, FloatArray]:
+    """Return the cases' scores without what another point says, and their peers' usual largest."""
     moves, groups = review.moves, review.pairing.groups
     scores = np.where(moves.sizes >= _OUTLIER_SIZE, moves.scores, 0.0)
     is_told = np.zeros(len(scores), bool)
@@ -192,15 +200,21 @@ def _untold_scores(review: Review) -> tuple[FloatArray, float]:
             is_told[rows] = True
     # Cases with a told change have had their scores cleared, and would make the others stand out.
     others = rest if is_told.all() else rest[~is_told]
-    return scores, float(np.median(others.max(axis=1, initial=0.0)))
+    typical = np.full(len(scores), np.median(others.max(axis=1, initial=0.0)))
+    # A change of one genre has side effects in all its cases, which makes none of them an outlier.
+    for label, value in {own.place for own in review.changes if own.place and not own.is_slight}:
+        rows = groups[label][value]
+        typical[rows] = np.maximum(typical[rows], np.median(rest[rows].max(axis=1, initial=0.0)))
+    return scores, typical
 
 
 def _outlier_points(review: Review) -> Iterator[Point]:
     """Yield the cases that moved far more than most, for a reason that no other point gives."""
     scores, typical = _untold_scores(review)
     largest = scores.max(axis=1, initial=0.0)
-    least = max(_OUTLIER_SCORE, _OUTLIER_RATIO * typical)
-    rows = np.argsort(-largest, kind="stable")[: np.count_nonzero(largest >= least)].tolist()
+    stands_out = largest >= np.maximum(_OUTLIER_SCORE, _OUTLIER_RATIO * typical)
+    order = np.argsort(-largest, kind="stable")
+    rows = order[stands_out[order]].tolist()
     if rows:
         yield Point(
             "moved",
@@ -232,6 +246,11 @@ def _named(ids: Sequence[str]) -> str:
     return ", ".join(ids[:_MOST_NAMED]) + (", …" if len(ids) > _MOST_NAMED else "")
 
 
+def _lost_titles(review: Review, row: int) -> str:
+    paths = [review.moves.paths[column] for column in review.moves.lost(row)]
+    return _some_titles(review, sorted(paths, key=lambda path: path not in review.chief))
+
+
 def _coverage_points(review: Review) -> Iterator[Point]:
     """Yield what the comparison does not cover, unless a failed gate has said it."""
     data, cases, noun = review.data, review.data["cases"], review.noun
@@ -245,10 +264,13 @@ def _coverage_points(review: Review) -> Iterator[Point]:
     yield from (Point("warn", text) for text in data["warnings"])
     partners = review.pairing.partners
     paired = review.moves.paired
-    is_lost = (np.isnan(paired.after) & ~np.isnan(paired.before)).any(axis=1) & (partners >= 0)
-    if lost := [review.case_id(row) for row in np.flatnonzero(is_lost).tolist()]:
+    is_lost = np.isnan(paired.after) & ~np.isnan(paired.before) & (partners >= 0)[:, None]
+    if lost := np.flatnonzero(is_lost.any(axis=1)).tolist():
         subject = with_verb(len(lost), noun, "lacks", "lack")
-        yield Point("warn", f"{subject} a value that the baseline has: {_named(lost)}")
+        examples = [
+            (review.case_id(row), _lost_titles(review, row)) for row in lost[:_MOST_EXAMPLES]
+        ]
+        yield Point("warn", f"{subject} a value that the baseline has", examples=examples)
     if cases["removed"] and "no removed cases" not in failed:
         subject = with_verb(len(cases["removed"]), noun, "is", "are")
         text = f"{subject} only in the baseline: {_named(cases['removed'])}"
