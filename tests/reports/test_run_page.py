@@ -229,4 +229,9 @@ def test_on_a_phone_each_value_names_its_unit(clips, page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(write_page(clips))
     label = "(node) => getComputedStyle(node, '::before').content"
-    assert "Duration (s)" in page.locator(".case .value").first.evaluate(label)
+    assert "Longest silence (s)" in page.locator(".case .value").first.evaluate(label)
+
+
+def test_the_measure_of_a_failed_gate_is_the_first_column(clips, page):
+    page.goto(write_page(clips))
+    assert page.locator("#headings .value .sorter").first.inner_text() == "Longest silence (s)"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from music_eval.cli.ci_files import check_targets
@@ -63,8 +65,6 @@ def add_ci_flags(group: argparse._ActionsContainer) -> None:
 
 def deliver_to_ci(report: Report | Document, checks: Checks, args: argparse.Namespace) -> None:
     """Write what the flags of `add_ci_flags` ask for."""
-    from pathlib import Path
-
     from music_eval.core.files import write_together
     from music_eval.reports import github
     from music_eval.reports.csv_table import records_csv
@@ -151,8 +151,6 @@ def print_outcome(report: Report, *, name_warnings: bool = False) -> None:
 
 def _deliver_audio(report: Report, args: argparse.Namespace) -> None:
     """Keep this run's audio if asked to, and in any case no earlier run's."""
-    from pathlib import Path
-
     from music_eval.reports import sound_files
 
     if not args.keep_audio:
@@ -160,6 +158,11 @@ def _deliver_audio(report: Report, args: argparse.Namespace) -> None:
     elif left_out := sound_files.keep_audio(report, args.output):
         limit = f"{sound_files.KEPT_BYTES >> 30} GiB"
         note(f"music-eval: --keep-audio stops at {limit}; {left_out} file(s) were not kept", "warn")
+
+
+def _top_level(paths: Sequence[Path], output: str) -> list[Path]:
+    """Return the files of the output folder, with each folder in it named once."""
+    return list(dict.fromkeys(Path(output, path.relative_to(output).parts[0]) for path in paths))
 
 
 def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
@@ -173,7 +176,7 @@ def deliver(report: Report, args: argparse.Namespace) -> ExitCode:
     _deliver_audio(report, args)
     deliver_to_ci(report, lambda: report_checks(report), args)
     print_outcome(report, name_warnings=report.warnings_fail)
-    say_reports(paths)
+    say_reports(_top_level(paths, args.output))
     return ExitCode.PASSED if report.passed else ExitCode.FAILED
 
 

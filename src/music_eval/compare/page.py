@@ -11,13 +11,14 @@ import numpy as np
 
 from music_eval.compare.case_changes import findings_beyond
 from music_eval.compare.review import Review
+from music_eval.compare.takes import PairTake, pair_takes
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import view_data
 from music_eval.reports.case_index import CaseIndex
 from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
 from music_eval.reports.html import embedded_json
 from music_eval.reports.shapes import CaseResult
-from music_eval.reports.sound_files import SoundFile, SoundFinder
+from music_eval.reports.sound_files import SoundFinder
 from music_eval.reports.sound_links import SoundLinks
 from music_eval.reports.survey import all_findings
 from music_eval.reports.timelines import draw_timelines
@@ -93,6 +94,13 @@ def _marked(result: CaseResult, changed: Sequence[FindingData], word: str) -> li
     ]
 
 
+def _paths(result: CaseResult, takes: Sequence[PairTake]) -> list[str]:
+    """Return a side's files, with the one that is drawn first."""
+    inputs = result["inputs"]
+    addresses = dict.fromkeys([*(take.file.address for take in takes[:1]), *inputs])
+    return [path for address in addresses if (path := inputs[address]["path"])]
+
+
 class ComparisonPage:
     """The data behind the page. `details` must be consumed before `index`, which it fills."""
 
@@ -120,33 +128,24 @@ class ComparisonPage:
         shown = columns[:_MOST_MEASURES_PER_CASE]
         return {"changes": list(map(cells, shown)), "more_changes": len(columns) - len(shown)}
 
-    def _sound(self, file: SoundFile, label: str) -> dict[str, Any]:
-        folder, name = self._links.place(file)
+    def _sound(self, take: PairTake) -> dict[str, Any]:
+        folder, name = self._links.place(take.file)
+        named = {"label": take.label, "part": take.part}
         if folder is None:
-            return {"label": label, "problem": name}
-        return {"label": label, "links": [way + name for way in self._links.folders[folder]]}
+            return {**named, "problem": name}
+        return {**named, "links": [way + name for way in self._links.folders[folder]]}
 
-    def _add_sound(
-        self, at: int, sides: list[dict[str, Any]], files: list[list[SoundFile]]
-    ) -> None:
+    def _add_sound(self, at: int, sides: list[dict[str, Any]], takes: list[list[PairTake]]) -> None:
         """Give each side its takes, and its timelines and excerpts while there is room."""
-        # A reference that both runs share is offered once.
-        shared = {(file.address, file.sha256) for file in files[-1][1:]} if len(files) > 1 else ()
-        files[0] = [
-            f for n, f in enumerate(files[0]) if not n or (f.address, f.sha256) not in shared
-        ]
-        for side, own in zip(sides, files, strict=True):
-            side["sounds"] = [
-                self._sound(file, f"{side['role']} {file.address}" if n else side["role"])
-                for n, file in enumerate(own)
-            ]
+        for side, own in zip(sides, takes, strict=True):
+            side["sounds"] = list(map(self._sound, own))
         is_drawn, excerpts = at < _MOST_DRAWN, self._excerpts
-        self._undrawn += any(files) and not is_drawn
-        if not any(files) or not (is_drawn or (excerpts and excerpts.has_room)):
-            if excerpts and any(files):
+        self._undrawn += any(takes) and not is_drawn
+        if not any(takes) or not (is_drawn or (excerpts and excerpts.has_room)):
+            if excerpts and any(takes):
                 excerpts.left_out += 1
             return
-        clips = [own[0].open() if own else None for own in files]
+        clips = [own[0].file.open() if own else None for own in takes]
         timelines = draw_timelines(clips if is_drawn else [None] * len(clips))
         for side, views in zip(sides, timelines.views, strict=True):
             side["views"] = list(map(view_data, views))
@@ -162,9 +161,14 @@ class ComparisonPage:
     def _detail(self, at: int, case: ListedCase) -> dict[str, Any]:
         results = {n: self._sides[n].report.results[r] for n, r in enumerate(case.rows) if r >= 0}
         skip = self._review.data["not_compared"]
+        moves = self._changes(case)
+        files = [self._finders[n].of_case(case.rows[n], result) for n, result in results.items()]
+        takes = pair_takes(
+            [_ROLES[n] for n in results], files, (own[0] for own in moves["changes"])
+        )
         sides: list[dict[str, Any]] = []
         changed: list[FindingData] = []
-        for n, result in results.items():
+        for (n, result), own_takes in zip(results.items(), takes, strict=True):
             other = results.get(1 - n)
             own = findings_beyond(result, other, skip) if other else result["findings"]
             changed = [*own, *changed]
@@ -172,19 +176,18 @@ class ComparisonPage:
                 {
                     "role": _ROLES[n],
                     "name": self._sides[n].name,
-                    "files": [file["path"] for file in result["inputs"].values() if file["path"]],
+                    "files": _paths(result, own_takes),
                     "findings": _marked(result, own if other else (), "new" if n else "vanished"),
                     "views": [],
                 }
             )
-        files = [self._finders[n].of_case(case.rows[n], result) for n, result in results.items()]
-        self._add_sound(at, sides, files)
+        self._add_sound(at, sides, takes)
         latest = results[max(results)]
         self._index.add(at, latest, case.status, changed, [("", p) for p in sides[-1]["files"]])
         for label, values in {**latest["labels"], **results[min(results)]["labels"]}.items():
             for value in values:
                 self._labels.setdefault(label, {}).setdefault(value, []).append(at)
-        return {"sides": sides, **self._changes(case)}
+        return {"sides": sides, **moves}
 
     def details(self) -> Iterator[tuple[str, str]]:
         """Yield each listed case's JSON, by name."""

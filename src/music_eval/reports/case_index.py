@@ -12,7 +12,7 @@ from music_eval.stats.bootstrap import FloatArray
 
 _MOST_COLUMN_VALUES = 1_500_000
 _MOST_FINDINGS_PER_CASE = 20
-_FIRST_COLUMNS = 3
+FIRST_COLUMNS = 3
 _LARGEST_FLOAT32 = 3e38
 
 Members = Mapping[str, Mapping[str, Sequence[int]]]
@@ -57,8 +57,9 @@ class CaseIndex:
         values: Callable[[str], FloatArray],
         declarations: Mapping[str, Measure],
         notes: Iterable[str],
+        shown: int = FIRST_COLUMNS,
     ) -> dict[str, Any]:
-        """Return the index, with a column for as many of `paths` as fit."""
+        """Return the index, with a column for as many of `paths` as fit, and `shown` open."""
         kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(self._cases)))]
         if len(kept) < len(paths):
             notes = [*notes, f"{counted(len(paths) - len(kept), 'measure')} had no room here."]
@@ -74,7 +75,7 @@ class CaseIndex:
             "groups": _listed(groups),
             "facets": _listed(facets),
             "columns": {path: column(path) for path in kept},
-            "first_columns": kept[:_FIRST_COLUMNS],
+            "first_columns": kept[:shown],
             "declarations": {
                 path: {**measure.to_data(), "change_unit": change_unit(measure.unit)}
                 for path, measure in declarations.items()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,7 @@ import numpy as np
 
 from music_eval.core.evidence import flatten
 from music_eval.reports import overview
-from music_eval.reports.case_index import CaseIndex
+from music_eval.reports.case_index import FIRST_COLUMNS, CaseIndex
 from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
 from music_eval.reports.html import embedded_json, render
@@ -27,6 +29,7 @@ from music_eval.reports.wording import counted
 _DRAWING_BYTES = 10 << 20
 _VALUE_BYTES = 6 << 20
 _MOST_TABLE_ROWS = 40
+_MOST_COLUMNS = 6
 CASES_WITHOUT_SCRIPT = 200
 _STATUSES = {
     "fail": ("fail", "bad"),
@@ -52,6 +55,27 @@ def _yes_or_no_facets(report: ReportRecord) -> dict[str, dict[str, list[int]]]:
         for path in columns.booleans
         if overview.varies(columns.values(path))
     }
+
+
+def _first_columns(report: ReportRecord) -> list[str]:
+    """Return the measures of failed gates, then a headline of each metric in turn.
+
+    A measure of one stem brings those of the other stems with it.
+    """
+    columns = report.columns
+    failed = (gate["gate"] for gate in report.gates if not gate["passed"])
+    gated = [
+        word for gate in failed for word in re.split(r"[\s()<>=!]", gate) if word in columns.paths
+    ]
+    # A column that is the same in every row is a poor first choice.
+    varying = [path for path in report.headline_paths if overview.varies(columns.values(path))]
+    by_metric = [list(own) for _, own in itertools.groupby(varying, lambda p: p.partition(".")[0])]
+    in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*by_metric)))
+    first: dict[str, None] = {}
+    for path in itertools.chain(gated, in_turn):
+        if len(first) < FIRST_COLUMNS:
+            first.update(dict.fromkeys([path, *columns.instances(path)]))
+    return list(first)[:_MOST_COLUMNS]
 
 
 class _Page:
@@ -134,15 +158,15 @@ class _Page:
     def index(self) -> dict[str, Any]:
         """Return what the list, the filters and the distributions need."""
         report, columns = self._report, self._report.columns
-        # A column that is the same in every row is a poor first choice.
-        varying = [p for p in report.headline_paths if overview.varies(columns.values(p))]
+        first = _first_columns(report)
         data = self._index.data(
             groups=columns.groups,
             facets={**report.survey.facets, **_yes_or_no_facets(report)},
-            paths=list(dict.fromkeys([*varying, *report.headline_paths, *report.measured_paths])),
+            paths=list(dict.fromkeys([*first, *report.headline_paths, *report.measured_paths])),
             values=columns.values,
             declarations=report.declarations,
             notes=self._notes(),
+            shown=max(FIRST_COLUMNS, len(first)),
         )
         return {
             **data,

@@ -32,6 +32,8 @@ def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
 
 def _kind_point(kind: FindingKind, noun: str) -> Point:
     what = with_article(f"{finding_words(kind.code)} {kind.severity}")
+    if kind.code == "gate_unmeasured":
+        what = "a gate that cannot be checked"
     return Point(
         _FINDING_TAGS[kind.severity],
         f"{with_verb(kind.cases, noun, 'has', 'have')} {what}",
@@ -95,8 +97,8 @@ def _note_points(report: ReportRecord) -> Iterator[Point]:
             yield Point("note", f"{text}; its measure does not apply to {others}")
     if skipped := report.head["skipped"]:
         first = f"{skipped[0]['path']} ({skipped[0]['reason']})"
-        what = with_verb(len(skipped), "file", "was skipped:", "were skipped, such as")
-        yield Point("note", f"{what} {first}")
+        others = f", and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
+        yield Point("note", f"skipped {first}{others}")
     yield from _level_points(report, "notice")
     if kinds := [kind for kind in report.survey.kinds if kind.severity == "notice"]:
         named = [f"{finding_words(kind.code)} ({counted(kind.cases, noun)})" for kind in kinds]

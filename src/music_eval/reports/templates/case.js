@@ -37,10 +37,16 @@ function soundsOf(item) {
 function caseDetail(item) {
   const detail = storedDetail(item) ?? lightDetail(item), sounds = soundsOf(item), players = [];
   const makePlayer = (takes, span) => players[players.push(new Player(takes, { ...span, advice: index.advice })) - 1];
-  const player = sounds.size > 0 && makePlayer([...sounds].map(([address, sound]) => ({ label: nameOf(address), sound })));
-  const playerFor = (view) => makePlayer(
+  const switchPlayer = (view) => makePlayer(
     view.takes.map((take) => ({ label: nameOf(take.label), lag: take.lag_seconds, sound: sounds.get(take.file) ?? new Sound({ problem: "the case has no such file" }) })),
     { start: view.start_seconds ?? 0, end: view.end_seconds });
+  // Where a metric has whole players of the thing under test, as of each stem, a player of all files would repeat them.
+  const wholes = new Map(detail.views.filter((view) => view.kind === "switch" && view.start_seconds === null).map((view) => [view, switchPlayer(view)]));
+  const [firstFile] = sounds.keys(), isCovered = [...wholes.keys()].some((view) => view.takes.some((take) => take.file === firstFile));
+  const player = isCovered ? [...wholes.values()][0]
+    : sounds.size > 0 && makePlayer([...sounds].map(([address, sound]) => ({ label: nameOf(address), sound })));
+  const playerFor = (view) => wholes.get(view) ?? switchPlayer(view);
+  const playerOf = (found) => [...wholes].find(([view]) => found.message.includes(`"${view.title}"`) || found.message.startsWith(`${view.title}.`))?.[1] ?? player;
   const marks = [...detail.gaps.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" })), ...timedMarks(detail.findings)];
   const timeline = { axis: new Axis(detail.views.filter((view) => view.timeline), player || null), marks };
   const metrics = [...new Set(Object.keys(detail.values).map((path) => path.split(".")[0]))];
@@ -49,8 +55,8 @@ function caseDetail(item) {
   const node = html("div", { class: "detail" },
     factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")],
       ...item.files.map(([address, written]) => [address, written ?? "given from Python"])]),
-    html("ul", { class: "findings" }, detail.findings.map((found) => findingItem(found, player))),
-    player && player.node,
+    html("ul", { class: "findings" }, detail.findings.map((found) => findingItem(found, playerOf(found)))),
+    !isCovered && player && player.node,
     detail.views.map((view) => drawView(view, view.timeline ? timeline : { player, playerFor })),
     detail.views_left_out && html("p", { class: "muted" }, "To keep the page light, only the worst cases have drawings."),
     metrics.map((name) => fold({ open: showsValues }, `Values of ${name}`, () => valuesOf(name, detail))));
