@@ -111,6 +111,43 @@ def test_offline_a_half_cached_checkpoint_is_named_as_such(offline):
         raise OSError("no tokenizer")
 
 
+@pytest.mark.parametrize("absent", ["model.safetensors", "tokenizer.json"])
+def test_offline_an_interrupted_download_is_named_as_such(offline, absent):
+    # Newer clients keep the repository's listing, and then fail on each absent file.
+    listing = pytest.importorskip("huggingface_hub._tree_cache")
+    names = {"config.json", "model.safetensors", "tokenizer.json"}
+    entries = {name: listing.TreeCacheEntry(size=2, blob_id="1" * 40) for name in names}
+    listing.write_tree_cache(str(offline.parents[1]), COMMIT, entries)
+    for name in names - {absent}:
+        (offline / name).write_text("{}")
+    with pytest.raises(MusicEvalError, match=r"only part of it is in the cache.*with a connection"):
+        find_checkpoint("a/b", COMMIT, "clap")
+
+
+@pytest.mark.parametrize(("revision", "called"), [(None, "main"), ("1" * 40, "1" * 40)])
+def test_offline_another_cached_commit_is_offered(offline, revision, called):
+    with pytest.raises(
+        MusicEvalError, match=f"holds its commit {COMMIT}, but not the revision {called}"
+    ):
+        find_checkpoint("a/b", revision, "clap")
+
+
+def test_a_refusal_of_the_hub_is_not_blamed_on_the_connection(server, tmp_path, monkeypatch):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "ENDPOINT", server[0])
+    with pytest.raises(MusicEvalError, match="the hub answers with HTTP status 404"):
+        find_checkpoint("a/absent", None, "clap")
+
+
+def test_a_tilde_in_the_folder_for_weights_is_the_home_folder(server, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    monkeypatch.setenv("MUSIC_EVAL_WEIGHTS", "~/kept")
+    assert find_checkpoint(f"{server[0]}/model.pt", None, "clap").path.parent == tmp_path / "kept"
+
+
 def test_one_file_of_a_hub_repository(offline):
     (offline / "music.pt").write_bytes(WEIGHTS)
     found = find_checkpoint("hf://a/b/music.pt", COMMIT, "clap")

@@ -58,6 +58,28 @@ def _partly_cached(detail: str) -> FileNotFoundError:
     )
 
 
+def _not_cached(name: str, revision: str, cause: BaseException | None) -> FileNotFoundError:
+    """Return what the cache holds instead. The client raises one error for all of these."""
+    from huggingface_hub import constants, errors
+
+    folder = Path(constants.HF_HUB_CACHE).expanduser() / f"models--{name.replace('/', '--')}"
+    reference = folder / "refs" / revision
+    commit = reference.read_text(encoding="utf-8") if reference.is_file() else revision
+    held = sorted(snapshot.name for snapshot in folder.glob("snapshots/*"))
+    hub, remedy = "is out of reach", "run once with a connection and without HF_HUB_OFFLINE"
+    if isinstance(cause, errors.HfHubHTTPError):
+        hub, remedy = f"answers with HTTP status {cause.response.status_code}", "try again later"
+    if commit in held:
+        state = "only part of it is in the cache (some files are absent)"
+    elif held:
+        state = f"the cache holds its commit {held[0]}, but not the revision {revision}"
+        remedy += ", or set that commit as the revision"
+    else:
+        state = "there is no such folder here, the hub's cache does not hold it"
+        remedy = f"check the name, or {remedy}"
+    return FileNotFoundError(f"{state}, and the hub {hub}; {remedy}")
+
+
 def _snapshot(hub: Any, name: str, revision: str | None, patterns: Sequence[str]) -> Path:
     """Return the folder of a repository's files. Out of reach, the hub gives whatever it holds."""
     from huggingface_hub import errors, utils
@@ -75,12 +97,8 @@ def _snapshot(hub: Any, name: str, revision: str | None, patterns: Sequence[str]
             )
         except getattr(errors, "IncompleteSnapshotError", ()):  # older releases do not check
             raise _partly_cached("some files are absent") from None
-        except errors.LocalEntryNotFoundError:
-            raise FileNotFoundError(
-                "there is no such folder here, the hub's cache does not hold it, and the hub is "
-                "out of reach; check the name, or run once with a connection and without "
-                "HF_HUB_OFFLINE"
-            ) from None
+        except errors.LocalEntryNotFoundError as error:
+            raise _not_cached(name, revision or "main", error.__cause__) from None
         except errors.GatedRepoError:
             raise  # its own words say how to get access
         except errors.RepositoryNotFoundError:
@@ -144,7 +162,7 @@ def place_of(address: str, extra: str) -> Path:
     """Return where the file from an address is kept."""
     pooch = require("pooch", extra, f"the checkpoint {quoted(address, 200)}")
     plain = address.partition("#")[0]
-    folder = Path(os.environ.get(FOLDER_VARIABLE) or pooch.os_cache("music-eval"))
+    folder = Path(os.environ.get(FOLDER_VARIABLE) or pooch.os_cache("music-eval")).expanduser()
     name = re.sub(r"[^\w.-]", "_", urlsplit(plain).path.rpartition("/")[2])[-100:]
     return folder / f"{hashlib.sha256(plain.encode()).hexdigest()[:16]}-{name}"
 
