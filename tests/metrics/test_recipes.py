@@ -13,6 +13,7 @@ from music_eval import (
     SharedModel,
     check_recipe,
     evaluate,
+    find_checkpoint,
     open_audio,
 )
 from music_eval.core import limits
@@ -21,6 +22,7 @@ from music_eval.formats.wav import write_wave
 from music_eval.metrics.clap_alignment import FUSED, LAION_MUSIC, UNFUSED, ClapAlignment
 from music_eval.metrics.fadtk_encoders import FadtkClapLaionMusic, FadtkVggish
 from music_eval.metrics.passt_kl import PasstKl, divergence
+from music_eval.models.clap import load_unfused
 from music_eval.models.recipe_audio import as_fadtk, truncated_to_16_bits
 from tests import recipe_material as material
 from tests.evidence import codes
@@ -51,6 +53,36 @@ def test_clap_gives_fadtks_distance_and_audiocrafts_cosines(fused, data, tmp_pat
     cases = material.prompted_cases(data, tmp_path / "prompted")
     cosines = material.our_cosines(cases, recipe="audiocraft", checkpoint=checkpoint)
     assert cosines == pytest.approx(peers["audiocraft"], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "fusion", "words"),
+    [
+        ("audio", True, "HTSAT-tiny without fusion, but the checkpoint is HTSAT-tiny with fusion"),
+        ("music", False, "HTSAT-base without fusion, but the checkpoint is HTSAT-tiny without"),
+    ],
+)
+def test_fadtks_encoders_refuse_another_clap(fused, tmp_path, encoder, fusion, words):
+    checkpoint = fused if fusion else material.without_fusion(fused, tmp_path / "clap")
+    clips = [(np.full(RATE, 0.1), RATE)] * 5
+    options = {"encoder": f"fadtk-clap-laion-{encoder}", "checkpoint": str(checkpoint)}
+    report = evaluate(
+        clips,
+        metrics="distributions",
+        reference_set=clips,
+        options={f"distributions.{name}": value for name, value in options.items()},
+    )
+    assert not report.passed
+    assert words in report.results[0]["findings"][0]["message"]
+
+
+def test_the_file_of_another_model_is_named_as_such(tmp_path):
+    torch = pytest.importorskip("torch")
+    pytest.importorskip("transformers")
+    torch.save({"features.0.weight": torch.zeros(2)}, tmp_path / "vggish.pth")
+    checkpoint = find_checkpoint(str(tmp_path / "vggish.pth"), None, "fadtk")
+    with pytest.raises(MusicEvalError, match="the weights of another model than CLAP"):
+        load_unfused(checkpoint, "HTSAT-tiny", "cpu")
 
 
 def test_clap_gives_stable_audios_cosines(fused, data, tmp_path):

@@ -83,6 +83,7 @@ class _FadtkClap(_FadtkEncoder):
     known_weights = ClapModel.known_weights
     memory_bytes = ClapModel.memory_bytes
     rate_hz = clap.RATE_HZ
+    size: ClassVar[str]
 
     def items(self, audio: Audio, frames: int) -> Iterator[Any]:
         """Yield the zero-padded 10 s that start at each second. Each second is resampled once."""
@@ -96,13 +97,14 @@ class _FadtkClap(_FadtkEncoder):
                 yield window
 
     def outputs(self, items: Sequence[Any]) -> list[Any]:
-        return self.shared(clap.TransformersClap, self.weights(), None).run("audio", items)
+        return self.shared(clap.load_unfused, self.weights(), self.size).run("audio", items)
 
 
 class FadtkClapLaionMusic(_FadtkClap):
     """fadtk's ``clap-laion-music``: 512 numbers for the 10 s that start at each second."""
 
     name = "fadtk-clap-laion-music"
+    size = "HTSAT-base"
     checkpoint = checkpoint_option(LAION_MUSIC, "a file, an address or a hub id")
 
 
@@ -110,4 +112,5 @@ class FadtkClapLaionAudio(_FadtkClap):
     """fadtk's ``clap-laion-audio``: the same with LAION's model for general audio."""
 
     name = "fadtk-clap-laion-audio"
+    size = "HTSAT-tiny"
     checkpoint = checkpoint_option(LAION_AUDIO, "a file, an address or a hub id")

@@ -19,6 +19,7 @@ from music_eval.models.windows import Clip
 
 RATE_HZ, MOST_TOKENS = 48_000, 77
 _COLLAPSED_COSINE = 0.99
+_SIZES = {96: "HTSAT-tiny", 128: "HTSAT-base"}  # by the width of the patch embedding
 _UNRELATED_CAPTIONS = (
     "a slow solo cello",
     "loud techno with a pounding kick drum",
@@ -66,6 +67,13 @@ def _features(output: Any) -> Any:
     return unit_rows(getattr(output, "pooler_output", output))  # a bare tensor in Transformers 4
 
 
+def _clap_state(checkpoint: Checkpoint, trust_pickle: bool | None) -> dict[str, Any]:
+    state = read_state(checkpoint.path, trust_pickle)
+    if not any(name.startswith(("audio_branch.", "audio_model.")) for name in state):
+        raise ValueError("it holds the weights of another model than CLAP")
+    return state
+
+
 class TransformersClap(Clap):
     """CLAP from a Transformers folder or one of LAION's files. It has no `tokenizer` at first."""
 
@@ -76,7 +84,7 @@ class TransformersClap(Clap):
                 self.model = load_strictly(transformers.ClapModel, checkpoint, device)
                 extractor = transformers.ClapFeatureExtractor.from_pretrained(checkpoint.path)
             else:
-                state = read_state(checkpoint.path, trust_pickle)
+                state = _clap_state(checkpoint, trust_pickle)
                 self.model = model_from_state(transformers, state).to(device).eval()
                 extractor = transformers.ClapFeatureExtractor(frequency_min=50)
         fused = self.model.config.audio_config.enable_fusion
@@ -103,14 +111,12 @@ class TransformersClap(Clap):
 class _PackageClap(Clap):
     def __init__(self, checkpoint: Checkpoint, trust_pickle: bool, device: str) -> None:
         quiet_transformers()
-        state = read_state(checkpoint.path, trust_pickle)
-        size = "tiny" if len(state["audio_branch.patch_embed.proj.bias"]) == 96 else "base"
+        state = _clap_state(checkpoint, trust_pickle)
+        size = _SIZES.get(len(state["audio_branch.patch_embed.proj.bias"]), "HTSAT-base")
         with contextlib.redirect_stdout(io.StringIO()):
             package = require("laion_clap", "laion-clap", "backend=laion-clap")
             fused = any("fusion_model" in name for name in state)
-            self.module = package.CLAP_Module(
-                enable_fusion=fused, device=device, amodel=f"HTSAT-{size}"
-            )
+            self.module = package.CLAP_Module(enable_fusion=fused, device=device, amodel=size)
         state.pop("text_branch.embeddings.position_ids", None)
         self.module.model.load_state_dict(state, strict=True)
         self.module.eval()
@@ -154,4 +160,18 @@ def load_clap(
             raise FileNotFoundError("it holds no tokenizer")  # Transformers 5 makes an empty one
         if check_collapse:
             model.refuse_collapse()
+    return model
+
+
+def load_unfused(checkpoint: Checkpoint, size: str, device: str) -> Clap:
+    """Return CLAP for audio alone. All sizes give 512 numbers, so a mix-up would go unnoticed."""
+    model = TransformersClap(checkpoint, None, device)
+    settings = model.model.config.audio_config
+    found = _SIZES.get(settings.patch_embeds_hidden_size, "an unknown size")
+    if settings.enable_fusion or found != size:
+        raise ModelError(
+            f"this encoder's CLAP is {size} without fusion, but the checkpoint is {found} "
+            f"{'with' if settings.enable_fusion else 'without'} fusion, so its vectors do not "
+            "compare with fadtk's; leave the checkpoint unset, or use the encoder clap"
+        )
     return model
