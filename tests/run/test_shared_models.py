@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -152,6 +153,33 @@ def test_the_cache_keeps_outputs_for_the_cases_of_a_later_run(run, log, tmp_path
     assert computed(log) == ["jazz", "polka", "song"]
     run(["song"], metrics=[Revised], cache=tmp_path / "cache")
     assert computed(log).count("song") == 2
+
+
+class Scaled:
+    def __init__(self, factor, device):
+        self.factor = factor
+
+    def lengths(self, words):
+        return [np.array(self.factor * len(word)) for word in words]
+
+
+class Shifted(Scaled):
+    def lengths(self, words):
+        return [np.array(self.factor + len(word)) for word in words]
+
+
+def test_models_with_one_identity_keep_their_own_outputs(run, tmp_path):
+    def counter(load, factor):
+        class Counter(Letters):
+            version = f"{load.__name__} {factor}"
+
+            def model(self):
+                return SharedModel(load, (factor,), identity="1")
+
+        return Counter
+
+    for load, factor, count in [(Scaled, 2, 8), (Scaled, 3, 12), (Shifted, 3, 7)]:
+        assert run(["song"], metrics=[counter(load, factor)], cache=tmp_path / "cache") == [count]
 
 
 def test_the_threads_of_a_dask_worker_share_its_copy(run, log):

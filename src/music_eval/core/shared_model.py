@@ -32,8 +32,9 @@ class SharedModel:
     device : one name, or several with commas between them
     batch_size : the most items at once; 0 is 1 on ``cpu`` and 8 elsewhere
     threads : CPU threads for one batch, where the framework can be told
-    identity : all that decides the outputs, such as a version and the weights' hash. With it,
-        outputs that are small numpy arrays are kept in the run's cache.
+    identity : what decides the outputs besides `load` and `arguments`, such as a version, and the
+        hash of any file that an argument only names. With it, outputs that are small numpy arrays
+        are kept in the run's cache.
 
     Examples
     --------

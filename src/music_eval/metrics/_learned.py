@@ -198,15 +198,13 @@ class LearnedMetric(Metric):
         -------
         A `TorchModel`. Call its ``run(method, items)`` in `measure`.
         """
-        described = [part.sha256 if isinstance(part, Checkpoint) else part for part in arguments]
-        identity = ascii([load.__module__, load.__qualname__, self.version, *described])
         return TorchModel(
             load,
             arguments,
             self.device,
             self.batch_size if batch_size is None else batch_size,
             self.threads,
-            None if self.version is None else identity,
+            self.version,
         )
 
     def device_name(self, model: SharedModel) -> str:

@@ -62,6 +62,13 @@ class ThroughParent:
         return self._ask(ModelCall(model, method, items))
 
 
+def _described(model: SharedModel) -> list[object]:
+    """Return what tells a model from another with the same `identity`, such as ``"1"``."""
+    loader = [getattr(model.load, part, model.load) for part in ("__module__", "__qualname__")]
+    # A checkpoint counts by its hash, so that its outputs outlive a move of its files.
+    return [*loader, *(getattr(part, "sha256", part) for part in model.arguments)]
+
+
 class ThroughCache:
     """Keeps a service's outputs between runs, so that a new prompt does not rerun the audio."""
 
@@ -76,7 +83,7 @@ class ThroughCache:
     ) -> dict[bytes, Output]:
         if model.identity is None:
             return self._service.run(model, method, items)
-        prefix = ascii([VERSION, model.identity, method]).encode()
+        prefix = ascii([VERSION, model.identity, *_described(model), method]).encode()
         places = {key: hashlib.sha256(prefix + key).digest() for key in items}
         outputs: dict[bytes, Output] = {
             key: pickle.dumps(array)
