@@ -274,12 +274,26 @@ def test_language_tags(tag, code):
         ("oh baby tonight 너를 보면 웃음이 나", "ko"),
         ("東京の空", "ja"),
         ("I wanna go", "en"),
+        ("La la la", "en"),
+        ("Go go go", "en"),
+        ("Hello moon", "en"),
+        ("Diamonds, champagne, private jet", "en"),
+        ("dame la mano", "es"),
+        ("да да да", "ru"),
         ("city lights and you and me all night long 爱", "en"),
     ],
 )
 def test_the_language_comes_from_the_lyrics(lyrics, code):
     assert Standard(lyrics, None).language == code
     assert Standard(lyrics, "de-AT").language == "de"
+
+
+def test_skipped_lines_are_a_notice_that_quotes_the_first():
+    (result,) = scored({"skips": (f"{A}\n{B}\n{C}", f"{A} {C}")}).results
+    assert result["findings"] == []
+    assert [notice["message"] for notice in result["notices"]] == [
+        f'1 of 3 lines not heard, the first being "{B}"'
+    ]
 
 
 def signature(report):

@@ -61,6 +61,42 @@ def test_outcomes(heard, outcome):
     assert against(heard)["outcome"] == outcome
 
 
+VERSE, CHORUS, OUTRO = LINES[:2], ["Carry me over the water"], ["Nobody knows my name"]
+SONG = [*VERSE, *CHORUS, *LINES[2:], *CHORUS, *OUTRO]  # lines of 7, 6, 5, 7, 6, 5 and 4 words
+
+
+@pytest.mark.parametrize(
+    ("heard", "reached", "outcome"),
+    [
+        ([*VERSE, *CHORUS, *OUTRO], 40, "sung"),
+        ([*VERSE, *CHORUS, *CHORUS], 36, "sung"),
+        ([*VERSE, *CHORUS], 18, "cut off"),
+        ([*VERSE, "the birds", *CHORUS], 18, "cut off"),
+        ([*VERSE, *CHORUS, "my name"], 20, "cut off"),
+        ([VERSE[0], *CHORUS], 18, "cut off"),
+    ],
+)
+def test_a_song_that_skips_a_verse_is_told_from_one_that_stops(heard, reached, outcome):
+    found = against(" ".join(heard), "\n".join(SONG))
+    assert found["reached_share"] == reached / 40
+    assert found["outcome"] == outcome
+
+
+def test_release_1_took_a_long_skip_for_the_end():
+    heard = " ".join([*VERSE, *CHORUS, *OUTRO])
+    found = measured(
+        "lyrics_adherence", {"normaliser": "1.0.0"}, lyrics="\n".join(SONG), transcript=heard
+    )
+    assert found["outcome"] == "cut off"
+
+
+@pytest.mark.parametrize(
+    ("lyrics", "heard"), [("أَنْتَ تعـــال إلى هنا", "انت تعال الى هنا"), ("मेरी ज़िंदगी", "मेरी जिंदगी")]
+)
+def test_marks_that_writers_leave_out_are_no_errors(lyrics, heard):
+    assert against(heard, lyrics)["wer"] == 0
+
+
 @pytest.fixture
 def whisper(weights):
     pytest.importorskip("transformers")

@@ -11,10 +11,13 @@ from music_eval.stats.edit_distance import align, prefix_distances
 
 Pair = tuple[int | None, int | None]
 
+# Fewer words, or less of a line, can match by chance.
+_TELLING_WORDS, _TELLING_SHARE = 3, 0.75
+
 
 @dataclass(frozen=True)
 class Comparison:
-    """Word counts of one alignment. `reached` words of the lyrics fit what was heard best."""
+    """Word counts of one alignment. The song gets `reached` words into the lyrics."""
 
     words: int
     heard: int
@@ -24,6 +27,7 @@ class Comparison:
     insertions: int
     reached: int
     errors_until_there: int
+    cut_off: bool
     skipped: list[int]
     repeated: list[int]
     pairs: Sequence[Pair]
@@ -33,7 +37,9 @@ def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> lis
     """Return the lines, of three words or more, that a run of extra words is made of."""
     found, at = [], 0
     bags = [
-        (number, Counter(line), len(line)) for number, line in enumerate(lines) if len(line) >= 3
+        (number, Counter(line), len(line))
+        for number, line in enumerate(lines)
+        if len(line) >= _TELLING_WORDS
     ]
     while at < len(extra):
         fits = (
@@ -42,7 +48,7 @@ def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> lis
             if extra[at] in bag
         )
         share, negated, size = max(fits, default=(0.0, 0, 1))
-        if share >= 0.75:
+        if share >= _TELLING_SHARE:
             found.append(-negated)
             at += size
         else:
@@ -50,8 +56,40 @@ def _repeated_lines(lines: Sequence[Sequence[str]], extra: Sequence[str]) -> lis
     return found
 
 
-def compare_words(lines: Sequence[Sequence[str]], heard: Sequence[str]) -> Comparison:
-    """Align heard words with the lyrics. A line with under half of its words is skipped."""
+def _past_skipped_lines(
+    lines: Sequence[Sequence[str]], heard: Sequence[str], hits: Counter[int], reached: int
+) -> int:
+    """Return `reached`, or the end of a later line if the song skips to it.
+
+    The start of the lyrics fits best whenever a skipped passage is longer than what follows it.
+    """
+    ends = list(itertools.accumulate(map(len, lines)))
+    later = [
+        number
+        for number, line in enumerate(lines)
+        if ends[number] > reached and hits[number] >= _TELLING_SHARE * len(line)
+    ]
+    needed = sum(hits[number] for number in later)
+    if needed < _TELLING_WORDS:
+        return reached
+    # A chorus also matches its later copies, so they count only for words left over by the start.
+    start = [word for line in lines for word in line][:reached]
+    explained = sum(
+        start[here] == heard[there]
+        for here, there in align(start, heard)
+        if here is not None and there is not None
+    )
+    gained = sum(hits[number] for number in range(later[-1] + 1)) - explained
+    return ends[later[-1]] if gained >= max(_TELLING_WORDS, needed / 2) else reached
+
+
+def compare_words(
+    lines: Sequence[Sequence[str]], heard: Sequence[str], *, follows_skips: bool = True
+) -> Comparison:
+    """Align heard words with the lyrics. A line with under half of its words is skipped.
+
+    Without `follows_skips`, the part reached is always the start of the lyrics that fits best.
+    """
     words = [word for line in lines for word in line]
     line_of = [number for number, line in enumerate(lines) for _ in line]
     pairs = align(words, heard)
@@ -65,6 +103,9 @@ def compare_words(lines: Sequence[Sequence[str]], heard: Sequence[str]) -> Compa
     ]
     distances = prefix_distances(words, heard)
     reached = min(range(len(distances)), key=lambda count: (distances[count], -count))
+    fits_start = distances[reached] <= 0.5 * reached
+    if follows_skips:
+        reached = _past_skipped_lines(lines, heard, hits, reached)
     return Comparison(
         len(words),
         len(heard),
@@ -74,6 +115,7 @@ def compare_words(lines: Sequence[Sequence[str]], heard: Sequence[str]) -> Compa
         len(heard) - len(paired),
         reached,
         distances[reached],
+        fits_start and reached < 0.8 * len(words),
         [number for number, line in enumerate(lines) if 2 * hits[number] < len(line)],
         sorted({number for extra in extras for number in _repeated_lines(lines, extra)}),
         pairs,

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 from music_eval.core.extras import require
+from music_eval.lyrics.phonemes import is_in_cmudict
 from music_eval.lyrics.words import HAN, HANGUL, KANA
 
 # ISO 639-1 code → the three-letter codes and names that people write for it.
@@ -42,6 +44,8 @@ _HEAD_START = {
     **dict.fromkeys(("pa", "pl", "ro", "si", "sk", "sl", "sq", "sr", "sv", "sw", "ta", "te"), 0),
     **dict.fromkeys(("th", "tl", "tr", "uk", "ur", "vi"), 0),
 }
+# English gains this much more when its dictionary has every word.
+_ALL_KNOWN = 5
 _ONLY_ENGLISH = re.compile(
     r"the|and|you|your|with|that|this|what|when|it|she|they|know|wanna|gonna|gotta"
     r"|i'm|it's|\w+(?:n't|'ll|'re|'ve)"
@@ -81,7 +85,9 @@ def language_by_words(words: Sequence[str]) -> str:
     # Most lyrics are plainly English, and the identifier takes a second to load.
     if 10 * sum(bool(_ONLY_ENGLISH.fullmatch(word)) for word in words) >= 1.5 * len(words):
         return "en"
-    ranked = _identifier().rank(" ".join(distinct))
-    return max((score + _HEAD_START[code], code) for code, score in ranked if code in _HEAD_START)[
-        1
-    ]
+    scores = dict(_identifier().rank(" ".join(distinct)))
+    if all(map(is_in_cmudict, distinct)):
+        scores["en"] += _ALL_KNOWN
+    # Text with no clue scores hugely below zero everywhere, which swallows a head start. The tie
+    # goes to the first language, English.
+    return max(_HEAD_START, key=lambda code: scores.get(code, -math.inf) + _HEAD_START[code])

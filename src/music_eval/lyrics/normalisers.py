@@ -35,6 +35,7 @@ class Standard:
     """Interprets the markup, and takes words that sound the same for the same."""
 
     libraries = True
+    follows_skips = True
     stock_phrases = inventions.STOCK_PHRASES
 
     def __init__(self, lyrics: str, language_tag: str | None) -> None:
@@ -113,6 +114,7 @@ class FirstRelease(Standard):
     """Gives the numbers of release 1.0.0, which dropped tags, case and punctuation."""
 
     libraries = False
+    follows_skips = False
     stock_phrases = inventions.FIRST_STOCK_PHRASES
 
     def _language_of(self, words: Sequence[str]) -> str | None:

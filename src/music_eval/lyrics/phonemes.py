@@ -33,6 +33,11 @@ def _dictionary() -> dict[str, str]:
     return dict(line.partition(" ")[::2] for line in text.splitlines())
 
 
+def is_in_cmudict(word: str) -> bool:
+    """Return whether the English dictionary has a word. It has many foreign names too."""
+    return word in _dictionary()
+
+
 def _english(word: str) -> list[str] | None:
     for form in (word, f"{word}'", *spellings(word, "en", True)):
         if entry := _dictionary().get(form):

@@ -55,8 +55,8 @@ _WITHOUT_THE_KEYS = str.maketrans({"œ": "oe", "æ": "ae", "ä": "ae", "ö": "oe
 _HELD_LETTER = re.compile(r"([^\W\d])(?:\1{2,}|(?<=[hwy])\1$)")
 _HUM = re.compile("h?m{2,}|hm|mhm|u+[hm]+")
 _KATAKANA_TO_HIRAGANA = {code: code - 0x60 for code in range(ord("ァ"), ord("ヶ") + 1)}
-# Accents, and the vowel points of Hebrew and Arabic.
-_ACCENTS = re.compile("(?<!и)[\u0300-\u036f]|[\u0591-\u05c7\u064b-\u0652]")
+# Accents, the vowel points of Hebrew and Arabic, Arabic's hamza and tatweel, and Hindi's nukta.
+_ACCENTS = re.compile("(?<!и)[\u0300-\u036f]|[\u0591-\u05c7\u0640\u064b-\u0655\u0670\u093c]")
 # These make another sound, and often another word: año and ano, schön and schon.
 _OTHER_SOUND = re.compile("[ñãõäöüåçčšžşğąę]")
 _HAN = re.compile(f"[{HAN}]")

@@ -47,7 +47,7 @@ _PHONEME_MEASURES = ("per", "phonemes", "unknown_words", "unknown_heard_words")
 def _outcome(found: Comparison) -> str:
     if not found.heard:
         return _NOTHING
-    if found.reached < 0.8 * found.words and found.errors_until_there <= 0.5 * found.reached:
+    if found.cut_off:
         return _CUT_OFF
     few = found.hits < 0.35 * min(found.heard, found.words) or found.hits < 0.15 * found.words
     return _WRONG if few else _SUNG
@@ -62,10 +62,11 @@ def _instrumental(heard: Sequence[Heard], text: str) -> Iterator[Evidence]:
     outcome = "words in an instrumental" if heard else "instrumental"
     yield from values({"outcome": outcome, "heard_words": len(heard), "unwanted_words": len(heard)})
     if heard:
+        words = quoted(" ".join(text.split()))
         yield Finding(
             "words_in_instrumental",
             "warning",
-            f"the case is declared instrumental, but words were heard: {quoted(text)}",
+            f"the case is declared instrumental, but words were heard: {words}",
             start_seconds=heard[0].first.start_seconds,
             end_seconds=heard[-1].last.end_seconds,
         )
@@ -108,7 +109,7 @@ class LyricsAdherence(LearnedMetric):
     """Word, character and phoneme error rates of what is sung, against the case's ``lyrics``."""
 
     name = "lyrics_adherence"
-    revision_of_findings = 1
+    revision_of_findings = 2
     needs = ("lyrics",)
     reads = ("transcript", "audio", "language")
     extra = "lyrics"
@@ -204,7 +205,11 @@ class LyricsAdherence(LearnedMetric):
         self, lyrics: Standard, lines: Sequence[Line], heard: Sequence[Heard]
     ) -> Iterator[Evidence]:
         asked, got = [word for line in lines for word in line.words], [one.word for one in heard]
-        found = compare_words([[*map(bare, line.words)] for line in lines], [*map(bare, got)])
+        found = compare_words(
+            [[*map(bare, line.words)] for line in lines],
+            [*map(bare, got)],
+            follows_skips=lyrics.follows_skips,
+        )
         outcome = _outcome(found)
         yield from _counts(found, lines)
         yield _error_rate("cer", lyrics.spelled(asked), lyrics.spelled(got))
@@ -218,6 +223,10 @@ class LyricsAdherence(LearnedMetric):
             message += f" ({remark})"
         if outcome != _SUNG:
             yield Finding(outcome.replace(" ", "_"), "warning", message)
+        elif found.skipped and lyrics.follows_skips:
+            first = quoted(lines[found.skipped[0]].text)
+            count = f"{len(found.skipped)} of {len(lines)} lines"
+            yield Finding("skipped_lines", "notice", f"{count} not heard, the first being {first}")
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         if max(len(case["lyrics"]), len(case.get("transcript", ""))) > limits.LYRICS_CHARACTERS:
