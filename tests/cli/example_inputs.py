@@ -196,6 +196,7 @@ class MusicLevels(Levels):
 def check_recipe():
     for number in range(23):
         write_wave(f"fadtk/test/samples/{number}.opus", melody(1, RATE, number), RATE)
+    Path("music.pt").write_bytes(b"weights that the stand-in never opens")
     Path("fadtk/stats").mkdir()
     parts = {"mu": np.zeros(2), "cov": np.eye(2)}
     models = ("vggish", "clap-laion-music")

@@ -239,12 +239,13 @@ def wheel(tmp_path, monkeypatch):
     """A wheel laid out as fadtk's, whose clips lie 2.2 from its statistics under `Levels`."""
 
     monkeypatch.setattr("music_eval.metrics.fadtk_encoders.FadtkVggish", Levels)
-    write_wave(tmp_path / "clip.wav", np.full(16_000, 0.25), 16_000)
-    statistics = {"vggish.mu": np.array([0.25, 2.2]), "vggish.cov": np.zeros((2, 2))}
+    levels = 0.25 + np.arange(-11, 12) / 64
+    statistics = {"vggish.mu": [0.25, 2.2], "vggish.cov": np.diag([levels.var(ddof=1), 0])}
     np.savez(tmp_path / "fma_pop.npz", **statistics)
     with zipfile.ZipFile(tmp_path / "fadtk.whl", "w") as archive:
         archive.write(tmp_path / "fma_pop.npz", "fadtk/stats/fma_pop.npz")
-        for number in range(23):
+        for number, level in enumerate(levels):
+            write_wave(tmp_path / "clip.wav", np.full(16_000, level), 16_000)
             archive.write(tmp_path / "clip.wav", f"fadtk/test/samples/{number}.opus")
     return tmp_path / "fadtk.whl"
 

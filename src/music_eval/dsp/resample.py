@@ -118,8 +118,21 @@ def read_resampled(
 ) -> Samples:
     """Return frames [start, stop) of the audio at `rate`, as if all of it had been resampled.
 
-    `start` and `stop` count frames at `rate` and are cut to the audio. The shape is
-    (channels, frames); with `mono` it is (1, frames), the mean of the channels.
+    Parameters
+    ----------
+    audio : what `open_audio` or `measurable_audio` returned
+    rate : the sample rate wanted, in hertz
+    start, stop : frames at `rate`, which are cut to the audio's length
+    mono : take the mean of the channels
+    kernel : ``"best"``, or the name of a library whose filter a published recipe needs
+
+    Returns
+    -------
+    Samples of shape (channels, frames), or (1, frames) with `mono`.
+
+    Raises
+    ------
+    InputError : the file can no longer be read
     """
     frames = resampled_frames(audio.frames, audio.sample_rate, rate)
     start = min(max(start, 0), frames)

@@ -21,7 +21,21 @@ DOWNMIX_CANCELLED = Measure(
 
 
 def measurable_audio(case: Case, field: str = "audio") -> Audio:
-    """Return a field's audio; raise `Unmeasurable` if it is empty or not finite."""
+    """Return a field's audio, once it is known to hold something to measure.
+
+    Parameters
+    ----------
+    case : the case that a metric was given
+    field : the name of a field that holds audio
+
+    Returns
+    -------
+    The `Audio`, which the case's other metrics share.
+
+    Raises
+    ------
+    Unmeasurable : the audio is empty, or has samples that are not finite
+    """
     audio = case.load(field, open_audio)
     audio.check_measurable(f"the {field}")
     return audio

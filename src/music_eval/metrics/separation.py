@@ -149,17 +149,19 @@ class Separation(Metric):
         ),
         _ratio("si_sdr_db", "SI-SDR", "scale-invariant SDR over the whole song; it ignores gain"),
         _ratio(
-            "sdr_improvement_db", "SDR improvement", "the estimate's sdr_db minus the mixture's"
+            "sdr_improvement_db",
+            "SDR improvement",
+            "how far the estimate's median SDR is above that of the unseparated mixture",
         ),
         _ratio(
             "global_sdr_improvement_db",
             "Whole-song SDR improvement",
-            "the estimate's global_sdr_db minus the mixture's",
+            "how far the estimate's whole-song SDR is above that of the unseparated mixture",
         ),
         _ratio(
             "si_sdr_improvement_db",
             "SI-SDR improvement",
-            "the estimate's si_sdr_db minus the mixture's",
+            "how far the estimate's scale-invariant SDR is above that of the unseparated mixture",
         ),
         Measure(
             "{stem}.leak_dbfs",

@@ -32,8 +32,10 @@ def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
 
 def _kind_point(kind: FindingKind, noun: str) -> Point:
     what = with_article(f"{finding_words(kind.code)} {kind.severity}")
-    if kind.code == "gate_unmeasured":
-        what = "a gate that cannot be checked"
+    if kind.code == "gate":
+        what += f" in {kind.source}"
+    elif kind.code == "gate_unmeasured":
+        what = f"a gate on {kind.source} that cannot be checked"
     return Point(
         _FINDING_TAGS[kind.severity],
         f"{with_verb(kind.cases, noun, 'has', 'have')} {what}",

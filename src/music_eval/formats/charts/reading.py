@@ -85,8 +85,19 @@ def open_chart(
 ) -> Chart:
     """Return a chart from a file (TJA, osu!taiko or JSON) or from a list of hits.
 
-    `course` chooses among a TJA file's courses, and names the course of any other chart.
-    `branch` is the route to follow in TJA: N, E or M.
+    Parameters
+    ----------
+    source : a path, a `Chart`, or the data of a JSON chart
+    course : chooses among a TJA file's courses, and names the course of any other chart
+    branch : the route to follow in TJA: N, E or M
+
+    Returns
+    -------
+    The `Chart` of one course.
+
+    Raises
+    ------
+    InputError : the chart cannot be read, or `course` does not choose one of its courses
     """
     wanted = parse_course(course) if course else None
     if not isinstance(source, str | os.PathLike):
