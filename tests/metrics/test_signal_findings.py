@@ -142,6 +142,15 @@ def test_the_edges_of_a_hole_and_a_cut_are_not_told_again_as_clicks():
     assert "clicks_detected" not in said
 
 
+@pytest.mark.parametrize(("after", "told"), [(0, False), (1.5, True)])
+def test_the_last_seam_of_a_stuck_loop_is_not_told_again_as_a_click(after, told):
+    sound = np.concatenate([np.tile(music(4, 5.49), 10), music(20, 24)])
+    sound[round((14.9 + after) * RATE)] += 0.7
+    assert (
+        judged("production_quality", sound)[1].get("clicks_detected", "-")[0] == "warning"
+    ) == told
+
+
 def under(hz, sound):
     return np.fft.irfft(np.fft.rfft(sound) * (np.fft.rfftfreq(len(sound), 1 / RATE) < hz))
 
@@ -297,6 +306,16 @@ def test_a_drift_is_followed_past_the_quarter_tone(step, way):
             words == f"the tuning {way} by {cents:.0f} cents between {start:.0f} s and {end:.0f} s"
         )
         assert start < 15 < end
+
+
+def test_a_drone_off_the_scale_is_a_collapse_and_no_drift():
+    drone = sine(12.5, 440 * 2 ** (45 / 1200), 0.1)
+    found, said = judged("temporal_consistency", music(0, 12.25), drone, music(12, 24))
+    assert list(said) == ["collapse", "cut_ending"]
+    assert found["tuning.drift_cents"] < 2
+    assert judged("temporal_consistency", drone)[0]["tuning.offset_cents"] == pytest.approx(
+        45, abs=1
+    )
 
 
 def test_why_the_tuning_and_the_ending_may_be_missing():

@@ -47,15 +47,19 @@ class Tuning:
         return Drift(high - low, lowest < highest, min(lowest, highest), max(lowest, highest))
 
 
-def measure_tuning(timeline: Timeline) -> Tuning | None:
+def measure_tuning(timeline: Timeline, without: tuple[float, float] | None = None) -> Tuning | None:
     """Return the tuning over stretches of a twelfth of the audio, or 7 s; None without pitch.
 
-    A change of key by whole semitones is no drift.
+    A change of key by whole semitones is no drift. Windows that touch the span of seconds
+    `without` count as unpitched.
     """
-    count = len(timeline.tuning)
+    count, windows = len(timeline.tuning), timeline.tuning
+    if without:
+        touch = (timeline.end_seconds >= without[0]) & (timeline.start_seconds <= without[1])
+        windows = np.where(touch, 0, windows)
     length = min(count, max(_FEWEST_WINDOWS, count // _STRETCHES))
     firsts = np.arange(0, count - length + 1, max(1, length // 4))
-    stretches = timeline.tuning[firsts[:, None] + np.arange(length)]
+    stretches = windows[firsts[:, None] + np.arange(length)]
     means = stretches.mean(axis=1)
     least = np.maximum(_LEAST_PITCH, _LEAST_AGREEMENT * np.abs(stretches).mean(axis=1))
     pitched = np.abs(means) > least

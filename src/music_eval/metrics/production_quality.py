@@ -40,6 +40,8 @@ from music_eval.metrics._production_measures import (
 _STABLE_RANGE_SECONDS = 60
 _MOST_CLICKS_LISTED = 100
 _EDGE_SECONDS = 0.03
+# A loop's ends are known no better than this, and its first and last seams lie at them.
+_LOOP_EDGE_SECONDS = 0.6
 _CURVE_POINTS = 200
 _CURVE_FLOOR_LUFS = -60.0
 # Ordinary lossy coding leaves 15 kHz or more.
@@ -105,7 +107,10 @@ def _unexplained(clicks: list[Click], case: Case, audio: Audio) -> list[Click]:
 
     def is_explained(at: float) -> bool:
         at_edge = bisect_left(edges, at - _EDGE_SECONDS) < bisect_left(edges, at + _EDGE_SECONDS)
-        return at_edge or (loop is not None and loop.start_seconds <= at <= loop.end_seconds)
+        return at_edge or (
+            loop is not None
+            and max(loop.start_seconds - at, at - loop.end_seconds) <= _LOOP_EDGE_SECONDS
+        )
 
     return [click for click in clicks if not is_explained(click.at_seconds)]
 

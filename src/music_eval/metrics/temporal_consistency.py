@@ -65,8 +65,10 @@ def _warning(code: str, message: str, span: Loop | Collapse | Drift) -> Finding:
     )
 
 
-def _tuning(timeline: temporal.Timeline) -> Iterator[Evidence]:
-    tuning = measure_tuning(timeline)
+def _tuning(timeline: temporal.Timeline, collapse: Collapse | None) -> Iterator[Evidence]:
+    """Follow the music around a collapse, if there is any: a drone's own pitch is no drift."""
+    around = collapse and measure_tuning(timeline, (collapse.start_seconds, collapse.end_seconds))
+    tuning = around or measure_tuning(timeline)
     if tuning is None:
         reason = "no notes of an equal-tempered scale are heard"
         yield from (Missing(f"tuning.{name}_cents", reason) for name in ("offset", "drift"))
@@ -151,7 +153,7 @@ class TemporalConsistency(Metric):
         yield Value("longest_loop_seconds", loop.seconds if loop else 0.0)
         yield Value("longest_collapse_seconds", collapse.seconds if collapse else 0.0)
         yield from _stall_findings(stuck_loop_of(case), collapse)
-        yield from _tuning(timeline)
+        yield from _tuning(timeline, collapse)
         yield from _ending(audio, survey)
         if not survey.levels.peak:
             raise Unmeasurable("the audio is digital silence")
