@@ -118,7 +118,7 @@ def _tune_process() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
     # Cases are many, long-lived and free of cycles: frequent collections find nothing.
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000, 50)
     atexit.register(gc.freeze)
     # Once it has seen a large block freed, glibc keeps smaller ones instead of returning each
     # audio block to the system and faulting it in again. These pages are never touched.

@@ -140,8 +140,9 @@ def watched(case: Case, trail: list[Any] | None = None) -> Case:
 
 
 def forget(case: Case) -> None:
-    """Free what a watched case has loaded. It refers to itself, so it would linger otherwise."""
+    """Free what a watched case has loaded, and end its watching, which is a reference cycle."""
     case._memory.clear()
+    vars(case)["fields"] = vars(case)["_plain"].fields
 
 
 def reads_of(case: Case) -> set[str]:

@@ -177,7 +177,7 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
     if (
         opening
         and len(labelled) < 3
-        and set(_labelled_letters(first)) <= {opening[0]}
+        and set(labelled if first == text else _labelled_letters(first)) <= {opening[0]}
         and not re.search(r"\n\W{0,3}[A-H][).:]", text)
     ):
         return opening[0], "labelled letter"

@@ -12,7 +12,7 @@ from typing import Any
 from music_eval.core.files import OutputError
 
 _BYTES_IN_MEMORY = 16 << 20
-compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+compact_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 class Spool(Sequence[Any]):
