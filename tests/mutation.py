@@ -7,6 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+FAILED = (1, 3)
+# An endless loop ends this way, but so may a survivor on a busy machine.
+TIMED_OUT = (36, 24, -24, 152, 255)
+
 
 def exit_codes():
     """Return each mutant's exit code under the tests; None if it has not been run."""
@@ -21,11 +25,13 @@ def main(count=300, seed=0):
     with contextlib.suppress(KeyboardInterrupt):
         subprocess.run(["mutmut", "run", *sample], stdout=subprocess.DEVNULL, check=True)
     codes = exit_codes()
-    no_tests = 33
-    missed = sorted(name for name in sample if codes[name] in (0, no_tests, None))
-    print(*missed, sep="\n")
+    missed = sorted(name for name in sample if codes[name] not in FAILED + TIMED_OUT)
+    slow = sorted(name for name in sample if codes[name] in TIMED_OUT)
+    for name in missed + slow:
+        print(name, "(timed out)" if name in slow else f"(exit code {codes[name]})")
     print(
-        f"caught {count - len(missed)} of {count}, sampled from {len(codes)}; see mutmut show NAME"
+        f"caught {count - len(missed) - len(slow)} of {count}, and {len(slow)} more timed out; "
+        f"sampled from {len(codes)}; see mutmut show NAME"
     )
 
 
