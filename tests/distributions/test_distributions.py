@@ -164,6 +164,13 @@ def test_single_precision_keeps_kad_to_a_hundred_thousandth(offset, monkeypatch)
         assert 0 < abs(quick[key] - exact[key]) < 1e-5
 
 
+def test_five_clips_inside_the_reference_leave_the_precision_uncertain():
+    reference = normal(0, 60)
+    found = block(reference[:5] + 1e-3, reference)["prdc"]
+    assert found["precision"] == 1
+    assert found["ci95"]["precision"] == pytest.approx([5 / (5 + 1.96**2), 1], abs=1e-4)
+
+
 def test_gates_hold_for_each_system_and_fail_on_what_was_not_measured():
     sets = {
         "near": normal(0, 60),

@@ -17,6 +17,7 @@ from music_eval.stats.bootstrap import (
     SEED,
     FloatArray,
     IntArray,
+    Interval,
     mean_intervals,
     source_codes,
 )
@@ -38,7 +39,9 @@ from music_eval.stats.kernel_distance import (
     within_means_without,
 )
 from music_eval.stats.neighbours import Balls, Neighbours, Overlap, Overlaps
+from music_eval.stats.proportions import wilson_interval
 from music_eval.stats.squared_distances import Directions, Observer, Points, lengths_of, sweep
+from music_eval.stats.two_way import NORMAL_95
 
 Block = dict[str, Any]
 
@@ -73,6 +76,14 @@ def _diversity(vectors: FloatArray) -> float:
     return max(0.0, 1 - (float(total @ total) - count) / (count * (count - 1)))
 
 
+def _ends(name: str, interval: Interval, sources: int) -> list[float] | None:
+    """Return an interval within its measure's range. Sources that all agree prove no certainty."""
+    is_share = name != "density"
+    if interval.method == "constant":
+        return list(wilson_interval(interval.low, sources, NORMAL_95)) if is_share else None
+    return [max(0.0, interval.low), min(1.0, interval.high) if is_share else interval.high]
+
+
 def _shares(ours: Overlap, theirs: Overlap, k: int, sources: tuple[IntArray, IntArray]) -> Block:
     """Return precision, recall, density and coverage; each interval holds the balls fixed."""
     block: Block = {"neighbors": k, "ci95": {}}
@@ -84,10 +95,7 @@ def _shares(ours: Overlap, theirs: Overlap, k: int, sources: tuple[IntArray, Int
         intervals = mean_intervals(np.column_stack(list(columns.values())), codes)
         for (name, values), interval in zip(columns.items(), intervals, strict=True):
             block[name] = float(values.mean())
-            block["ci95"][name] = interval and [
-                max(0.0, interval.low),
-                interval.high if name == "density" else min(1.0, interval.high),
-            ]
+            block["ci95"][name] = interval and _ends(name, interval, len(np.unique(codes)))
     return block
 
 
