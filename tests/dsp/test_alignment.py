@@ -74,3 +74,8 @@ def test_an_overlap_against_plain_sums_across_blocks(lag, sign):
     assert found.first_divergence_frame == 320
     assert compare_at_lag(*sides, lag, 2 / 1024).first_divergence_frame == 400
     assert compare_at_lag(*sides, 600).frames == 0
+
+
+def test_a_quiet_fit_wins_over_a_loud_neighbour():
+    candidate = np.vstack([0.01 * SOUND[:200], np.zeros((100, 2)), SOUND[5000:5200]])
+    assert lag_of(candidate, SOUND[:200]) == 0

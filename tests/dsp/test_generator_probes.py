@@ -53,3 +53,34 @@ def test_a_late_lowpass_spares_the_first_half():
     assert np.allclose(samples[:RATE], high[:RATE])
     assert np.abs(samples[RATE:-2000]).max() < 1e-4
     assert damaged(probes.LateLowpass, 4000) is None
+
+
+def test_an_interruption_starts_between_a_fifth_and_a_half_and_fills_half_at_most():
+    starts = set()
+    for seed in range(40):
+        ramp = np.arange(10.0)[:, None]
+        held = probes.Interruption().change(ramp, 1, 5, np.random.default_rng(seed))
+        starts.add(int(np.diff(held[:, 0]).argmin()))
+    assert starts == {2, 3, 4}
+
+
+@pytest.mark.parametrize("probe", [probes.NoiseCollapse, probes.DroneCollapse])
+def test_a_whole_collapse_leaves_the_first_frame_and_silence_stays_silent(probe):
+    assert (damaged(probe, 1, CLEAN[:9]) == CLEAN[:9]).all(axis=1).tolist() == [True] + [False] * 8
+    assert not damaged(probe, 0.5, 0 * CLEAN[:99]).any()
+
+
+def test_a_drone_has_the_spectrum_of_all_that_came_before_and_no_pulse():
+    drone = damaged(probes.DroneCollapse, 0.9, CLEAN[:4000])[400:, 0]
+    sizes = np.abs(np.fft.rfft(CLEAN[:400].mean(axis=1) * np.hanning(400), 3600))[1:-1]
+    spectrum = np.fft.rfft(drone)[1:-1]
+    assert np.corrcoef(np.abs(spectrum), sizes)[0, 1] == pytest.approx(1)
+    quarters = np.histogram(np.angle(spectrum), 4)[0] / len(spectrum)
+    assert quarters == pytest.approx(0.25, abs=0.04)
+
+
+def test_a_drift_starts_in_place_and_follows_its_closed_form():
+    frames = np.cumsum(2 ** (np.linspace(0, -1, RATE) / 12)) - 1
+    expected = 0.1 * np.sin(2 * np.pi * 500 * frames / RATE)
+    found = damaged(probes.PitchDrift, 100, tone(1, hz=500, rate=RATE))[:, 1]
+    assert np.abs(found - expected)[200:].max() < 2e-4

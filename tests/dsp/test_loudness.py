@@ -7,7 +7,7 @@ import pytest
 
 from music_eval.dsp.k_weighting import KWeighting, k_weighting_biquads
 from music_eval.dsp.levels import measure_levels
-from music_eval.dsp.loudness import measure_loudness
+from music_eval.dsp.loudness import channel_weights, measure_loudness
 from music_eval.dsp.true_peak import true_peaks
 from music_eval.dsp.units import decibels
 from music_eval.formats.audio import open_audio
@@ -176,3 +176,33 @@ def test_itu_gating_files(data, name, expected):
     pytest.importorskip("soundfile")
     found = measure_loudness(open_audio(data / f"loudness/itu-{name}-gate.flac"))
     assert found.integrated_lufs == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("speakers", "weights"),
+    [
+        (("FL", "LFE", "BL", "BR"), [1, 0, 1.41, 1.41]),
+        (("BL", "BR", "SL", "SR"), [1, 1, 1.41, 1.41]),
+        (("BL", "SL"), [1, 1.41]),
+        (("BR", "SR"), [1, 1.41]),
+    ],
+)
+def test_only_the_pair_beside_the_listener_weighs_more(speakers, weights):
+    assert channel_weights(speakers).tolist() == weights
+
+
+@pytest.mark.parametrize(("rate", "hop"), [(8004, 800), (8005, 801), (11_025, 1103)])
+@pytest.mark.parametrize(("hops", "name"), [(4, "max_momentary_lufs"), (30, "max_short_term_lufs")])
+def test_one_whole_window_is_enough_at_any_rate(rate, hop, hops, name):
+    samples = tone(4, -23, rate=rate)[: hops * hop]
+    assert loudness(samples, rate).hop_seconds == hop / rate
+    assert getattr(loudness(samples, rate), name) == pytest.approx(-23, abs=0.05)
+    assert getattr(loudness(samples[:-1], rate), name) is None
+
+
+def test_a_low_rate_and_silence_have_no_maximum():
+    found = loudness(tone(4, rate=7999), 7999)
+    assert set(found.reasons.values()) == {"K-weighting needs a sample rate of at least 8000 Hz"}
+    assert found.max_momentary_lufs is None
+    assert loudness(np.zeros((4000, 1)), 8000).max_momentary_lufs is None
+    assert loudness(np.zeros((0, 1)), 8000).integrated_lufs is None

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from music_eval import make_case, open_audio
+from music_eval import Unmeasurable, make_case, open_audio
 from music_eval.dsp import probes
 from tests.signals import noise, tone
 
@@ -94,3 +94,31 @@ def test_a_probe_loads_and_saves_audio_unchanged(tmp_path):
     assert not probe.is_same(sound, probes.Sound(-CLEAN, RATE))
     assert probe.completed(case)["reference"] is case["audio"]
     assert probe.completed(case.with_fields(reference="b.wav"))["reference"] == "b.wav"
+
+
+@pytest.mark.parametrize("probe", [probes.Truncation, probes.LoopCollapse])
+def test_a_whole_dose_leaves_the_first_frame(probe):
+    assert np.array_equal(np.unique(damaged(probe, 1), axis=0), CLEAN[:1])
+
+
+def test_two_seconds_change_places():
+    expected = np.roll(CLEAN[: 2 * RATE], RATE, axis=0)
+    assert np.array_equal(damaged(probes.SegmentShuffle, 1, CLEAN[: 2 * RATE]), expected)
+
+
+@pytest.mark.parametrize("probe", [probes.Clipping, probes.BitCrush])
+def test_silence_cannot_be_clipped_or_crushed(probe):
+    assert damaged(probe, 0.1, 0 * CLEAN) is None
+
+
+def test_clicks_may_fall_on_every_frame():
+    assert (damaged(probes.Clicks, 99, CLEAN[:3]) != CLEAN[:3]).all()
+
+
+def test_a_probe_loads_single_precision_and_refuses_what_cannot_be_measured():
+    def load(samples):
+        return probes.Noise().load(make_case({"id": "a", "audio": (samples, RATE)}), {})
+
+    assert load(CLEAN.astype(float)).samples.dtype == np.float32
+    with pytest.raises(Unmeasurable, match="no samples"):
+        load(CLEAN[:0])

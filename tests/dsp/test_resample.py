@@ -65,3 +65,27 @@ def test_the_length_is_rounded_up_and_single_precision_is_kept(frames, expected)
     converted = resample(np.ones((2, frames), np.float32), 44_100, 16_000)
 
     assert (converted.shape, converted.dtype) == ((2, expected), np.float32)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "share", "crossings", "beta"),
+    [("best", 0.9565, 90, 12.8), ("fadtk", 0.9475937167399596, 64, 14.769656459379492)],
+)
+def test_a_kaiser_kernel_equals_its_defining_sum(monkeypatch, kernel, share, crossings, beta):
+    monkeypatch.setattr("music_eval.dsp.resample._STEP_FRAMES", 1)
+    signal = np.random.default_rng(0).standard_normal(400)
+    t = share * 0.75 * (np.arange(400) - np.arange(300)[:, None] / 0.75)
+    window = np.i0(beta * np.sqrt(np.maximum(0, 1 - (t / crossings) ** 2))) / np.i0(beta)
+    taps = share * 0.75 * np.sinc(t) * window * (np.abs(t) < crossings)
+
+    np.testing.assert_allclose(resample(signal[None], 4, 3, kernel)[0], taps @ signal, atol=2e-8)
+
+
+@pytest.mark.parametrize("rate", [4000, 8000])
+@pytest.mark.parametrize(("start", "stop"), [(-5, 9), (9, 5), (0, 0), (10**6, None), (70, 10**6)])
+def test_a_stretch_is_cut_to_the_audio(rate, start, stop):
+    signal = noise(0.02, rate=8000)
+
+    part = read_resampled(audio_from_array(signal, 8000), rate, start, stop)
+
+    np.testing.assert_allclose(part, resample(signal.T, 8000, rate)[:, max(0, start) : stop])

@@ -1,11 +1,14 @@
 """All that the signal metrics say besides their numbers: findings, reasons, tables and drawings."""
 
 import base64
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 
-from music_eval import evaluate
+from music_eval import MissingExtraError, evaluate
+from music_eval.metrics._temporal_measures import SETTINGS
+from music_eval.metrics.production_quality import ProductionQuality
 from tests.evidence import measured, result_of
 from tests.signals import RATE, noise, tone
 
@@ -219,3 +222,116 @@ def test_the_loudness_curve_and_the_spectrogram_of_a_step():
     band = int(40 * np.log(1000 / 40) / np.log(24_000 / 40))
     assert shades[band, :78] / 255 * 90 - 100 == pytest.approx(-26, abs=0.4)
     assert not shades[:, 82:].any()
+
+
+def test_the_other_meter_names_its_packages_and_gives_scipys_true_peak(monkeypatch):
+    pytest.importorskip("pyloudnorm")
+    signal, samples = pytest.importorskip("scipy.signal"), noise(0.1)
+    metric = ProductionQuality().with_options(meter="pyloudnorm")
+    assert metric.identity() == {"pyloudnorm": version("pyloudnorm")}
+    assert ProductionQuality().identity() == {}
+    result = result_of("production_quality", {"meter": "pyloudnorm"}, audio=(samples, RATE))
+    found = result["metrics"]["production_quality"]
+    assert found["implementation"]["scipy_version"] == version("scipy")
+    assert found["implementation"]["true_peak"] == "scipy.signal.resample_poly, 4x"
+    peaks = 20 * np.log10(np.abs(signal.resample_poly(samples, 4, 1)).max(axis=0))
+    rows = found["loudness"]["channel_true_peaks"]
+    assert [row["estimated_true_peak_dbtp"] for row in rows] == pytest.approx(peaks)
+    assert result["missing"]["production_quality.loudness.loudness_range_lu"][:10] == "pyloudnorm"
+    monkeypatch.setattr("music_eval.core.extras.is_installed", lambda name: name != "pyloudnorm")
+    ProductionQuality().check([])
+    words = r"^production_quality.meter=pyloudnorm needs an extra: .*\[production\]"
+    with pytest.raises(MissingExtraError, match=words):
+        metric.check([])
+
+
+@pytest.mark.parametrize("metric", ["production_quality", "temporal_consistency"])
+def test_digital_silence_is_not_measured(metric):
+    expected = ("not_measured", "failure", "the audio is digital silence", None, None)
+    assert said(metric, np.zeros(99)) == [expected]
+
+
+def test_more_texts_about_the_method_and_what_it_cannot_give():
+    result = result_of("production_quality", audio=(np.zeros(99), 29_998))
+    reasons = {path.partition(".")[2]: why for path, why in result["missing"].items()}
+    assert (
+        reasons["cutoff_hz"] == reasons["cutoff_change_hz"] == "nearly all of the audio is silent"
+    )
+    assert reasons["spectral.energy_ratio_above_15khz"] == "15 kHz is above half the sample rate"
+    found = measured("production_quality", audio=(tone(0.5), RATE))
+    assert found["loudness.unavailable_reason"] is None
+    assert found["implementation.loudness_range"] == "EBU Tech 3342, 10 Hz, no padding"
+    assert found["impulsive_discontinuities.absolute_delta_floor"] == 0.5
+    assert found["impulsive_discontinuities.mad_multiplier"] == 30
+    words = "step between samples >= max(floor, median + multiplier * 1.4826 * MAD)"
+    assert found["impulsive_discontinuities.method"] == words
+    found = measured("temporal_consistency", audio=(tone(0.1), RATE))
+    assert {key: found[f"preprocessing.{key}"] for key in SETTINGS} == {
+        key: setting[0] for key, setting in SETTINGS.items()
+    }
+    found = measured("integrity", audio=(tone(0.1), RATE))
+    assert found["sample_format"] == "float"
+    assert found["container"] == "array"
+    assert found["longest_interruption_seconds"] == found["longest_channel_dropout_seconds"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rate", "channels", "severity"),
+    [(44_100, 2, "notice"), (96_000, 2, "warning"), (44_100, 1, "warning"), (RATE, 1, "warning")],
+)
+def test_another_format_than_the_references(rate, channels, severity):
+    words = (
+        "no samples were compared one by one: the audio has 2 channel(s) at 48000 Hz and the "
+        f"reference {channels} at {rate} Hz; fidelity converts the audio"
+    )
+    found = said("pairwise", noise(0.01), reference=(noise(0.01, channels=channels), rate))
+    assert found == [("waveform_not_compared", severity, words, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("lag", "frames", "difference", "divergence"),
+    [(0, 900, 900, 900), (0, 1100, 1000, 1000), (1, 1001, 0, None), (50, 1000, 0, None), (-50, 950, 0, None), (-50, 900, 0, 900), (50, 1100, 0, 1050)],  # noqa: E501
+)  # fmt: skip
+def test_running_out_is_a_divergence_unless_the_lag_explains_it(
+    lag, frames, difference, divergence
+):
+    reference = noise(1, rate=1000)
+    samples = np.pad(reference, ((100, 200), (0, 0)))[100 - lag :][:frames]
+    found = measured("pairwise", audio=(samples, 1000), reference=(reference, 1000))
+    assert found["reference_first_difference_seconds"] == difference / 1000
+    assert found["reference_first_divergence_seconds"] == (divergence and divergence / 1000)
+    assert found["reference_matching_seconds"] == (divergence or frames) / 1000
+
+
+def test_the_options_and_channels_of_a_comparison():
+    reference = noise(1, rate=1000)
+    fields = {"audio": (reference * [0.999, 0], 1000), "reference": (reference, 1000)}
+    assert measured("pairwise", {"divergence_dbfs": 0}, **fields)["reference_matching_seconds"] == 1
+    assert measured("pairwise", **fields)["reference_per_channel"][1] == {
+        "channel": 1,
+        "correlation": None,
+        "nrmse": 1,
+        "gain_db": None,
+    }
+    one = result_of("pairwise", audio=([0.5], 1000), reference=([0.5], 1000))["missing"]
+    assert one["pairwise.reference_nrmse"] == "the audio has 1 frame(s) and the reference 1"
+
+
+def test_each_outline_is_named_and_the_loudness_axis_reaches_the_loudest_moment():
+    views = drawn("integrity,pairwise,production_quality", tone(1, 6.25), reference=(tone(1), RATE))
+    assert views["Waveform"]["series"][0]["name"] == "waveform"
+    assert views["Reference waveform"]["series"][0]["name"] == "reference"
+    assert views["Loudness"]["y_range"] == pytest.approx([-60, 6.25], abs=0.02)
+    assert set(views["Loudness"]["series"][0]["y"]) == {6.3}
+
+
+@pytest.mark.parametrize(("correlation", "opposed"), [(-0.79, False), (-0.81, True)])
+def test_channels_are_opposed_from_a_correlation_of_minus_four_fifths(correlation, opposed):
+    samples = tone(0.1)
+    samples[:, 1] = tone(0.1, phase_degrees=np.degrees(np.arccos(correlation)))[:, 0]
+    assert [found[0] for found in said("integrity", samples)] == ["anti_phase"] * opposed
+
+
+def test_a_duration_is_compared_as_it_is_on_paper():
+    found = measured("integrity", audio=(np.ones(4100), 1000), expectations={"duration_seconds": 4})
+    assert found["duration_error_seconds"] == 0.1

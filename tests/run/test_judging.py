@@ -176,3 +176,28 @@ def test_a_gate_that_covers_no_case_fails():
         "it covers no case",
     ]
     assert run([{"x": 2}], gates="given.x>=2").gates[0]["message"] == "0 of 1 case(s) fail"
+
+
+def test_a_field_that_no_metric_could_use_draws_a_warning():
+    case = {"id": "a", "audio": (tone(0.1), RATE), "notes": [[0, 1, 60]]}
+    (result,) = evaluate(case).results
+    words = '"notes" was not measured: the case has no "reference_notes"'
+    assert result["findings"] == [finding("unused_field", "warning", words, "transcription")]
+    assert evaluate(case, metrics="integrity").results[0]["findings"] == []
+
+
+def test_a_shared_reason_and_an_equal_breach_are_told_once():
+    limits = {"max_reference_nrmse": 1, "min_reference_waveform_correlation": 0}
+    case = {"id": "a", "audio": (tone(0.1), RATE), "reference": (tone(0.2), RATE)}
+    (result,) = evaluate({**case, "expectations": limits}, metrics="pairwise").results
+    assert [found["code"] for found in result["findings"]] == ["reference_waveform_incompatible"]
+    assert [gate["outcome"] for gate in result["gates"]] == ["fail", "fail"]
+    case = {**case, "prompt": "", "expectations": {"talker.share": {"max": 0.2}}}
+    (result,) = evaluate(case, metrics=[Talker], gates="talker.share<=0.2").results
+    assert len(result["findings"]) == 1
+
+
+def test_a_gate_on_the_whole_run_gives_no_case_an_outcome():
+    result = talked("", gates="mean(talker.share)>1")
+    assert result["run_gates"] == []
+    assert result["status"] == "pass"
