@@ -7,7 +7,7 @@ import pytest
 
 from music_eval import open_audio
 from music_eval.dsp.interruptions import find_interruptions
-from music_eval.dsp.onsets import is_on_a_beat
+from music_eval.dsp.onsets import is_in_time, is_on_a_beat
 from music_eval.dsp.survey import survey_audio
 from music_eval.dsp.windows import runs_by_sampling
 from tests.music import RATE, beats, hiss, muted, plucks, sine
@@ -73,6 +73,36 @@ def test_a_hole_is_long_steep_deep_and_inside_the_music(sound, count):
 def test_a_stop_with_a_ramp_is_written_if_it_meets_the_beat(start, seconds, ramp, count):
     sound = 0.25 * beats(10) + sine(10, 4000, 0.03) + sine(10, 2900, 0.01)
     assert len(holes(muted(sound, start, seconds, ramp))) == count
+
+
+def limited(seconds, period):
+    """Bursts of noise over a tone, at one level throughout: the beat is in the spectrum alone."""
+    share = np.exp(-30 * (np.arange(seconds * RATE) / RATE % period))
+    return hiss(seconds, 0.2) * share + sine(seconds, 1000, 0.28) * np.sqrt(1 - share**2)
+
+
+@pytest.mark.parametrize("period", [0.32, 0.43, 0.6])
+@pytest.mark.parametrize(
+    ("end", "length", "fits"),
+    [(12, 0.25, True), (12, 2, True), (3, 1, True), (12, 0.32, False), (12.2, 0.5, False)],
+)
+def test_a_stop_in_limited_music_is_written_if_it_fits_the_metre(period, end, length, fits):
+    sound, span = limited(12, period), ((end - length) * period, length * period)
+    assert not is_on_a_beat(surveyed(sound), round(100 * end * period))
+    assert len(holes(muted(sound, *span, ramp=0.003))) == (0 if fits else 1)
+    assert len(holes(muted(sound, *span))) == 1
+
+
+def test_no_gap_is_in_time_without_a_pulse_in_a_short_clip_or_beyond_four_seconds():
+    def in_time(sound, start, stop):
+        audio = open_audio((muted(sound, start, stop - start), RATE))
+        return is_in_time(audio, survey_audio(audio), round(start * RATE), round(stop * RATE))
+
+    assert in_time(limited(16, 0.5), 6, 10)
+    assert not in_time(limited(16, 0.5), 5.5, 10)
+    assert in_time(limited(5, 0.5), 2, 2.5)
+    assert not in_time(limited(4, 0.5), 2, 2.5)
+    assert not any(in_time(hiss(12), 6, 6 + tenths / 10) for tenths in range(1, 20))
 
 
 def test_gated_music_hides_no_plain_hole_and_plain_holes_are_no_gate():

@@ -135,6 +135,20 @@ def test_a_click_is_loud_over_the_music_or_from_minus_ten_dbfs(level, size, loud
     assert found["clicks.loud_count"] == loud
 
 
+@pytest.mark.parametrize(
+    ("seeds", "size", "loud"), [((1, 1, 1), 0.03, 0), ((1, 2, 3), 0.03, 3), ((1, 1, 1), 0.002, 3)]
+)
+def test_a_click_that_the_same_sound_follows_each_time_is_a_drum(seeds, size, loud):
+    sound = sine(4, 100)
+    for second, seed in enumerate(seeds, 1):
+        sound[second * RATE :][: RATE // 10] += hiss(0.1, size, seed)
+        sound[second * RATE] += 0.7
+    found, said = judged("production_quality", sound)
+    assert found["clicks.count"] == 3
+    assert found["clicks.loud_count"] == loud
+    assert said["clicks_detected"][0] == ("warning" if loud else "notice")
+
+
 def test_the_edges_of_a_hole_and_a_cut_are_not_told_again_as_clicks():
     sound = muted(sine(3.0025, 100, 0.5), 1.0025, 0.2)
     found, said = judged("production_quality", sound, silence(1))
@@ -241,6 +255,12 @@ def test_a_loop_warns_when_it_is_long_or_fills_the_clip(period, plays, after, wa
     assert said.get("stuck_loop") == (("warning", words, 4, 4 + seconds) if warns else None)
 
 
+def test_faint_hiss_in_the_rests_of_a_loop_is_nothing_new():
+    looped = np.tile(sine(2.3, 200) * np.geomspace(1, 0.003, round(2.3 * RATE)), 12)
+    found, _ = judged("temporal_consistency", looped + hiss(12 * 2.3, 0.007 * looped.std()))
+    assert found["longest_loop_seconds"] == pytest.approx(12 * 2.3, abs=0.6)
+
+
 def test_three_plays_a_tune_over_a_riff_and_a_steady_beat_are_no_loop():
     riff = np.tile(music(1, 3), 10)
     for sound in (np.tile(music(1, 6), 3), riff + 0.3 * music(10, 30), beats(20)):
@@ -306,6 +326,23 @@ def test_a_drift_is_followed_past_the_quarter_tone(step, way):
             words == f"the tuning {way} by {cents:.0f} cents between {start:.0f} s and {end:.0f} s"
         )
         assert start < 15 < end
+
+
+@pytest.mark.parametrize(("seconds", "cents"), [(24, 50), (30, -40), (60, 130), (30, 25)])
+def test_a_steady_drift_is_measured_in_full(seconds, cents):
+    drifting = plucks(seconds, cents=lambda at: cents * at / seconds)
+    found, said = judged("temporal_consistency", drifting)
+    assert found["tuning.drift_cents"] == pytest.approx(abs(cents), abs=3)
+    assert ("pitch_drift" in said) == (abs(cents) > 33)
+
+
+def test_notes_deep_in_noise_are_followed_only_along_a_straight_line():
+    def drift(cents):
+        found, _ = judged("temporal_consistency", plucks(30, cents=cents) + beats(30) * 6)
+        return found.get("tuning.drift_cents")
+
+    assert drift(lambda at: 50 * at / 30) == pytest.approx(50, abs=10)
+    assert drift(lambda at: 20 * np.sin(at / 3)) is None
 
 
 def test_a_drone_off_the_scale_is_a_collapse_and_no_drift():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
-from music_eval.dsp.units import decibels, power_decibels
+from music_eval.dsp.units import EPSILON, decibels, power_decibels
 from music_eval.formats.audio import Audio
 from music_eval.formats.pcm import Samples
 
@@ -28,6 +30,10 @@ _IMPULSE_GAIN = 6.0
 _ALWAYS_LOUD_DBFS = -10.0
 _OVER_THE_MUSIC_DB, _UNDER_TYPICAL_DB = 4.0, 10.0
 _MUSIC_FRAMES = 25
+# A drum sample goes on after its first edge, and goes on alike each time that it is played.
+_EDGE_SECONDS, _TAIL_SECONDS, _TAIL_SHIFT = 0.0005, 0.005, 3
+_LEAST_TAIL_CORRELATION, _STARKEST_DRUM_DB = 0.85, 26.0
+_NEIGHBOURS = 8
 
 
 @dataclass(frozen=True)
@@ -114,3 +120,32 @@ def is_loud(click: Click, audio: Audio, survey: Survey) -> bool:
         survey.typical_dbfs - _UNDER_TYPICAL_DB,
     )
     return click.size_dbfs >= min(least, _ALWAYS_LOUD_DBFS)
+
+
+def _tails(click: Click, audio: Audio) -> Samples:
+    """Return the slope of the 5 ms after a click, at unit length: a row for each small shift."""
+    first = round((click.at_seconds + _EDGE_SECONDS) * audio.sample_rate)
+    frames = audio.frames_in(_TAIL_SECONDS)
+    block = audio.read_padded(first - _TAIL_SHIFT, first + frames + _TAIL_SHIFT + 1)
+    rows = sliding_window_view(np.diff(block.mean(axis=0)), frames)
+    tails: Samples = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), EPSILON)
+    return tails
+
+
+def loud_clicks(clicks: list[Click], audio: Audio, survey: Survey) -> set[Click]:
+    """Return the loud clicks, less those that are the attack of a drum sample.
+
+    Such an attack is followed by the same sound as another one is. A fault falls on other music
+    each time, or stands far above a smooth sound.
+    """
+    loud = [click for click in clicks if is_loud(click, audio, survey)]
+    recent: deque[tuple[Click, Samples]] = deque(maxlen=_NEIGHBOURS)
+    played = set()
+    for click in loud:
+        if click.contrast_db < _STARKEST_DRUM_DB:
+            tails = _tails(click, audio)
+            for other, tail in recent:
+                if (tails @ tail).max() >= _LEAST_TAIL_CORRELATION:
+                    played |= {click, other}
+            recent.append((click, tails[_TAIL_SHIFT]))
+    return set(loud) - played

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from music_eval.dsp.onsets import is_on_a_beat
+from music_eval.dsp.onsets import is_in_time, is_on_a_beat
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import FloatArray, power_decibels
 from music_eval.dsp.windows import true_runs
@@ -36,9 +36,12 @@ _LEAST_HOLD_DB, _LEAST_STEP_DB = -7.5, 14.0
 # A ramp of 2 ms gives a step of about 20 dB, a cut that went through MP3 about 33, and a plain cut
 # any figure, which is therefore capped.
 _SHEER_DB, _CERTAIN_DB, _STEEPEST_DB = 26.0, 36.0, 40.0
+# Few holes fit the metre by chance, so a gap that does may be a little steeper.
+_SHEER_IN_TIME_DB = 28.0
 # No music rests away from zero, so a gap that does by this much needs no steep edges.
 _HELD_DB = -20.0
 _BREATH_SECONDS, _STOP_SECONDS = 0.04, 0.1
+_SIXTEENTH_SECONDS = 0.07  # at a little over 200 bpm
 _FEWEST_GATED = 3
 
 
@@ -170,11 +173,18 @@ def _examine(audio: Audio, survey: Survey, fall: _Fall) -> _Gap | None:
 def _is_written(audio: Audio, survey: Survey, gap: _Gap) -> bool:
     """Return whether a gap with a slight ramp is the breath between two notes, or a hard stop."""
     seconds, frame = (gap.stop - gap.start) / audio.sample_rate, audio.frames_in(FRAME_SECONDS)
-    if gap.step_db >= _SHEER_DB:
-        return False
-    return seconds < _BREATH_SECONDS or (
-        seconds >= _STOP_SECONDS
-        and any(is_on_a_beat(survey, edge // frame) for edge in (gap.start, gap.stop))
+    if gap.step_db < _SHEER_DB and (
+        seconds < _BREATH_SECONDS
+        or (
+            seconds >= _STOP_SECONDS
+            and any(is_on_a_beat(survey, edge // frame) for edge in (gap.start, gap.stop))
+        )
+    ):
+        return True
+    return (
+        gap.step_db < _SHEER_IN_TIME_DB
+        and seconds >= _SIXTEENTH_SECONDS
+        and is_in_time(audio, survey, gap.start, gap.stop)
     )
 
 

@@ -33,6 +33,8 @@ _LEAST_CORRELATION = 0.85
 _STRETCHES_PER_CALL = 64
 _SPOT_SECONDS = 0.09
 _HIGHEST_HZ = 8000.0
+# Hiss this far under the typical level is never the same twice, and fills most bins of dark music.
+_HISS_DB = 40.0
 # Two takes of noise of one colour differ by 0.07.
 _LARGEST_DIFFERENCE = 0.007
 
@@ -101,8 +103,8 @@ class _Comparer:
         self.frame = audio.frames_in(FRAME_SECONDS)
         self.length = power_of_two_near(_SPOT_SECONDS * audio.sample_rate)
         self._bins = 1 + round(_HIGHEST_HZ * self.length / audio.sample_rate)
-        # Each bin of white noise at the foot of the outline's range has this power.
-        self._silence = self.length * 10 ** ((survey.typical_dbfs - _OUTLINE_RANGE_DB) / 10)
+        # Each bin of white noise that is too faint to count as new has this power.
+        self._silence = self.length * 10 ** ((survey.typical_dbfs - _HISS_DB) / 10)
 
     def exact_lag(self, at: int, rough: int) -> int:
         """Return the lag within a frame of `rough` at which the waveform from `at` fits best."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from music_eval.dsp.repetition import percentiles
 from music_eval.dsp.temporal import Timeline
@@ -17,6 +18,8 @@ _FEWEST_STRETCHES = 4
 # Noise stays under the first of these; notes that follow no one scale stay under the second.
 _LEAST_PITCH, _LEAST_AGREEMENT = 0.1, 0.7
 _RANGE_SHARES = (0.03, 0.97)
+# Notes under loud drums are fainter, and are believed only where they follow a straight line.
+_FAINTEST_PITCH, _LEAST_STRAIGHTNESS = 0.06, 0.95
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,16 @@ class Drift:
 
 @dataclass(frozen=True)
 class Tuning:
-    """`cents` follows the tuning at `seconds`, and may pass 50 as it drifts."""
+    """`cents` follows the clear notes at `seconds`, and may pass 50 as it drifts.
+
+    `steady_drift` is there if the tuning moves along a straight line. It is then truer than
+    `drift`, which leaves out half a stretch at either end.
+    """
 
     offset_cents: float
     seconds: FloatArray
     cents: FloatArray
+    steady_drift: Drift | None = None
 
     @property
     def drift(self) -> Drift | None:
@@ -45,6 +53,29 @@ class Tuning:
         low, high = percentiles(self.cents, _RANGE_SHARES)
         lowest, highest = self.seconds[[self.cents.argmin(), self.cents.argmax()]].tolist()
         return Drift(high - low, lowest < highest, min(lowest, highest), max(lowest, highest))
+
+
+def _track(means: NDArray[np.complex128]) -> FloatArray:
+    return np.unwrap(np.angle(means)) * _CENTS_PER_RADIAN
+
+
+def _steady_drift(seconds: FloatArray, cents: FloatArray, stretch_seconds: float) -> Drift | None:
+    """Return a drift along a straight line, carried on to the outer ends of its stretches.
+
+    Stretches overlap, so any track looks straight until it spans two of them.
+    """
+    if len(cents) < _FEWEST_STRETCHES or (span := seconds[-1] - seconds[0]) < 2 * stretch_seconds:
+        return None
+    times, heights = seconds - seconds.mean(), cents - cents.mean()
+    rise = float(times @ heights)
+    if abs(rise) <= _LEAST_STRAIGHTNESS * np.linalg.norm(times) * np.linalg.norm(heights):
+        return None
+    return Drift(
+        float(np.ptp(cents) * (1 + stretch_seconds / span)),
+        rise > 0,
+        max(0.0, float(seconds[0] - stretch_seconds / 2)),
+        float(seconds[-1] + stretch_seconds / 2),
+    )
 
 
 def measure_tuning(timeline: Timeline, without: tuple[float, float] | None = None) -> Tuning | None:
@@ -61,13 +92,16 @@ def measure_tuning(timeline: Timeline, without: tuple[float, float] | None = Non
     firsts = np.arange(0, count - length + 1, max(1, length // 4))
     stretches = windows[firsts[:, None] + np.arange(length)]
     means = stretches.mean(axis=1)
-    least = np.maximum(_LEAST_PITCH, _LEAST_AGREEMENT * np.abs(stretches).mean(axis=1))
-    pitched = np.abs(means) > least
-    if not pitched.any():
+    agree = np.abs(means) > _LEAST_AGREEMENT * np.abs(stretches).mean(axis=1)
+    clear, faint = (agree & (np.abs(means) > least) for least in (_LEAST_PITCH, _FAINTEST_PITCH))
+    starts, ends = timeline.start_seconds[firsts], timeline.end_seconds[firsts + length - 1]
+    seconds = (starts + ends) / 2
+    steady = _steady_drift(seconds[faint], _track(means[faint]), float((ends - starts).min()))
+    if not (steady or clear.any()):
         return None
-    seconds = (timeline.start_seconds[firsts] + timeline.end_seconds[firsts + length - 1]) / 2
     return Tuning(
-        float(np.angle(means[pitched].sum())) * _CENTS_PER_RADIAN,
-        seconds[pitched],
-        np.unwrap(np.angle(means[pitched])) * _CENTS_PER_RADIAN,
+        float(np.angle(means[clear if clear.any() else faint].sum())) * _CENTS_PER_RADIAN,
+        seconds[clear],
+        _track(means[clear]),
+        steady,
     )

@@ -218,6 +218,7 @@ MEASURES = (
         "clicks.loud_count",
         "clicks that rise above the music around them, or reach -10 dBFS",
         direction="lower",
+        caveat="one that recurs with the same sound after it is taken for a drum",
         type=int,
         title="Loud clicks",
         margin=1.0,

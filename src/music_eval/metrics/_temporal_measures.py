@@ -82,7 +82,7 @@ MEASURES = (
         "range over which the tuning wanders",
         unit="cents",
         direction="lower",
-        caveat="needs 10 s of pitched sound; reads a fifth to a third under a steady drift",
+        caveat="needs 10 s of pitched sound; reads a third or more too low under 21 s",
         title="Tuning drift",
     ),
     Measure(

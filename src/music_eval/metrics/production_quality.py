@@ -15,7 +15,7 @@ from music_eval.core.extras import check_installed, package_version
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Image, Series
-from music_eval.dsp.clicks import Click, find_clicks, is_loud
+from music_eval.dsp.clicks import Click, find_clicks, loud_clicks
 from music_eval.dsp.cutoff import measure_cutoff
 from music_eval.dsp.ending import cut_frame
 from music_eval.dsp.levels import Levels
@@ -257,7 +257,7 @@ class ProductionQuality(Metric):
 
     def _clicks(self, case: Case, audio: Audio, survey: Survey) -> Iterator[Evidence]:
         clicks = find_clicks(audio)
-        loud = {click for click in clicks if is_loud(click, audio, survey)}
+        loud = loud_clicks(clicks, audio, survey)
         yield Value("clicks.count", len(clicks))
         yield Value("clicks.loud_count", len(loud))
         yield Value("clicks.rate_per_second", len(clicks) / audio.duration_seconds)

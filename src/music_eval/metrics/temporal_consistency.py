@@ -74,7 +74,7 @@ def _tuning(timeline: temporal.Timeline, collapse: Collapse | None) -> Iterator[
         yield from (Missing(f"tuning.{name}_cents", reason) for name in ("offset", "drift"))
         return
     yield Value("tuning.offset_cents", tuning.offset_cents)
-    if (drift := tuning.drift) is None:
+    if (drift := tuning.steady_drift or tuning.drift) is None:
         yield Missing("tuning.drift_cents", "following the tuning needs 10 s of pitched sound")
         return
     yield Value("tuning.drift_cents", drift.cents)
