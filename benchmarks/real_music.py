@@ -19,9 +19,27 @@ from harness import print_table
 
 from music_eval import evaluate, open_audio
 
-SEEN = ("wesnoth", "singularity", "drascula", "hyperrogue", "nexuiz")
-# These played no part in the choice of any threshold.
-UNSEEN = ("ufoai", "planetblupi", "warzone2100")
+SEEN = [
+    "drascula",
+    "hyperrogue",
+    "nexuiz",
+    "planetblupi",
+    "singularity",
+    "ufoai",
+    "warzone2100",
+    "wesnoth",
+]
+# These were added after the thresholds were fixed.
+UNSEEN = [
+    "colobot",
+    "extremetuxracer",
+    "flare",
+    "freedroidrpg",
+    "lincity",
+    "megaglest",
+    "openclonk",
+    "widelands",
+]
 LOOPS, LOOP_TAIL_DBFS = "hyperrogue", -40
 GATE = "integrity.longest_interruption_seconds<=0.05"
 # What is counted → (whether the share must stay under the target, the target).
@@ -116,7 +134,8 @@ def recordings(music):
     for path in sorted(music.rglob("*")):
         package = path.relative_to(music).parts[0].partition("-")[0]
         is_audio = path.suffix in (".ogg", ".opus", ".wav") and path.stat().st_size > 400 << 10
-        if is_audio and package in SEEN + UNSEEN:
+        is_music = "music" in str(path.relative_to(music)).lower()
+        if is_audio and is_music and package in SEEN + UNSEEN:
             yield path, package
 
 
