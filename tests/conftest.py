@@ -8,9 +8,19 @@ from pathlib import Path
 
 import pytest
 
+from music_eval.core.compile_lock import take_turns_compiling
+from music_eval.core.extras import is_installed
+
 ROOT = Path(__file__).resolve().parents[1]
 # A skip reason must start with one of these, or it fails under MUSIC_EVAL_STRICT_SKIPS.
 ACCEPTED_SKIPS = ("needs a GPU", "weights unavailable", "conflicting extra", "data folder absent")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _turns_at_numba():
+    """Tests also call librosa directly, and two workers that compile at once break its cache."""
+    if is_installed("numba") and is_installed("filelock"):
+        take_turns_compiling()
 
 
 @pytest.fixture(scope="session")
