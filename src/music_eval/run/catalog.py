@@ -113,6 +113,15 @@ class Catalog:
     def get(self, name: str) -> Metric | None:
         return self[name] if name in self else None  # noqa: SIM401
 
+    def plugin_names(self) -> set[str]:
+        """Return the metrics, given or installed, whose code is not this package's."""
+        given = {
+            name
+            for name, metric in self.given.items()
+            if name not in BUILTIN_METRICS or type(metric) is not type(self._load(name))
+        }
+        return given | set(self.registry.plugin_names())
+
     def _load(self, name: str) -> Metric:
         try:
             metric = as_metric(self.registry.load(name))

@@ -75,6 +75,7 @@ def plan_evaluation(
     levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
     found = gather_cases(source, reference, catalog, output)
     plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
+    levels.check(catalog.plugin_names())
     sets = reference_sets(reference_set, plan.metrics, catalog, output)
     findings = [
         *found.findings,
