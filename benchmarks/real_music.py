@@ -135,7 +135,7 @@ def recordings(music):
         package = path.relative_to(music).parts[0].partition("-")[0]
         is_audio = path.suffix in (".ogg", ".opus", ".wav") and path.stat().st_size > 400 << 10
         is_music = "music" in str(path.relative_to(music)).lower()
-        if is_audio and is_music and package in SEEN + UNSEEN:
+        if is_audio and is_music and package in SEEN + UNSEEN and not path.is_symlink():
             yield path, package
 
 

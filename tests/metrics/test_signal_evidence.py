@@ -63,7 +63,6 @@ def test_gaps_in_all_channels_and_in_one():
         ),
         (tone(1) + 0.099, ("dc_offset", "notice", "channel 0 has a DC offset of 0.099")),
         (tone(1) + 0.101, ("dc_offset", "warning", "channel 0 has a DC offset of 0.101")),
-        (square(1) * [1, 0], ("dead_channel", "warning", "channel 1 is silent throughout")),
         (
             square(1) * [1, -0.5],
             ("anti_phase", "warning", "the channels are opposed: a mono mix loses 10.0 dB"),
@@ -77,6 +76,12 @@ def test_gaps_in_all_channels_and_in_one():
 )
 def test_faults_of_the_whole_file(samples, expected):
     assert said("integrity", samples) == [(*expected, None, None)]
+
+
+def test_a_dead_channel_can_be_played():
+    assert said("integrity", square(1) * [1, 0]) == [
+        ("dead_channel", "warning", "channel 1 is silent throughout", 0, 1)
+    ]
 
 
 def test_clipping_and_non_finite_samples_have_their_place():

@@ -372,3 +372,9 @@ def test_any_rate_and_length_is_measured(rate, frames):
         "integrity,temporal_consistency,production_quality", audio=(sound + 0.01, rate)
     )
     assert "plugin_error" not in [found["code"] for found in result["findings"]], result["findings"]
+
+
+@pytest.mark.parametrize("hertz", [55, 113, 440])
+def test_the_ripples_of_a_steady_sawtooth_are_no_clipping(hertz):
+    sawtooth = sum(sine(4, k * hertz, 0.1 / k) for k in range(1, 9))
+    assert "clipping_detected" not in judged("integrity", sawtooth)[1]

@@ -23,6 +23,7 @@ _PILE_STRIDE, _PILE_BINS = 7, 40
 _LEAST_PILE = 0.07
 _FEWEST_FOR_A_PILE = 8000
 _ZERO_RANGE = (0.8, 3.2)
+_LEAST_TONE_CORRELATION = 0.995
 _BRIDGE_SECONDS = 3
 
 Runs = tuple[IntArray, IntArray]
@@ -101,6 +102,15 @@ def _pile(samples: Samples, peak: float) -> float:
     return float(pile - shoulder) if is_even else 0.0
 
 
+def _is_one_tone(block: Samples) -> bool:
+    """Return whether one cycle fills the block. Its ripples pile up as a ceiling would."""
+    samples = block[int(np.abs(block).max(axis=1).argmax())]
+    count = len(samples)
+    lagged = np.fft.irfft(np.abs(np.fft.rfft(samples, 2 * count)) ** 2)[: count // 10]
+    fits = lagged / lagged[0] * count / (count - np.arange(len(lagged)))
+    return bool(fits[fits.argmin() :].max() >= _LEAST_TONE_CORRELATION)
+
+
 def _is_stepped(block: Samples, flat: int) -> bool:
     """Return whether most samples outside the flat tops are flat too, as in chip music."""
     level = np.count_nonzero((block[:, 1:] == block[:, :-1]) & (block[:, 1:] != 0))
@@ -143,7 +153,8 @@ def find_clipping(audio: Audio) -> Clipping:
             peak > 1 and np.count_nonzero(np.abs(block) > 1) >= _AUDIBLE_OVER_SHARE * size
         )
         if block.size == size and size >= _FEWEST_FOR_A_PILE and peak >= _QUIETEST_FLAT_TOP:
-            piles[second] = _pile(block, peak)
+            pile = _pile(block, peak)
+            piles[second] = pile if pile >= _LEAST_PILE and not _is_one_tone(block) else 0.0
     piled = piles >= _LEAST_PILE
     heard = np.flatnonzero(plain | piled if piles[piled].sum() >= 2 * _LEAST_PILE else plain)
     if not len(heard):

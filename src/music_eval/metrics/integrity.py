@@ -279,7 +279,8 @@ class Integrity(Metric):
         yield Table("channel_dropouts", rows)
         for channel in expected:
             if channel in dead:
-                yield Finding("dead_channel", "warning", f"channel {channel} is silent throughout")
+                message = f"channel {channel} is silent throughout"
+                yield _finding("dead_channel", "warning", message, audio, (0, audio.frames))
             elif gaps := silence.channel_gaps[channel]:
                 span, longest = _longest(gaps, audio)
                 message = (
