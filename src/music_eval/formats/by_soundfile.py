@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from music_eval.core.extras import require
 from music_eval.formats.containers.layout import Part, read_at
-from music_eval.formats.containers.xiph import FLAC_LENGTH_BYTES
+from music_eval.formats.containers.xiph import FLAC_LENGTH_BYTES, has_intact_pages
 from music_eval.formats.decoded import Decoded, SampleLayout
 from music_eval.formats.pcm import Encoding
 from music_eval.formats.stream import speakers_of
@@ -18,6 +18,8 @@ _PCM_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 # libsndfile ends an MP3 at its size over the first frame's. Frames differ at most 20 times in size.
 _MPEG_SIZE_FACTOR = 32
 _UNKNOWN_FRAMES = 1 << 60
+# Encoders misstate an intact Ogg stream's length by a few packets, at its start or its end.
+_OGG_SLACK_SECONDS = 0.25
 # Vorbis and Opus order their channels otherwise than WAVE, and libsndfile keeps that order.
 _OGG_SPEAKERS = {
     3: "FL FC FR",
@@ -32,7 +34,7 @@ class _Window:
     """A part as a file of its own. It may begin with other bytes, and go on with zeros."""
 
     def __init__(self, file: IO[bytes], part: Part, head: bytes = b"", factor: int = 1) -> None:
-        self._file, self._start, self._head = file, part.start, head
+        self.file, self.part, self._head = file, part, head
         self._real = part.stop - part.start
         self._size, self._position = self._real * factor, 0
 
@@ -48,8 +50,8 @@ class _Window:
         size = max(0, min(size, self._size - at))
         data = self._head[at : at + size]
         if (real := min(size, self._real - at) - len(data)) > 0:
-            self._file.seek(self._start + at + len(data))
-            data += self._file.read(real)
+            self.file.seek(self.part.start + at + len(data))
+            data += self.file.read(real)
         self._position += size
         return data.ljust(size, b"\0")
 
@@ -91,7 +93,9 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
                 raise
             return f"decoding stops there ({error})"
         if container == "ogg" and frames < sound.frames < _UNKNOWN_FRAMES:
-            return f"its pages promise {sound.frames} frames and {frames} decode"
+            is_slight = sound.frames - frames <= _OGG_SLACK_SECONDS * sound.samplerate
+            if not (is_slight and has_intact_pages(window.file, window.part)):
+                return f"its pages promise {sound.frames} frames and {frames} decode"
     return None
 
 

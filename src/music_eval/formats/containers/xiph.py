@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
+import zlib
 from itertools import pairwise
 from typing import IO
 
@@ -19,11 +20,18 @@ from music_eval.formats.stream import speakers_of
 
 _FIRST_PAGE, _LAST_PAGE = 2, 4
 _PAGE_HEADER = struct.Struct("<5sB8xII4xB")
+_CHECKSUM = slice(22, 26)
+_MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _AUDIO_CODECS = (b"\x01vorbis", b"OpusHead", b"\x7fFLAC", b"Speex   ")
 _FLAC_START = rb"fLaC[\0\x80]\0\0\x22"
 # The low 36 bits of these bytes, counted from "fLaC", hold the number of frames.
 FLAC_LENGTH_BYTES = slice(21, 26)
 _COMMENT_BLOCK = 4
+
+
+def _page_size(head: bytes) -> int:
+    segments = head[_PAGE_HEADER.size - 1]
+    return _PAGE_HEADER.size + segments + sum(head[_PAGE_HEADER.size :][:segments])
 
 
 def ogg_layout(file: IO[bytes], start: int, stop: int) -> Layout:
@@ -48,7 +56,7 @@ def ogg_layout(file: IO[bytes], start: int, stop: int) -> Layout:
             position = resumes
             continue
         _, flags, serial, number, segments = _PAGE_HEADER.unpack_from(head)
-        size = _PAGE_HEADER.size + segments + sum(head[_PAGE_HEADER.size :][:segments])
+        size = _page_size(head)
         if position + size > stop:
             expected[serial] = number
             break
@@ -68,6 +76,25 @@ def ogg_layout(file: IO[bytes], start: int, stop: int) -> Layout:
         link_stop = position = position + size
     close_link()
     return layout
+
+
+def _page_checksum(page: bytes) -> bytes:
+    """Ogg's CRC is zlib's with the bits in the other order, and with nothing inverted."""
+    blank = page[: _CHECKSUM.start] + bytes(4) + page[_CHECKSUM.stop :]
+    mirrored = zlib.crc32(blank.translate(_MIRRORED), 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return mirrored.to_bytes(4, "big").translate(_MIRRORED)
+
+
+def has_intact_pages(file: IO[bytes], part: Part) -> bool:
+    """Return whether a link is nothing but pages whose checksums hold."""
+    position = part.start
+    while position < part.stop:
+        head = read_at(file, position, _PAGE_HEADER.size + 255).ljust(_PAGE_HEADER.size, b"\0")
+        page = read_at(file, position, _page_size(head))
+        if not page.startswith(b"OggS") or page[_CHECKSUM] != _page_checksum(page):
+            return False
+        position += len(page)
+    return True
 
 
 def _flac_speakers(file: IO[bytes], start: int, stop: int) -> tuple[str, ...] | None:
