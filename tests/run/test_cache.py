@@ -172,8 +172,15 @@ def test_damage_that_only_a_full_check_finds_is_rebuilt(cache):
         cache.prepare()
     cause = "it fails SQLite's integrity check"
     assert str(caught[0].message) == f"the cache {cache.path} is damaged ({cause}); rebuilding it"
-    assert caught[0].filename == __file__
     assert cache.get_array(b"k") is None
+
+
+def test_the_warning_of_damage_names_the_callers_file(cache):
+    cache.close()
+    cache.path.write_bytes(b"not a database" * 100)
+    with pytest.warns(MusicEvalWarning, match="is damaged") as caught:
+        cache.prepare()
+    assert caught[0].filename == __file__
 
 
 def test_a_cache_that_stays_locked_is_refused_and_kept(tmp_path, monkeypatch):
