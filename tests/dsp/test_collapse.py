@@ -119,3 +119,9 @@ def test_the_swing_against_a_plain_spectrogram(rate, length, downmix):
     assert len(strong) < len(bands)
     expected = (10 * np.log10(strong)).mean(axis=0).std()
     assert collapse._swing_db(opened(sound, rate)[0], 0.5, 1.5, downmix) == pytest.approx(expected)
+
+
+def test_a_stretch_is_judged_by_its_own_strongest_band():
+    levels = notes(24)
+    levels[12:21] = -70
+    assert found_in(levels) == Collapse(12, 22, True)

@@ -154,3 +154,12 @@ def test_opened_audio_can_be_sent_to_a_worker():
     copy = pickle.loads(pickle.dumps(audio))
     assert np.array_equal(copy.samples, audio.samples)
     assert (copy.sample_rate, copy.encoding, copy.dtype) == (RATE, audio.encoding, np.float32)
+
+
+@pytest.mark.parametrize(("stop", "fits"), [(6, True), (6.25, False)])
+def test_a_gap_that_ends_on_a_weak_offbeat_is_not_in_time(stop, fits):
+    after = np.arange(12 * RATE) / RATE % 0.5
+    accents = np.exp(-30 * after) + 0.15 * np.exp(-30 * ((after - 0.25) % 0.5))
+    audio = open_audio((muted(hiss(12, 0.2) * (0.05 + accents), stop - 0.5, 0.5), RATE))
+    span = round((stop - 0.5) * RATE), round(stop * RATE)
+    assert is_in_time(audio, survey_audio(audio), *span) == fits

@@ -81,3 +81,8 @@ def test_a_level_exactly_at_the_floor_is_silent():
     assert found.silent_window_ratio == 0.25
     assert found.gaps == [(0, 2000)]
     assert found.channel_gaps == [[(4000, 6000)], []]
+
+
+def test_the_longest_inner_gap_counts_though_it_is_too_short_to_list():
+    silence = silence_of(with_gaps([(300, 1000), (3300, 3500)]), frames=3000)
+    assert (silence.gaps, silence.longest_inner_frames) == ([], 700)
