@@ -52,7 +52,7 @@ def page_seconds(path):
         started = time.perf_counter()
         page.goto(path.as_uri())
         page.locator("#search").fill("clip-9999")
-        page.get_by_text("1 of 10000").wait_for()
+        page.get_by_text("1 of 10,000").wait_for()
         return time.perf_counter() - started
 
 
