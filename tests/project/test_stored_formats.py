@@ -1,5 +1,6 @@
-"""Files that release 1.0.0 stored. They never change, and every release must open them."""
+"""Files that releases 1.0.0 and 1.1.0 stored. They never change, and must always open."""
 
+import json
 import shutil
 
 import pytest
@@ -65,3 +66,36 @@ def test_replies_resume_and_score(samples):
     model.__module__, model.__qualname__ = "sample", "model"
     assert music_eval.run_qa(replies, model, replies, control="no-audio").resumed == 1
     assert music_eval.score_qa(replies).measures["qa.tsg.hit"]["mean"] == 1
+
+
+@pytest.fixture
+def later(tmp_path):
+    return shutil.copytree(ROOT / "tests/samples/2", tmp_path / "later")
+
+
+def test_a_project_file_and_a_cache(later):
+    report = music_eval.evaluate(
+        later / "clips", config=later / "music-eval.toml", cache=later / "cache"
+    )
+    assert report.passed
+    assert len(report.gates) == (later / "music-eval.toml").read_text().count('    "integrity.')
+
+
+def test_shards_with_a_waiting_gate(later):
+    merged = music_eval.merge_reports([later / "shard-1", later / "shard-2"])
+    assert [(gate["gate"], gate["passed"], gate["n"]) for gate in merged.gates] == [
+        ("mean(integrity.peak_dbfs)<=0", True, 2)
+    ]
+
+
+def test_the_reports_of_other_commands(later):
+    notes = music_eval.load_report(later / "transcription")
+    assert notes.rows()[0]["transcription.standard.recall"] == 0.5
+    rows = music_eval.tabulate_runs({"stored": later / "distributions"}).rows()
+    stored = json.loads((later / "distributions/report.json").read_text())["comparisons"]["model"]
+    assert rows[0]["mean"] == stored["frechet_embedding_distance"]
+
+
+def test_the_record_of_attachments_still_names_our_files(later):
+    music_eval.evaluate(later / "clips", metrics="integrity", output=later / "table")
+    assert not (later / "table/table.tex").exists()
