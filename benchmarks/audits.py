@@ -8,7 +8,7 @@ from harness import DATA, MUSIC_EVAL
 
 from music_eval import open_audio
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 
 def run(*arguments):

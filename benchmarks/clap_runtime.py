@@ -13,7 +13,7 @@ import numpy as np
 from harness import DATA, MUSIC_EVAL, measure_in_turn, print_table
 
 from music_eval import load_report, open_audio, read_resampled
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 MODEL, RATE, CLIPS = "laion/clap-htsat-fused", 48_000, 100
 SONGS = ("jazz-vibe-ace.ogg", "orchestral-sugar-plum.ogg", "song-lets-go-fishin.ogg", "country.mp3")

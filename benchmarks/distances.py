@@ -11,7 +11,7 @@ import numpy as np  # after the harness, which limits its threads
 
 from music_eval import Features, compare_distributions
 from music_eval.core.files import write_records
-from music_eval.metrics.distributions import Distributions
+from music_eval.kinds.audio.sets.distributions import Distributions
 from music_eval.stats.jackknife import groups_of, standard_error
 
 RUNS = 400

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import signal
 
 from music_eval import open_audio
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 44_100
 # Steps of a bar of sixteen on which the kick and the snare fall.

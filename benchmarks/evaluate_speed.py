@@ -9,7 +9,7 @@ import numpy as np
 from harness import DATA, MUSIC_EVAL, measure_in_turn, print_table, run_once
 
 from music_eval import open_audio
-from music_eval.formats.wav import write_wave, write_wave_blocks
+from music_eval.io.wav import write_wave, write_wave_blocks
 
 RATE = 44_100
 FILTERS = "ebur128=peak=true,astats,silencedetect"

@@ -17,7 +17,7 @@ import harness
 import numpy as np
 
 from music_eval import open_audio, read_resampled
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE, SECONDS, CLIPS, CLIP_SECONDS = 44_100, 240, 24, 10
 STEMS = ("vocals", "drums", "bass", "other")

@@ -17,7 +17,7 @@ from harness import DATA, MUSIC_EVAL, print_table, run_once
 
 from music_eval import open_audio, read_resampled
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 16_000
 

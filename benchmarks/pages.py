@@ -13,7 +13,7 @@ from unittest import mock
 from harness import DATA
 
 import music_eval
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.reports import excerpts
 
 

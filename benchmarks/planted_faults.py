@@ -7,7 +7,7 @@ import subprocess
 
 import numpy as np
 
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 HOLE_FILLS = ("zeros", "dither", "held")
 

@@ -15,7 +15,7 @@ from electronic import RATE, tempo_of, write_track
 from harness import print_table
 
 from music_eval import evaluate, open_audio
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 SECONDS, PIECES, SLOWEST, FASTEST = 30, 22, 70, 200
 

@@ -15,7 +15,7 @@ from harness import print_table
 import numpy as np  # after the harness, which limits its threads
 
 from music_eval import evaluate, open_audio
-from music_eval.formats.folders import is_audio_file
+from music_eval.io.folders import is_audio_file
 from music_eval.run.catalog import Catalog
 from music_eval.start.proposed_gates import gateable_measures, gates_on
 

@@ -14,7 +14,7 @@ import numpy as np  # after the harness, which limits its threads
 
 import music_eval
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 UPSTREAM_AUDIOBOX = """
 import sys, numpy, soundfile, torch
@@ -80,7 +80,7 @@ def transcription(folder):
     import mir_eval
 
     from music_eval.core.outcome import run_metric
-    from music_eval.metrics.transcription import Transcription
+    from music_eval.kinds.notes.transcription import Transcription
 
     truth, guess = piano(5000)
     arguments = [
@@ -156,7 +156,7 @@ def charts(folder):
             {"hits": hits, "bpm": 150, "course": "oni", "grid": {"bpm": 150, "phase": 0}}
         )
         times[count] = cpu_seconds(
-            lambda chart=chart: music_eval.evaluate_profile(chart, calibration=calibration)
+            lambda chart=chart: music_eval.profile_chart(chart, calibration=calibration)
         )
     growth = times[10_000] / times[1000]
     yield (

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 24_000
 GENRES = {"folk": 2.0, "synthwave": 5.0}  # genre → how bright its notes are

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from generate import RATE, tune, write_lines
 
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 BITS = {"old": 8, "new": 6}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 24_000
 SECONDS = 4

@@ -13,9 +13,9 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["music_eval"]):
-        from music_eval import MusicEvalError, evaluate_profile, load_manifest, open_notes
-        from music_eval.formats import wav
-        from music_eval.formats.charts.reading import chart_parts
+        from music_eval import MusicEvalError, load_manifest, open_notes, profile_chart
+        from music_eval.io import wav
+        from music_eval.kinds.charts.readers.reading import chart_parts
 
     def read_wave(path):
         with open(path, "rb") as file, contextlib.suppress(wav.CompressedWave):
@@ -26,7 +26,7 @@ if __name__ == "__main__":
                 stream.encoding.decode(file.read(size), len(stream.speakers), float)
 
     def read_chart(path):
-        return [evaluate_profile(chart()) for _, chart in chart_parts(path)]
+        return [profile_chart(chart()) for _, chart in chart_parts(path)]
 
     kind = sys.argv.pop(1)
     readers = {

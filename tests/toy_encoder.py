@@ -3,7 +3,7 @@
 import numpy as np
 
 from music_eval import Encoder, Measure, SetMetric, Value, evaluate
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 16_000
 FAD, KAD = "distributions.frechet_embedding_distance", "distributions.kernel_audio_distance"

@@ -5,7 +5,7 @@ import json
 from generators.markdown import DOCS, NOTICE, row
 
 from music_eval import describe_metrics
-from music_eval.builtin import BUILTIN_METRICS
+from music_eval.core.registry import metric_registry
 from music_eval.start.metric_reference import measure_meaning, option_meaning
 
 FOLDER = DOCS / "metrics"
@@ -54,7 +54,7 @@ def page(name, entry):
 
 
 def pages():
-    described = describe_metrics(BUILTIN_METRICS)
+    described = describe_metrics(metric_registry().builtin_names())
     listed = [
         row(f"[{name}]({name}.md)", entry["extra"] or "", entry["summary"])
         for name, entry in described.items()

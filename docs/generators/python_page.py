@@ -17,13 +17,13 @@ change between releases. A heavy package is imported only when a function needs 
 TOPICS = {
     "Errors": r"core\.errors",
     "Drawings": r"core\.views",
-    "Evaluating": r"run\.|reports\.|start\.|.*\.(manifest|builder)$",
-    "Comparing runs and sets": r"(compare|tabulate|distributions)\.",
+    "Evaluating": r"run\.(?!discovery)|reports\.(?!sections)|start\.|.*\.(manifest|builder)$",
+    "Comparing runs and sets": r"(compare|tabulate)\.|.*sets\.(?!encoders)",
     "Listening studies and prompt suites": r"listening\.|manifests\.",
-    "Question answering": r".*(qa|asking)\.",
-    "Auditing metrics": r".*(audit\.|probes?$)",
+    "Question answering": r".*questions\.",
+    "Auditing metrics": r".*(audit\.|probes?$|ladder)",
     "Charts": r".*chart",
-    "Transcription and separation": r".*(transcription|separation|notes)",
+    "Transcription and separation": r".*(stems|notes)",
     "Writing plugins": r"(?!testing)",
     "Testing": r"testing",
 }
@@ -94,8 +94,6 @@ def members(cls):
 
 def entry(name, value):
     heading = f"### {name}"
-    if inspect.isfunction(value) and value.__name__ != name:
-        return [heading, f"The earlier name of [`{value.__name__}`](#{value.__name__})."]
     if inspect.isfunction(value):
         return [heading, f"```text\n{call(name, value)}\n```", *described(value.__doc__)]
     if not inspect.isclass(value):

@@ -1,37 +1,17 @@
 """The public API. This is its one list: `music_eval` imports each name on first use."""
 
-from music_eval.asking.collecting import Collected as Collected
-from music_eval.asking.collecting import collect_qa_audio as collect_qa_audio
-from music_eval.asking.endpoint import Endpoint as Endpoint
-from music_eval.asking.local_model import LocalModel as LocalModel
-from music_eval.asking.prompts import prepare_qa as prepare_qa
-from music_eval.asking.running import QaRun as QaRun
-from music_eval.asking.running import run_qa as run_qa
-from music_eval.audio.dropout import Dropout as Dropout
 from music_eval.audit.auditing import audit_metrics as audit_metrics
-from music_eval.audit.ladder import (
-    prepare_fidelity_perturbations as prepare_fidelity_perturbations,
-)
 from music_eval.audit.ordering import analyze_metric_ordering as analyze_metric_ordering
 from music_eval.audit.tables import baseline_reversal as baseline_reversal
 from music_eval.audit.tables import coupling_matrix as coupling_matrix
 from music_eval.audit.tables import dose_response as dose_response
 from music_eval.audit.tables import length_orthogonality as length_orthogonality
 from music_eval.audit.tables import separation_auc as separation_auc
-from music_eval.charts.calibration import Calibration as Calibration
-from music_eval.charts.calibration import fit_calibration as fit_calibration
-from music_eval.charts.calibration import load_calibration as load_calibration
-from music_eval.charts.corruptions import Corrupted as Corrupted
-from music_eval.charts.corruptions import corrupt as corrupt
-from music_eval.charts.corruptions import corrupt_chart as corrupt_chart
-from music_eval.charts.probes import ChartProbe as ChartProbe
-from music_eval.charts.profile import compute_chart_features as compute_chart_features
-from music_eval.charts.profile import evaluate_profile as evaluate_profile
-from music_eval.charts.profile import profile_chart as profile_chart
 from music_eval.compare.comparison import Comparison as Comparison
 from music_eval.compare.runs import compare_runs as compare_runs
-from music_eval.compat.plugin import MetricOutput as MetricOutput
 from music_eval.core.case import Case as Case
+from music_eval.core.command import Command as Command
+from music_eval.core.command import Parameter as Parameter
 from music_eval.core.errors import InputError as InputError
 from music_eval.core.errors import MissingExtraError as MissingExtraError
 from music_eval.core.errors import MusicEvalError as MusicEvalError
@@ -49,10 +29,12 @@ from music_eval.core.kind import FoundFile as FoundFile
 from music_eval.core.kind import Kind as Kind
 from music_eval.core.kind import References as References
 from music_eval.core.kind import Skipped as Skipped
+from music_eval.core.late import late as late
 from music_eval.core.manifest import make_case as make_case
 from music_eval.core.measure import Measure as Measure
 from music_eval.core.metric import Metric as Metric
 from music_eval.core.options import Option as Option
+from music_eval.core.project_keywords import takes as takes
 from music_eval.core.set_metric import Features as Features
 from music_eval.core.set_metric import SetMetric as SetMetric
 from music_eval.core.set_metric import SetValue as SetValue
@@ -70,22 +52,51 @@ from music_eval.core.views import Series as Series
 from music_eval.core.views import Spans as Spans
 from music_eval.core.views import Switch as Switch
 from music_eval.core.views import Take as Take
-from music_eval.distributions.comparing import (
+from music_eval.dsp.resample import read_resampled as read_resampled
+from music_eval.io.audio import Audio as Audio
+from music_eval.io.audio import open_audio as open_audio
+from music_eval.kinds.audio.dropout import Dropout as Dropout
+from music_eval.kinds.audio.fidelity.ladder import (
+    prepare_fidelity_perturbations as prepare_fidelity_perturbations,
+)
+from music_eval.kinds.audio.learned.base import LearnedMetric as LearnedMetric
+from music_eval.kinds.audio.measurable import measurable_audio as measurable_audio
+from music_eval.kinds.audio.probes import AudioProbe as AudioProbe
+from music_eval.kinds.audio.sets.comparing import (
     compare_distributions as compare_distributions,
 )
-from music_eval.distributions.embedding import Embedded as Embedded
-from music_eval.distributions.embedding import embed as embed
-from music_eval.distributions.recipe_check import RecipeCheck as RecipeCheck
-from music_eval.distributions.recipe_check import check_recipe as check_recipe
-from music_eval.dsp.probes import AudioProbe as AudioProbe
-from music_eval.dsp.resample import read_resampled as read_resampled
-from music_eval.formats.audio import Audio as Audio
-from music_eval.formats.audio import open_audio as open_audio
-from music_eval.formats.charts.chart import Chart as Chart
-from music_eval.formats.charts.grid import Grid as Grid
-from music_eval.formats.charts.reading import open_chart as open_chart
-from music_eval.formats.notes import Notes as Notes
-from music_eval.formats.notes import open_notes as open_notes
+from music_eval.kinds.audio.sets.embedding import Embedded as Embedded
+from music_eval.kinds.audio.sets.embedding import embed as embed
+from music_eval.kinds.audio.sets.encoders import Encoder as Encoder
+from music_eval.kinds.audio.sets.recipe_check import RecipeCheck as RecipeCheck
+from music_eval.kinds.audio.sets.recipe_check import check_recipe as check_recipe
+from music_eval.kinds.audio.timmy.plugin import MetricOutput as MetricOutput
+from music_eval.kinds.charts.calibrating import calibrate_charts as calibrate_charts
+from music_eval.kinds.charts.calibration import Calibration as Calibration
+from music_eval.kinds.charts.calibration import fit_calibration as fit_calibration
+from music_eval.kinds.charts.calibration import load_calibration as load_calibration
+from music_eval.kinds.charts.corruptions import Corrupted as Corrupted
+from music_eval.kinds.charts.corruptions import corrupt_chart as corrupt_chart
+from music_eval.kinds.charts.probes import ChartProbe as ChartProbe
+from music_eval.kinds.charts.profile import compute_chart_features as compute_chart_features
+from music_eval.kinds.charts.profile import profile_chart as profile_chart
+from music_eval.kinds.charts.readers.chart import Chart as Chart
+from music_eval.kinds.charts.readers.grid import Grid as Grid
+from music_eval.kinds.charts.readers.reading import open_chart as open_chart
+from music_eval.kinds.notes.probes import NoteProbe as NoteProbe
+from music_eval.kinds.notes.readers.notes import Notes as Notes
+from music_eval.kinds.notes.readers.notes import open_notes as open_notes
+from music_eval.kinds.notes.scoring import score_transcription as score_transcription
+from music_eval.kinds.questions.asking.collecting import Collected as Collected
+from music_eval.kinds.questions.asking.collecting import collect_qa_audio as collect_qa_audio
+from music_eval.kinds.questions.asking.endpoint import Endpoint as Endpoint
+from music_eval.kinds.questions.asking.local_model import LocalModel as LocalModel
+from music_eval.kinds.questions.asking.prompts import prepare_qa as prepare_qa
+from music_eval.kinds.questions.asking.running import QaRun as QaRun
+from music_eval.kinds.questions.asking.running import run_qa as run_qa
+from music_eval.kinds.questions.request import Request as Request
+from music_eval.kinds.questions.scoring import score_qa as score_qa
+from music_eval.kinds.stems.scoring import score_separation as score_separation
 from music_eval.listening.analysis.analyze import (
     analyze_listening_study as analyze_listening_study,
 )
@@ -97,9 +108,6 @@ from music_eval.manifests.suite_rows import suite_manifest as suite_manifest
 from music_eval.manifests.suites import Suite as Suite
 from music_eval.manifests.suites import list_suites as list_suites
 from music_eval.manifests.suites import load_suite as load_suite
-from music_eval.metrics._audio import measurable_audio as measurable_audio
-from music_eval.metrics._learned import LearnedMetric as LearnedMetric
-from music_eval.metrics.encoders import Encoder as Encoder
 from music_eval.models.checkpoints import Checkpoint as Checkpoint
 from music_eval.models.checkpoints import find_checkpoint as find_checkpoint
 from music_eval.models.runtime import TorchModel as TorchModel
@@ -107,31 +115,31 @@ from music_eval.models.runtime import choose_device as choose_device
 from music_eval.models.runtime import inference as inference
 from music_eval.models.windows import Windows as Windows
 from music_eval.models.windows import run_on_windows as run_on_windows
-from music_eval.qa.asking import Request as Request
 from music_eval.reports.document import Document as Document
 from music_eval.reports.loading import load_report as load_report
 from music_eval.reports.report import Report as Report
 from music_eval.reports.schema import report_schema as report_schema
+from music_eval.reports.sections import Attachment as Attachment
+from music_eval.reports.sections import DataTable as DataTable
+from music_eval.reports.sections import Heading as Heading
 from music_eval.reports.sections import Point as Point
+from music_eval.reports.sections import ReportKey as ReportKey
+from music_eval.reports.sections import Section as Section
 from music_eval.reports.sections import Verdict as Verdict
 from music_eval.reports.shapes import CaseResult as CaseResult
 from music_eval.reports.shapes import GateOutcome as GateOutcome
 from music_eval.reports.shapes import MeasureSummary as MeasureSummary
 from music_eval.reports.shapes import SetSummary as SetSummary
 from music_eval.reports.sound_files import keep_audio as keep_audio
+from music_eval.run.discovery import Gathered as Gathered
 from music_eval.run.evaluation import evaluate as evaluate
 from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
-from music_eval.scoring.chart_calibration import calibrate_charts as calibrate_charts
-from music_eval.scoring.qa.scoring import score_qa as score_qa
-from music_eval.scoring.separation.scoring import score_separation as score_separation
-from music_eval.scoring.transcription.scoring import score_transcription as score_transcription
 from music_eval.start.doctor import Diagnosis as Diagnosis
 from music_eval.start.doctor import diagnose as diagnose
 from music_eval.start.metric_reference import describe_metrics as describe_metrics
 from music_eval.start.proposed_gates import ProposedGates as ProposedGates
 from music_eval.start.proposed_gates import init_gates as init_gates
 from music_eval.tabulate.table import tabulate_runs as tabulate_runs
-from music_eval.transcription.probes import NoteProbe as NoteProbe
 
 __version__: str

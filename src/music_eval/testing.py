@@ -19,7 +19,7 @@ from music_eval.core.manifest import checked_case, with_declarations
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
 from music_eval.core.set_metric import SetMetric
-from music_eval.core.watching import remedy, watched
+from music_eval.core.watching import watched
 from music_eval.reports.checks import report_checks
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
@@ -64,7 +64,7 @@ def assert_gates(source: Any, *gates: str, **arguments: Any) -> Report:
     return report
 
 
-def _awkward_audio() -> dict[str, Any]:
+def _awkward_audio() -> dict[str, object]:
     tone = 0.3 * np.sin(2 * np.pi * 440 * np.arange(3 * _RATE_HZ) / _RATE_HZ)
     return {
         "mono": (tone, _RATE_HZ),
@@ -76,7 +76,7 @@ def _awkward_audio() -> dict[str, Any]:
     }
 
 
-def _trial_cases(metric: Metric, given: Iterable[Case | Mapping[str, Any]]) -> list[Case]:
+def _trial_cases(metric: Metric, given: Iterable[Case | Mapping[str, object]]) -> list[Case]:
     known = Declarations()
     known.add(fields_of(metric), f'metric "{metric.name}"')
     cases = [
@@ -143,14 +143,12 @@ def _faults(metric: Metric, cases: list[Case]) -> Iterator[str]:
         yield from (f'on "{case.id}": {message}' for message in _crashes(one))
         if one != other:
             yield f'on "{case.id}": a second run gave other evidence; seed it and keep no state'
-    reads = sorted({read for one in first for read in one.undeclared_reads})
-    yield from dict.fromkeys(f"it {remedy(read)}" for read in reads)
     if not any(v is not None for one in first for v in flatten(one.values or {}).values()):
         cause = next((f": {one.error}" for one in first if one.error), "")
         yield f"it gave no value for any case{cause}"
 
 
-def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, Any]] = ()) -> None:
+def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, object]] = ()) -> None:
     """Raise `AssertionError` listing every way in which a metric breaks the contract.
 
     It must read only what it declares, repeat exactly, and answer awkward input with a reason

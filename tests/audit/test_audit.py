@@ -14,7 +14,7 @@ from music_eval import (
     open_audio,
     prepare_fidelity_perturbations,
 )
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.signals import melody
 
 RATE = 16_000

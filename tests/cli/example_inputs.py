@@ -13,7 +13,7 @@ import pytest
 
 import music_eval
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests import tiny_models
 from tests.conftest import ROOT
 from tests.signals import melody

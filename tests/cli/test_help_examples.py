@@ -10,10 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from generators.command_page import description_and_examples
 
-from music_eval.cli.commands import COMMANDS
 from music_eval.cli.main import _overview, main
-from music_eval.distributions import recipe_check
-from music_eval.metrics import fadtk_encoders
+from music_eval.cli.parser import commands
+from music_eval.kinds.audio.sets import fadtk_encoders, recipe_check
 from tests.cli import example_inputs
 
 # The examples of these commands are steps. The others are alternatives, which write the same files.
@@ -50,7 +49,7 @@ def words_of(line):
 
 
 @pytest.mark.filterwarnings("ignore::music_eval.MusicEvalWarning")
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", commands())
 def test_the_examples_of(command, tmp_path, monkeypatch, capsys, own_addresses):
     (tmp_path / "inputs").mkdir()
     monkeypatch.chdir(tmp_path / "inputs")

@@ -6,9 +6,8 @@ import sys
 import pytest
 
 from music_eval import load_report
-from music_eval.cli.commands import COMMANDS
-from music_eval.cli.main import build_parser
-from music_eval.formats.wav import write_wave
+from music_eval.cli.parser import build_parser, commands
+from music_eval.io.wav import write_wave
 from tests.conftest import ROOT
 from tests.signals import RATE, tone
 
@@ -39,9 +38,12 @@ def test_the_tone_with_a_hole(cli, tmp_path):
     )
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", commands())
 def test_every_command_has_an_example(command):
-    assert f"music-eval {command}" in build_parser(command).format_help().partition("example")[2]
+    assert (
+        f"music-eval {command}"
+        in build_parser(commands()[command]).format_help().partition("example")[2]
+    )
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list-metrics"], ["evaluate", "--help"]])
@@ -51,7 +53,7 @@ def test_help_imports_nothing_heavy(cli, arguments):
         for line in cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split("\n")
     }
     assert "music_eval.cli.main" in imported
-    assert not imported & {"numpy", "jinja2", "tqdm", "music_eval.metrics"}
+    assert not imported & {"numpy", "jinja2", "tqdm", "music_eval.io", "music_eval.dsp"}
 
 
 def test_numpy_alone_writes_json_and_markdown(tmp_path):

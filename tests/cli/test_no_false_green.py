@@ -12,7 +12,7 @@ import music_eval
 from music_eval import InputError, MusicEvalWarning, UsageError, compare_runs, evaluate, load_report
 from music_eval.cli.argument_files import expand_files
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.run.test_gates import run as given
 from tests.signals import RATE, tone
 
@@ -326,7 +326,7 @@ def test_control_characters_reach_no_page_or_annotation(cli, folder, tmp_path):
 
 def test_a_table_past_the_note_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch):
     monkeypatch.setattr("music_eval.core.limits.NOTES", 5)
-    monkeypatch.setattr("music_eval.formats.notes.parse_note_text", None)
+    monkeypatch.setattr("music_eval.kinds.notes.readers.notes.parse_note_text", None)
     (tmp_path / "a.csv").write_text(NOTES + "2,3,60\n" * 9)
     with pytest.raises(InputError, match="more than 5 notes"):
         music_eval.open_notes(tmp_path / "a.csv")

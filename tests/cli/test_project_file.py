@@ -1,3 +1,4 @@
+import inspect
 import json
 import warnings
 
@@ -17,10 +18,9 @@ from music_eval import (
     score_transcription,
     tabulate_runs,
 )
-from music_eval.cli.commands import COMMANDS
-from music_eval.cli.main import build_parser, main
-from music_eval.cli.project_flags import with_project_flags
-from music_eval.formats.wav import write_wave
+from music_eval.cli.main import given_keywords, main
+from music_eval.cli.parser import build_parser, commands
+from music_eval.io.wav import write_wave
 from tests.run.test_gates import Given, run
 from tests.signals import RATE, melody, tone
 from tests.toy_encoder import cases, vectors
@@ -163,13 +163,14 @@ def test_lists_tables_and_switches_of_other_commands(tmp_path):
     )
 
     def parsed(command, *arguments):
-        parser = build_parser(command)
-        return parser.parse_intermixed_args(with_project_flags(command, parser, arguments))
+        return given_keywords(commands()[command], arguments)
 
-    assert parsed("init-suite", "suite.jsonl").seeds == [3, 4]
-    assert parsed("init-suite", "suite.jsonl", "--seeds", "5").seeds == [5]
-    assert parsed("init-manifest").system == ["Old=a"]
-    assert all("--config" in build_parser(command).format_help() for command in COMMANDS)
+    assert parsed("init-suite", "suite.jsonl")["seeds"] == [3, 4]
+    assert parsed("init-suite", "suite.jsonl", "--seeds", "5")["seeds"] == [5]
+    assert parsed("init-manifest")["systems"] == {"Old": "a"}
+    assert all(
+        "--config" in build_parser(commands()[command]).format_help() for command in commands()
+    )
 
 
 def test_proposed_gates_pass_the_accepted_music_and_catch_a_fault(tmp_path, capsys):
@@ -251,3 +252,17 @@ def test_the_scoring_functions_read_their_tables(tmp_path):
     replies = score_qa([{**row, "model_output": "folk"}], config=True)
     assert (replies.passed, replies.gates[0]["failed"]) == (False, 1)
     assert replies.head["metrics"]["qa"]["options"]["hit_tolerance_seconds"] == 1
+
+
+@pytest.mark.parametrize("key", ['jobs = "2"', "run-id = 123", "progress = true"])
+def test_a_key_means_the_same_to_both(key, tmp_path):
+    (tmp_path / "music-eval.toml").write_text(f"[evaluate]\nmetrics = 'integrity'\n{key}")
+    assert main(["evaluate", "clips"]) == 0
+    assert evaluate("clips", config=True).passed
+
+
+@pytest.mark.parametrize("command", commands().values(), ids=commands())
+def test_a_function_that_reads_the_project_file_takes_every_declared_keyword(command):
+    accepted = inspect.signature(command.function or main).parameters
+    declared = {own.python_name for own in command.parameters if own.in_python}
+    assert "config" not in accepted or declared <= set(accepted)

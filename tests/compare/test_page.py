@@ -7,8 +7,8 @@ import pytest
 
 from music_eval import compare_runs, evaluate
 from music_eval.core.files import write_records
-from music_eval.formats.audio import audio_from_array
-from music_eval.formats.wav import write_wave
+from music_eval.io.audio import audio_from_array
+from music_eval.io.wav import write_wave
 from music_eval.reports.sound_files import keep_audio
 from music_eval.reports.timelines import draw_timelines
 from tests.reports.pages import SOUNDING, listed, sounding

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from music_eval import Features, compare_runs, evaluate
-from music_eval.metrics.distributions import Distributions
+from music_eval.kinds.audio.sets.distributions import Distributions
 from music_eval.stats.jackknife import groups_of
 from tests.toy_encoder import FAD, KAD, Centre, cases, distances, vectors
 

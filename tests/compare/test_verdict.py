@@ -17,7 +17,7 @@ from music_eval import (
     load_report,
 )
 from music_eval.compare.changes import find_changes
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.conftest import ROOT
 from tests.signals import tone
 from tests.toy_encoder import FAD, cases, distances, vectors

@@ -19,8 +19,8 @@ from music_eval.dsp.spectral_distances import (
     stft_distance,
 )
 from music_eval.dsp.stft import Pair, Resolution, magnitudes
-from music_eval.formats.audio import audio_from_array
-from music_eval.formats.stream import speakers_of
+from music_eval.io.audio import audio_from_array
+from music_eval.io.stream import speakers_of
 from tests.peer_signals import CODEC_CLIPS, codec_pair, stored
 from tests.signals import noise
 

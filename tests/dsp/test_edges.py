@@ -15,7 +15,7 @@ from music_eval.dsp.spectrum import analysed_signals, rolloff_bin
 from music_eval.dsp.steps import find_steps
 from music_eval.dsp.temporal import _profiles, measure_ending, measure_timeline
 from music_eval.dsp.true_peak import oversampling, true_peaks
-from music_eval.formats.audio import audio_from_array
+from music_eval.io.audio import audio_from_array
 from tests.evidence import measured, result_of
 from tests.signals import RATE, melody, noise, tone
 

@@ -9,7 +9,7 @@ import pytest
 
 from music_eval import MissingExtraError, open_audio
 from music_eval.dsp.key import KeyEstimate, estimate_key, relation
-from music_eval.formats.keys import Key
+from music_eval.io.keys import Key
 
 KEYS = [Key(tonic, minor) for tonic in range(12) for minor in (False, True)]
 # Temperley (2007), from the Kostka-Payne corpus.

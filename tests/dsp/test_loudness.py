@@ -10,7 +10,7 @@ from music_eval.dsp.levels import measure_levels
 from music_eval.dsp.loudness import channel_weights, measure_loudness
 from music_eval.dsp.true_peak import true_peaks
 from music_eval.dsp.units import decibels
-from music_eval.formats.audio import open_audio
+from music_eval.io.audio import open_audio
 from tests.signals import RATE, noise, tone
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from music_eval.dsp.mel import log_mel
-from music_eval.formats.audio import audio_from_array
+from music_eval.io.audio import audio_from_array
 from tests.signals import noise
 
 

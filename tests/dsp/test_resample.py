@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval.dsp.resample import read_resampled, resample
-from music_eval.formats.audio import audio_from_array
+from music_eval.io.audio import audio_from_array
 from tests.signals import noise, tone
 
 RATES = [(44_100, 48_000), (44_100, 16_000), (192_000, 16_000), (8000, 24_000), (8001, 8000)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval import open_audio
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.evidence import measured, result_of
 
 NAME = "musecp_preservation"

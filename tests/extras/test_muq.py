@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from music_eval import MusicEvalError, evaluate, make_case
-from music_eval.metrics.songbench import Songbench
-from music_eval.metrics.songeval import Songeval
+from music_eval.kinds.audio.learned.songbench import Songbench
+from music_eval.kinds.audio.learned.songeval import Songeval
 from music_eval.models.checkpoints import find_checkpoint
 from music_eval.models.muq_features import MuqFeatures
 from tests import tiny_models

@@ -5,7 +5,7 @@ import pytest
 
 from music_eval import score_separation
 from music_eval.core.evidence import flatten
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.peer_signals import SONGS, STEM_RATE, song, stored
 
 STEMS = ("vocals", "drums", "bass", "other")

@@ -10,7 +10,7 @@ import numpy as np
 
 from music_eval import init_listening_study
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 RATE = 24_000
 LEVELS = {"quietnet": 0.02, "loudnet": 0.5}

@@ -15,7 +15,7 @@ from music_eval import (
     open_audio,
 )
 from music_eval.core.files import file_sha256, write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.listening.building.anchors import low_passed
 from music_eval.listening.building.design import balanced_subsets
 from tests.listening.studies import (
@@ -87,7 +87,7 @@ def test_subsets_cover_evenly_and_length_draws_a_warning(method, tmp_path):
     design = {"repeat_fraction": 0} if method == "ab" else {"practice_trials": 0}
     with pytest.warns(MusicEvalWarning, match="length gives a system away: loudnet"):
         key = init_listening_study(
-            manifests, tmp_path / "s", method=method, comparisons_per_rater=4, **design
+            manifests, tmp_path / "s", method=method, trials_per_rater=4, **design
         )
     assert set(Counter(at for order in key["orders"][:3] for at in order).values()) == {
         2 if method == "ab" else 1

@@ -14,7 +14,7 @@ import pytest
 
 from music_eval import MusicEvalWarning, analyze_listening_study, init_listening_study
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.listening.store import database_path, stored_responses
 from music_eval.listening.study import Study
 from tests.conftest import ROOT

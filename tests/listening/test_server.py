@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -13,6 +14,14 @@ from music_eval import MusicEvalWarning, analyze_listening_study
 from music_eval.listening.server import Access, _Handler
 from tests.conftest import ROOT
 from tests.listening.studies import build, response_of
+
+
+def submit(post, response):
+    """Save each answer and finish, as the page does. Returns the last reply."""
+    who = {key: response[key] for key in ("study_id", "rater_id")}
+    for answer in response["answers"]:
+        post("/save", {**who, **answer, "revision": 0})
+    return post("/finish", {**who, "receipt": "mine"})
 
 
 def test_the_server_hands_out_only_the_study(tmp_path, serve):
@@ -26,13 +35,18 @@ def test_the_server_hands_out_only_the_study(tmp_path, serve):
     clip = json.loads(server.ask("/study.json", **auth)[1])["trials"][0]["audio_a"]
     assert server.ask(f"/{clip}")[0] == 403
     assert server.ask(f"/{clip}", Range="bytes=0-3", **auth) == (206, b"RIFF")
-    first, again = (server.ask("/submit", response_of(key, "r"), **auth) for _ in range(2))
+    post = partial(server.ask, **auth)
+    first, again = (submit(post, response_of(key, "r")) for _ in range(2))
     assert first == again
     assert first[0] == 201
     assert json.loads(first[1])["completion_code"] == "DONE"
-    bodies = (response_of(key, "r", "B"), response_of(key, "q", "C"), [1], {"study_id": []})
-    assert [server.ask("/submit", body, **auth)[0] for body in bodies] == [409, 400, 400, 400]
-    assert server.ask("/submit", "", **auth, **{"Content-Length": "2000000"})[0] == 413
+    late, unknown = (response_of(key, *own) for own in (("r", "B"), ("q", "C")))
+    bodies = ({**own, **own["answers"][0], "revision": 0} for own in (late, unknown))
+    assert [post("/save", body)[0] for body in (*bodies, [1], {"study_id": []})] == [
+        409,
+        *[400] * 3,
+    ]
+    assert server.ask("/save", "", **auth, **{"Content-Length": "2000000"})[0] == 413
     private = (
         "/responses/answers.sqlite",
         f"/responses/{json.loads(first[1])['saved']}",
@@ -68,22 +82,21 @@ def test_a_late_request_cannot_undo_a_newer_answer_and_a_name_earns_no_code(tmp_
     for path, body in (
         ("/finish", {"receipt": "other"}),
         ("/finish", {}),
-        ("/submit", {"finished": False, "answers": []}),
     ):
         assert "completion_code" not in server.post(path, {**who, **body})[1]
     assert server.post("/resume", who)[1]["stored"] == {}
 
 
-def test_a_study_of_release_1_0_serves_on_its_old_routes(tmp_path, serve):
+def test_a_study_of_release_1_0_goes_on_where_it_stood(tmp_path, serve):
     samples = shutil.copytree(ROOT / "tests/samples/1", tmp_path / "samples")
     key = json.loads((samples / "study.organizer.json").read_text())
     server, (first, second) = serve(samples / "study"), (trial["id"] for trial in key["trials"])
     who = {"study_id": key["study_id"], "rater_id": "two"}
     assert server.ask("/")[0] == 200
-    session = {"order": 1, "answered": [first], "finished": False}
-    assert server.post("/session", who) == (200, session)
-    answer = {**who, "trial_id": second, "ratings": {"overall": "B"}}
-    assert server.post("/answer", answer) == (200, {"saved": second})
+    resumed = server.post("/resume", who)[1]
+    assert (resumed["order"], list(resumed["stored"]), resumed["finished"]) == (1, [first], False)
+    answer = {**who, "trial_id": second, "ratings": {"overall": "B"}, "revision": 0}
+    assert server.post("/save", answer)[1]["accepted"]
     assert server.post("/finish", who)[0] == 201
     report = analyze_listening_study(samples / "study")
     assert report["answers"] == 4
@@ -96,8 +109,8 @@ def test_a_rebuilt_study_is_served_at_once_and_late_answers_are_kept(tmp_path, s
     with pytest.warns(MusicEvalWarning, match="A running server changes to the new build"):
         new = build(tmp_path, force=True, seed=2)[1]
     assert new["study_id"].encode() in server.ask("/")[1]
-    assert server.post("/submit", response_of(new, "bo"))[0] == 201
-    assert server.post("/submit", response_of(old, "anna"))[1]["replaced"]
+    assert submit(server.post, response_of(new, "bo"))[0] == 201
+    assert submit(server.post, response_of(old, "anna"))[1]["replaced"]
     earlier_key = next(tmp_path.glob("study.organizer.*.json"))
     assert (
         analyze_listening_study(earlier_key, [folder])["rater_screening"][0]["rater_id"] == "anna"
@@ -110,12 +123,12 @@ def test_nothing_is_acknowledged_once_the_database_is_gone(mishap, tmp_path):
     folder, key = build(tmp_path)
     news, database = [], folder / "responses/answers.sqlite"
     handler = _Handler(folder, Access(), news.append)
-    assert handler._act("/submit", response_of(key, "pilot")).status_code == 201
+    assert submit(handler._act, response_of(key, "pilot")).status_code == 201
     if mishap == "deleted":
         shutil.rmtree(database.parent)
     else:
         shutil.copy(database, tmp_path / "synced").replace(database)
-    assert [handler._act("/submit", response_of(key, r)).status_code for r in "ab"] == [503, 503]
+    assert [submit(handler._act, response_of(key, r)).status_code for r in "ab"] == [503, 503]
     (told,) = news
     assert "removed or replaced, so no answer can be saved; restart the server" in told
     handler.current.store.close()
@@ -136,7 +149,7 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_sigkill(tmp_path, serve):
     def rate(rater):
         response = response_of(key, rater)
         for answer in response.pop("answers"):
-            until_saved("/answer", {**response, **answer})
+            until_saved("/save", {**response, **answer, "revision": 0})
             acknowledged.append(rater)
             if len(acknowledged) >= 400:
                 halfway.set()
@@ -163,9 +176,9 @@ def test_no_acknowledged_answer_is_lost_or_doubled_by_sigkill(tmp_path, serve):
 def test_copies_of_the_answers_are_read_whole_and_left_alone(tmp_path, serve):
     folder, key = build(tmp_path)
     server, key_file = serve(folder), tmp_path / "study.organizer.json"
-    server.post("/submit", response_of(key, "done"))
+    submit(server.post, response_of(key, "done"))
     midway = response_of(key, "midway")
-    server.post("/answer", {**midway, **midway["answers"][0]})
+    server.post("/save", {**midway, **midway["answers"][0], "revision": 0})
     lone = shutil.copy(folder / "responses/answers.sqlite", tmp_path / "what? #1.db")
     server.kill()
     backup = shutil.copytree(folder / "responses", tmp_path / "elsewhere/backup")

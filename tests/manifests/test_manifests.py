@@ -3,7 +3,7 @@ import json
 import pytest
 
 from music_eval import build_manifest, evaluate, longform_manifest, suite_manifest
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.signals import tone
 
 

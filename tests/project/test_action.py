@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.conftest import ROOT
 from tests.signals import RATE, tone
 

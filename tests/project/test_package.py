@@ -13,8 +13,7 @@ import numpy as np
 import pytest
 
 import music_eval
-from music_eval.audit.probes import BUILTIN_PROBES
-from music_eval.builtin import BUILTIN_METRICS
+from music_eval.core.registry import metric_registry, probe_registry
 from music_eval.start.doctor import EXTRAS
 from tests.conftest import ROOT
 
@@ -25,15 +24,14 @@ def test_every_public_name_is_documented():
     )
 
 
-def test_built_ins_are_entry_points_and_doctor_knows_every_extra():
+@pytest.mark.parametrize("registry", [metric_registry(), probe_registry()], ids=lambda r: r.noun)
+def test_each_name_that_a_kind_declares_is_that_of_its_class(registry):
+    names = registry.builtin_names()
+    assert [registry.load(name).name for name in names] == names
+
+
+def test_doctor_knows_every_extra():
     own = metadata.distribution("music-eval")
-    for group, builtins in (
-        ("music_eval.metrics", BUILTIN_METRICS),
-        ("music_eval.probes", BUILTIN_PROBES),
-    ):
-        assert {
-            entry.name: entry.value for entry in own.entry_points.select(group=group)
-        } == builtins
     assert set(own.metadata.get_all("Provides-Extra")) == {*EXTRAS, "standard", "test", "dev"}
 
 

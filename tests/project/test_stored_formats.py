@@ -37,7 +37,7 @@ def test_a_cache_folder_works_and_its_doubtful_entries_are_not_served(samples):
 def test_a_calibration(samples):
     hits = [(step / 4, "don") for step in range(32)]
     assert (
-        music_eval.evaluate_profile(hits, 120, "oni", calibration=samples / "calibration.json")[
+        music_eval.profile_chart(hits, 120, "oni", calibration=samples / "calibration.json")[
             "manifold_n_ref"
         ]
         == 2

@@ -7,7 +7,7 @@ import pytest
 
 from music_eval import Measure, Metric, Value, evaluate
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.reports import excerpts, report_html
 from music_eval.reports.sections import DataTable, Section
 from tests.reports.pages import SOUNDING, Sung, listed, served, sounding, wait_for_silence

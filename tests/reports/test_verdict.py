@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from music_eval import Finding, Measure, Metric, Value, evaluate
-from music_eval.cli.delivery import print_outcome
-from music_eval.formats.audio import audio_from_array
+from music_eval.io.audio import audio_from_array
 from music_eval.reports import excerpts
 from music_eval.reports.overview import gate_name, set_sections
+from music_eval.reports.printing import print_outcome
 from music_eval.reports.sections import format_estimate, format_interval
 from music_eval.reports.verdict import run_verdict
 from music_eval.run import progress

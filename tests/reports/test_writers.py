@@ -6,7 +6,7 @@ import pytest
 
 from music_eval import InputError, evaluate, load_report, report_schema
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.reports import loading
 from tests.reports.pages import sounding
 from tests.signals import RATE, melody

@@ -10,7 +10,7 @@ import pytest
 from music_eval import MusicEvalWarning, evaluate, load_report
 from music_eval.core.files import OutputError
 from music_eval.core.outcome import Outcome
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.run.cache import Cache
 from tests.signals import tone
 from tests.troublemakers import Trouble, Unversioned
@@ -134,7 +134,6 @@ def test_only_small_plain_arrays_of_finite_numbers_are_kept(cache, output, kept)
         ({"opened_by_path": True}, True, False),
         ({"error": "why"}, False, False),
         ({"repeatable": False}, False, False),
-        ({"undeclared_reads": ["id"]}, False, False),
     ],
 )
 def test_which_outcomes_are_served_again_and_where(cache, fields, at_home, elsewhere):

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from music_eval import Measure, Metric, MusicEvalWarning, Option, evaluate, make_case, open_audio
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.testing import check_metric
 from tests.signals import RATE, tone
 
@@ -70,13 +70,11 @@ def run(twins, tmp_path):
 
 
 @pytest.mark.parametrize("name", LOOKS)
-def test_an_undeclared_read_works_uncached_and_names_its_fix(twins, run, name):
+def test_an_undeclared_read_fails_its_case_and_names_its_fix(twins, name):
     look, declaration = LOOKS[name]
-    truth = [str(look(case)) for case in twins]
-    for _ in range(2):
-        with pytest.warns(MusicEvalWarning, match=f'add "{declaration}" to its reads') as caught:
-            assert run(looking(look))[0] == truth
-        assert len(caught) == 1
+    for result in evaluate(twins, metrics=[looking(look)]).results:
+        assert (result["status"], "look" in result["metrics"]) == ("fail", False)
+        assert f'add "{declaration}" to its reads' in result["findings"][-1]["message"]
     with pytest.raises(AssertionError, match=f'add "{declaration}" to its reads'):
         check_metric(looking(look), twins)
 
@@ -101,8 +99,8 @@ def test_equal_content_is_measured_once_unless_the_metric_saw_the_path(twins, ru
 
 def test_a_read_that_another_metric_derived_first_still_counts(twins, tmp_path):
     first = looking(LOOKS["derived"][0], ("prompt",), name="first")
-    with pytest.warns(MusicEvalWarning, match='"look" is not cached'):
-        evaluate(twins, metrics=[first, looking(LOOKS["derived"][0])], cache=tmp_path / "cache")
+    report = evaluate(twins, metrics=[first, looking(LOOKS["derived"][0])])
+    assert [found["source"] for found in report.results[0]["findings"]] == ["look"]
 
 
 @pytest.mark.parametrize("start", ["manifest", "working folder"])
@@ -122,8 +120,7 @@ def test_a_folder_in_extra_and_a_file_beside_the_audio_are_never_cached(twins, r
     inside = looking(lambda case: (case.folder / "a.txt").read_text(), ("extra",))
     for text in ("old", "new"):
         (tmp_path / "a.txt").write_text(text)
-        with pytest.warns(MusicEvalWarning, match="declare a Field for it"):
-            assert run(beside, twins[:1]) == ([text], 0)
+        assert run(beside, twins[:1]) == ([text], 0)
         assert run(inside, [twins[0].with_fields(extra={"in": str(tmp_path)})]) == ([text], 0)
 
 

@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from music_eval import Finding, Measure, Metric, MusicEvalWarning, Unmeasurable, Value, evaluate
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from tests.run.test_gates import run
 from tests.signals import RATE, tone
 

@@ -1,13 +1,8 @@
 """A misspelt --warn or --ignore is refused, since it would match nothing."""
 
-import ast
-import re
-
 import pytest
 
-from music_eval import Finding, Metric, UsageError, evaluate
-from music_eval.run.finding_codes import BUILTIN_CODES
-from tests.conftest import ROOT
+from music_eval import Finding, Metric, UsageError, evaluate, score_transcription
 from tests.music import RATE, sine
 
 CASE = {"id": "a", "audio": (sine(1, 440), RATE)}
@@ -48,14 +43,21 @@ def test_a_sure_mistake_is_refused_beside_a_plugin(name):
         evaluate(CASE, metrics=[Hum()], warn=name)
 
 
-def test_every_code_that_the_source_spells_out_is_known():
-    makers = {"Finding", "_finding", "_warning", "warning", "remark", "warn"}
-    written = {
-        argument.value
-        for path in (ROOT / "src").rglob("*.py")
-        for call in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] in makers
-        for argument in call.args[:2]
-        if isinstance(argument, ast.Constant) and re.fullmatch("[a-z_]+", str(argument.value))
-    }
-    assert written - BUILTIN_CODES == {"core", "notice", "warning", "failure"}
+def test_a_code_that_a_metric_does_not_declare_fails_its_case():
+    declaring = type("Declaring", (Hum,), {"codes": ("buzz",)})
+    (found,) = evaluate(CASE, metrics=[declaring]).results[0]["findings"]
+    assert (found["code"], '"mains" is not among' in found["message"]) == ("plugin_error", True)
+    with pytest.raises(UsageError, match="no finding has the code"):
+        evaluate(CASE, metrics=[declaring], warn="mains")
+
+
+def test_a_finding_about_an_input_is_known_with_its_field():
+    assert evaluate(CASE, metrics="integrity", ignore="reference_streamed_header").passed
+
+
+def test_levels_reach_the_findings_of_a_scoring_command():
+    notes = [(0.0, 1.0, 60)]
+    arguments = {"a": notes}, {"ours": {"a": notes, "b": notes}, "twin": {"a": notes}}
+    assert not score_transcription(*arguments, fail_on_warning=True).passed
+    ignored = ["estimate_unpaired", "same_notes"]
+    assert score_transcription(*arguments, fail_on_warning=True, ignore=ignored).passed

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, evaluate
-from music_eval.audio.named_gates import NAMES
+from music_eval.kinds.audio.timmy.named_gates import NAMES
 from tests.evidence import codes
 from tests.signals import RATE, noise
 

@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -23,7 +21,7 @@ from music_eval import (
     open_audio,
 )
 from music_eval.core.files import write_records
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 from music_eval.testing import check_metric
 from tests.conftest import ROOT
 from tests.signals import RATE, tone
@@ -172,17 +170,14 @@ def test_name_clashes_name_both(cli, tmp_path):
 
 @pytest.fixture
 def backing(tmp_path):
-    """The example plugin, installed, and a manifest for it."""
-    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
-    subprocess.run(
-        [*pip, "--target", tmp_path / "site", ROOT / "examples/backing-plugin"], check=True
-    )
+    """A plugin with a file field of its own, installed, and a manifest for it."""
+    install(tmp_path, "[music_eval.default_metrics]\nbalance = tests.backing_plugin:Balance")
     write_wave(tmp_path / "part.wav", tone(1, -26), RATE)
     write_wave(tmp_path / "backing.wav", tone(2, -20), RATE)
     write_records(
         tmp_path / "m.jsonl", [{"id": "a", "audio": "part.wav", "backing": "backing.wav"}]
     )
-    return {"PYTHONPATH": str(tmp_path / "site")}
+    return {"PYTHONPATH": f"{tmp_path / 'site'}:{ROOT}"}
 
 
 def test_the_example_field_is_hashed_cached_and_dry_run(cli, backing, tmp_path):

@@ -9,19 +9,22 @@ from typing import Any
 import numpy as np
 
 from music_eval.audit import tables
+from music_eval.audit.commands import AuditMetrics
 from music_eval.audit.measuring import Measurements, measure_variants
 from music_eval.audit.probes import choose_probes, full_name
 from music_eval.audit.responses import BLIND_SOURCES, control_responses, probe_responses
 from music_eval.audit.sections import audit_sections, audit_verdict
+from music_eval.audit.shapes import AuditData, ProbeEntry
 from music_eval.audit.variants import CLEAN
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.probe import Probe
+from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath, listed_names
 from music_eval.reports.document import Document
 from music_eval.run.assembly import describe_skipped
 from music_eval.run.catalog import Catalog
 from music_eval.run.evaluation import plan_evaluation
-from music_eval.run.execution import execution_from
+from music_eval.run.execution import Execution
 from music_eval.run.plan import Plan
 from music_eval.run.sources import gather_cases
 from music_eval.stats.bootstrap import source_codes
@@ -58,7 +61,7 @@ def _check_expectations(
             )
 
 
-def _cells(found: Measurements, probe: Probe, sources: Sequence[str]) -> dict[str, dict[str, Any]]:
+def _cells(found: Measurements, probe: Probe, sources: Sequence[str]) -> Any:
     measures = found.declarations
     values = np.full((len(sources), 1 + len(probe.doses), len(measures)), np.nan)
     applied = np.zeros(values.shape[:2], bool)
@@ -74,7 +77,7 @@ def _cells(found: Measurements, probe: Probe, sources: Sequence[str]) -> dict[st
     return probe_responses(probe, values, lost, source_codes(sources), measures)
 
 
-def _probe_entry(probe: Probe, found: Measurements) -> dict[str, Any]:
+def _probe_entry(probe: Probe, found: Measurements) -> ProbeEntry:
     counts = dict(found.tally.counts.get(probe.name, {}))
     own = {name: counts.pop(name, 0) for name in ("applied", "no_ops")}
     remarks = {name: count for name, count in counts.items() if count}
@@ -82,11 +85,13 @@ def _probe_entry(probe: Probe, found: Measurements) -> dict[str, Any]:
         "meaning": probe.meaning,
         "doses": list(probe.doses),
         "control": probe.is_control,
-        **own,
+        "applied": own["applied"],
+        "no_ops": own["no_ops"],
         "remarks": remarks,
     }
 
 
+@takes(AuditMetrics)
 def audit_metrics(
     source: Any,
     *,
@@ -96,6 +101,7 @@ def audit_metrics(
     options: Mapping[str, Any] | None = None,
     expect: str | Iterable[str] = (),
     keep: StrPath | None = None,
+    output: StrPath | None = None,
     **execution: Any,
 ) -> Document:
     """Damage each case at three doses, measure it, and report probe × measure.
@@ -106,6 +112,7 @@ def audit_metrics(
     probes : names or `Probe` objects; by default every built-in one that fits
     expect : ``"PROBE:PATH"`` pairs that must respond, or the result has not `passed`
     keep : a folder for the damaged files, their manifest and their provenance
+    output, config : a folder for the reports, and a project file, as for `evaluate`
 
     Returns
     -------
@@ -125,7 +132,8 @@ def audit_metrics(
     plan = plan_evaluation(cases, metrics=metrics, options=options)
     expected = list(map(_expectation, [expect] if isinstance(expect, str) else expect))
     _check_expectations(expected, chosen, plan)
-    found = measure_variants(plan, chosen, execution_from(execution, "audit_metrics"), keep)
+    settings = Execution(**execution).writing_to(output)
+    found = measure_variants(plan, chosen, settings, keep)
     sources = [case.source for case in cases]
     matrix, controls = (
         {p.name: _cells(found, p, sources) for p in chosen if p.is_control == kind}
@@ -138,7 +146,7 @@ def audit_metrics(
         for path, cell in own.items()
     ]
     verdicts = [
-        matrix[probe].get(path, {}).get("verdict", "not measured") for probe, path in expected
+        matrix[probe].get(path, {"verdict": "not measured"})["verdict"] for probe, path in expected
     ]
     entries = {probe.name: _probe_entry(probe, found) for probe in chosen}
     warnings = [
@@ -146,13 +154,13 @@ def audit_metrics(
         for name, entry in entries.items()
         if not entry["applied"]
     ]
-    warnings += [finding.message for finding in given.findings]
+    warnings += [finding.message for finding in given.all_findings()]
     if len(set(sources)) < BLIND_SOURCES:
         warnings.append(
             f"there are {len(set(sources))} source(s); a response needs 5, and a blind spot "
             f"{BLIND_SOURCES}"
         )
-    data: dict[str, Any] = {
+    data: AuditData = {
         "schema_version": SCHEMA_VERSION,
         "kind": "audit",
         "cases": len(cases),
@@ -195,7 +203,7 @@ def audit_metrics(
         f"{len(cases)} case(s): {counts}"
     )
     verdict = audit_verdict(data)
-    return Document(
+    audit = Document(
         "music-eval audit",
         lead,
         data,
@@ -204,3 +212,6 @@ def audit_metrics(
         verdict.passed,
         verdict=verdict,
     )
+    if output is not None:
+        audit.write(output)
+    return audit

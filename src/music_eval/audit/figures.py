@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from music_eval.audit.sections import dose_names, heat_map
+from music_eval.audit.shapes import AuditData
 from music_eval.core.extras import require
 from music_eval.core.files import atomic_open
 from music_eval.core.text import StrPath, printable
@@ -24,7 +24,7 @@ _STYLE = {
 _COLUMNS = 4
 
 
-def _heat_map(figure: Any, data: Mapping[str, Any], paths: list[str]) -> None:
+def _heat_map(figure: Any, data: AuditData, paths: list[str]) -> None:
     view = heat_map("", data, paths)
     values = np.full((len(view.rows), len(view.columns)), np.nan)
     figure.set_size_inches(3.5 + 0.55 * len(view.columns), 1.5 + 0.25 * len(view.rows))
@@ -53,7 +53,7 @@ def _heat_map(figure: Any, data: Mapping[str, Any], paths: list[str]) -> None:
     )
 
 
-def _dose_curves(figure: Any, data: Mapping[str, Any], probe: str, paths: list[str]) -> None:
+def _dose_curves(figure: Any, data: AuditData, probe: str, paths: list[str]) -> None:
     cells, doses = data["matrix"][probe], dose_names(data, probe)
     shown = [path for path in paths if path in cells]
     rows = max(1, -(-len(shown) // _COLUMNS))
@@ -65,7 +65,7 @@ def _dose_curves(figure: Any, data: Mapping[str, Any], probe: str, paths: list[s
         axes.set_title(f"{printable(name)}\n{cells[path]['verdict']}", size=7)
 
 
-def write_figures(data: Mapping[str, Any], folder: StrPath, kind: str = "svg") -> list[Path]:
+def write_figures(data: AuditData, folder: StrPath, kind: str = "svg") -> list[Path]:
     """Write ``heatmap`` and a sheet of dose curves per probe, for the headline measures."""
     matplotlib, figures = (
         require(name, "plots", "--figures") for name in ("matplotlib", "matplotlib.figure")

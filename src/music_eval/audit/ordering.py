@@ -16,9 +16,9 @@ from music_eval.core.json_input import is_number, read_records, refuse_unknown_k
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
-from music_eval.formats.tables import parse_number
+from music_eval.io.tables import parse_number
 from music_eval.reports.document import Document
-from music_eval.reports.loading import load_report
+from music_eval.reports.loading import load_report, refuse_to_replace
 from music_eval.reports.report import Report
 from music_eval.reports.sections import DataTable, Section
 from music_eval.stats.ranks import kendall_tau_b
@@ -114,7 +114,7 @@ def _from_report(report: Report, label: str) -> Iterator[_Score]:
                 )
 
 
-def _per_source(scores: list[_Score], sign: int) -> dict[str, Any] | None:
+def _per_source(scores: list[_Score], sign: int) -> dict[str, object] | None:
     sources: dict[str, list[_Score]] = {}
     for score in (score for score in scores if score.source):
         sources.setdefault(str(score.source), []).append(score)
@@ -168,7 +168,7 @@ def _group(condition: str, metric: str, scores: list[_Score]) -> dict[str, Any]:
         "observations": len(scores),
         "levels": levels,
         "ordered_pairs": {"concordant": right, "discordant": wrong, "tied": pairs - untied},
-        "kendall_tau_b": (right - wrong) / math.sqrt(untied * pairs) if untied else None,
+        "kendall_tau_b": kendall_tau_b(range(len(means)), means),
         "ordered_pair_accuracy": right / untied if untied else None,
         "ordered_pair_accuracy_with_ties": right / pairs,
         "per_source": _per_source(scores, sign),
@@ -187,7 +187,7 @@ def _curve(group: Mapping[str, Any]) -> Curve:
 
 
 def analyze_metric_ordering(
-    source: StrPath | Report, *, level_label: str = "noise_sigma"
+    source: StrPath | Report, *, level_label: str = "noise_sigma", output: StrPath | None = None
 ) -> Document:
     """Check rows of scores, or an `evaluate` report whose cases carry their level as a label.
 
@@ -195,6 +195,7 @@ def analyze_metric_ordering(
     ----------
     source : a file of score rows, or a report, its report.json or its folder
     level_label : for a report, the label that holds each case's level of damage
+    output : a folder for the reports; by default nothing is written
 
     Returns
     -------
@@ -249,10 +250,14 @@ def analyze_metric_ordering(
         ),
     ]
     data = {"schema_version": SCHEMA_VERSION, "kind": "ordering", "notes": _NOTES, "groups": groups}
-    return Document(
+    refuse_to_replace(output, source)
+    document = Document(
         "music-eval ordering report",
         f"analyzed {len(groups)} metric-condition group(s)",
         data,
         sections,
         rows,
     )
+    if output is not None:
+        document.write(output)
+    return document

@@ -5,42 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from music_eval.charts.corruptions import CORRUPTIONS
 from music_eval.core.case import Case
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.probe import Probe
-from music_eval.core.registry import Registry
-
-_BY_MODULE = {
-    "dsp.probes": (
-        "noise clipping dropout clicks lowpass bit_crush loop_collapse segment_shuffle "
-        "truncation dead_channel detune polarity channel_swap"
-    ),
-    "dsp.generator_probes": (
-        "interruption late_start padded_cut noise_collapse drone_collapse pitch_drift late_lowpass"
-    ),
-    "transcription.probes": (
-        "onset_jitter global_shift octave_errors deletions insertions length_errors row_order"
-    ),
-    "separation.probes": "bleed missing_bands",
-    "charts.probes": " ".join([*CORRUPTIONS, "colour_swap joint_shift late_hits"]),
-}
-_SHORT_NAMES = {name.partition("_")[0]: name for name in CORRUPTIONS}
-BUILTIN_PROBES = {
-    name: f"music_eval.{module}:"
-    + (name.partition("_")[0] if name in CORRUPTIONS else name.title().replace("_", ""))
-    for module, names in _BY_MODULE.items()
-    for name in names.split()
-}
+from music_eval.core.registry import instance, probe_registry, working_kinds
 
 
 def full_name(name: str) -> str:
-    """Return a probe's name; ``C1`` stands for ``C1_timing_jitter``."""
-    return _SHORT_NAMES.get(name, name)
+    """Return a probe's name. A numbered one may be given by its number alone, such as ``C1``."""
+    longer = [own for own in probe_registry().names() if own.startswith(f"{name}_")]
+    return longer[0] if len(longer) == 1 and any(map(str.isdigit, name)) else name
 
 
 def _checked(probe: Any) -> Probe:
-    probe = probe() if isinstance(probe, type) else probe
+    probe = instance(probe)
     if (
         not isinstance(probe, Probe)
         or not probe.name
@@ -55,11 +33,12 @@ def _checked(probe: Any) -> Probe:
 
 
 def choose_probes(asked: Iterable[Any] | None, cases: Sequence[Case]) -> list[Probe]:
-    """Return the probes asked for, or else every built-in one that fits some case."""
-    registry = Registry("probe", "music_eval.probes", BUILTIN_PROBES)
+    """Return the probes asked for, or else every one of a kind that fits some case."""
+    registry = probe_registry()
+    declared = [name for kind, _ in working_kinds() for name in kind.probes]
     probes = [
         _checked(registry.load(full_name(p)) if isinstance(p, str) else p)
-        for p in asked or BUILTIN_PROBES
+        for p in asked or declared
     ]
     fitting = {probe.name: probe for probe in probes if any(map(probe.covers, cases))}
     for probe in (probe for probe in probes if asked and probe.name not in fitting):

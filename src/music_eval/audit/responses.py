@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.audit.shapes import ControlResponse, Response
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.measure import Measure
 from music_eval.core.probe import Probe
-from music_eval.stats.bootstrap import (
-    FloatArray,
-    IntArray,
-    bounded_mean_intervals,
-    known_mean,
-    mean_intervals,
-)
+from music_eval.stats.bootstrap import bounded_mean_intervals, known_mean, mean_intervals
+from music_eval.stats.ranks import tau_of_counts
 
 BLIND_SOURCES, BLIND_CORRELATION = 8, 0.3
 # Differences this small are rounding: samples are stored in single precision.
@@ -54,7 +51,7 @@ def _verdict(interval: Sequence[float] | None, sources: int, direction: str) -> 
 
 def probe_responses(
     probe: Probe, values: FloatArray, lost: Any, sources: IntArray, measures: Mapping[str, Measure]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Response]:
     """Return a cell per measure. Figures are averaged within a source, then across sources.
 
     Parameters
@@ -68,10 +65,11 @@ def probe_responses(
     order = np.sign(severity - severity[:, None])[None, :, :, None] * ~np.isnan(signs)
     signs, usable = np.nan_to_num(signs), np.where(order.any(axis=(1, 2)), 1.0, np.nan)
     ordered = np.maximum(np.abs(order).sum(axis=(1, 2)), 1)
+    counts = (own.sum(axis=(1, 2)) for own in (signs * order, signs**2, order**2))
     # A row sum of signs is a centred rank, so their cosine is Spearman's rho.
     per_case = {
         "rho": _correlation(signs.sum(axis=1), order.sum(axis=1), 1) * usable,
-        "tau": _correlation(signs, order, (1, 2)) * usable,
+        "tau": np.nan_to_num(tau_of_counts(*counts)) * usable,
         "rising": (signs * order > 0).sum(axis=(1, 2)) / ordered * usable,
         "falling": (signs * order < 0).sum(axis=(1, 2)) / ordered * usable,
         "effect": values[:, -1] - values[:, 0],
@@ -80,7 +78,7 @@ def probe_responses(
     means = {name: _source_means(own, sources) for name, own in per_case.items()}
     rho_intervals = bounded_mean_intervals(means["rho"])
     effect_intervals = mean_intervals(means["effect"], np.arange(sources.max() + 1))
-    cells = {}
+    cells: dict[str, Response] = {}
     for at, (path, measure) in enumerate(measures.items()):
         count, rho = int((~np.isnan(means["rho"][:, at])).sum()), known_mean(means["rho"][:, at])
         if rho is None and not lost[at]:
@@ -99,7 +97,7 @@ def probe_responses(
                 means["rising" if worse_is_up else "falling"][:, at]
             ),
             "top_dose_effect": known_mean(means["effect"][:, at]),
-            "top_dose_effect_ci95": effect and [effect.low, effect.high],
+            "top_dose_effect_ci95": [effect.low, effect.high] if effect else None,
             "dose_means": [
                 known_mean(means[f"dose{dose}"][:, at]) for dose in range(values.shape[1])
             ],
@@ -111,9 +109,10 @@ def probe_responses(
 
 def control_responses(
     probe: Probe, values: FloatArray, lost: Any, measures: Mapping[str, Measure]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, ControlResponse]:
     """Return, per measure, in how many cases a control changed it."""
-    signs, cells = _signs(values[:, :2], _CONTROL_TIE, floor=0.1)[:, 0, 1], {}
+    signs = _signs(values[:, :2], _CONTROL_TIE, floor=0.1)[:, 0, 1]
+    cells: dict[str, ControlResponse] = {}
     for at, path in enumerate(measures):
         known = ~np.isnan(signs[:, at])
         if known.any():

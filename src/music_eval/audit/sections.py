@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from music_eval.audit.shapes import AuditData, Response
 from music_eval.core.measure import Measure
 from music_eval.core.views import Cell, Curve, HeatMap, Series, Tone
 from music_eval.reports.overview import skipped_sections
 from music_eval.reports.sections import (
+    CellValue,
     DataTable,
     Notice,
     Point,
@@ -35,7 +39,7 @@ _LEGEND = (
 )
 
 
-def _cell_text(cell: Mapping[str, Any]) -> str:
+def _cell_text(cell: Response) -> str:
     if cell["verdict"] == "blind" or cell["spearman"] is None:
         return "·" if cell["verdict"] == "blind" else "lost"
     return f"{cell['spearman']:+.2f}" + {"reversed": " !", "inconclusive": " ?"}.get(
@@ -43,19 +47,21 @@ def _cell_text(cell: Mapping[str, Any]) -> str:
     )
 
 
-def dose_names(data: Mapping[str, Any], probe: str) -> list[str]:
+def dose_names(data: AuditData, probe: str) -> list[str]:
     """Return the labels of a dose curve's steps."""
     return ["clean", *map(format_number, data["probes"][probe]["doses"])]
 
 
-def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatMap:
+def heat_map(title: str, data: AuditData, paths: Sequence[str]) -> HeatMap:
     probes = [name for name, cells in data["matrix"].items() if cells.keys() & set(paths)]
     cells = []
     for column, probe in enumerate(probes):
         doses = dose_names(data, probe)
         for row, path in enumerate(paths):
             if cell := data["matrix"][probe].get(path):
-                means = Series("mean", range(4), cell["dose_means"], style="line+points")
+                means = Series(
+                    "mean", range(4), np.array(cell["dose_means"], float), style="line+points"
+                )
                 heading = (
                     f"{path} under {probe}: {cell['verdict']} "
                     f"({format_interval(cell['ci95']) or 'no interval'})"
@@ -76,7 +82,7 @@ def heat_map(title: str, data: Mapping[str, Any], paths: Sequence[str]) -> HeatM
 
 
 def _headline_table(
-    data: Mapping[str, Any], paths: Sequence[str], declared: Mapping[str, Measure]
+    data: AuditData, paths: Sequence[str], declared: Mapping[str, Measure]
 ) -> DataTable:
     verdicts = ("responds", "reversed", "blind")
     rows = [
@@ -86,7 +92,7 @@ def _headline_table(
                 ", ".join(
                     p
                     for p, cells in data["matrix"].items()
-                    if cells.get(path, {}).get("verdict") == v
+                    if path in cells and cells[path]["verdict"] == v
                 )
                 for v in verdicts
             ),
@@ -103,7 +109,7 @@ def _listed(title: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[Section]:
         )
 
 
-def _failures(data: Mapping[str, Any]) -> list[str]:
+def _failures(data: AuditData) -> list[str]:
     unmet = [
         f"expected {e['expect']} to respond; it is {e['verdict']}"
         for e in data["expectations"]
@@ -115,7 +121,7 @@ def _failures(data: Mapping[str, Any]) -> list[str]:
     return [*unmet, *errors]
 
 
-def audit_verdict(data: Mapping[str, Any]) -> Verdict:
+def audit_verdict(data: AuditData) -> Verdict:
     """Return passed or failed. Only what was expected, and a metric's crash, can fail."""
     expected, failures = data["expectations"], _failures(data)
     reason = "no response was expected, so no measure was judged."
@@ -128,7 +134,7 @@ def audit_verdict(data: Mapping[str, Any]) -> Verdict:
     return Verdict(not failures, bool(expected), reason, points)
 
 
-def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> list[Section]:
+def audit_sections(data: AuditData, declared: Mapping[str, Measure]) -> list[Section]:
     paths = list(dict.fromkeys(path for cells in data["matrix"].values() for path in cells))
     leading = [path for path in data["headline_measures"] if path in paths]
     notices = [
@@ -146,7 +152,7 @@ def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> 
             ],
         )
     ]
-    moved = [
+    moved: list[list[CellValue]] = [
         [probe, path, cell["changed"], cell["cases"], cell["largest_change"]]
         for probe, cells in data["controls"].items()
         for path, cell in cells.items()
@@ -176,7 +182,7 @@ def audit_sections(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> 
                 [DataTable(["Group"], [[", ".join(g)] for g in data["duplicates"]])],
             )
         )
-    probes = [
+    probes: list[list[CellValue]] = [
         [
             name,
             own["meaning"],

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from music_eval.audit.variants import CLEAN
-from music_eval.stats.bootstrap import FloatArray
+from music_eval.core.arrays import FloatArray
 from music_eval.stats.ranks import average_ranks, spearman
 
-Rows = Sequence[Mapping[str, Any]]
-Table = list[dict[str, Any]]
+Rows = Sequence[Mapping[str, object]]
+Table = list[dict[str, object]]
 
 _KEYS = ("sid", "course", "probe", "dose_index", "length")
 _DUPLICATE_CORRELATION = 0.999

@@ -50,7 +50,7 @@ def _written(field: str, fields: Mapping[str, Any]) -> dict[str, Path]:
     return {field: fields[field]}
 
 
-def _variant_case(case: Case, name: str, fields: Mapping[str, Any]) -> Case:
+def _variant_case(case: Case, name: str, fields: Mapping[str, object]) -> Case:
     paths = _absolute(dict(fields))
     return replace(
         case, id=name, fields={**case.fields, **paths, "source": case.source}, expectations={}

@@ -2,42 +2,40 @@
 
 from __future__ import annotations
 
-import argparse
 import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
+from music_eval.core.command import Keywords
 from music_eval.core.errors import MusicEvalError, UsageError
 from music_eval.core.outputs import REPORT_FILES, refuse_to_replace_inputs
 from music_eval.core.text import StrPath
 
-_OUTPUT_FLAGS = ("junit", "csv", "output", "command_line")
+_OUTPUT_FLAGS = ("junit", "csv", "output")
 
 
-def _given_paths(args: argparse.Namespace) -> Iterable[str]:
+def _given_paths(given: Keywords) -> Iterable[str]:
     """Yield every argument that may be an input, also as the report in a folder."""
-    for name, value in vars(args).items():
-        for item in value if isinstance(value, list) else [value]:
+    for name, value in given.items():
+        items = value.values() if isinstance(value, dict) else value
+        for item in items if isinstance(value, list | dict) else [value]:
             if isinstance(item, str) and name not in _OUTPUT_FLAGS:
-                for path in (item, item.partition("=")[2]):
-                    yield from (path, os.path.join(path, "report.json") if path else "")
+                yield from (item, os.path.join(item, "report.json"))
 
 
 def check_targets(
-    args: argparse.Namespace, inputs: Iterable[StrPath] = (), attachments: Iterable[str] = ()
+    given: Keywords, inputs: Iterable[StrPath] = (), attachments: Iterable[str] = ()
 ) -> None:
     """Raise `UsageError` if the files would replace an input, a report or each other."""
-    targets = {
-        f"--{flag}": path for flag in ("junit", "csv") if (path := getattr(args, flag, None))
-    }
+    targets = {f"--{flag}": path for flag in ("junit", "csv") if (path := given.get(flag))}
     names = (*REPORT_FILES, *attachments) if targets else ()
-    taken = {os.path.realpath(Path(args.output, name)): "a report" for name in names}
+    taken = {os.path.realpath(Path(given.get("output", ""), name)): "a report" for name in names}
     for flag, path in targets.items():
         if (other := taken.setdefault(os.path.realpath(path), flag)) != flag:
             raise UsageError(f"{flag} {path} would replace {other}; choose another name")
-    refuse_to_replace_inputs(targets.values(), _given_paths(args))
+    refuse_to_replace_inputs(targets.values(), _given_paths(given))
     refuse_to_replace_inputs(targets.values(), inputs)
 
 

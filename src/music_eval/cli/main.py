@@ -1,23 +1,22 @@
-"""The entry point. It imports only the command that was asked for."""
+"""The entry point. It imports only the code of the command that was asked for."""
 
 from __future__ import annotations
 
-import argparse
 import atexit
+import enum
 import gc
-import importlib
 import io
+import itertools
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any
 
 from music_eval.cli.argument_files import expand_files
 from music_eval.cli.ci_files import check_targets, write_error_junit
-from music_eval.cli.commands import COMMANDS, GROUPS, module_of
-from music_eval.cli.project_flags import add_project_flags, with_project_flags
-from music_eval.cli.terminal import ExitCode, note
+from music_eval.cli.parser import build_parser, commands
+from music_eval.core.command import Command, Keywords, keywords_of, overridden
 from music_eval.core.errors import (
     MusicEvalError,
     MusicEvalWarning,
@@ -26,35 +25,36 @@ from music_eval.core.errors import (
     quoted,
     suggestion,
 )
+from music_eval.core.outputs import about_to_write
+from music_eval.core.terminal import note
 from music_eval.core.text import printable
 from music_eval.core.version import VERSION
 
 _LARGE_BLOCK_BYTES = 16 << 20
+# These say how any report is handed over, so no command sees them.
+_DELIVERY = ("junit", "csv", "github", "keep_audio")
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        unknown = message.removeprefix("unrecognized arguments: ")
-        hint = (
-            suggestion(unknown.split()[0].partition("=")[0], self._option_string_actions)
-            if unknown != message and unknown.strip()
-            else ""
-        )
-        raise UsageError(f"{message}{hint or f'; see {self.prog} --help'}")
+class ExitCode(enum.IntEnum):
+    PASSED = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    INTERRUPTED = 130
 
 
 def _overview() -> str:
-    width = max(map(len, COMMANDS))
+    known = commands()
+    width = max(map(len, known))
     lines = [
         "usage: music-eval COMMAND [ARGUMENTS] [@FILE]",
         "",
         "The test runner for music models.",
     ]
-    for group, commands in GROUPS.items():
+    for group, members in itertools.groupby(known.values(), lambda own: own.group):
         lines += [
             "",
             f"{group}:",
-            *(f"  {name:<{width}}  {summary}" for name, summary in commands.items()),
+            *(f"  {own.name:<{width}}  {own.summary}" for own in members),
         ]
     return "\n".join(
         [
@@ -70,41 +70,74 @@ def _overview() -> str:
     )
 
 
-def build_parser(command: str) -> argparse.ArgumentParser:
-    """Return one command's parser; its module's docstring holds the examples."""
-    module = importlib.import_module(module_of(command))
-    parser = _Parser(
-        prog=f"music-eval {command}",
-        description=module.__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
+def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
+    """Return what the project file sets for a command, and say which file that is."""
+    from music_eval.core.project_file import (
+        find_project_file,
+        load_project_file,
+        project_file_above,
     )
-    module.configure(parser)
-    add_project_flags(parser)
-    parser.set_defaults(run=module.run)
-    return parser
+    from music_eval.core.project_keywords import stored_keywords
+
+    named = parsed["config"] is not None
+    if parsed["no-config"]:
+        if named:
+            raise UsageError("--config and --no-config contradict each other; keep one")
+        return {}
+    if (project := load_project_file(parsed["config"]) if named else find_project_file()) is None:
+        if (above := project_file_above()) and command.name in above.tables:
+            message = f"{above.path} is not read from this folder; pass --config {above.path}"
+            note(f"music-eval: warning: {message}", "warn")
+        return {}
+    known = commands()
+    for name in (name for name in project.tables if name not in known):
+        raise project.error(name, None, f"[{name}] names no command{suggestion(name, known)}")
+    stored = stored_keywords(project, command, in_python=False)
+    if named or command.name in project.tables:
+        lacking = "" if command.name in project.tables else f", which has no [{command.name}] table"
+        note(f"music-eval: read {project.path}{lacking}")
+    return stored
+
+
+def given_keywords(command: type[Command], words: Sequence[str]) -> Keywords:
+    """Return a command's arguments: its defaults, under the project file, under the words typed."""
+    parsed = vars(build_parser(command).parse_intermixed_args(words))
+    typed = ((own, parsed[own.key]) for own in command.parameters)
+    given = keywords_of((own, value) for own, value in typed if value not in (None, []))
+    given = overridden(command, _stored(command, parsed), given)
+    for own in (own for own in command.parameters if own.python_name not in given):
+        if own.required:
+            raise UsageError(f"{own.name} is required; see music-eval {command.name} --help")
+        if own.default is not None:
+            given[own.python_name] = own.default() if callable(own.default) else own.default
+    return given
 
 
 def _dispatch(arguments: list[str]) -> int:
-    """Run a command. `arguments` gains the project file's flags, so that errors can obey them."""
+    """Run a command. `arguments` gains the project file's --junit, so that errors can obey it."""
     if not arguments:
         print(_overview(), file=sys.stderr)
         return ExitCode.BAD_INPUT
-    command, *rest = arguments
-    if command in ("-h", "--help", "--version"):
-        print(f"music-eval {VERSION}" if command == "--version" else _overview())
+    line, (name, *words) = ["music-eval", *arguments], arguments
+    if name in ("-h", "--help", "--version"):
+        print(f"music-eval {VERSION}" if name == "--version" else _overview())
         return ExitCode.PASSED
-    if command not in COMMANDS:
-        hint = suggestion(command, COMMANDS) or "; see music-eval --help"
-        raise UsageError(f"unknown command {quoted(command)}{hint}")
-    namespace = argparse.Namespace(command_line=["music-eval", *arguments])
-    parser = build_parser(command)
-    arguments[1:] = with_project_flags(command, parser, rest)
-    parsed = parser.parse_intermixed_args(arguments[1:], namespace)
-    if getattr(parsed, "output", None) == "":
+    if name not in (known := commands()):
+        hint = suggestion(name, known) or "; see music-eval --help"
+        raise UsageError(f"unknown command {quoted(name)}{hint}")
+    given = given_keywords(known[name], words)
+    arguments += [f"--junit={given['junit']}"] if given.get("junit") else []
+    if given.get("output") == "":
         raise UsageError("--output is empty, as an unset variable leaves it; name a place")
-    check_targets(parsed)
-    return int(parsed.run(parsed))
+    check_targets(given)
+    with about_to_write(given[flag] for flag in ("junit", "csv") if given.get(flag)):
+        result = known[name](line).run({k: own for k, own in given.items() if k not in _DELIVERY})
+    if result is not None and not isinstance(result, bool):
+        from music_eval.cli.delivery import deliver
+
+        deliver(result, given)
+        result = result.passed
+    return ExitCode.FAILED if result is False else ExitCode.PASSED
 
 
 def _warning_text(message: Warning | str, category: type[Warning], *_: object, **__: object) -> str:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from music_eval.compare.changes import Change, is_rounding, spreads
 from music_eval.compare.deltas import Paired
 from music_eval.compare.pairing import Pairing
+from music_eval.core.arrays import FloatArray
 from music_eval.core.outcome import FindingData
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.survey import SEVERITIES, all_findings
-from music_eval.stats.bootstrap import FloatArray
 
 _MOST_MOVED = 20
 # What a step of one spread counts for, when a case is ranked by its largest step.
@@ -128,7 +127,7 @@ class Moves:
         order = np.argsort(-self.scores[row], kind="stable")
         return order[self.deltas[row, order] != 0].tolist()
 
-    def moved_most(self, ids: Sequence[str]) -> Iterator[dict[str, Any]]:
+    def moved_most(self, ids: Sequence[str]) -> Iterator[dict[str, object]]:
         for row in self.rows()[:_MOST_MOVED]:
             column = self.columns(row)[0]
             yield {

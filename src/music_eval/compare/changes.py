@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.compare.deltas import SIGNIFICANT, Paired
+from music_eval.compare.shapes import ComparisonData, Delta
+from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
 from music_eval.reports.wording import change_unit
-from music_eval.stats.bootstrap import FloatArray
-
-Entry = Mapping[str, Any]
 
 # A label tells a change if its values account for this much more of it than one shift of all.
 _LABEL_ADVANTAGE = 1.3
@@ -87,12 +86,12 @@ class Change:
     measure: Measure
     label: str | None
     value: str | None
-    entry: Entry
+    entry: Delta
     size: float
     is_chief: bool
     deltas: FloatArray | None
     followers: list[Change] = field(default_factory=list)
-    mostly: tuple[str, str, Entry] | None = None
+    mostly: tuple[str, str, Delta] | None = None
 
     @property
     def place(self) -> tuple[str, str] | None:
@@ -109,7 +108,7 @@ class Change:
     def is_slight(self) -> bool:
         return self.size < _SLIGHT_SIZE and self.verdict != "worse"
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self) -> dict[str, object]:
         return {
             "measure": self.path,
             "label": self.label,
@@ -120,12 +119,12 @@ class Change:
         }
 
 
-def _explained(entries: Collection[Entry]) -> float:
+def _explained(entries: Collection[Delta]) -> float:
     """Return the sum of squares that these scopes' mean changes account for."""
     return sum(entry["pairs"] * entry["mean_delta"] * entry["mean_delta"] for entry in entries)
 
 
-def _scopes(path: str, data: Mapping[str, Any]) -> Iterator[tuple[str | None, str | None, Entry]]:
+def _scopes(path: str, data: ComparisonData) -> Iterator[tuple[str | None, str | None, Delta]]:
     """Yield where a measure's change is best told: for all cases, or for some of one label."""
     by_label = {
         label: {
@@ -145,7 +144,7 @@ def _scopes(path: str, data: Mapping[str, Any]) -> Iterator[tuple[str | None, st
     yield from ((best, value, entry) for value, entry in groups.items())
 
 
-def _mostly(path: str, data: Mapping[str, Any]) -> tuple[str, str, Entry] | None:
+def _mostly(path: str, data: ComparisonData) -> tuple[str, str, Delta] | None:
     """Return the label value that holds most of a run's change, if one does.
 
     Its own test may fall short, as its few cases pay for all tests together. The run's mean
@@ -221,7 +220,7 @@ def _within_labels(
 
 
 def find_changes(
-    data: Mapping[str, Any],
+    data: ComparisonData,
     paired: Paired,
     declared: Mapping[str, Measure],
     groups: Mapping[str, Mapping[str, Sequence[int]]],

@@ -15,6 +15,7 @@ from music_eval.compare.sections import (
 from music_eval.compare.verdict import comparison_verdict
 from music_eval.core.files import json_text
 from music_eval.core.text import StrPath
+from music_eval.reports.checks import Check
 from music_eval.reports.document import Document, write_report_files
 from music_eval.reports.html import render
 from music_eval.reports.report_html import CASES_WITHOUT_SCRIPT
@@ -44,6 +45,14 @@ class Comparison(Document):
             verdict.passed,
             verdict=verdict,
         )
+
+    def checks(self) -> Iterator[Check]:
+        """Yield the gates, and what got worse as warnings."""
+        yield from super().checks()
+        points = self.verdict.points if self.verdict else ()
+        for name, tag in (("significantly worse measures", "worse"), ("new findings", "new")):
+            yield Check("comparison", name, warnings=tuple(p.text for p in points if p.tag == tag))
+        yield Check("comparison", "values of the baseline", warnings=tuple(self["warnings"]))
 
     def _html(self, folder: Path, embed_audio: bool) -> Iterator[str]:
         cases = changed_cases(self._review)
@@ -75,10 +84,11 @@ class Comparison(Document):
         ------
         MusicEvalError : if a file cannot be written
         """
-        return write_report_files(
+        self.written = write_report_files(
             output,
             json_text(self.data),
             self.markdown(),
             lambda: self._html(Path(output), embed_audio),
             self.attachments,
         )
+        return self.written

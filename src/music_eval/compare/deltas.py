@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from music_eval.compare.shapes import Delta
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.measure import Measure
-from music_eval.stats.bootstrap import FloatArray, IntArray, mean_intervals
+from music_eval.stats.bootstrap import mean_intervals
 from music_eval.stats.sign_flip import ALPHA, Tested, sign_flip_tests
 
 UNCHANGED, TOO_FEW, UNCLEAR = "unchanged", "too few cases", "no clear change"
@@ -85,7 +87,7 @@ def _verdict(deltas: FloatArray, test: Tested, measure: Measure) -> str:
 
 def _describe(
     part: Paired, totals: FloatArray, sizes: FloatArray, tests: Sequence[Tested] | None
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, Delta]:
     deltas = part.deltas()
     intervals = mean_intervals(deltas, part.sources)
     described = {}
@@ -93,7 +95,7 @@ def _describe(
         known = ~np.isnan(deltas[:, column])
         own, interval = deltas[known, column], intervals[column]
         unmeasured, had_value = part.unmeasured[:, column], ~np.isnan(part.before[:, column])
-        entry: dict[str, Any] = {
+        entry: Delta = {
             "pairs": len(own),
             "sources": int(np.count_nonzero(sizes[:, column])),
             "lost": int((unmeasured & had_value).sum()),
@@ -102,8 +104,8 @@ def _describe(
             "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
             "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
             "mean_delta": float(own.mean()) if len(own) else None,
-            "ci95": interval and [interval.low, interval.high],
-            "ci95_method": interval and interval.method,
+            "ci95": [interval.low, interval.high] if interval else None,
+            "ci95_method": interval.method if interval else None,
             "effect_size": _effect_size(totals[:, column], sizes[:, column]),
         }
         if tests:
@@ -115,9 +117,7 @@ def _describe(
     return described
 
 
-def describe_deltas(
-    parts: Sequence[Paired], *, test: bool = True
-) -> list[dict[str, dict[str, Any]]]:
+def describe_deltas(parts: Sequence[Paired], *, test: bool = True) -> list[dict[str, Delta]]:
     """Return each part's entry per measure. All parts are tested as one family."""
     summed = [_by_source(part.deltas(), part.sources) for part in parts]
     tests: Sequence[Sequence[Tested] | None] = (

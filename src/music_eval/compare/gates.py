@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
+from music_eval.compare.shapes import Delta
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, parse_gate
 from music_eval.core.measure import Measure
@@ -31,14 +31,14 @@ def delta_gates(texts: Iterable[str], declared: Mapping[str, Measure]) -> list[G
     return gates
 
 
-def baseline_gap(entry: Mapping[str, Any]) -> str:
+def baseline_gap(entry: Delta) -> str:
     """Return the words for a measure of which the baseline lacks values."""
     lacks, pairs = entry["baseline_lacks"], entry["pairs"]
     return f"the baseline lacks {lacks} of {lacks + pairs} value(s), which leaves {pairs} pair(s)"
 
 
 def judge_delta(
-    gate: Gate, entry: Mapping[str, Any] | None, refusal: str | None, group: LabelValue | None
+    gate: Gate, entry: Delta | None, refusal: str | None, group: LabelValue | None
 ) -> GateVerdict:
     """Return a gate's outcome. `refusal` says why its measure was not compared, if it was not."""
     value, passed = None, False

@@ -12,6 +12,7 @@ import numpy as np
 from music_eval.compare.case_changes import findings_beyond
 from music_eval.compare.review import Review
 from music_eval.compare.takes import PairTake, pair_takes
+from music_eval.core.arrays import FloatArray
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import view_data
 from music_eval.reports.case_index import CaseIndex
@@ -23,7 +24,6 @@ from music_eval.reports.sound_links import SoundLinks
 from music_eval.reports.survey import all_findings
 from music_eval.reports.timelines import draw_timelines
 from music_eval.reports.wording import counted
-from music_eval.stats.bootstrap import FloatArray
 
 MOST_LISTED = 5000
 _MOST_DRAWN = 200
@@ -128,7 +128,7 @@ class ComparisonPage:
         shown = columns[:_MOST_MEASURES_PER_CASE]
         return {"changes": list(map(cells, shown)), "more_changes": len(columns) - len(shown)}
 
-    def _sound(self, take: PairTake) -> dict[str, Any]:
+    def _sound(self, take: PairTake) -> dict[str, object]:
         folder, name = self._links.place(take.file)
         named = {"label": take.label, "part": take.part}
         if folder is None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import IntArray
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.rules import folded
-from music_eval.formats.folders import without_suffix
+from music_eval.io.folders import without_suffix
 from music_eval.reports.record import ReportRecord
-from music_eval.stats.bootstrap import IntArray
 
 _FIELDS = ("id", "prompt", "seed", "source", "audio", "reference")
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from music_eval.compare.case_changes import KindChange, Moves
 from music_eval.compare.changes import Change
 from music_eval.compare.pairing import Pairing
+from music_eval.compare.shapes import ComparisonData
 from music_eval.core.measure import Measure
 from music_eval.reports.report import Report
 
@@ -34,7 +34,7 @@ class Review:
 
     baseline: Side
     candidate: Side
-    data: dict[str, Any]
+    data: ComparisonData
     pairing: Pairing
     declared: dict[str, Measure]
     chief: list[str]

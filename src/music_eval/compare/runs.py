@@ -10,6 +10,7 @@ import numpy as np
 
 from music_eval.compare.case_changes import Moves, finding_changes, status_changes
 from music_eval.compare.changes import find_changes
+from music_eval.compare.commands import CompareRuns
 from music_eval.compare.comparable import Comparable
 from music_eval.compare.comparison import Comparison
 from music_eval.compare.deltas import Paired, describe_deltas
@@ -24,13 +25,14 @@ from music_eval.compare.gates import (
 from music_eval.compare.pairing import Pairing, pair_cases
 from music_eval.compare.review import Review, Side
 from music_eval.compare.set_differences import SetDifferences
+from music_eval.compare.shapes import ComparisonData, Delta, GroupDeltas
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, gate_scopes
 from music_eval.core.measure import Measure
-from music_eval.core.project_keywords import takes_project_file
+from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
-from music_eval.reports.loading import load_report, report_file
+from music_eval.reports.loading import load_report, refuse_to_replace, report_file
 from music_eval.reports.report import Report
 from music_eval.reports.shapes import GateVerdict
 
@@ -87,7 +89,7 @@ def _sides(runs: Sequence[StrPath | Report], names: Sequence[str] | None) -> lis
     ]
 
 
-def _run_facts(side: Side) -> dict[str, Any]:
+def _run_facts(side: Side) -> dict[str, object]:
     run: Any = side.report.head["run"]
     facts = {key: run.get(key) for key in ("started_at", "version", "command")}
     return {"name": side.name, "cases": len(side.report.results), **facts}
@@ -107,7 +109,7 @@ def _gate_outcomes(
     pairing: Pairing,
     sets: SetDifferences,
     comparable: Comparable,
-    data: dict[str, Any],
+    data: ComparisonData,
 ) -> Iterator[GateVerdict]:
     for label in gate_by:
         if label not in pairing.groups:
@@ -132,7 +134,7 @@ def _gate_outcomes(
 
 def _describe(
     paired: Paired, pairing: Pairing, sets: SetDifferences
-) -> tuple[dict[str, Any], dict[str, Any]]:
+) -> tuple[dict[str, Delta], dict[str, dict[str, GroupDeltas]]]:
     """Return ``measures`` and ``groups``: the differences over all pairs and per label value."""
     scopes = [
         (dimension, value, rows)
@@ -145,18 +147,18 @@ def _describe(
         of_sets = sets.describe([range(len(pairing.partners)), *members])
         for measures, own in zip((overall, *by_label), of_sets, strict=True):
             measures.update(own)
-    groups: dict[str, dict[str, Any]] = {}
+    groups: dict[str, dict[str, GroupDeltas]] = {}
     for (dimension, value, rows), measures in zip(scopes, by_label, strict=True):
         groups.setdefault(dimension, {})[value] = {"cases": len(rows), "measures": measures}
     for path, entry in overall.items():
         measure = paired.measures.get(path) or sets.measures[path]
-        entry.update(unit=measure.unit, direction=measure.direction)
+        entry["unit"], entry["direction"] = measure.unit, measure.direction
     return overall, groups
 
 
 def _review(
     sides: Sequence[Side],
-    data: dict[str, Any],
+    data: ComparisonData,
     pairing: Pairing,
     paired: Paired,
     declared: dict[str, Measure],
@@ -182,7 +184,7 @@ def _review(
     return review
 
 
-@takes_project_file("compare-runs")
+@takes(CompareRuns)
 def compare_runs(
     baseline: StrPath | Report,
     candidate: StrPath | Report,
@@ -223,6 +225,7 @@ def compare_runs(
     InputError : if a report cannot be read
     UsageError : if a gate, label or field is unknown, or the runs share no case
     """
+    refuse_to_replace(output, baseline, candidate)
     sides = _sides([baseline, candidate], names)
     old, new = (side.report for side in sides)
     texts = [gates] if isinstance(gates, str) else gates
@@ -237,7 +240,7 @@ def compare_runs(
     sets = SetDifferences(old, new, pairing, skip=comparable.refusals, allow_removed=allow_removed)
     overall, groups = _describe(paired, pairing, sets)
     changes = status_changes(old, new, pairing)
-    data: dict[str, Any] = {
+    data: ComparisonData = {
         "schema_version": SCHEMA_VERSION,
         "kind": "comparison",
         "runs": dict(zip(_ROLES, map(_run_facts, sides), strict=True)),

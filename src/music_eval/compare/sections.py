@@ -9,6 +9,7 @@ from typing import Any
 from music_eval.compare.changes import Change
 from music_eval.compare.deltas import SIGNIFICANT, UNCHANGED
 from music_eval.compare.review import Review
+from music_eval.compare.shapes import ComparisonData, Delta
 from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates, Tone
 from music_eval.reports.overview import gate_sections, is_never_negative
@@ -23,7 +24,7 @@ from music_eval.reports.sections import (
 )
 from music_eval.reports.wording import change_unit, counted
 
-Row = dict[str, Any]
+Row = Any  # a `Delta`, flattened, with its measure and label
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good", "lower": "warn", "higher": "warn"}
 _MOST_PLOTTED = 40
@@ -40,7 +41,7 @@ _UNEVEN = (
 )
 
 
-def comparison_rows(data: Mapping[str, Any], declared: Mapping[str, Measure]) -> Iterator[Row]:
+def comparison_rows(data: ComparisonData, declared: Mapping[str, Measure]) -> Iterator[Row]:
     """Yield a flat dict for each measure, over all pairs and then for each label value."""
     scopes = [(None, None, data["measures"])] + [
         (label, value, group["measures"])
@@ -55,7 +56,7 @@ def comparison_rows(data: Mapping[str, Any], declared: Mapping[str, Measure]) ->
             yield {**place, **figures, "ci95_low": low, "ci95_high": high}
 
 
-def spans_zero(entry: Mapping[str, Any]) -> bool:
+def spans_zero(entry: Delta) -> bool:
     """Return whether a significant change has an interval that includes no change."""
     interval = entry["ci95"]
     return bool(entry["verdict"] in SIGNIFICANT and interval and interval[0] <= 0 <= interval[1])
@@ -66,9 +67,9 @@ def with_interval(row: Row) -> Row:
     return {**row, "ci95": None if row["ci95_low"] is None else (row["ci95_low"], row["ci95_high"])}
 
 
-def _interval(entry: Mapping[str, Any], measure: Measure) -> Sequence[float] | None:
+def _interval(entry: Delta, measure: Measure) -> Sequence[float] | None:
     """Return a change's interval, cut where it would take a count or a share below 0."""
-    interval, means = entry["ci95"], (entry["baseline_mean"], entry["candidate_mean"])
+    interval, means = entry["ci95"], (entry["baseline_mean"] or 0, entry["candidate_mean"] or 0)
     if interval and is_never_negative(measure, min(means)):
         return max(interval[0], -means[0]), interval[1]
     return interval

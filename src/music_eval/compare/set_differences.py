@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from music_eval.compare.deltas import TOO_FEW, UNCHANGED, UNCLEAR
 from music_eval.compare.gates import judge_delta
 from music_eval.compare.pairing import Pairing
+from music_eval.compare.shapes import Delta
+from music_eval.core.arrays import IntArray
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.gates import Gate, gate_scopes, systems_of
 from music_eval.core.measure import Measure
@@ -20,15 +21,13 @@ from music_eval.reports.report import Report
 from music_eval.reports.shapes import GateVerdict, SetSummary
 from music_eval.run.catalog import Catalog
 from music_eval.run.set_summaries import SetSummaries, installed_set_metric
-from music_eval.stats.bootstrap import MINIMUM_SOURCES, IntArray
+from music_eval.stats.bootstrap import MINIMUM_SOURCES
 from music_eval.stats.jackknife import StandardError, groups_of, standard_error
 from music_eval.stats.sign_flip import ALPHA
 
 NOT_TESTED = "not tested"
 # Machines differ in the last digits of a sum over thousands of vectors.
 _ROUNDING = 1e-9
-
-Entry = dict[str, Any]
 
 
 class StoredSets:
@@ -90,7 +89,7 @@ def _error_of_difference(before: LeftOut | None, after: LeftOut | None) -> Stand
 
 def paired_differences(
     name: str, sides: tuple[StoredSets, StoredSets], pairs: Sequence[tuple[int, int]]
-) -> dict[str, Entry]:
+) -> dict[str, Delta]:
     """Return the second side's set measures minus the first's, over (row, row) pairs of cases.
 
     The jackknife leaves the same sources out of both sides, so what they share cancels.
@@ -103,14 +102,18 @@ def paired_differences(
     for path in dict.fromkeys([*before, *after]):
         both = [own.get(path) for own in (before, after)]
         old, new = (own["value"] if own else None for own in both)
-        entry: Entry = {
+        entry: Delta = {
             "pairs": len(pairs),
             "sources": len(set(sources)),
             "lost": both[1]["missing"] if both[1] else 0,
             "baseline_lacks": both[0]["missing"] if both[0] else 0,
             "baseline_mean": old,
             "candidate_mean": new,
-            **dict.fromkeys(("mean_delta", "ci95", "ci95_method", "effect_size", "p_value")),
+            "mean_delta": None,
+            "ci95": None,
+            "ci95_method": None,
+            "effect_size": None,
+            "p_value": None,
             "of_set": True,
             "reason": None,
         }
@@ -137,10 +140,12 @@ def paired_differences(
     return entries
 
 
-def add_verdicts(entries: Sequence[tuple[Entry, Measure]]) -> None:
+def add_verdicts(entries: Sequence[tuple[Delta, Measure]]) -> None:
     """Give each entry ``p_adjusted``, by Holm's method over all of them, and a ``verdict``."""
-    tested = sorted((e for e, _ in entries if e["p_value"] is not None), key=lambda e: e["p_value"])
-    scaled = [entry["p_value"] * (len(tested) - rank) for rank, entry in enumerate(tested)]
+    p_values = ((e["p_value"], e) for e, _ in entries if e["p_value"] is not None)
+    ranked = sorted(p_values, key=lambda pair: pair[0])
+    tested = [entry for _, entry in ranked]
+    scaled = [p_value * (len(ranked) - rank) for rank, (p_value, _) in enumerate(ranked)]
     for entry, adjusted in zip(tested, np.maximum.accumulate(scaled).tolist(), strict=True):
         entry["p_adjusted"] = min(1.0, adjusted)
     for entry, measure in entries:
@@ -192,7 +197,7 @@ class SetDifferences:
     def _pools_systems(self, rows: Sequence[int]) -> bool:
         return bool(self._systems) and not any(own.issuperset(rows) for own in self._systems)
 
-    def _of_metric(self, name: str, rows: Sequence[int]) -> dict[str, Entry]:
+    def _of_metric(self, name: str, rows: Sequence[int]) -> dict[str, Delta]:
         old, new = self._sides
         pairs, lost, lacks = [], 0, 0
         for row in rows:
@@ -211,12 +216,12 @@ class SetDifferences:
             entry["baseline_lacks"] += lacks
         return entries
 
-    def _entries(self, rows: Sequence[int]) -> dict[str, Entry]:
+    def _entries(self, rows: Sequence[int]) -> dict[str, Delta]:
         if self._pools_systems(rows):
             return {}
         return {p: e for name in self._names for p, e in self._of_metric(name, rows).items()}
 
-    def describe(self, scopes: Sequence[Sequence[int]]) -> list[dict[str, Entry]]:
+    def describe(self, scopes: Sequence[Sequence[int]]) -> list[dict[str, Delta]]:
         """Return, per list of the baseline's rows, an entry for each measure that a side has."""
         described = [
             {

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,10 @@ from music_eval.compare.changes import Change
 from music_eval.compare.deltas import SIGNIFICANT, TOO_FEW, UNCHANGED
 from music_eval.compare.review import Review
 from music_eval.compare.sections import Row, change_table, spans_zero, with_interval
+from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
 from music_eval.reports.sections import Point, Verdict, format_estimate, format_interval
+from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.verdict import failed_gate_points
 from music_eval.reports.wording import (
     change_unit,
@@ -26,7 +27,6 @@ from music_eval.reports.wording import (
     with_article,
     with_verb,
 )
-from music_eval.stats.bootstrap import FloatArray
 
 _MOST_GATES, _MOST_CHANGES, _MOST_KINDS = 4, 5, 4
 _MOST_EXAMPLES, _MOST_NAMED, _MOST_STEPS = 10, 3, 2
@@ -283,7 +283,7 @@ def _coverage_points(review: Review) -> Iterator[Point]:
         )
 
 
-def _reason(review: Review, gates: Sequence[Mapping[str, Any]]) -> str:
+def _reason(review: Review, gates: Sequence[GateVerdict]) -> str:
     old, new = review.baseline.name, review.candidate.name
     if failed := sum(not gate["passed"] for gate in gates):
         return f"{new} fails {failed} of {counted(len(gates), 'gate')} against {old}."

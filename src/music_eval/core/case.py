@@ -188,7 +188,7 @@ class Case:
         return self.path(name) or value, self.written_path(name)
 
     def _read(
-        self, name: str, own: Field | None, reader: Callable[..., T], options: Mapping[str, Any]
+        self, name: str, own: Field | None, reader: Callable[..., T], options: Mapping[str, object]
     ) -> T:
         def read() -> T:
             source, written = self._reader_input(name, own is not None and reader is own.reader)

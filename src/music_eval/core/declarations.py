@@ -6,16 +6,10 @@ from collections.abc import Iterable
 from functools import cache, cached_property
 from typing import Any
 
-from music_eval.builtin import BUILTIN_KINDS
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.fields import COMMON_FIELDS, Field
 from music_eval.core.kind import Kind
-from music_eval.core.registry import PluginLoadError, Registry, load_target, metric_registry
-
-
-@cache
-def builtin_kinds() -> tuple[Kind, ...]:
-    return tuple(load_target(target) for target in BUILTIN_KINDS.values())
+from music_eval.core.registry import PluginLoadError, builtin_kinds, kind_registry, metric_registry
 
 
 @cache
@@ -64,7 +58,7 @@ class Declarations:
     @cached_property
     def kinds(self) -> list[Kind]:
         """Plugins come first, so that they can take files that a built-in kind would."""
-        registry = Registry("kind", "music_eval.kinds", BUILTIN_KINDS)
+        registry = kind_registry()
         installed = []
         for name in registry.plugin_names():
             kind = registry.load(name)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
+import warnings
 from collections.abc import Iterable, Iterator
 
 
@@ -102,3 +104,11 @@ def os_cause(error: OSError) -> str:
     """Return the operating system's reason, without the path that it may carry."""
     reason = error.strerror or str(error)
     return reason[:1].lower() + reason[1:]
+
+
+def warn(message: str) -> None:
+    """Give a `MusicEvalWarning` at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("music_eval."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, MusicEvalWarning, stacklevel=level)

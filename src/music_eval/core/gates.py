@@ -208,3 +208,8 @@ def gate_scopes(
             for system, own in systems.items() if label != SYSTEM else ():
                 if both := sorted(set(rows).intersection(own)):
                     yield {"label": f"{SYSTEM}, {label}", "value": f"{system}, {value}"}, both
+
+
+def parse_gates(texts: str | Iterable[str]) -> list[Gate]:
+    """Return the distinct gates of one text or several."""
+    return list(dict.fromkeys(map(parse_gate, [texts] if isinstance(texts, str) else texts)))

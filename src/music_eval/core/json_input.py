@@ -11,16 +11,17 @@ from typing import Any
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
+from music_eval.core.records import Record
 from music_eval.core.text import StrPath, iter_lines, read_text
 
-Record = tuple[int, dict[str, Any]]
+NumberedRecord = tuple[int, Record]
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 _BLANK_OR_COMMA = re.compile(r"[\s\ufeff,]*")
 _TOO_DEEP = f"JSON is nested more than {limits.JSON_NESTING} levels deep"
 
 
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, object]:
     result = dict(pairs)
     if len(result) < len(pairs):
         seen: set[str] = set()
@@ -154,7 +155,7 @@ def _stream(text: str, path: StrPath, errors: list[InputError]) -> Iterator[tupl
             yield line, value
 
 
-def iter_records(path: StrPath, errors: list[InputError]) -> Iterator[Record]:
+def iter_records(path: StrPath, errors: list[InputError]) -> Iterator[NumberedRecord]:
     """Yield (line, object) from JSON Lines or a JSON array, adding faults to `errors`."""
     lines = iter_lines(path)
     head = []
@@ -172,7 +173,7 @@ def iter_records(path: StrPath, errors: list[InputError]) -> Iterator[Record]:
             errors.append(InputError(f"expected a JSON object, found {quoted(value)}", path, line))
 
 
-def read_records(path: StrPath) -> list[Record]:
+def read_records(path: StrPath) -> list[NumberedRecord]:
     """Return (line, object) for every record; raise with all faults, or if there is none."""
     errors: list[InputError] = []
     records = list(iter_records(path, errors))
@@ -189,6 +190,6 @@ def check_version(found: object, readable: int, path: StrPath | None = None) -> 
         raise InputError(f"has schema_version {quoted(found)}; this release reads {readable}", path)
 
 
-def refuse_unknown_keys(record: Mapping[str, Any], known: Sequence[str]) -> None:
+def refuse_unknown_keys(record: Mapping[str, object], known: Sequence[str]) -> None:
     for key in record.keys() - set(known):
         raise InputError(f"unknown key {quoted(key)}{suggestion(key, known)}")

@@ -1,4 +1,4 @@
-"""The protocol of a kind of case: its fields, and how its cases are found in folders."""
+"""The protocol of a kind of case: all that one package brings."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from music_eval.core.errors import UsageError
-from music_eval.core.evidence import Finding
-from music_eval.core.fields import Field
-from music_eval.core.gates import Gate
+from music_eval.core.records import Fields
+
+if TYPE_CHECKING:  # listing a kind must not load numpy
+    from music_eval.core.command import Command
+    from music_eval.core.evidence import Finding
+    from music_eval.core.fields import Field
+    from music_eval.core.gates import Gate
 
 
 @dataclass(frozen=True)
@@ -58,15 +62,20 @@ def case_ids(files: Sequence[FoundFile]) -> list[str]:
 
 
 class Kind:
-    """Subclass this so that ``evaluate FOLDER`` finds a new kind of case.
+    """Subclass this to bring a kind of case, with its metrics, probes, tables and commands.
 
-    A manifest needs no `Kind`: a `Field` in a metric's `needs` is enough for that.
+    A manifest needs no `Kind`: a `Field` in a metric's `needs` is enough for that. Any
+    attribute or method may be declared with `late`, so that listing the kind imports nothing.
 
     Attributes
     ----------
     name : equals the entry point's name
     fields : what its cases hold; the first is the thing under test
     suffixes : in lower case with the dot. Each such file becomes a case, under the first field.
+    metrics, probes : name → a class, or ``module:Class`` to import it only when it is chosen
+    defaults : a metric's name → the field whose cases get it without ``--metrics``
+    commands : its `Command` classes
+    codes : of the findings that its readers, `discover`, `tables` and commands make
     expectations : short names of gates, which `gates` interprets
     group_means : key → the path of a measure whose mean each group holds as ``mean_<key>``
     """
@@ -74,6 +83,11 @@ class Kind:
     name: str = ""
     fields: Sequence[Field] = ()
     suffixes: Sequence[str] = ()
+    metrics: Fields = MappingProxyType({})
+    defaults: Mapping[str, str] = MappingProxyType({})
+    probes: Mapping[str, object] = MappingProxyType({})
+    commands: Sequence[type[Command]] = ()
+    codes: Sequence[str] = ()
     expectations: Sequence[str] = ()
     group_means: Mapping[str, str] = MappingProxyType({})
 
@@ -89,7 +103,7 @@ class Kind:
 
     def discover(
         self, files: Sequence[FoundFile], references: References | None
-    ) -> Iterable[Mapping[str, Any] | Skipped | Finding]:
+    ) -> Iterable[Fields | Skipped | Finding]:
         """Yield a manifest line for each case among the files that no other kind has taken.
 
         A file that a line names is taken, and so is one yielded as `Skipped`. A `Finding` is
@@ -101,6 +115,18 @@ class Kind:
         for case_id, file in zip(case_ids(own), own, strict=True):
             yield {"id": case_id, self.fields[0]: file.path}
 
+    def tables(self, report: Any, given: Any) -> Iterable[Any]:
+        """Yield what a `Report` gains when one of this kind's metrics has run.
+
+        That is any of `Section`, `Attachment`, `ReportKey`, `Heading`, and `Finding` about the
+        whole run. `given` is what a command put in `Gathered.given`, and otherwise None.
+        """
+        return ()
+
+    def adapted(self, plugin: Any) -> Any:
+        """Return a `Metric` that runs a plugin of another tool's interface, or None."""
+        return None
+
     def records_of(self, data: Any, reference: Any) -> Sequence[Mapping[str, Any]] | None:
         """Return the fields of each case in a Python object; None if it is not of this kind."""
         return None
@@ -109,15 +135,15 @@ class Kind:
         """Return data given from Python in place of any field's file, as it is hashed and read."""
         return value
 
-    def hint(self, fields: Mapping[str, Any]) -> str:
+    def hint(self, fields: Mapping[str, object]) -> str:
         """Return the end of the message for a case with these fields that no metric applies to."""
         return ""
 
-    def gates(self, expectations: Mapping[str, Any]) -> list[Gate]:
+    def gates(self, expectations: Fields) -> list[Gate]:
         """Return the gates behind this kind's short names, or raise `UsageError`."""
         return []
 
-    def idle_expectations(self, expectations: Mapping[str, Any]) -> list[str]:
+    def idle_expectations(self, expectations: Mapping[str, object]) -> list[str]:
         """Return a sentence for each short name that has a value and yet gates nothing."""
         return []
 
@@ -133,6 +159,6 @@ class Kind:
         """Return the code of a finding about a field's input, if it is not ``<field>_<code>``."""
         return None
 
-    def result_keys(self, paths: Mapping[str, str | None]) -> Mapping[str, Any]:
+    def result_keys(self, paths: Mapping[str, str | None]) -> Fields:
         """Return keys that every result has, given the case's files as they were written."""
         return {}

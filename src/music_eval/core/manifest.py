@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core.case import Case
-from music_eval.core.declarations import Declarations, builtin_fields, builtin_kinds
+from music_eval.core.declarations import Declarations, builtin_fields
 from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
 from music_eval.core.fields import Field
 from music_eval.core.json_input import iter_records
+from music_eval.core.records import Fields, Record
+from music_eval.core.registry import builtin_kinds
 from music_eval.core.rules import label_spellings
 from music_eval.core.text import StrPath
 
 # Returns the faults in a case's expectations. Which ones exist depends on the metrics installed.
-ExpectationCheck = Callable[[Mapping[str, Any]], Iterable[str]]
+ExpectationCheck = Callable[[Mapping[str, object]], Iterable[str]]
 
 
 def _unknown_field(name: object, known: Declarations) -> str:
@@ -28,8 +30,8 @@ def _unknown_field(name: object, known: Declarations) -> str:
 
 def _parse_fields(
     record: Mapping[str, Any], known: Declarations, allow_data: bool
-) -> tuple[dict[str, Any], list[str]]:
-    parsed: dict[str, Any] = {}
+) -> tuple[Record, list[str]]:
+    parsed: Record = {}
     faults = []
     for name, value in record.items():
         if (field := known.find(name)) is None:
@@ -62,7 +64,7 @@ def case_error(case: Case, cause: str) -> InputError:
 
 
 def _build(
-    record: Mapping[str, Any],
+    record: Fields,
     known: Declarations,
     folder: Path,
     manifest: str | None = None,
@@ -86,7 +88,7 @@ def _build(
     return case, [InputError(fault, manifest, line) for fault in faults]
 
 
-def checked_case(record: Mapping[str, Any], known: Declarations, folder: StrPath = ".") -> Case:
+def checked_case(record: Fields, known: Declarations, folder: StrPath = ".") -> Case:
     """Return the case of a record whose fields are `known`, or raise with all its faults."""
     case, errors = _build(record, known, Path(folder))
     if errors:
@@ -94,9 +96,7 @@ def checked_case(record: Mapping[str, Any], known: Declarations, folder: StrPath
     return case
 
 
-def make_case(
-    record: Mapping[str, Any], *, folder: StrPath = ".", fields: Iterable[Field] = ()
-) -> Case:
+def make_case(record: Fields, *, folder: StrPath = ".", fields: Iterable[Field] = ()) -> Case:
     """Return a case from a manifest line's fields. File fields may hold data instead of a path.
 
     Parameters

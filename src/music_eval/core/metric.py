@@ -35,6 +35,7 @@ class Metric:
     reads : what else it uses: fields, ``id``, ``labels``, ``expectations.KEY``, or ``FIELD:name``
         for a file's name. Left as None, anything of the case may matter to the cache.
     measures : everything it can report
+    codes : of the findings that it can make, so that ``--warn`` can refuse a misspelt one
     extra, modules : the extra that it needs, and the top-level modules that show it installed
     memory_bytes : what each job needs for it, so that the job count fits memory. A model that
         the metric loads itself counts; of a `SharedModel`, only the working memory does.
@@ -48,6 +49,7 @@ class Metric:
     needs: Sequence[str] = ("audio",)
     reads: Sequence[str] | None = None
     measures: Sequence[Measure] = ()
+    codes: Sequence[str] | None = None
     extra: str = ""
     modules: Sequence[str] = ()
     memory_bytes: int = 0

@@ -26,7 +26,7 @@ from music_eval.core.evidence import (
 from music_eval.core.measure import TYPE_NAMES, Measure
 from music_eval.core.metric import Metric
 from music_eval.core.views import View, view_data
-from music_eval.core.watching import OPENED, reads_of, undeclared_reads
+from music_eval.core.watching import NEIGHBOUR, OPENED, reads_of, remedy, undeclared_reads
 
 
 class _Finding(TypedDict):
@@ -56,7 +56,6 @@ class Outcome:
     lists : key → the `Listed` records under it
     error : why the metric stopped early, if it did
     repeatable : False after a crash or unreadable input, which a rerun might not meet
-    undeclared_reads : what it read of the case without declaring it
     opened_by_path : it was handed a file's path, and so may depend on it
     """
 
@@ -66,10 +65,9 @@ class Outcome:
     findings: list[FindingData] = field(default_factory=list)
     input_findings: list[tuple[str, FindingData]] = field(default_factory=list)
     lists: dict[str, list[dict[str, float]]] = field(default_factory=dict)
-    views: list[dict[str, Any]] = field(default_factory=list)
+    views: list[dict[str, object]] = field(default_factory=list)
     error: str | None = None
     repeatable: bool = True
-    undeclared_reads: list[str] = field(default_factory=list)
     opened_by_path: bool = False
 
 
@@ -156,7 +154,9 @@ class _Collector:
         elif isinstance(record, Table):
             self._add_value(record.path, list(record.rows))
         elif isinstance(record, Finding):
-            self.outcome.findings.append(finding_data(replace(record, source=self.metric.name)))
+            if self.metric.codes is not None and record.code not in self.metric.codes:
+                raise ValueError(f"{quoted(record.code)} is not among its declared codes")
+            self._note(record)
         elif isinstance(record, Listed):
             numbers = {name: _finite(number) for name, number in vars(record).items()}
             self.outcome.lists.setdefault(record.key, []).append(numbers)
@@ -164,6 +164,9 @@ class _Collector:
             self.outcome.views.append(view_data(record))
         else:
             raise TypeError(f"measure() gave a {type(record).__name__}, which is not evidence")
+
+    def _note(self, finding: Finding) -> None:
+        self.outcome.findings.append(finding_data(replace(finding, source=self.metric.name)))
 
     def _declared(self, path: str) -> Measure:
         declared = self.metric.measures_by_path
@@ -217,7 +220,7 @@ class _Collector:
         if self.non_finite:
             paths = ", ".join(list(dict.fromkeys(self.non_finite))[:5])
             message = f"ValueError: NaN or infinity in {paths}; give Missing with a reason instead"
-            self.add(Finding("plugin_error", "failure", message))
+            self._note(Finding("plugin_error", "failure", message))
             self.outcome.repeatable = False
         return self.outcome
 
@@ -254,7 +257,10 @@ def run_metric(metric: Metric, case: Case) -> Outcome:
     except (Exception, SystemExit) as error:
         outcome = crashed(metric.name, f"{type(error).__name__}: {error}")
     reads = reads_of(case)
-    outcome.undeclared_reads = undeclared_reads(reads, metric.declared_reads)
+    if undeclared := undeclared_reads(reads, metric.declared_reads):
+        fixes = "; it ".join(dict.fromkeys(map(remedy, undeclared)))
+        outcome = crashed(metric.name, f"the metric {fixes}")
+    outcome.repeatable &= NEIGHBOUR not in reads  # no key of the cache covers such a file
     outcome.opened_by_path = OPENED in reads
     outcome.input_findings += [(name, finding_data(f)) for name, f in case.take_input_findings()]
     return outcome

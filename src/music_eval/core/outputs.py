@@ -6,7 +6,8 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 
 from music_eval.core.errors import UsageError
@@ -16,6 +17,7 @@ from music_eval.core.text import StrPath
 REPORT_FILES = ("report.json", "report.md", "report.html")
 LEDGER = ".attachments.json"
 _SCHEMA_VERSION = 1
+_COMING: ContextVar[tuple[StrPath, ...]] = ContextVar("coming", default=())
 
 
 def attached_files(folder: StrPath) -> list[str]:
@@ -59,3 +61,24 @@ def refuse_to_replace_inputs(targets: Iterable[StrPath], inputs: Iterable[StrPat
             raise UsageError(
                 f"writing {existing[found]} would replace an input; choose another place"
             )
+
+
+def refuse_to_overwrite(path: StrPath, force: bool) -> None:
+    """Raise `UsageError` if `path` exists and ``--force`` was not given."""
+    if os.path.lexists(path) and not force:
+        raise UsageError(f"{path} exists; pass --force to replace it")
+
+
+@contextlib.contextmanager
+def about_to_write(targets: Iterable[StrPath]) -> Iterator[None]:
+    """Name files that follow a command's run, so that the runner can protect its inputs early."""
+    token = _COMING.set(tuple(targets))
+    try:
+        yield
+    finally:
+        _COMING.reset(token)
+
+
+def protect_inputs(inputs: Iterable[StrPath]) -> None:
+    """Raise `UsageError` if a file that is `about_to_write` is one of these."""
+    refuse_to_replace_inputs(_COMING.get(), inputs)

@@ -1,150 +1,133 @@
-"""``config=``: a project file's table as the keywords of the function behind its command."""
+"""A project file's table as keywords, for the command line and for ``config=`` alike."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+import os
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-from music_eval.core.errors import quoted, suggestion
+from music_eval.core.command import OPTIONS, Command, Keywords, Parameter, keywords_of, overridden
+from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.project_file import ProjectFile, load_project_file
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Each of these flags sets the option of its name on every metric that has one.
-OPTION_FLAGS = (
-    "device",
-    "calibration",
-    "silence-dbfs",
-    "window-seconds",
-    "minimum-dropout-seconds",
-    "clip-threshold",
-)
-# These say how a command delivers its result, and change no check.
-_DELIVERY_FLAGS = ("junit", "csv", "github", "embed-audio", "keep-audio", "dry-run")
-_PATH_FLAGS = (
-    "output",
-    "cache",
-    "reference",
-    "reference-set",
-    "calibration",
-    "benchmark-table",
-    "audio-root",
-)
-_KEYWORDS = {"gate": "gates", "title": "titles", "no-cache": "cache", "no-intervals": "intervals"}
-# What a function that takes ``**execution`` accepts.
-_EXECUTION = {"jobs": "int", "timeout": "float", "cache": "StrPath | bool", "scheduler": "str"}
-# A TOML value suits a parameter whose annotation has one of these words.
-_SUITS = {
-    bool: "bool",
-    int: "int|float",
-    float: "float",
-    str: "str|StrPath|TableSource|Any",
-    list: "Iterable|Sequence",
-    dict: "Mapping",
-}
+
+class _UnknownKeyword(UsageError, TypeError):
+    pass
 
 
-def without_overridden(options: Mapping[str, Any], given: Iterable[str]) -> dict[str, Any]:
-    """Return a file's options, but for those that the keys `given` set, such as ``*.device``."""
-    keys = set(given)
-    return {k: v for k, v in options.items() if not {k, f"*.{k.partition('.')[2]}"} & keys}
+def _placed(project: ProjectFile, own: Parameter, text: str) -> str:
+    if "\0" in text:
+        raise ValueError("holds a NUL character, which no argument can")
+    name, equals, rest = text.partition("=")
+    if not own.is_path or ("|" in own.metavar and not os.path.isfile(project.place(text))):
+        return text  # NAME|FILE is a name, unless a file is called so
+    return f"{name}={project.place(rest)}" if equals and "=" in own.metavar else project.place(text)
 
 
-def _short_form(project: ProjectFile, command: str, flag: str, value: Any) -> dict[str, Any] | None:
-    """Return the options that a flag stands for, or None if it is no short form of ``--set``."""
-    if flag in (*OPTION_FLAGS, "pooling"):
-        return {f"*.{flag.replace('-', '_')}": value}
-    if (command, flag) == ("score-qa", "hit-tolerance-seconds"):
-        return {"qa.hit_tolerance_seconds": value}
-    if (command, flag) == ("score-separation", "sdr-only"):
+def _parsed(project: ProjectFile, own: Parameter, value: Any) -> Any:
+    """Return a key's value as its flag would give it; None for no flag. Or raise `ValueError`."""
+    if own.is_switch or (own.nargs == "?" and isinstance(value, bool)):
         if not isinstance(value, bool):
-            raise project.error(command, flag, f"cannot be {quoted(value)}")
-        return {"separation.filters": False} if value else {}
-    return None
+            raise ValueError(f"must be true or false, found {quoted(value)}")
+        return own.value if value else False if own.is_negatable else None
+    if isinstance(value, dict) and "=" in own.metavar:
+        from music_eval.core.evidence import flatten  # it loads numpy, which --help does without
+
+        value = [f"{key}={item}" for key, item in flatten(value).items()]
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, bool | list | dict) for item in items):
+        raise ValueError(f"needs text or a number, found {quoted(value)}")
+    if isinstance(value, list) and not own.is_list:
+        if "," not in own.metavar:
+            raise ValueError(f"takes one value, found {quoted(value)}")
+        items = [",".join(map(str, items))]
+    if isinstance(own.nargs, int) and len(items) != own.nargs:
+        raise ValueError(f"takes {own.nargs} values, found {len(items)}")
+    parsed = [own.type(_placed(project, own, str(item))) for item in items]
+    if own.choices and not set(parsed) <= set(own.choices):
+        raise ValueError(f"must be one of {', '.join(own.choices)}")
+    return (parsed or None) if own.is_list else parsed[0]
 
 
-def _keywords(
-    project: ProjectFile, command: str, annotations: Mapping[str, str], required: Collection[str]
-) -> dict[str, Any]:
-    keywords: dict[str, Any] = {}
-    options: dict[str, Any] = {}
-    for flag, value in project.settings(command).items():
-        name = _KEYWORDS.get(flag, flag.replace("-", "_"))
-        if flag in _PATH_FLAGS and isinstance(value, str):
-            value = project.place(value)
-        if flag in _DELIVERY_FLAGS or name in required:  # the caller's argument overrides its key
-            continue
-        short = _short_form(project, command, flag, value)
-        if flag == "set" and "options" in annotations:
-            options.update(project.options(command))
-        elif short is not None and "options" in annotations:
-            options.update(short)
-        elif name not in annotations or flag in ("gates", "titles", "options", "config"):
-            known = {own.replace("_", "-") for own in annotations} - {flag} | {"set", *_KEYWORDS}
-            raise project.error(command, flag, f"is no flag of {command}{suggestion(flag, known)}")
-        elif flag == "shard" and re.fullmatch(r"\d+/\d+", str(value)):
-            keywords[name] = tuple(map(int, value.split("/")))
-        elif not re.search(rf"\b({_SUITS.get(type(value), '$^')})\b", annotations[name]) or (
-            isinstance(value, list) and not all(isinstance(item, str) for item in value)
-        ):
-            raise project.error(command, flag, f"cannot be {quoted(value)}")
-        elif value == []:  # on the command line, that is no flag at all
-            continue
-        elif not flag.startswith("no-"):
-            keywords.setdefault(name, value)
-        elif value:
-            keywords[name] = False
-    return {**keywords, "options": options} if options else keywords
+def _values(project: ProjectFile, command: type[Command]) -> Iterator[tuple[Parameter, Any]]:
+    flags = {own.key: own for own in command.parameters if own.is_flag}
+    negated = {f"no-{key}": own for key, own in flags.items() if own.is_negatable}
+    for key, value in project.settings(command.name).items():
+        if (own := flags.get(key) or negated.get(key)) is None:
+            hint = suggestion(key, flags) or f"; see music-eval {command.name} --help"
+            raise project.error(command.name, key, f"is no flag of {command.name}{hint}")
+        if key == "set" and own.python_name == OPTIONS:
+            value = project.options(command.name)
+        try:
+            parsed = _parsed(project, own, value)
+        except (ValueError, TypeError) as error:
+            raise project.error(command.name, key, str(error)) from None
+        if parsed is not None:
+            yield own, not parsed if key in negated else parsed
 
 
-def _listed(gates: Any) -> list[str]:
-    return [gates] if isinstance(gates, str) else list(gates)
+def stored_keywords(project: ProjectFile, command: type[Command], *, in_python: bool) -> Keywords:
+    """Return what a command's table sets."""
+    values = dict(_values(project, command))
+    kept = (own for own in command.parameters if own in values and (own.in_python or not in_python))
+    return keywords_of((own, values[own]) for own in kept)
 
 
-def takes_project_file(command: str) -> Callable[[F], F]:
-    """Fill a function's keywords from the table of `command` in the file named by ``config=``.
+def takes(command: type[Command]) -> Callable[[F], F]:
+    """Give the function behind a command its declared keywords, and ``config=``.
 
-    ``config=True`` looks in the working folder. As on the command line, a keyword overrides its
-    key, but gates add up and options are merged.
+    Those that the function does not name reach it through its ``**keywords``. ``config=True``
+    reads the project file of the working folder, as the command line does.
+
+    Parameters
+    ----------
+    command : the class that declares the parameters
+
+    Returns
+    -------
+    A decorator for the function.
+
+    Raises
+    ------
+    UsageError : when that function is called with a keyword that is not declared
     """
 
     def decorate(function: F) -> F:
-        parameters = inspect.signature(function).parameters
-        annotations = {
-            name: str(own.annotation)
-            for name, own in parameters.items()
-            if own.default is not own.empty
-        }
-
-        required = {"reference", "estimate"}.intersection(parameters).difference(annotations)
-        if "execution" in parameters:
-            annotations.update(_EXECUTION)
+        signature = inspect.signature(function)
+        known = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
+        declared = [own.python_name for own in command.parameters if own.in_python]
+        for name in (*declared, "command", "config") if known != signature.parameters else ():
+            added = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+            known.setdefault(name, added)
 
         @functools.wraps(function)
-        def configured(*arguments: Any, **given: Any) -> Any:
-            if (config := given.get("config")) is None or config is False:
-                return function(*arguments, **given)
-            project = load_project_file("." if config is True else config)
-            if command not in project.tables:
-                hint = suggestion(command, project.tables).replace(
-                    "did you mean", "is it misspelt as"
-                )
-                raise project.error(command, None, f"has no table for {command}{hint}")
-            stored = _keywords(project, command, annotations, required)
-            by_position = list(parameters)[: len(arguments)]
-            merged = {**{k: v for k, v in stored.items() if k not in by_position}, **given}
-            if "gates" in stored:
-                merged["gates"] = _listed(stored["gates"]) + _listed(given.get("gates", ()))
-            if "options" in stored:
-                from music_eval.core.evidence import flatten
+        def configured(*arguments: Any, config: Any = None, **given: Any) -> Any:
+            if unknown := sorted(given.keys() - known.keys()):
+                cause = f"{function.__name__}() got an unexpected keyword argument {unknown[0]!r}"
+                raise _UnknownKeyword(cause + suggestion(unknown[0], known))
+            lists = {own.python_name for own in command.parameters if own.adds_up}
+            given = {
+                name: own for name, own in given.items() if not (own is None and name in lists)
+            }
+            if config is not None and config is not False:
+                project = load_project_file("." if config is True else config)
+                if command.name not in project.tables:
+                    hint = suggestion(command.name, project.tables)
+                    hint = hint.replace("did you mean", "is it misspelt as")
+                    raise project.error(
+                        command.name, None, f"has no table for {command.name}{hint}"
+                    )
+                stored = stored_keywords(project, command, in_python=True)
+                for name in list(known)[: len(arguments)]:
+                    stored.pop(name, None)
+                given = overridden(command, stored, given)
+            return function(*arguments, **given)
 
-                own = flatten(given.get("options") or {})
-                merged["options"] = {**without_overridden(stored["options"], own), **own}
-            return function(*arguments, **merged)
-
+        vars(configured)["__signature__"] = signature.replace(parameters=list(known.values()))
         return cast(F, configured)
 
     return decorate

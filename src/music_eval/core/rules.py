@@ -11,6 +11,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.json_input import is_number
+from music_eval.core.records import Fields
 
 _LARGEST_EXACT_FLOAT = 2.0**53
 
@@ -19,7 +20,7 @@ def _refuse(expected: str, value: object) -> InputError:
     return InputError(f"must be {expected}, found {quoted(value)}")
 
 
-def checked(record: Mapping[str, Any], key: str, rule: Callable[[Any], Any]) -> Any:
+def checked(record: Mapping[str, object], key: str, rule: Callable[[Any], Any]) -> Any:
     """Return what a rule makes of a record's value; its refusal names the key."""
     try:
         return rule(record.get(key))
@@ -39,7 +40,7 @@ def non_blank(value: object) -> str:
     return value.strip()
 
 
-def json_object(value: object) -> dict[str, Any]:
+def json_object(value: object) -> dict[str, object]:
     if not isinstance(value, Mapping):
         raise _refuse("an object", value)
     return dict(value)
@@ -80,7 +81,7 @@ def labels(value: object) -> dict[str, tuple[str, ...]]:
     return result
 
 
-def label_spellings(given: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def label_spellings(given: Fields) -> dict[str, dict[str, str]]:
     """Return, for labels that were checked, dimension → folded value → its other spelling."""
     spellings: dict[str, dict[str, str]] = {}
     for dimension, values in given.items():
@@ -117,7 +118,7 @@ def name_or_number(value: object) -> str:
     return str(integer(value)) if is_number(value) else non_blank(value)
 
 
-def named_entries(value: object) -> dict[str, Any]:
+def named_entries(value: object) -> dict[str, object]:
     """Return a mapping whose keys can stand in a measure's path."""
     if not isinstance(value, Mapping) or not value:
         raise _refuse("an object of name → file", value)

@@ -30,6 +30,7 @@ class Features:
     ids : per row, the case that it belongs to
     sources : per row, the unit that intervals resample
     statistics : (mean, covariance) of a reference set whose rows are not known
+    sha256s : per row, the hash of the file that it was made from, where that is known
     findings : what the user should know about a reference set that was read from a file
     """
 
@@ -38,6 +39,7 @@ class Features:
     sources: list[str] = field(default_factory=list)
     statistics: tuple[NDArray[np.float64], NDArray[np.float64]] | None = None
     findings: Sequence[Finding] = ()
+    sha256s: list[str | None] = field(default_factory=list)
     _memory: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def take(self, rows: Iterable[int]) -> Features:

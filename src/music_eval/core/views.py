@@ -20,6 +20,9 @@ Tone = Literal["plain", "muted", "good", "bad", "warn", "red", "blue"]
 
 _SIGNIFICANT_DIGITS = 5
 
+# A drawing as JSON, which is how it is cached and put into a page.
+ViewData = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Series:
@@ -195,7 +198,7 @@ def _numbers(column: ArrayLike) -> Any:
     return np.where(finite, array, np.array(None)).tolist() if not finite.all() else array.tolist()
 
 
-def _pixels(image: Image) -> dict[str, Any]:
+def _pixels(image: Image) -> dict[str, object]:
     low, high = image.value_range
     shades = (np.nan_to_num(np.asarray(image.values, np.float64), nan=low) - low) / (high - low)
     pixels = np.rint(255 * np.clip(shades, 0, 1)).astype(np.uint8)
@@ -223,7 +226,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def view_data(view: View) -> dict[str, Any]:
+def view_data(view: View) -> dict[str, object]:
     """Return a view as compact JSON data: the form that is cached and that pages draw."""
-    data: dict[str, Any] = _plain(view)
+    data: ViewData = _plain(view)
     return data

@@ -55,9 +55,9 @@ class _WatchedPath(type(Path())):  # type: ignore[misc]
         return Path, (str(self),)
 
 
-class _WatchedMapping(Mapping[str, Any]):
+class _WatchedMapping(Mapping[str, object]):
     def __init__(
-        self, plain: Mapping[str, Any], note: _Note, prefix: str, fetch: Callable[[str], Any]
+        self, plain: Mapping[str, object], note: _Note, prefix: str, fetch: Callable[[str], Any]
     ) -> None:
         self._plain, self._note, self._prefix, self._fetch = plain, note, prefix, fetch
 
@@ -153,7 +153,7 @@ def reads_of(case: Case) -> set[str]:
 def undeclared_reads(reads: Iterable[str], declared: Iterable[str] | None) -> list[str]:
     """Return the reads that a cache key made from `declared` would not cover."""
     if declared is None:
-        return [read for read in reads if read == NEIGHBOUR]
+        return []
     covered = {OPENED, *declared, *(name.removesuffix(NAME) for name in declared)}
     if "extra" in covered:  # its paths start from the folder, and their files are hashed
         covered.add(FOLDER)

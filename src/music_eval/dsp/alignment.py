@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.levels import Levels, pearson
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 _EXCERPTS = 3
 _EXCERPT_SECONDS = 2.0

@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import EPSILON, decibels, power_decibels
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 _ROW_SECONDS = 0.002
 _CONTEXT_ROWS = 6

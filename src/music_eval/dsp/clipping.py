@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.dsp.units import IntArray
+from music_eval.core.arrays import IntArray
 from music_eval.dsp.windows import window_bounds
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 _SHORTEST_FLAT_TOP = 3
 _QUIETEST_FLAT_TOP = 0.01

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.temporal import Timeline
-from music_eval.dsp.units import FloatArray, power_decibels
+from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import runs_by_sampling, true_runs
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 # Seven of the timeline's windows span 8 s. A shorter clip is judged whole, from 4 s up.
 _WINDOWS, _FEWEST_WINDOWS = 7, 3

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.resample import read_resampled, resampled_frames
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio, audio_from_stream
-from music_eval.formats.decoded import Decoded
-from music_eval.formats.pcm import Encoding
-from music_eval.formats.stream import SampleStream
+from music_eval.io.audio import Audio, audio_from_stream
+from music_eval.io.decoded import Decoded
+from music_eval.io.pcm import Encoding
+from music_eval.io.stream import SampleStream
 
 _STEP_FRAMES = 1 << 18
 _HALF_POWER = 0.5**0.5

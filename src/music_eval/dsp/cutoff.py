@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.spectrum import Spectrum
-from music_eval.dsp.units import EPSILON, FloatArray, IntArray
+from music_eval.dsp.units import EPSILON
 
 _RANGE_DB = 80.0
 _USUAL_SHARE = 0.9

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray
+from music_eval.io.pcm import Samples
 
 # Rounding to single precision leaves about 152 dB, so only equal signals reach this.
 CEILING_DB = 160.0

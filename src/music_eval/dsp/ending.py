@@ -6,7 +6,7 @@ import numpy as np
 
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import power_decibels
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 _PADDING_DB = 40.0
 # In the survey's frames of 10 ms.

@@ -12,11 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.onsets import is_in_time, is_on_a_beat
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
-from music_eval.dsp.units import FloatArray, power_decibels
+from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import true_runs
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 # 20 ms, less what a lossy coder's smear can take from it.
 _SHORTEST_SECONDS = 0.019

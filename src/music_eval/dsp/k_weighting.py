@@ -13,8 +13,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray
+from music_eval.io.pcm import Samples
 
 ROW = 64
 _STATES = 4

@@ -9,8 +9,8 @@ import numpy as np
 
 from music_eval.core.extras import require
 from music_eval.dsp.resample import read_mono
-from music_eval.formats.audio import Audio
-from music_eval.formats.keys import Key
+from music_eval.io.audio import Audio
+from music_eval.io.keys import Key
 
 _RATE_HZ = 22_050
 # Temperley's (2007) shares of each scale degree in the Kostka-Payne corpus: major, then minor.

@@ -7,10 +7,11 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from music_eval.dsp.units import FloatArray, decibels
+from music_eval.core.arrays import FloatArray
+from music_eval.dsp.units import decibels
 from music_eval.dsp.windows import window_bounds
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 # Unrelated channels lose 3 dB in a stereo fold-down; only opposed ones lose much more.
 CANCELLED_FOLD_LOSS_DB = 20.0

@@ -12,11 +12,12 @@ from functools import partial
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
-from music_eval.dsp.units import FloatArray, power_decibels
+from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import runs_by_sampling, true_runs
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 _FEWEST_PLAYS = 4
 # These count the survey's frames of 10 ms. Every period up to 6 s has a multiple among the lags,

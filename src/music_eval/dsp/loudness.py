@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.k_weighting import ROW, KWeighting
-from music_eval.dsp.units import FloatArray
 from music_eval.dsp.windows import SpanSums
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 LOWEST_RATE_HZ = 8000
 _ABSOLUTE_GATE_LUFS = -70.0

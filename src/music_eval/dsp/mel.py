@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.resample import read_resampled, resampled_frames
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 RATE_HZ, WINDOW, HOP, BANDS = 22_050, 2048, 256, 128
 FRAMES_PER_SECOND = RATE_HZ / HOP

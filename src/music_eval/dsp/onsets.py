@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
 from music_eval.dsp.survey import Survey
-from music_eval.dsp.units import FloatArray, power_decibels
-from music_eval.formats.audio import Audio
+from music_eval.dsp.units import power_decibels
+from music_eval.io.audio import Audio
 
 # In the survey's frames of 10 ms.
 _PERIODS = np.arange(15, 100, 0.125)

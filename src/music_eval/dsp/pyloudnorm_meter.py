@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.extras import require
 from music_eval.dsp.loudness import Loudness
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 _NEEDED_BY = "production_quality.meter=pyloudnorm"
 

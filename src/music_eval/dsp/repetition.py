@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.temporal import NEAR_DUPLICATE, NONLOCAL_SECONDS, Timeline
-from music_eval.dsp.units import FloatArray
 
 STATISTICS = ("mean", "p05", "p95", "minimum", "maximum")
 _CELLS_PER_BLOCK = 1 << 19

@@ -17,9 +17,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 Kernel = Literal["best", "torchaudio", "fadtk", "julius"]
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
-from music_eval.dsp.units import EPSILON, FloatArray, IntArray, amplitude_of, power_decibels
+from music_eval.dsp.units import EPSILON, amplitude_of, power_decibels
 from music_eval.dsp.windows import true_runs, window_bounds
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 # In a fade one channel crosses the threshold a little before the other; a lost one is far below.
 _CHANNEL_CONTRAST_DB = 30.0

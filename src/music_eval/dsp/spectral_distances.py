@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.mel import MelBands, mel_bands
 from music_eval.dsp.stft import Pair, Resolution, magnitudes
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.pcm import Samples
+from music_eval.io.pcm import Samples
 
 # descript-audio-codec: the least magnitude, and (window, mel bands) of each scale.
 _FLOOR = 1e-5

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from music_eval.dsp.units import EPSILON, FloatArray, power_decibels
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray
+from music_eval.dsp.units import EPSILON, power_decibels
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 # Makes |FFT|² / length² a mean square: 2 for the negative frequencies, 8/3 for the Hann taper.
 HANN_POWER_GAIN = 16 / 3

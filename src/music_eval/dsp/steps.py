@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.dsp.units import FloatArray, IntArray
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 STEP_FLOOR = 0.5
 MAD_MULTIPLIER = 30.0

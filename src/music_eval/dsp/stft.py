@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 # Enough to hide the cost of each call into numpy, and few enough to stay in the processor's cache.
 _SAMPLES_AT_ONCE = 1 << 17

@@ -7,10 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.levels import Levels, LevelSums
-from music_eval.dsp.units import FloatArray, IntArray, decibels, power_decibels
+from music_eval.dsp.units import decibels, power_decibels
 from music_eval.dsp.windows import SpanSums, window_bounds
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 FRAME_SECONDS = 0.01
 WINDOW_SECONDS = 0.25

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.mel import MelBands
 from music_eval.dsp.resample import read_resampled, resampled_frames
 from music_eval.dsp.spectrum import short_spectra
-from music_eval.dsp.units import FloatArray
 from music_eval.dsp.windows import window_bounds
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 
 _RATE_HZ, _WINDOW, _HOP, _BANDS = 22_050, 1024, 256, 64
 _FPS = _RATE_HZ / _HOP

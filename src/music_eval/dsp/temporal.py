@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import HANN_POWER_GAIN, analysed_signals, power_spectra, rolloff_bin
-from music_eval.dsp.units import EPSILON, FloatArray, power_decibels
+from music_eval.dsp.units import EPSILON, power_decibels
 from music_eval.dsp.windows import window_bounds
-from music_eval.formats.audio import Audio
-from music_eval.formats.pcm import Samples
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
 
 WINDOW_SECONDS = 2.0
 HOP_SECONDS = 1.0

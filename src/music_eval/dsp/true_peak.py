@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
+from music_eval.core.arrays import FloatArray
+from music_eval.io.audio import Audio
 
 _ROW = 32
 _TAPS = 49

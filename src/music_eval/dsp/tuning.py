@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray
 from music_eval.dsp.repetition import percentiles
 from music_eval.dsp.temporal import Timeline
-from music_eval.dsp.units import FloatArray
 
 _CENTS_PER_RADIAN = 100 / (2 * np.pi)
 _STRETCHES = 12

@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from music_eval.dsp.units import FloatArray, IntArray
-from music_eval.formats.pcm import Samples
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.io.pcm import Samples
 
 
 def window_bounds(frames: int, length: int, hop: int | None = None) -> tuple[IntArray, IntArray]:

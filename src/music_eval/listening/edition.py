@@ -29,17 +29,10 @@ class Edition:
         names = ["study.json", *filter(_CLIP.fullmatch, clips)]
         self.files = {f"/{name}": folder.resolve() / name for name in names}
         self.actions: dict[str, Callable[[str, Data], Reply]] = {
-            "/session": lambda rater, _: (200, self.store.session(rater)),
             "/resume": lambda rater, _: (200, self.store.resume(rater)),
-            "/answer": self._answer,
             "/save": self._save,
             "/finish": self._finish,
-            "/submit": self._submit,
         }
-
-    def _answer(self, rater: str, message: Data) -> Reply:
-        self.store.save(rater, self.study.answer(message))
-        return 200, {"saved": message["trial_id"]}
 
     def _save(self, rater: str, message: Data) -> Reply:
         answer, revision = self.study.answer(message, partial=True), message.get("revision")
@@ -51,14 +44,6 @@ class Edition:
         receipt = message.get("receipt")
         if receipt is not None and not (isinstance(receipt, str) and _RECEIPT.fullmatch(receipt)):
             raise InputError('"receipt" must have 1 to 100 letters and digits')
-        return self._finished(*self.store.finish(rater, [], receipt=receipt))
-
-    def _submit(self, rater: str, message: Data) -> Reply:
-        response = self.study.response(message)
-        return self._finished(
-            *self.store.finish(rater, response["answers"], response["submitted_at"])
-        )
-
-    def _finished(self, name: str, is_finisher: bool) -> Reply:
+        name, is_finisher = self.store.finish(rater, receipt)
         code = self.completion_code if is_finisher else None
         return 201, {"saved": name, **({"completion_code": code} if code else {})}

@@ -209,24 +209,12 @@ class Store:
             write_json(path, response)
         return path.name
 
-    def session(self, rater: str) -> Data:
-        """Return where a rater stands. It names trials, never ratings."""
-        with self._transaction():
-            record, stored = self._enrol(rater), self._stored(rater)
-        answered = [name for name, own in stored.items() if self.study.is_complete(own["answer"])]
-        return {"order": record.order, "answered": answered, "finished": bool(record.finished_at)}
-
     def resume(self, rater: str) -> Data:
         """Return what a page needs to go on. A finished rater's answers are not given out."""
         with self._transaction():
             record = self._enrol(rater)
             stored = {} if record.finished_at else self._stored(rater)
         return {"order": record.order, "stored": stored, "finished": bool(record.finished_at)}
-
-    def save(self, rater: str, answer: Data) -> None:
-        """Store an answer; the same trial again replaces it, so a retry never doubles it."""
-        with self._transaction():
-            self._put(rater, [answer])
 
     def revise(self, rater: str, answer: Data, revision: int) -> Data:
         """Store an answer that was made from `revision`, unless a newer one is there.
@@ -248,23 +236,16 @@ class Store:
             (revisions,) = self._database.execute(total, (self.study.id, rater)).fetchone()
         return {"accepted": accepted, **stored, "revisions": revisions}
 
-    def finish(
-        self,
-        rater: str,
-        answers: list[Data],
-        submitted_at: str | None = None,
-        receipt: str | None = None,
-    ) -> tuple[str, bool]:
-        """Store any last answers and close the rater's response.
+    def finish(self, rater: str, receipt: str | None) -> tuple[str, bool]:
+        """Close the rater's response.
 
         Returns its file's name, and whether the caller is the one who finished: a later call
-        shows that by the same `receipt`, or by knowing every answer.
+        shows that by the same `receipt`.
         """
         with self._transaction():
-            self._put(rater, answers)
             record = self._enrol(rater)
             stored = (own["answer"] for own in self._stored(rater).values())
-            when = record.finished_at or submitted_at or now()
+            when = record.finished_at or now()
             response = _response(self.study, rater, when, stored)
             if not response["finished"]:
                 raise InputError("some trials have no answer yet")
@@ -273,9 +254,4 @@ class Store:
                     "UPDATE raters SET finished_at = ?, receipt = ? WHERE study = ? AND rater = ?",
                     (when, receipt, self.study.id, rater),
                 )
-        is_finisher = (
-            not record.finished_at
-            or record.receipt == receipt
-            or len(answers) == len(response["answers"])
-        )
-        return self._export(response), is_finisher
+        return self._export(response), not record.finished_at or record.receipt == receipt

@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
 from music_eval.core.files import relative_path, write_records
 from music_eval.core.manifest import make_case
 from music_eval.core.outputs import refuse_to_replace_inputs
+from music_eval.core.records import Record
 from music_eval.core.text import StrPath
-from music_eval.formats.folders import NamePattern, is_audio_file, list_files, without_suffix
+from music_eval.io.folders import NamePattern, is_audio_file, list_files, without_suffix
 from music_eval.manifests.prompt_columns import Columns
 from music_eval.manifests.prompt_table import FILE_COLUMNS, PromptTable, file_key, read_prompt_table
 
@@ -149,7 +149,7 @@ def build_manifest(
     output: StrPath | None = None,
     id_column: str | None = None,
     prompt_column: str | None = None,
-) -> list[dict[str, Any]]:
+) -> list[Record]:
     """Return a manifest's records, one per file of each system, and write them to `output`.
 
     A table row or reference that a system has no file for still gets a case, which will fail.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping
-from typing import Any
 
 from music_eval.core.errors import InputError, quoted, suggestion
-from music_eval.formats.tables import parse_number
+from music_eval.core.records import Record
+from music_eval.io.tables import parse_number
 from music_eval.run.catalog import Catalog
 
 _TEXT_FIELDS = ("prompt", "source", "key", "lyrics", "transcript", "language")
@@ -40,7 +40,7 @@ class Columns:
         metric, dot, _ = heading.partition(".")
         return bool(dot) and metric in self.catalog
 
-    def _bound(self, path: str, cell: str) -> dict[str, Any]:
+    def _bound(self, path: str, cell: str) -> dict[str, object]:
         metric, _, own = path.partition(".")
         measure = self.catalog[metric].declaration(own)
         if measure is None:
@@ -56,9 +56,9 @@ class Columns:
             raise InputError(f'"{path}" needs <=, >= or == before its limit, found {quoted(cell)}')
         return {bound: _number(text.strip(), path)}
 
-    def record(self, cells: Mapping[str, str]) -> dict[str, Any]:
+    def record(self, cells: Mapping[str, str]) -> Record:
         """Return manifest fields from named cells."""
-        record: dict[str, Any] = {"labels": {}, "expectations": {}}
+        record: Record = {"labels": {}, "expectations": {}}
         for column, cell in cells.items():
             items = [item.strip() for item in cell.split(_LIST_SEPARATOR) if item.strip()]
             if not items:

@@ -11,8 +11,8 @@ from typing import Any
 from music_eval.core.errors import InputError, quoted, suggestion
 from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath, read_text
-from music_eval.formats.folders import AUDIO_SUFFIXES, without_suffix
-from music_eval.formats.tables import TextTable, column_key, parse_table
+from music_eval.io.folders import AUDIO_SUFFIXES, without_suffix
+from music_eval.io.tables import TextTable, column_key, parse_table
 
 FILE_COLUMNS = ("file", "filename", "file_name", "audio", "path")
 # In order of preference. MusicCaps has "ytid", and Song Describer has "caption_id".

@@ -6,9 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 from music_eval.manifests.suites import DEFAULT_SUITE, Suite, load_suite
 from music_eval.reports.duration_plots import DURATION_LABEL, GROUP_LABEL
@@ -35,8 +35,8 @@ class _RowWriter:
                 raise UsageError(f"the {name} must be above 0, found {value}")
 
     def row(
-        self, case: dict[str, Any], row_id: str, seed: int, seconds: float, labels: dict[str, str]
-    ) -> dict[str, Any]:
+        self, case: Record, row_id: str, seed: int, seconds: float, labels: dict[str, str]
+    ) -> Record:
         if self.suite.revision:
             labels = {**labels, "suite_revision": self.suite.revision}
         own = {k: v for k, v in case.get("labels", {}).items() if k.strip().lower() not in labels}
@@ -69,7 +69,7 @@ def _check_plan(cases: int, seeds: Sequence[int], durations: Sequence[float]) ->
         raise UsageError(f"that makes {rows:,} cases; the limit is {MOST_ROWS:,}")
 
 
-def _chosen_cases(suite: Suite, case_ids: Sequence[str] | None) -> list[dict[str, Any]]:
+def _chosen_cases(suite: Suite, case_ids: Sequence[str] | None) -> list[dict[str, object]]:
     by_id = {case["id"]: case for case in suite.cases}
     if case_ids is None:
         return list(suite.cases)
@@ -95,7 +95,7 @@ def suite_manifest(
     audio_directory: str = "outputs",
     sample_rate: int | None = None,
     channels: int | None = None,
-) -> list[dict[str, Any]]:
+) -> list[Record]:
     """Plan a case for each prompt and seed, naming the audio that you then generate.
 
     Parameters
@@ -141,7 +141,7 @@ def longform_manifest(
     audio_directory: str = "outputs",
     sample_rate: int | None = None,
     channels: int | None = None,
-) -> list[dict[str, Any]]:
+) -> list[Record]:
     """Plan a case for each prompt, seed and length. Its report plots measures against length.
 
     Parameters

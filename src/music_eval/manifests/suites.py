@@ -12,7 +12,8 @@ from typing import Any
 from music_eval.core import rules
 from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
-from music_eval.core.json_input import Record, read_records
+from music_eval.core.json_input import read_records
+from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 
 SUITE_VERSION = 1
@@ -34,7 +35,7 @@ class Suite:
     name: str
     description: str
     revision: str | None
-    cases: tuple[dict[str, Any], ...]
+    cases: tuple[Record, ...]
 
 
 def _case_faults(case: object) -> list[str]:
@@ -55,9 +56,9 @@ def _case_faults(case: object) -> list[str]:
     return faults
 
 
-def _checked_cases(entries: list[tuple[int | None, Any]], path: StrPath) -> list[dict[str, Any]]:
+def _checked_cases(entries: list[tuple[int | None, Any]], path: StrPath) -> list[Record]:
     errors: list[InputError] = []
-    cases: dict[str, dict[str, Any]] = {}
+    cases: dict[str, Record] = {}
     for number, (line, entry) in enumerate(entries, 1):
         faults = _case_faults(entry)
         if not faults:
@@ -72,7 +73,7 @@ def _checked_cases(entries: list[tuple[int | None, Any]], path: StrPath) -> list
     return list(cases.values())
 
 
-def _header(records: list[Record], path: StrPath) -> dict[str, Any]:
+def _header(records: list[NumberedRecord], path: StrPath) -> Record:
     header = records[0][1]
     if len(records) > 1:
         raise InputError("unexpected text after the suite", path, records[1][0])

@@ -47,7 +47,7 @@ class Clap:
     def are_cut(self, texts: Sequence[str]) -> list[Any]:
         return [np.array(len(self.tokenizer(text)["input_ids"]) > MOST_TOKENS) for text in texts]
 
-    def tokens(self, texts: Sequence[str]) -> dict[str, Any]:
+    def tokens(self, texts: Sequence[str]) -> dict[str, object]:
         found = self.tokenizer(
             list(texts), padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt"
         )

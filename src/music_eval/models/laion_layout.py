@@ -77,7 +77,7 @@ def _settings(state: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def model_from_state(transformers: Any, state: dict[str, Any]) -> Any:
+def model_from_state(transformers: Any, state: dict[str, object]) -> Any:
     """Return a `ClapModel` in which every weight comes from the file."""
     renamed = _renamed(state)
     model = transformers.ClapModel(transformers.ClapConfig(**_settings(renamed)))

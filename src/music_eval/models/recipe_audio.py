@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core import limits
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import Unmeasurable
 from music_eval.core.extras import require
 from music_eval.dsp.resample import read_resampled, resample
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 from music_eval.models.windows import Clip
 
 _PEAK = 10 ** (-1 / 20)

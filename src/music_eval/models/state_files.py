@@ -5,7 +5,6 @@ from __future__ import annotations
 import pickle
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -22,7 +21,7 @@ def _only_file(folder: Path) -> Path:
     return files[0]
 
 
-def read_state(path: Path, trust_pickle: bool | None = None) -> dict[str, Any]:
+def read_state(path: Path, trust_pickle: bool | None = None) -> dict[str, object]:
     """Return the tensors of a .safetensors or torch file, or of a folder that holds just one.
 
     Only plain data is unpickled, unless `trust_pickle`. None means that there is no such option.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from music_eval.dsp.units import FloatArray
+from music_eval.core.arrays import FloatArray
 from music_eval.models.checkpoints import Checkpoint, loading
 from music_eval.models.state_files import read_state
 

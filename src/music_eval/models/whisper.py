@@ -22,7 +22,7 @@ class Whisper:
             self.processor = transformers.WhisperProcessor.from_pretrained(checkpoint.path)
         self.device = device
 
-    def _prompt(self, language: Language) -> dict[str, Any]:
+    def _prompt(self, language: Language) -> dict[str, object]:
         from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
         settings = self.model.generation_config

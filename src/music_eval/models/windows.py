@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import Unmeasurable
 from music_eval.dsp.resample import Kernel, read_resampled, resampled_frames
 from music_eval.dsp.windows import window_bounds
-from music_eval.formats.audio import Audio
-from music_eval.stats.bootstrap import FloatArray
+from music_eval.io.audio import Audio
 
 Clip = NDArray[np.float32]
 

@@ -6,9 +6,9 @@ import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
 from music_eval.reports.wording import change_unit, counted
-from music_eval.stats.bootstrap import FloatArray
 
 _MOST_COLUMN_VALUES = 1_500_000
 _MOST_FINDINGS_PER_CASE = 20

@@ -9,11 +9,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.evidence import flatten
 from music_eval.core.json_input import is_number
 from music_eval.core.measure import Measure, open_declaration
 from music_eval.reports.shapes import CaseResult, MetricEntry
-from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
+from music_eval.stats.bootstrap import source_codes
 
 
 class Columns:

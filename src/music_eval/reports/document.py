@@ -10,6 +10,7 @@ from typing import Any
 from music_eval.core.files import json_text, write_together
 from music_eval.core.outputs import refuse_to_replace_inputs, replace_attachments
 from music_eval.core.text import StrPath
+from music_eval.reports.checks import Check, gate_checks
 from music_eval.reports.html import can_write_html, document_html, notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape
 from music_eval.reports.sections import Notice, Point, Section, Verdict
@@ -53,12 +54,13 @@ class Document:
 
     title: str
     lead: str
-    data: dict[str, Any]
+    data: Mapping[str, Any]
     sections: Sequence[Section]
     records: Sequence[dict[str, Any]] = field(default_factory=list)
     passed: bool = True
     attachments: Mapping[str, str] = field(default_factory=dict)
     verdict: Verdict | None = None
+    written: list[Path] = field(default_factory=list, init=False)
 
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
@@ -77,6 +79,10 @@ class Document:
         failures = [Point("FAIL", own.text) for own in self.notices() if own.severity == "failure"]
         return Verdict(passed=False, gated=True, reason=self.lead, points=failures), ""
 
+    def checks(self) -> Iterable[Check]:
+        """Return the passed and failed checks that a CI system shows."""
+        return gate_checks(self.data.get("gates", ()))
+
     def iter_rows(self) -> Iterator[dict[str, Any]]:
         return iter(self.records)
 
@@ -86,7 +92,7 @@ class Document:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the whole of report.json."""
-        return self.data
+        return dict(self.data)
 
     def markdown(self, budget_bytes: int = COMMENT_BYTES) -> str:
         """Return report.md."""
@@ -104,13 +110,14 @@ class Document:
     def write(self, output: StrPath) -> list[Path]:
         """Write the report files into a folder and return their paths."""
         verdict, lead = self._opening()
-        return write_report_files(
+        self.written = write_report_files(
             output,
             json_text(self.data),
             self.markdown(),
             lambda: document_html(self.title, lead, self.sections, verdict),
             self.attachments,
         )
+        return self.written
 
     def _repr_html_(self) -> str | None:
         if self.verdict:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import base64
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 
 from music_eval.core.extras import is_installed
 from music_eval.core.outcome import FindingData
+from music_eval.core.views import ViewData
 from music_eval.dsp.resample import read_resampled
-from music_eval.formats.audio import Audio
-from music_eval.formats.wav import wave_data, wave_header
+from music_eval.io.audio import Audio
+from music_eval.io.wav import wave_data, wave_header
 
 BUDGET_BYTES = 12 << 20
 _LEAD_SECONDS = 1.5
@@ -42,7 +43,7 @@ def _stems(text: str) -> set[str]:
 
 
 def _related_moments(
-    found: FindingData, findings: Sequence[FindingData], views: Sequence[Mapping[str, Any]]
+    found: FindingData, findings: Sequence[FindingData], views: Sequence[ViewData]
 ) -> Iterator[float]:
     stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
     timed = [f for f in findings if "start_seconds" in f and f["source"] == found["source"]]
@@ -55,14 +56,14 @@ def _related_moments(
 
 
 def with_listening_times(
-    findings: Sequence[FindingData], views: Sequence[Mapping[str, Any]] = ()
-) -> list[dict[str, Any]]:
+    findings: Sequence[FindingData], views: Sequence[ViewData] = ()
+) -> list[dict[str, object]]:
     """Return the findings, of which those without a time may gain ``listen_seconds``.
 
     A gate's failure has no time, but its metric has often found the place: ``dropout_limit``
     is heard where ``dropout_detected`` is, and another where the metric's own player starts.
     """
-    placed: list[dict[str, Any]] = list(map(dict, findings))
+    placed: list[dict[str, object]] = list(map(dict, findings))
     for found, own in zip(findings, placed, strict=True):
         if "start_seconds" not in found:
             moment = next(_related_moments(found, findings, views), None)

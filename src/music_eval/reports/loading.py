@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from music_eval.core.errors import InputError, os_cause
+from music_eval.core.errors import InputError, UsageError, os_cause
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath, file_size, refuse_empty_path
 from music_eval.reports.report import Report
@@ -33,7 +33,7 @@ def report_file(path: StrPath) -> Path:
     return Path(path, "report.json") if Path(path).is_dir() else Path(path)
 
 
-def _read_by_lines(path: Path) -> dict[str, Any] | None:
+def _read_by_lines(path: Path) -> dict[str, object] | None:
     """Return the report with its results spooled; None unless each has a line to itself."""
     with open(path, "rb") as file:
         if file.read(len(_FILE_START)) != _FILE_START:
@@ -107,3 +107,10 @@ def load_report(path: StrPath | Report) -> Report:
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"is a damaged report ({cause}); run evaluate again", file) from None
+
+
+def refuse_to_replace(output: StrPath | None, *reports: object) -> None:
+    """Raise `UsageError` if writing to `output` would overwrite a report that is being read."""
+    read = (report_file(own).resolve() for own in reports if isinstance(own, str | Path))
+    if output is not None and Path(output, "report.json").resolve() in read:
+        raise UsageError(f"--output {output} would replace a report being read; choose another")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.reports.record import ReportRecord
-from music_eval.stats.bootstrap import FloatArray
 
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 

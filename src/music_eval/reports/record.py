@@ -10,11 +10,12 @@ from typing import Any, cast
 
 from music_eval.core.case import Case, input_paths
 from music_eval.core.declarations import builtin_fields
-from music_eval.core.evidence import Finding, flatten
+from music_eval.core.evidence import flatten
 from music_eval.core.measure import OPEN_PART, Measure
-from music_eval.core.outcome import FindingData, finding_data
+from music_eval.core.outcome import FindingData
+from music_eval.core.views import ViewData
 from music_eval.reports.columns import Columns
-from music_eval.reports.sections import Notice, Section
+from music_eval.reports.sections import Section
 from music_eval.reports.shapes import (
     CaseResult,
     GateOutcome,
@@ -43,13 +44,14 @@ class ReportRecord:
 
     Attributes
     ----------
-    head : every key of report.json but ``results``. A workflow adds its own with `add_part`.
+    head : every key of report.json but ``results``. A kind of case may add its own.
     results : one dict a case, in manifest order; a large run's are read from disk on demand
     views : per case, its drawings as data; None in a loaded report
     cases : per case, where it was written and where its files are; None in a loaded report
     title, sections : the heading, and what a workflow adds to report.md and report.html
     noun : what a case is called in sentences, such as ``question``; by default clip or case
     attachments : file name → text, written beside the reports
+    written : the files that `Report.write` made
     """
 
     def __init__(
@@ -57,7 +59,7 @@ class ReportRecord:
         head: ReportHead,
         results: Sequence[CaseResult],
         *,
-        views: Sequence[list[dict[str, Any]]] | None = None,
+        views: Sequence[list[ViewData]] | None = None,
         cases: Sequence[Case] | None = None,
         columns: Columns | None = None,
     ) -> None:
@@ -69,6 +71,7 @@ class ReportRecord:
         self.noun = ""
         self.sections: list[Section] = []
         self.attachments: dict[str, str] = {}
+        self.written: list[Path] = []
         self._columns = columns
 
     @property
@@ -104,44 +107,8 @@ class ReportRecord:
 
     @property
     def warnings_fail(self) -> bool:
-        """Whether `fail_on_warning` was asked for."""
+        """Whether warnings were asked to fail the run."""
         return any(gate["scope"] == "warnings" for gate in self.gates)
-
-    def fail_on_warning(self) -> None:
-        """Add the gate that neither a case nor the whole run draws a warning."""
-        if self.warnings_fail:
-            return
-        cases = self.summary["warnings"]
-        general = sum(found["severity"] == "warning" for found in self.findings)
-        self.head["gates"].append(
-            {
-                "gate": "no warnings",
-                "scope": "warnings",
-                "group": None,
-                "passed": not (cases or general),
-                "value": cases + general,
-                "n": self.summary["total"],
-                "inapplicable": 0,
-                "message": f"{cases} case(s) warn, and {general} warning(s) concern the whole run",
-            }
-        )
-
-    def warn(self, code: str, message: str) -> Notice:
-        """Add a warning about the whole run, and return it as a block for a section."""
-        self.head["findings"].append(finding_data(Finding(code, "warning", message)))
-        return Notice(message)
-
-    def count_as_missing(self, rows: int, reason: str) -> None:
-        """Count rows that could not even become cases against every summary and gate."""
-        for summary in self.head["measures"].values():
-            summary["missing"] += rows
-        for gate in (gate for gate in self.head["gates"] if gate["group"] is None):
-            gate["passed"], gate["missing"] = False, gate.get("missing", 0) + rows
-            gate["message"] = f"{reason}; on the rest: {gate['message']}"
-
-    def add_part(self, key: str, data: Mapping[str, Any]) -> None:
-        """Give report.json a top-level key of a workflow's own."""
-        cast(dict[str, Any], self.head)[key] = data
 
     def input_paths(self) -> Iterator[Path]:
         """Yield the manifests and files that the run read; nothing for a loaded report."""
@@ -182,14 +149,6 @@ class ReportRecord:
     def measured_paths(self) -> list[str]:
         """The numeric measures that apply to some case."""
         return [path for path in self.declarations if path in self.columns.paths]
-
-    def keep_apart(self, label: str) -> None:
-        """Drop every summary that pools this label's values, such as different systems."""
-        self.head["kept_apart_by"] = label
-        self.head["measures"] = {}
-        self.head["gates"] = [
-            g for g in self.gates if g["scope"] in ("cases", "warnings") or g["group"]
-        ]
 
     @property
     def headline_paths(self) -> list[str]:

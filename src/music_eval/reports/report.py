@@ -10,6 +10,7 @@ from music_eval.core.errors import InputError
 from music_eval.core.files import MOST_INDENTED_ITEMS, atomic_open, json_text
 from music_eval.core.text import StrPath
 from music_eval.reports import overview, set_features
+from music_eval.reports.checks import Check, report_checks
 from music_eval.reports.document import write_report_files
 from music_eval.reports.html import notebook_html
 from music_eval.reports.markdown import COMMENT_BYTES
@@ -72,6 +73,10 @@ class Report(ReportRecord):
         """
         return {prefix + key: value for key, value in flat_numbers(self.head, by).items()}
 
+    def checks(self) -> Iterator[Check]:
+        """Yield the passed and failed checks that a CI system shows."""
+        return report_checks(self)
+
     def __repr__(self) -> str:
         return f"<Report: {overview.summary_line(self)}>"
 
@@ -111,7 +116,7 @@ class Report(ReportRecord):
             return self._write_texts(output, embed_audio)
 
     def _write_texts(self, output: StrPath, embed_audio: bool) -> list[Path]:
-        return write_report_files(
+        self.written = write_report_files(
             output,
             self._json_pieces(),
             self.markdown(),
@@ -119,6 +124,7 @@ class Report(ReportRecord):
             self.attachments,
             self.input_paths(),
         )
+        return self.written
 
     def _repr_html_(self) -> str | None:
         sections = [

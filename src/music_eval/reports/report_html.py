@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.evidence import flatten
+from music_eval.core.views import ViewData
 from music_eval.reports import overview
 from music_eval.reports.case_index import FIRST_COLUMNS, CaseIndex
 from music_eval.reports.duration_plots import duration_sections
@@ -39,7 +40,7 @@ _STATUSES = {
 }
 
 
-def _view_moments(views: Sequence[dict[str, Any]]) -> list[float]:
+def _view_moments(views: Sequence[ViewData]) -> list[float]:
     """Return where the drawings offer to play from."""
     playable = [part for view in views for part in (view, *view.get("lines", ()))]
     return [part["start_seconds"] for part in playable if part.get("start_seconds") is not None]
@@ -89,7 +90,7 @@ class _Page:
         self._size = self._drawn = 0
         self._has_views = False
 
-    def _views(self, row: int) -> list[dict[str, Any]]:
+    def _views(self, row: int) -> list[dict[str, object]]:
         return [] if self._report.views is None else self._report.views[row]
 
     def _list(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> None:
@@ -118,7 +119,7 @@ class _Page:
             "views_left_out": bool(views) and not has_room,
         }
 
-    def _cuts(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> dict[str, Any]:
+    def _cuts(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> dict[str, object]:
         if (excerpts := self._excerpts) is None:
             return {}
         if not excerpts.has_room:

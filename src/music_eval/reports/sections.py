@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from music_eval.core.measure import Measure
-from music_eval.core.views import View
+from music_eval.core.views import View, ViewData
 
 CellValue = str | float | int | bool | None
 
@@ -95,12 +94,37 @@ class Verdict:
 class Section:
     """A heading over paragraphs, notices, tables and drawings. Markdown leaves drawings out.
 
-    A `collapsed` section starts closed.
+    A `collapsed` section starts closed. The tables of one that is `printed` show in the terminal.
     """
 
     title: str
-    blocks: Sequence[str | Notice | DataTable | View | dict[str, Any]]
+    blocks: Sequence[str | Notice | DataTable | View | ViewData]
     collapsed: bool = False
+    printed: bool = False
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A text file that is written beside the reports, such as ``table.csv``."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
+class ReportKey:
+    """A top-level key of report.json that a kind of case adds."""
+
+    key: str
+    data: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A report's title, and what its sentences call a case, such as ``question``."""
+
+    title: str
+    noun: str = ""
 
 
 def format_number(value: float) -> str:

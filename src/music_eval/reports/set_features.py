@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from music_eval.core.errors import InputError, Unmeasurable, located
 from music_eval.core.json_input import check_version
 from music_eval.core.set_metric import Features, SetMetric
-from music_eval.formats.arrays import read_arrays
+from music_eval.io.arrays import read_arrays
 from music_eval.reports.columns import Columns
 
 FILE_NAME = "report.sets.npz"

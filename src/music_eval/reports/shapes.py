@@ -196,7 +196,7 @@ class _ReportHead(TypedDict):
 
 
 class ReportHead(_ReportHead, total=False):
-    """All of report.json but its ``results``. A workflow adds its own with `Report.add_part`."""
+    """All of report.json but its ``results``. A kind of case adds its own as a `ReportKey`."""
 
     shard: ShardFacts
     set_measures: dict[str, SetSummary]  # by full path; only if a set metric ran

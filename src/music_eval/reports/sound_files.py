@@ -13,8 +13,8 @@ from typing import Any
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import atomic_open, file_sha256
 from music_eval.core.text import StrPath
-from music_eval.formats.audio import Audio, open_audio
-from music_eval.formats.stem_file import later_track, open_track
+from music_eval.io.audio import Audio, open_audio
+from music_eval.io.stem_file import later_track, open_track
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, InputFile
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import relative_path
-from music_eval.formats.audio import Audio
-from music_eval.formats.containers.recognition import container_of
-from music_eval.formats.stem_file import copy_track
-from music_eval.formats.wav import CompressedWave, is_wave, read_wave, write_wave_blocks
+from music_eval.io.audio import Audio
+from music_eval.io.containers.recognition import container_of
+from music_eval.io.stem_file import copy_track
+from music_eval.io.wav import CompressedWave, is_wave, read_wave, write_wave_blocks
 from music_eval.reports.sound_files import SoundFile, remove_other_files
 
 COPIES_FOLDER = Path(".audio", "playable")

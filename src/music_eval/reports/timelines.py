@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.views import Curve, Image, Series
-from music_eval.formats.audio import Audio
-from music_eval.stats.bootstrap import FloatArray
+from music_eval.io.audio import Audio
 
 _OUTLINE_POINTS = 400
 _COLUMNS, _BANDS = 200, 56

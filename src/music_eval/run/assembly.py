@@ -1,27 +1,27 @@
-"""Putting a report together from judged cases."""
+"""The parts of a report that describe its run, its metrics and its inputs."""
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from music_eval.core.case import Case
-from music_eval.core.gates import Gate
 from music_eval.core.kind import Skipped
 from music_eval.core.measure import Measure, open_declaration
 from music_eval.core.metric import Metric
-from music_eval.core.outcome import finding_data
 from music_eval.core.set_metric import SetMetric
 from music_eval.core.version import VERSION
 from music_eval.reports.columns import Columns
-from music_eval.reports.schema import SCHEMA_VERSION
-from music_eval.reports.shapes import MetricEntry, ReportHead, RunFacts, SkippedFile
-from music_eval.run.run_gates import judge_run
-from music_eval.run.set_summaries import SetSummaries
-from music_eval.run.summaries import count_statuses, summarise_groups, summarise_measures
+from music_eval.reports.shapes import MetricEntry, RunFacts, SkippedFile
+
+
+def with_reference_set(signature: str, sha256: str) -> str:
+    """Return a set metric's signature, given the hash of what it compares with."""
+    settings, _, version = signature.rpartition("|")
+    return f"{settings}|reference_set:{sha256[:16]}|{version}"
 
 
 def describe_metric(metric: Metric, reference_sha256: str | None = None) -> MetricEntry:
@@ -37,8 +37,7 @@ def describe_metric(metric: Metric, reference_sha256: str | None = None) -> Metr
     if isinstance(metric, SetMetric):
         entry["of_set"] = True
     if reference_sha256:
-        settings, _, version = metric.signature.rpartition("|")
-        entry["signature"] = f"{settings}|reference_set:{reference_sha256[:16]}|{version}"
+        entry["signature"] = with_reference_set(metric.signature, reference_sha256)
         entry["provenance"]["reference_set_sha256"] = reference_sha256
     return entry
 
@@ -55,7 +54,7 @@ def describe_run(started: float, command: Sequence[str] | None) -> RunFacts:
     }
 
 
-def _with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> MetricEntry:
+def with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> MetricEntry:
     """Declare what only the results show: instances of open paths, and undeclared numbers."""
     declared = {
         path: data
@@ -76,40 +75,6 @@ def _with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> Met
     completed = entry.copy()
     completed["measures"] = {**found, **declared}
     return completed
-
-
-def report_head(
-    run: RunFacts,
-    metrics: Mapping[str, MetricEntry],
-    sets: SetSummaries,
-    gates: Sequence[Gate],
-    gate_by: Sequence[str],
-) -> ReportHead:
-    """Return everything in a report but its ``results``."""
-    columns = sets.columns
-    described = {
-        name: _with_found_measures(name, entry, columns) for name, entry in metrics.items()
-    }
-    paths = [f"{name}.{path}" for name, entry in described.items() for path in entry["measures"]]
-    everyone = range(len(columns))
-    head: ReportHead = {
-        "schema_version": SCHEMA_VERSION,
-        "run": run,
-        "summary": count_statuses(columns, everyone),
-        "gates": list(judge_run(gates, gate_by, sets)),
-        "findings": [],
-        "skipped": [],
-        "metrics": described,
-        "measures": summarise_measures(columns, everyone, paths),
-        "groups": summarise_groups(columns, paths),
-    }
-    if sets.sets:
-        head["set_measures"] = sets.of_rows(everyone)
-        for label, groups in head["groups"].items():
-            for value, group in groups.items():
-                group["set_measures"] = sets.of_rows(columns.groups[label][value])
-        head["findings"] += map(finding_data, sets.findings)
-    return head
 
 
 def label_spellings(cases: Iterable[Case]) -> dict[str, dict[str, str]]:

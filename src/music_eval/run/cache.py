@@ -147,7 +147,7 @@ class Cache:
 
     def put(self, keys: Keys | None, outcome: Outcome) -> None:
         """Store an outcome at once, unless it is an error or depends on more than its keys."""
-        trusted = outcome.error is None and outcome.repeatable and not outcome.undeclared_reads
+        trusted = outcome.error is None and outcome.repeatable
         if keys is not None and trusted:
             key = keys.place if outcome.opened_by_path else keys.content
             self._write(key, json.dumps(vars(outcome), separators=(",", ":")).encode())

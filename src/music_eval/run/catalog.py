@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from music_eval.builtin import BUILTIN_METRICS, DEFAULT_FIELD
 from music_eval.core.case import Case
 from music_eval.core.declarations import Declarations, fields_of
 from music_eval.core.errors import UsageError, quoted, suggestion
@@ -18,12 +17,20 @@ from music_eval.core.metric import Metric, declaration_faults
 from music_eval.core.registry import (
     DEFAULT_METRICS_GROUP,
     PluginLoadError,
+    builtin_kinds,
     installed_entries,
+    instance,
     metric_registry,
 )
 from music_eval.core.set_metric import SetMetric
 
 EVERY_METRIC = "*"
+_RUNNER_CODES = (
+    *("gate", "gate_unmeasured", "idle_expectation", "in_reference_set", "not_measured"),
+    *("not_run", "plugin_error", "skipped", "timeout", "unused_field"),
+)
+# A finding about an input has the field's name before its code.
+_INPUT_CODES = ("unreadable",)
 
 
 class BrokenMetric(Metric):
@@ -45,15 +52,11 @@ class BrokenMetric(Metric):
 
 def as_metric(plugin: Any) -> Metric:
     """Return a plugin class or object as a checked `Metric`."""
-    plugin = plugin() if isinstance(plugin, type) else plugin
+    plugin = instance(plugin)
     name = getattr(plugin, "name", None) or type(plugin).__name__
-    if isinstance(plugin, Metric):
-        metric = plugin
-    elif callable(getattr(plugin, "evaluate", None)):
-        from music_eval.compat.plugin import EvaluatePlugin
-
-        metric = EvaluatePlugin(plugin)
-    else:
+    adapted = (own for kind in builtin_kinds() if (own := kind.adapted(plugin)) is not None)
+    metric = plugin if isinstance(plugin, Metric) else next(adapted, None)
+    if metric is None:
         raise UsageError(
             f"plugin {quoted(name)} must subclass music_eval.Metric and define measure(case)"
         )
@@ -63,6 +66,11 @@ def as_metric(plugin: Any) -> Metric:
     if faults:
         raise UsageError(f"metric {quoted(name)} is not well declared: {'; '.join(faults)}")
     return metric
+
+
+def options_of(metric: str, options: Mapping[str, object] | None) -> dict[str, object]:
+    """Return options in which a bare name, such as ``pedal``, belongs to this metric."""
+    return {key if "." in key else f"{metric}.{key}": own for key, own in (options or {}).items()}
 
 
 class Catalog:
@@ -94,7 +102,7 @@ class Catalog:
     def _refuse_clash(self, metric: Metric) -> None:
         """A metric object may refine the built-in one of its name, but not replace it."""
         other = self.given.get(metric.name)
-        if other is None and metric.name in BUILTIN_METRICS:
+        if other is None and metric.name in self.registry.builtin_names():
             other = self.registry.load(metric.name)
         if other is not None and not isinstance(metric, type(other)):
             one, two = (f"{type(m).__module__}.{type(m).__qualname__}" for m in (other, metric))
@@ -113,14 +121,14 @@ class Catalog:
     def get(self, name: str) -> Metric | None:
         return self[name] if name in self else None  # noqa: SIM401
 
-    def plugin_names(self) -> set[str]:
-        """Return the metrics, given or installed, whose code is not this package's."""
-        given = {
-            name
-            for name, metric in self.given.items()
-            if name not in BUILTIN_METRICS or type(metric) is not type(self._load(name))
-        }
-        return given | set(self.registry.plugin_names())
+    def finding_codes(self) -> dict[str, Collection[str] | None]:
+        """Return the codes of findings by their source; None for one that does not declare them."""
+        kinds = self.declarations.kinds
+        of_inputs = {*_INPUT_CODES, *(code for kind in kinds for code in kind.codes)}
+        files = [name for name, own in self.declarations.fields.items() if own.files != "none"]
+        core = {*_RUNNER_CODES, *of_inputs, *(f"{f}_{code}" for f in files for code in of_inputs)}
+        names = dict.fromkeys([*self.registry.names(), *self.given])
+        return {"core": core, **{name: self[name].codes for name in names}}
 
     def _load(self, name: str) -> Metric:
         try:
@@ -154,7 +162,7 @@ class Catalog:
 
     def _suggest_path(self, path: str) -> str:
         name = path.partition(".")[0]
-        names = [name] if name in self else [*BUILTIN_METRICS, *self.given]
+        names = [name] if name in self else [*self.registry.builtin_names(), *self.given]
         return suggestion(path, (f"{n}.{m.path}" for n in names for m in self[n].measures))
 
     def is_set_gate(self, gate: Gate) -> bool:
@@ -180,7 +188,8 @@ class Catalog:
     @cached_property
     def _default_fields(self) -> dict[str, str]:
         """Metric → the field that makes it a default; "" if it has no needs."""
-        fields = {name: field for name, field in DEFAULT_FIELD.items() if field}
+        kinds = reversed(self.declarations.kinds)
+        fields = {name: str(field) for kind in kinds for name, field in kind.defaults.items()}
         for name in sorted(entry.name for entry in installed_entries(DEFAULT_METRICS_GROUP)):
             fields[name] = next(iter(self[name].needs), "")
         return fields
@@ -198,7 +207,7 @@ class Catalog:
         """Each short name of an expectation, with the kind that interprets it."""
         return {name: kind for kind in self.declarations.kinds for name in kind.expectations}
 
-    def expectation_faults(self, expectations: Mapping[str, Any]) -> list[str]:
+    def expectation_faults(self, expectations: Mapping[str, object]) -> list[str]:
         """Return all that is wrong with one case's expectations."""
         faults = []
         for key, value in expectations.items():
@@ -217,7 +226,7 @@ class Catalog:
                 faults.append(str(error))
         return list(dict.fromkeys(faults))
 
-    def manifest_gates(self, expectations: Mapping[str, Any]) -> list[Gate]:
+    def manifest_gates(self, expectations: Mapping[str, object]) -> list[Gate]:
         """Return the gates of expectations that were checked: named ones first, then paths."""
         kinds = self.declarations.kinds if expectations else ()
         return [gate for kind in kinds for gate in kind.gates(expectations)] + [
@@ -227,7 +236,7 @@ class Catalog:
             for gate in gates_from_bounds(key, bounds)
         ]
 
-    def idle_expectations(self, expectations: Mapping[str, Any]) -> list[str]:
+    def idle_expectations(self, expectations: Mapping[str, object]) -> list[str]:
         """Return a sentence for each expectation that looks like a gate and is none."""
         idle = []
         for key, value in expectations.items():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,34 @@ from music_eval.core.evidence import Finding
 from music_eval.core.kind import FoundFile, References, Skipped
 from music_eval.core.manifest import checked_case, read_manifest
 from music_eval.core.text import StrPath, refuse_empty_path
-from music_eval.formats.folders import list_folder
+from music_eval.io.folders import list_folder
 from music_eval.run.catalog import Catalog
 
 
 @dataclass
 class Gathered:
-    """Cases, what was passed over on the way to them, and findings about the whole run."""
+    """Cases, and what else a command knows of them. `evaluate` takes one as its source.
 
-    cases: list[Case] = field(default_factory=list)
+    Attributes
+    ----------
+    cases : as `Case` objects, or as dicts with a manifest line's fields
+    skipped : the files that were passed over; each one that is `suspect` draws a warning
+    findings : about the whole run
+    apart_by : a label whose values, such as different systems, no summary pools
+    unscored : how many rows could not even become cases, and why. They count as missing.
+    given : a kind's name → what its `tables` are to be given
+    """
+
+    cases: list[Any] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    apart_by: str | None = None
+    unscored: tuple[int, str] = (0, "")
+    given: Mapping[str, Any] = field(default_factory=dict)
+
+    def all_findings(self) -> list[Finding]:
+        suspects = (item for item in self.skipped if item.suspect)
+        return [*self.findings, *(Finding("skipped", "warning", str(item)) for item in suspects)]
 
 
 def _files_at(given: StrPath, output: StrPath | None, found: Gathered) -> list[FoundFile]:
@@ -98,7 +115,4 @@ def cases_at(
     found.skipped += [Skipped(file.path, "no kind of case reads it") for file in files]
     if references and references.is_folder:
         found.skipped += [Skipped(file.path, "no case pairs with it") for file in references.files]
-    found.findings += [
-        Finding("skipped", "warning", str(item)) for item in found.skipped if item.suspect
-    ]
     return found

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 
-from music_eval.core.errors import InputError, os_cause
+from music_eval.core.command import Keywords
+from music_eval.core.errors import InputError, InputErrors, os_cause
 from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error
 from music_eval.core.text import file_size
 from music_eval.run.catalog import BrokenMetric
+from music_eval.run.evaluation import plan_evaluation
+from music_eval.run.execution import Execution
 from music_eval.run.inputs import fields_read
 from music_eval.run.plan import Plan
 
@@ -40,3 +45,14 @@ def foreseeable_faults(plan: Plan) -> Iterator[InputError]:
                 continue
             if fault := _fault(path, field, field in read, plan):
                 yield case_error(case, f"{address} {case.written_path(address)}: {fault}")
+
+
+def dry_run(given: Keywords) -> str:
+    """Check what `evaluate` would be given, measure nothing, and return a line that says so."""
+    planned = inspect.signature(plan_evaluation).parameters
+    Execution(**{own.name: given[own.name] for own in fields(Execution) if own.name in given})
+    plan = plan_evaluation(**{name: given[name] for name in planned if name in given})
+    if faults := list(foreseeable_faults(plan)):
+        raise InputErrors(faults)
+    names = dict.fromkeys(name for task in plan.tasks for name in task.metrics)
+    return f"ready: {len(plan.tasks)} case(s) with {', '.join(names)}; nothing was measured"

@@ -5,34 +5,36 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from music_eval.core.errors import MusicEvalWarning
+from music_eval.core import errors
+from music_eval.core.case import input_paths
 from music_eval.core.files import make_folder
-from music_eval.core.gates import parse_gate
-from music_eval.core.metric import Metric
+from music_eval.core.gates import parse_gates
+from music_eval.core.late import users_code
 from music_eval.core.outcome import finding_data
-from music_eval.core.project_keywords import takes_project_file
+from music_eval.core.outputs import protect_inputs
+from music_eval.core.project_keywords import takes
+from music_eval.core.registry import instance
 from music_eval.core.text import StrPath, listed_names
-from music_eval.core.watching import remedy
+from music_eval.core.value_types import comma_items
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
 from music_eval.run.assembly import (
     describe_metric,
     describe_run,
-    describe_skipped,
     label_spellings,
-    report_head,
 )
-from music_eval.run.catalog import Catalog
+from music_eval.run.catalog import Catalog, as_metric
+from music_eval.run.commands import Evaluate
 from music_eval.run.execution import Execution
+from music_eval.run.finishing import Ending, finish, report_head
 from music_eval.run.judging import judge
 from music_eval.run.levels import Levels
-from music_eval.run.measuring import Measured, Stream
+from music_eval.run.measuring import Stream
 from music_eval.run.plan import Plan, Task, make_plan
 from music_eval.run.progress import with_progress
 from music_eval.run.reference_sets import overlap_findings, reference_sets
@@ -49,9 +51,10 @@ def _listed(items: str | Iterable[Any]) -> list[Any]:
 def _chosen_metrics(metrics: str | Iterable[Any]) -> Iterator[Any]:
     for item in _listed(metrics):
         if isinstance(item, str):
-            yield from filter(None, map(str.strip, item.split(",")))
+            names = comma_items([item])
+            yield from (as_metric(users_code(name)) if ":" in name else name for name in names)
         else:
-            yield item() if isinstance(item, type) else item
+            yield instance(item)
 
 
 def plan_evaluation(
@@ -65,62 +68,58 @@ def plan_evaluation(
     gate_by: str | Iterable[str] = (),
     warn: str | Iterable[str] = (),
     ignore: str | Iterable[str] = (),
+    fail_on_warning: bool = False,
     output: StrPath | None = None,
 ) -> Plan:
     """Check everything that `evaluate` would, and return what it would do."""
     chosen = [] if metrics is None else list(_chosen_metrics(metrics))
     catalog = Catalog(options, given=(metric for metric in chosen if not isinstance(metric, str)))
     named = None if metrics is None else [m if isinstance(m, str) else m.name for m in chosen]
-    parsed = list(dict.fromkeys(parse_gate(gate) for gate in _listed(gates)))
+    parsed = parse_gates(_listed(gates))
     levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
     found = gather_cases(source, reference, catalog, output)
     plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
-    levels.check(catalog.plugin_names())
+    levels.check(catalog)
     sets = reference_sets(reference_set, plan.metrics, catalog, output)
+    protect_inputs(input_paths([*found.cases, *(c for own in sets.values() for c in own.cases)]))
     findings = [
-        *found.findings,
+        *found.all_findings(),
         *plan.findings,
         *(f for own in sets.values() for f in own.findings),
         *overlap_findings(found.cases, sets, plan.metrics),
     ]
     for finding in findings:
         if levels.applied(finding_data(finding))["severity"] != "notice":
-            warnings.warn(finding.message, MusicEvalWarning, stacklevel=4)
+            errors.warn(finding.message)
     return replace(
-        plan, levels=levels, findings=findings, skipped=found.skipped, reference_sets=sets
+        plan,
+        levels=levels,
+        fail_on_warning=fail_on_warning,
+        findings=findings,
+        gathered=found,
+        reference_sets=sets,
     )
 
 
-def _cache_warnings(metrics: Mapping[str, Metric], measured: Measured) -> Iterator[str]:
-    if measured.cache_trouble:
-        yield measured.cache_trouble
-    for name, outcome in measured.outcomes.items():
-        for read in outcome.undeclared_reads if metrics[name].version else ():
-            yield f'metric "{name}" is not cached: it {remedy(read)}'
-
-
-def _measured(
-    plan: Plan, tasks: Sequence[Task], execution: Execution, output: StrPath | None
-) -> Stream:
+def _measured(plan: Plan, tasks: Sequence[Task], execution: Execution) -> Stream:
     """Yield each task's evidence, with a progress bar and each warning about the cache once."""
     metrics = per_case_metrics(plan.metrics)
-    cache = execution.open_cache(output)
-    warned = set()
+    cache = execution.open_cache()
+    warned: set[str | None] = {None}
     try:
         with contextlib.closing(execution.measure(tasks, metrics, cache)) as stream:
             for position, measured in with_progress(stream, len(tasks), show=execution.progress):
-                for message in _cache_warnings(metrics, measured) if cache else ():
-                    if message not in warned:
-                        warnings.warn(message, MusicEvalWarning, stacklevel=4)
-                        warned.add(message)
+                if measured.cache_trouble not in warned:
+                    errors.warn(str(measured.cache_trouble))
+                    warned.add(measured.cache_trouble)
                 yield position, measured
     finally:
         if cache:
             cache.close()
 
 
-def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) -> Report:
-    """Measure and judge the cases of a plan. `output` is only where the default cache goes."""
+def run_plan(plan: Plan, execution: Execution) -> Report:
+    """Measure and judge the cases of a plan."""
     started = time.time()
     index, count = execution.shard or (1, 1)
     tasks = plan.tasks[index - 1 :: count]
@@ -131,7 +130,7 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
     collector = SetCollector(plan, index, count)
     work = [*tasks, *collector.reference_tasks]
     reused = 0
-    with contextlib.closing(_measured(plan, work, execution, output)) as stream:
+    with contextlib.closing(_measured(plan, work, execution)) as stream:
         for position, measured in stream:
             reused += measured.reused
             if position >= len(tasks):
@@ -156,21 +155,27 @@ def run_plan(plan: Plan, execution: Execution, output: StrPath | None = None) ->
         "cached": reused,
         "measured": sum(len(task.metrics) for task in work) - reused,
     }
-    head = report_head(run, described, sets, () if execution.shard else plan.gates, plan.gate_by)
-    run["seconds"] = round(time.time() - started, 3)
-    findings = [*map(finding_data, plan.findings), *head["findings"]]
-    head["findings"] = [plan.levels.applied(found) for found in findings]
-    head["skipped"] = describe_skipped(plan.skipped)
+    head = report_head(run, described, sets)
     if spellings := label_spellings(task.case for task in plan.tasks):
         head["label_spellings"] = spellings
     if execution.shard:
         head["shard"] = describe_shard(plan, index, count, execution.run_id)
     report = Report(head, results, views=views, cases=[t.case for t in tasks], columns=columns)
-    report.keep_set_features(collector.sets)
+    ending = Ending(
+        () if execution.shard else plan.gates,
+        plan.gate_by,
+        plan.levels,
+        plan.fail_on_warning,
+        list(map(finding_data, plan.findings)),
+        plan.gathered,
+        () if execution.shard else plan.kinds,
+    )
+    finish(report, sets, ending)
+    run["seconds"] = round(time.time() - started, 3)
     return report
 
 
-@takes_project_file("evaluate")
+@takes(Evaluate)
 def evaluate(
     source: Any,
     *,
@@ -184,6 +189,7 @@ def evaluate(
     ignore: str | Iterable[str] = (),
     fail_on_warning: bool = False,
     output: StrPath | None = None,
+    embed_audio: bool = False,
     jobs: int | None = None,
     timeout: float | None = None,
     cache: StrPath | bool | None = None,
@@ -205,13 +211,15 @@ def evaluate(
     reference : a folder paired by relative name, one file, or audio: a clip, or a batch
     reference_set : what set metrics compare with: anything that `source` may be, or stored
         embeddings or statistics
-    metrics : names, or `Metric` objects; by default those that apply and need no weights
+    metrics : names, ``MODULE:CLASS`` or `Metric` objects; by default those that apply and need
+        no weights
     options : ``{"metric.option": value}``; ``*.option`` sets it on every metric that has it
     gates : such as ``"integrity.peak_dbfs<=-1"`` or ``"mean(transcription.standard.f1)>=0.8"``
     gate_by : labels for whose every value the run gates and set gates must hold too
     warn, ignore : codes of notices to raise to warnings, and of warnings to lower to notices
     fail_on_warning : fail the run on a warning about a case or about the whole run
     output : a folder for report.json, report.md and report.html; by default nothing is written
+    embed_audio : put excerpts around the findings into that page
     jobs : worker processes; None measures in this process
     timeout : seconds that one metric may take on one case
     cache : a folder for results; by default one inside `output`, if any; False for none
@@ -221,7 +229,7 @@ def evaluate(
     progress : show a bar on stderr during long runs
     command : the command line, for the report's ``run``
     config : a project file whose ``[evaluate]`` table fills the other keywords; True finds it in
-        the working folder. A keyword overrides its key, but gates add up.
+        the working folder. A keyword overrides its key, but gates and levels add up.
 
     Returns
     -------
@@ -249,13 +257,12 @@ def evaluate(
         gate_by=gate_by,
         warn=warn,
         ignore=ignore,
+        fail_on_warning=fail_on_warning,
         output=output,
     )
     if output is not None:
         make_folder(output)
-    report = run_plan(plan, execution, output)
-    if fail_on_warning:
-        report.fail_on_warning()
+    report = run_plan(plan, execution.writing_to(output))
     if output is not None:
-        report.write(output)
+        report.write(output, embed_audio=embed_audio)
     return report

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from music_eval.core.errors import UsageError, suggestion
+from music_eval.core.errors import UsageError
 from music_eval.core.metric import Metric
 from music_eval.core.text import StrPath
 from music_eval.run.cache import FOLDER_IN_OUTPUT, Cache
@@ -49,14 +48,17 @@ class Execution:
         if self.shard is not None and not 1 <= self.shard[0] <= self.shard[1]:
             raise UsageError("shard I/N needs I from 1 to N, found {}/{}".format(*self.shard))
 
-    def open_cache(self, output: StrPath | None) -> Cache | None:
+    def writing_to(self, output: StrPath | None) -> Execution:
+        """Return these settings for a run with this output folder, where the cache goes."""
+        is_default = self.cache is None or self.cache is True
+        has_place = is_default and output is not None
+        return replace(self, cache=Path(output or "", FOLDER_IN_OUTPUT)) if has_place else self
+
+    def open_cache(self) -> Cache | None:
         """Return the cache, ready for use; None if there is to be none."""
-        if self.cache is not None and not isinstance(self.cache, bool):
-            cache = Cache(self.cache)
-        elif self.cache is not False and output is not None:
-            cache = Cache(Path(output, FOLDER_IN_OUTPUT))
-        else:
+        if self.cache is None or isinstance(self.cache, bool):
             return None
+        cache = Cache(self.cache)
         cache.prepare()
         return cache
 
@@ -75,12 +77,3 @@ class Execution:
         memory = sum(metric.memory_bytes for metric in metrics.values())
         jobs = jobs_that_fit(min(self.jobs or 1, len(tasks)), memory)
         return measure_in_workers(tasks, metrics, cache, jobs, self.timeout)
-
-
-def execution_from(keywords: Mapping[str, Any], caller: str) -> Execution:
-    """Return the `Execution` that a public function was given as ``**execution``."""
-    known = [own.name for own in fields(Execution)]
-    if unknown := sorted(keywords.keys() - set(known)):
-        hint = suggestion(unknown[0], known)
-        raise TypeError(f"{caller}() got an unexpected keyword argument {unknown[0]!r}{hint}")
-    return Execution(**keywords)

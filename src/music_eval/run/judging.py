@@ -43,7 +43,7 @@ class _Verdict:
         self.missing: dict[str, str] = {}
         self.counts: dict[str, list[float]] = {}
         self.stopped: dict[str, str] = {}  # metric → why it gave nothing, or not everything
-        nested: dict[str, dict[str, Any]] = {}
+        nested: dict[str, dict[str, object]] = {}
         for name, outcome in measured.outcomes.items():
             self.findings += outcome.findings
             self.counts.update({f"{name}.{path}": pair for path, pair in outcome.counts.items()})
@@ -93,7 +93,7 @@ class _Verdict:
             return self.missing.setdefault(path, why)
         return self.missing.get(gate.path)
 
-    def _instances(self, gate: Gate, values: Mapping[str, Any]) -> list[Gate]:
+    def _instances(self, gate: Gate, values: Mapping[str, object]) -> list[Gate]:
         """Return the gate on each instance of an open path that it names in this case."""
         metric = self.metrics[gate.metric]
         own = metric.declaration(gate.measure)

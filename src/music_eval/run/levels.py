@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
-from music_eval.builtin import BUILTIN_METRICS
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.outcome import FindingData
-from music_eval.run.finding_codes import BUILTIN_CODES
+from music_eval.run.catalog import Catalog
 
 
 @dataclass(frozen=True)
@@ -22,24 +20,26 @@ class Levels:
         if both := self.warn & self.ignore:
             raise UsageError(f"{quoted(min(both))} is given to both warn and ignore; keep one")
 
-    def check(self, plugins: Collection[str]) -> None:
+    def check(self, catalog: Catalog) -> None:
         """Refuse a misspelt name, which would match nothing and leave the run green.
 
-        Plugins do not declare their codes, so beside one only a known code that is written with
-        other separators or capitals is sure to be a mistake.
+        Beside a plugin that declares no codes, only a known code that is written with other
+        separators or capitals is sure to be a mistake.
         """
-        sources = {"core", *BUILTIN_METRICS, *plugins}
-        for name in sorted(self.warn | self.ignore):
+        if not (names := sorted(self.warn | self.ignore)):
+            return
+        codes = catalog.finding_codes()
+        known = {code for own in codes.values() for code in own or ()}
+        for name in names:
             source, _, code = name.rpartition(":")
-            if source in plugins:
-                continue
-            if source and source not in sources:
-                hint = suggestion(source, sources)
+            if source and source not in codes:
+                hint = suggestion(source, codes)
                 raise UsageError(f"{quoted(name)} names no known metric{hint}")
-            is_respelt = code.lower().replace("-", "_").replace(" ", "_") in BUILTIN_CODES
-            if code not in BUILTIN_CODES and (source or is_respelt or not plugins):
-                longer = [known for known in BUILTIN_CODES if known.startswith(f"{code}_")]
-                hint = suggestion(min(longer, default=code), BUILTIN_CODES)
+            is_respelt = code.lower().replace("-", "_").replace(" ", "_") in known
+            is_open = codes[source] is None if source else None in codes.values() and not is_respelt
+            if code not in known and not is_open:
+                longer = [own for own in known if own.startswith(f"{code}_")]
+                hint = suggestion(min(longer, default=code), known)
                 raise UsageError(
                     f"no finding has the code {quoted(code)}"
                     f"{hint or '; report.json gives the code of each finding'}"

@@ -9,11 +9,12 @@ from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
 from music_eval.core.evidence import Finding
 from music_eval.core.gates import Gate
-from music_eval.core.kind import Kind, Skipped
+from music_eval.core.kind import Kind
 from music_eval.core.manifest import case_error, duplicate_ids
 from music_eval.core.metric import Metric
 from music_eval.core.rules import folded
 from music_eval.run.catalog import Catalog
+from music_eval.run.discovery import Gathered
 from music_eval.run.levels import Levels
 from music_eval.run.reference_sets import ReferenceSet
 
@@ -39,9 +40,10 @@ class Plan:
 
     Attributes
     ----------
-    gates, findings : those about the whole run
+    gates : those about the whole run
     named : the metrics that were asked for by name
-    skipped : the files in its folders that no case holds
+    gathered : what came with the cases
+    findings : about the whole run
     reference_sets : by the set metric that compares with it
     """
 
@@ -53,7 +55,8 @@ class Plan:
     named: Sequence[str] = ()
     levels: Levels = field(default_factory=Levels)
     findings: Sequence[Finding] = ()
-    skipped: Sequence[Skipped] = ()
+    fail_on_warning: bool = False
+    gathered: Gathered = field(default_factory=Gathered)
     reference_sets: Mapping[str, ReferenceSet] = field(default_factory=dict)
 
 

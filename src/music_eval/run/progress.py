@@ -8,8 +8,6 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from music_eval.core.extras import is_installed
-
 T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
@@ -50,10 +48,10 @@ def _with_lines(items: Iterable[T], total: int, unit: str) -> Iterator[T]:
 def with_progress(
     items: Iterable[T], total: int, *, show: bool = True, unit: str = "case"
 ) -> Iterator[T]:
-    """Yield `items`. A terminal or notebook gets a bar if tqdm is there."""
+    """Yield `items`. A terminal or notebook gets a bar."""
     if not show:
         yield from items
-    elif (sys.stderr.isatty() or "ipykernel" in sys.modules) and is_installed("tqdm"):
+    elif sys.stderr.isatty() or "ipykernel" in sys.modules:
         yield from _with_bar(items, total, unit)
     else:
         yield from _with_lines(items, total, unit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -45,13 +46,23 @@ def _case_sha256(case: Case, extractor: Metric) -> str:
     return digest
 
 
+def stored_sha256(stored: Features) -> str:
+    """Return the hash of stored features. If they name their files, it is that of those files."""
+    if not stored.sha256s or None in stored.sha256s:
+        return str(data_sha256([stored.vectors, stored.statistics]))
+    files = {
+        re.sub(r"#\d+$", "", name): own
+        for name, own in zip(stored.ids, stored.sha256s, strict=True)
+    }
+    return str(data_sha256(sorted(str(data_sha256([[own], []])) for own in files.values())))
+
+
 def _of_metric(
     metric: SetMetric, source: Any, catalog: Catalog, output: StrPath | None
 ) -> ReferenceSet:
     content = metric.read_reference_set(source)
     if isinstance(content, Features):
-        digest = data_sha256([content.vectors, content.statistics])
-        return ReferenceSet(str(digest), content, findings=content.findings)
+        return ReferenceSet(stored_sha256(content), content, findings=content.findings)
     found, extractor = gather_cases(content, None, catalog, output), metric.extractor()
     if not found.cases:
         raise InputError("the reference set is empty")
@@ -63,7 +74,7 @@ def _of_metric(
             errors.append(error)
     if errors:
         raise InputErrors(errors)
-    return ReferenceSet(str(data_sha256(sorted(digests))), None, found.cases, found.findings)
+    return ReferenceSet(str(data_sha256(sorted(digests))), None, found.cases, found.all_findings())
 
 
 def _real_paths(case: Case, extractor: Metric) -> tuple[str, ...]:

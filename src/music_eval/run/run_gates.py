@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.gates import Gate, gate_scopes
 from music_eval.reports.columns import Columns
-from music_eval.reports.shapes import GateOutcome, LabelValue
+from music_eval.reports.shapes import GateOutcome, LabelValue, SetSummary
 from music_eval.run.set_summaries import SetSummaries
-from music_eval.stats.bootstrap import FloatArray
 
 _MOST_NAMES = 12
 
@@ -89,10 +89,10 @@ def _function_gate(
     }
 
 
-def _set_gate(
-    gate: Gate, sets: SetSummaries, rows: Sequence[int], group: LabelValue | None
+def set_gate_outcome(
+    gate: Gate, summaries: Mapping[str, SetSummary], cases: int, group: LabelValue | None
 ) -> GateOutcome:
-    summaries = sets.of_metric(gate.metric, rows)
+    """Judge a gate on the set measures of its metric, for a scope of so many cases."""
     any_one = next(iter(summaries.values()), None)
     count, missing = (any_one["n"], any_one["missing"]) if any_one else (0, 0)
     summary = summaries.get(gate.path)
@@ -113,7 +113,7 @@ def _set_gate(
         "value": value,
         "n": count,
         "missing": missing,
-        "inapplicable": len(rows) - count - missing,
+        "inapplicable": cases - count - missing,
         "message": message,
     }
 
@@ -137,7 +137,7 @@ def _in_every_scope(
         elif pooled:
             continue
         else:
-            outcome = _set_gate(gate, sets, rows, group)
+            outcome = set_gate_outcome(gate, sets.of_metric(gate.metric, rows), len(rows), group)
         # A group that it does not apply to is of another kind; a system must not escape so.
         is_system = named and group is not None and group["label"] == "system"
         if (
@@ -146,7 +146,7 @@ def _in_every_scope(
             or (is_system and _was_measured(gate.metric, columns, rows))
         ):
             outcomes.append(outcome)
-    return outcomes or [_set_gate(gate, sets, [], None)]
+    return outcomes or [set_gate_outcome(gate, {}, 0, None)]
 
 
 def judge_run(

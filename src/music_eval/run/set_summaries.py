@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from music_eval.core.arrays import IntArray
 from music_eval.core.errors import MusicEvalError, UsageError, quoted
 from music_eval.core.evidence import Finding, Missing, Value
 from music_eval.core.gates import systems_of
@@ -15,7 +16,6 @@ from music_eval.reports.columns import Columns
 from music_eval.reports.set_features import SetFeatures
 from music_eval.reports.shapes import MetricEntry, SetSummary
 from music_eval.run.catalog import Catalog
-from music_eval.stats.bootstrap import IntArray
 from music_eval.stats.jackknife import groups_of, standard_error
 
 
@@ -45,6 +45,20 @@ def _checked(record: Any, metric: SetMetric) -> SetValue | Value | Missing:
             else f"the metric gave {record.value}",
         )
     return record
+
+
+def summary_of(record: SetValue | Missing, count: int, missing: int) -> SetSummary:
+    """Return a set measure as it stands in a report."""
+    if isinstance(record, Missing):
+        return {
+            "value": None,
+            "ci95": None,
+            "n": count,
+            "missing": missing,
+            "reason": record.reason,
+        }
+    interval = None if record.ci95 is None else list(map(float, record.ci95))
+    return {"value": float(record.value), "ci95": interval, "n": count, "missing": missing}
 
 
 class SetSummaries:
@@ -149,14 +163,5 @@ class SetSummaries:
             self._note(Finding("plugin_error", "failure", why, name))
         if why:
             records = [Missing(path, why) for path in metric.computed_paths()]
-        summaries = {}
-        for record in records:
-            missing = len(members) - count
-            summary: SetSummary = {"value": None, "ci95": None, "n": count, "missing": missing}
-            if isinstance(record, Missing):
-                summary["reason"] = record.reason
-            else:
-                summary["value"] = float(record.value)
-                summary["ci95"] = None if record.ci95 is None else list(map(float, record.ci95))
-            summaries[f"{name}.{record.path}"] = summary
-        return summaries
+        missing = len(members) - count
+        return {f"{name}.{own.path}": summary_of(own, count, missing) for own in records}

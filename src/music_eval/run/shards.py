@@ -7,18 +7,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.gates import Gate
 from music_eval.core.metric import signature_differences
 from music_eval.core.text import StrPath
 from music_eval.reports.columns import Columns
-from music_eval.reports.loading import load_report
+from music_eval.reports.loading import load_report, refuse_to_replace
 from music_eval.reports.report import Report
 from music_eval.reports.set_features import SetFeatures
 from music_eval.reports.shapes import MetricEntry, ShardFacts
 from music_eval.reports.spool import Spool
-from music_eval.run.assembly import describe_run, report_head
+from music_eval.run.assembly import describe_run
 from music_eval.run.catalog import Catalog
+from music_eval.run.finishing import Ending, finish, report_head
 from music_eval.run.inputs import data_sha256
 from music_eval.run.levels import Levels
 from music_eval.run.plan import Plan
@@ -123,6 +125,8 @@ def merge_reports(
     output: StrPath | None = None,
     command: Sequence[str] | None = None,
     metrics: Iterable[Any] = (),
+    fail_on_warning: bool = False,
+    embed_audio: bool = False,
 ) -> Report:
     """Return the report that one unsharded run would give, with its run gates judged.
 
@@ -134,6 +138,7 @@ def merge_reports(
     output : a folder for the merged report; by default nothing is written
     command : the command line, for the report's ``run``
     metrics : the `SetMetric` objects of the run that are not installed as plugins
+    fail_on_warning, embed_audio : as for `evaluate`
 
     Returns
     -------
@@ -143,7 +148,8 @@ def merge_reports(
     ------
     InputError : if a shard is absent, is there twice or belongs to another run
     """
-    started = time.time()
+    started, shards = time.time(), list(shards)
+    refuse_to_replace(output, *shards)
     named = [
         (repr(shard) if isinstance(shard, Report) else str(shard), load_report(shard))
         for shard in shards
@@ -162,12 +168,7 @@ def merge_reports(
             columns.add(position, result)
     gates = [Gate(**gate) for gate in shard["gates"]]
     sets = SetSummaries(_merged_sets(parts, entries, metrics), columns)
-    head = report_head(describe_run(started, command), entries, sets, gates, shard["gate_by"])
-    levels = Levels(frozenset(shard.get("warn", ())), frozenset(shard.get("ignore", ())))
-    of_sets, head["findings"] = list(map(levels.applied, head["findings"])), []
-    # Each shard has seen the whole input, so most of these repeat.
-    for findings in (*(part.head["findings"] for part in parts), of_sets):
-        head["findings"] += [found for found in findings if found not in head["findings"]]
+    head = report_head(describe_run(started, command), entries, sets)
     head["skipped"] = list({s["path"]: s for p in parts for s in p.head["skipped"]}.values())
     runs = [part.head["run"] for part in parts]
     folders = (folder for run in runs for folder in run.get("input_folders", ()))
@@ -176,10 +177,15 @@ def merge_reports(
     head["run"]["playable_fields"] = list(dict.fromkeys(playable))
     if "label_spellings" in parts[0].head:
         head["label_spellings"] = parts[0].head["label_spellings"]
-    report = Report(head, results, columns=columns)
-    report.keep_set_features(sets.sets)
-    if any(part.warnings_fail for part in parts):
-        report.fail_on_warning()
+    ending = Ending(
+        gates,
+        shard["gate_by"],
+        Levels(frozenset(shard.get("warn", ())), frozenset(shard.get("ignore", ()))),
+        fail_on_warning or any(part.warnings_fail for part in parts),
+        [found for part in parts for found in part.findings],
+        kinds=Declarations().kinds,
+    )
+    report = finish(Report(head, results, columns=columns), sets, ending)
     if output is not None:
-        report.write(output)
+        report.write(output, embed_audio=embed_audio)
     return report

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from music_eval.core.case import Case
@@ -11,6 +12,7 @@ from music_eval.core.declarations import Declarations
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error, checked_case, read_manifest, with_declarations
+from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 from music_eval.run.catalog import Catalog
 from music_eval.run.discovery import Gathered, cases_at
@@ -35,7 +37,7 @@ def load_manifest(path: StrPath) -> list[Case]:
     return read_manifest(path, catalog.declarations, catalog.expectation_faults)
 
 
-def _data_records(item: Any, reference: Any, catalog: Catalog) -> list[dict[str, Any]] | None:
+def _data_records(item: Any, reference: Any, catalog: Catalog) -> list[Record] | None:
     """Return the records of data such as an array, each named after its kind."""
     for kind in catalog.declarations.kinds:
         if (records := kind.records_of(item, reference)) is not None:
@@ -54,7 +56,7 @@ def _with_plain_data(case: Case, known: Declarations) -> Case:
                 raise case_error(case, f'"{field}": {error.cause}') from None
         return value
 
-    changes: dict[str, Any] = {}
+    changes: Record = {}
     for name in dict.fromkeys(map(str, case.files().values())):
         if (field := known.find(name)) is not None and field.files == "one":
             changes[name] = plain(field, case[name])
@@ -70,6 +72,8 @@ def gather_cases(
 
     Nothing in the folder `output` is taken for an input.
     """
+    if isinstance(source, Gathered):
+        return replace(source, cases=gather_cases(source.cases, reference, catalog).cases)
     known = catalog.declarations
     data = _data_records(source, reference, catalog)
     single = data is not None or isinstance(source, str | os.PathLike | Mapping | Case)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.files import write_records
 from music_eval.core.text import StrPath
-from music_eval.dsp.units import FloatArray
-from music_eval.formats.wav import write_wave
+from music_eval.io.wav import write_wave
 
 _RATE = 32_000
 _SECONDS = 8

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from music_eval.builtin import BUILTIN_METRICS
+from music_eval.core.errors import MusicEvalError
 from music_eval.core.extras import install_hint, is_installed
-from music_eval.core.registry import metric_registry
-from music_eval.metrics.fadtk_encoders import FadtkVggish
+from music_eval.core.registry import kind_registry, metric_registry
+from music_eval.kinds.audio.sets.fadtk_encoders import FadtkVggish
 from music_eval.models.downloads import is_address, place_of, split_hub_file
 from music_eval.run.catalog import BrokenMetric, Catalog
 from music_eval.run.machine import available_cores
@@ -157,7 +157,7 @@ def _is_cached(name: str, revision: str | None) -> bool:
 def _models() -> Iterator[Diagnosis]:
     catalog = Catalog()
     known: dict[str, tuple[str | None, str]] = {}
-    for metric in (*(catalog[name] for name in BUILTIN_METRICS), FadtkVggish):
+    for metric in (*(catalog[name] for name in catalog.registry.builtin_names()), FadtkVggish):
         known.update(getattr(metric, "known_weights", {}))
     for name, (revision, licence) in known.items():
         shown = name.rpartition("/")[2] if "://" in name else name
@@ -168,6 +168,12 @@ def _models() -> Iterator[Diagnosis]:
 
 
 def _plugins() -> Iterator[Diagnosis]:
+    for name in (kinds := kind_registry()).plugin_names():
+        try:
+            kinds.load(name)
+            yield Diagnosis("Plugins", f"the kind {name}", "ok")
+        except MusicEvalError as error:
+            yield Diagnosis("Plugins", f"the kind {name}", "broken", str(error))
     for name in metric_registry().plugin_names():
         try:
             metric = Catalog()[name]

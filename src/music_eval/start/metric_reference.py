@@ -14,7 +14,7 @@ from music_eval.core.metric import Metric
 from music_eval.run.catalog import BrokenMetric, Catalog
 
 
-def _describe(metric: Metric) -> dict[str, Any]:
+def _describe(metric: Metric) -> dict[str, object]:
     if isinstance(metric, BrokenMetric):
         return {"error": metric.cause}
     return {

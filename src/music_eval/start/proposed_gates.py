@@ -12,6 +12,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.files import write_text
 from music_eval.core.gates import Gate, parse_gate
@@ -22,7 +23,6 @@ from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.reports.sections import format_number, measure_title
 from music_eval.run.catalog import Catalog
-from music_eval.stats.bootstrap import FloatArray
 
 # New music of the same kind passes the most extreme accepted clip by about this share of that
 # clip's distance from the median.

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.errors import Unmeasurable
-from music_eval.stats.bootstrap import FloatArray, IntArray
 
 _MOST_STEPS = 8_000_000
 

@@ -8,12 +8,10 @@ from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.student import critical_t
-
-FloatArray = NDArray[np.float64]
-IntArray = NDArray[np.intp]
 
 SEED = 20260906
 DRAWS = 1999

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from music_eval.stats.bootstrap import FloatArray
+from music_eval.core.arrays import FloatArray
 
 # Keeps strengths finite where the likelihood has no maximum; too small to move any other fit.
 RIDGE = 1e-6

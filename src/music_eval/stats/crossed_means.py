@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.stats.bootstrap import FloatArray, IntArray, resample_counts
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import resample_counts
 from music_eval.stats.student import central_probability
 from music_eval.stats.two_way import Crossing, TwoWayError
 

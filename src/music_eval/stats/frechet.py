@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.stats.bootstrap import SEED, FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import SEED
 
 EXTRAPOLATION_START = 500
 

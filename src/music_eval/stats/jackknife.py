@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, FloatArray, IntArray, source_codes
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, source_codes
 from music_eval.stats.student import central_probability, critical_t
 
 GROUPS = 20

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED
 from music_eval.stats.squared_distances import Points, Tile, sweep
 from music_eval.stats.student import critical_t
 

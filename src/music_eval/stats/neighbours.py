@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.squared_distances import Points, Tile
 
 _SPARE_CANDIDATES = 4

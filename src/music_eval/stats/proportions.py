@@ -6,7 +6,8 @@ import math
 
 import numpy as np
 
-from music_eval.stats.bootstrap import MINIMUM_SOURCES, FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import MINIMUM_SOURCES
 from music_eval.stats.student import central_probability, critical_t
 from music_eval.stats.two_way import Crossing
 

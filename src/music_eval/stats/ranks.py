@@ -50,6 +50,12 @@ def _inversions(codes: Any) -> int:
     return total
 
 
+def tau_of_counts(surplus: Any, untied_first: Any, untied_second: Any) -> Any:
+    """Return tau-b from concordant less discordant pairs, and each side's untied pairs; or NaN."""
+    size = np.sqrt(1.0 * untied_first * untied_second)
+    return surplus / np.where(size > 0, size, np.nan)
+
+
 def kendall_tau_b(x: ArrayLike, y: ArrayLike) -> float | None:
     """Return Kendall's tau-b; None where `spearman` is None."""
     if (pair := _paired(x, y)) is None:
@@ -60,4 +66,4 @@ def kendall_tau_b(x: ArrayLike, y: ArrayLike) -> float | None:
     untied_first, untied_second = pairs - _tied_pairs(first), pairs - _tied_pairs(second)
     untied = untied_first + untied_second - pairs + _tied_pairs(first * count + second)
     discordant = _inversions(second[np.lexsort((second, first))])
-    return (untied - 2 * discordant) / math.sqrt(untied_first * untied_second)
+    return float(tau_of_counts(untied - 2 * discordant, untied_first, untied_second))

@@ -12,7 +12,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from music_eval.stats.bootstrap import SEED, FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.stats.bootstrap import SEED
 
 FLIPS = 4095
 ALPHA = 0.05

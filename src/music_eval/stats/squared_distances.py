@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
 
 _TILE_ROWS = 768
 _CELLS_AT_ONCE = 1 << 16

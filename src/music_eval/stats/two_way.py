@@ -13,7 +13,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from music_eval.stats.bootstrap import FloatArray, IntArray
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.student import critical_t
 
 NORMAL_95 = NormalDist().inv_cdf(0.975)

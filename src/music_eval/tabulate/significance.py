@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from music_eval.compare.deltas import UNCLEAR, Paired, describe_deltas
-from music_eval.compare.set_differences import Entry, add_verdicts, paired_differences
+from music_eval.compare.set_differences import add_verdicts, paired_differences
+from music_eval.compare.shapes import Delta
 from music_eval.core.measure import Measure
 from music_eval.stats.bootstrap import source_codes
 from music_eval.tabulate.parts import Part
 from music_eval.tabulate.systems import System
 
 # (a system's name, a measure's path) → the entry of its difference from the rival
-Tests = dict[tuple[str, str], Entry]
+Tests = dict[tuple[str, str], Delta]
 
 
 def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> dict[str, System]:
@@ -59,7 +60,7 @@ def _of_cases(
     }
 
 
-def _of_sets(ours: Part, theirs: Part, path: str) -> Entry | None:
+def _of_sets(ours: Part, theirs: Part, path: str) -> Delta | None:
     if not (ours.sets and theirs.sets):
         return None
     pairs = [
@@ -74,7 +75,7 @@ def _of_sets(ours: Part, theirs: Part, path: str) -> Entry | None:
     return paired_differences(name, (theirs.sets, ours.sets), pairs).get(path) if pairs else None
 
 
-def _of_ratings(ours: Part, theirs: Part, path: str) -> Entry | None:
+def _of_ratings(ours: Part, theirs: Part, path: str) -> Delta | None:
     """Take the verdict of the listening analysis, which has already corrected its tests."""
     winners = ours.winners.get(path, {})
     if theirs.system is None or theirs.system not in winners:

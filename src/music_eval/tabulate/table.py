@@ -11,15 +11,17 @@ from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
-from music_eval.core.project_keywords import takes_project_file
+from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
 from music_eval.core.views import Curve, Estimate, Estimates, Series
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
+from music_eval.reports.loading import refuse_to_replace
 from music_eval.reports.overview import short_names
 from music_eval.reports.sections import DataTable, Notice, Section, meanings_section
 from music_eval.reports.wording import joined
+from music_eval.tabulate.commands import TabulateRuns
 from music_eval.tabulate.parts import Part, Run
 from music_eval.tabulate.significance import Tests, against, best_systems
 from music_eval.tabulate.steps import steps_of
@@ -218,7 +220,7 @@ def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Cu
             yield Estimates(title, rows, unit)
 
 
-@takes_project_file("tabulate-runs")
+@takes(TabulateRuns)
 def tabulate_runs(
     runs: Mapping[str, Run | Sequence[Run]] | Mapping[int, Run],
     *,
@@ -258,6 +260,8 @@ def tabulate_runs(
         between systems
     """
     rows = gather_systems(runs, by and folded(by))
+    for own in runs.values():
+        refuse_to_replace(output, *(own if isinstance(own, list | tuple) else [own]))
     named = (system_called(name, rows) for name in listed_names(systems))
     rows = list(dict.fromkeys(named)) or rows
     chosen = _chosen(_parts(rows), listed_names(measures))

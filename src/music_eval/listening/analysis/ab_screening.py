@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.listening.analysis.agreement import repeat_matches
 from music_eval.listening.analysis.numbers import rate, rounded
 from music_eval.listening.analysis.screening import Screening
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data, Study
-from music_eval.stats.bootstrap import FloatArray, IntArray, known_mean
+from music_eval.stats.bootstrap import known_mean
 from music_eval.stats.proportions import binomial_at_most, fair_coin_p_value
 
 _FLAG_P = 0.01

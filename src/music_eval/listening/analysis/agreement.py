@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.listening.analysis.numbers import rate, rounded
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data, Study
-from music_eval.stats.bootstrap import FloatArray
 from music_eval.stats.krippendorff import nominal_alpha
 from music_eval.stats.proportions import (
     clustered_rate_interval,

@@ -25,7 +25,7 @@ from music_eval.listening.analysis.webmushra import is_table, read_webmushra
 from music_eval.listening.report.sections import listening_sections
 from music_eval.listening.study import Data, key_path
 from music_eval.reports.document import Document
-from music_eval.reports.loading import load_report
+from music_eval.reports.loading import load_report, refuse_to_replace
 from music_eval.reports.report import Report
 from music_eval.stats.bootstrap import SEED
 
@@ -191,6 +191,7 @@ def analyze_listening_study(
         A rater, a system or a report does not belong to the study.
     """
     given = [responses] if isinstance(responses, str | os.PathLike) else list(responses)
+    refuse_to_replace(output, *(reports or {}).values())
     if output is not None:
         files = [key, *(own for own in given if not isinstance(own, Mapping))]
         refuse_to_replace_inputs([os.path.join(output, ANSWERS_FILE)], files)

@@ -4,17 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.listening.analysis.measured_clips import MeasuredClips
 from music_eval.listening.analysis.numbers import rounded, rounded_interval
 from music_eval.listening.analysis.scores import Scores
 from music_eval.listening.study import Data
-from music_eval.stats.bootstrap import (
-    MINIMUM_SOURCES,
-    FloatArray,
-    IntArray,
-    resample_counts,
-    source_codes,
-)
+from music_eval.stats.bootstrap import MINIMUM_SOURCES, resample_counts, source_codes
 from music_eval.stats.ranks import average_ranks, spearman
 from music_eval.stats.two_way import NORMAL_95
 

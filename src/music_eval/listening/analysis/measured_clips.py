@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.metric import signature_differences
 from music_eval.listening.analysis.panel import Clip
 from music_eval.reports.report import Report
-from music_eval.stats.bootstrap import FloatArray
 
 
 def _shared_paths(reports: Mapping[str, Report]) -> list[str]:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray
 from music_eval.listening.analysis.numbers import rounded, rounded_interval
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data
 from music_eval.stats import bradley_terry
-from music_eval.stats.bootstrap import FloatArray, resample_counts
+from music_eval.stats.bootstrap import resample_counts
 from music_eval.stats.proportions import crossed_rate, wilson_interval
 from music_eval.stats.two_way import NORMAL_95, Crossing, TwoWayError
 

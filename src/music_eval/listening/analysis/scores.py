@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.listening.analysis.panel import Clip, Rating
-from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
+from music_eval.stats.bootstrap import source_codes
 
 
 @dataclass(frozen=True)

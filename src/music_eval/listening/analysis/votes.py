@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.listening.analysis.panel import SHARE_OF_A, ab_source
 from music_eval.listening.study import Data, Study
-from music_eval.stats.bootstrap import FloatArray, IntArray, source_codes
+from music_eval.stats.bootstrap import source_codes
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from music_eval.core.errors import InputError, InputErrors, located, quoted, suggestion
 from music_eval.core.text import StrPath
-from music_eval.formats.tables import TextTable, column_key, parse_number, read_table
+from music_eval.io.tables import TextTable, column_key, parse_number, read_table
 from music_eval.listening.analysis.panel import Clip, Panel, Rating
 from music_eval.listening.criteria import DEFAULTS
 from music_eval.listening.study import CONTROLS, MUSHRA_SCALE

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from music_eval.formats.audio import Audio, open_audio
+from music_eval.core.arrays import FloatArray
+from music_eval.io.audio import Audio, open_audio
 from music_eval.listening.study import LOW_ANCHOR, MID_ANCHOR
-from music_eval.stats.bootstrap import FloatArray
 
 CUTOFFS_HZ = {LOW_ANCHOR: 3500, MID_ANCHOR: 7000}
 # ITU-R BS.1534 wants the 3.5 kHz filter flat within 0.1 dB, 25 dB down at 4 kHz and 50 dB down at

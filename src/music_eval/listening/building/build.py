@@ -39,7 +39,7 @@ def _check_replaceable(folder: Path, force: bool) -> None:
         )
 
 
-def _swap_in(draft: Path, folder: Path, key: dict[str, Any]) -> None:
+def _swap_in(draft: Path, folder: Path, key: dict[str, object]) -> None:
     """Replace the study's own files and nothing else. An earlier study's key is kept."""
     if key_path(folder).exists():
         old = None
@@ -129,7 +129,7 @@ def init_listening_study(
     **design : ``method`` is "ab" (the default), "mos" or "mushra". The others are the flags of
         ``init-listening-study``: ``title``, ``instructions``, ``criteria``, ``criteria_preset``,
         ``questions`` (criterion → its wording), ``scale_labels``, ``seed``, ``repeat_fraction``,
-        ``trials_per_rater`` (or ``comparisons_per_rater``), ``practice_trials``,
+        ``trials_per_rater``, ``practice_trials``,
         ``practice_clips``, ``gold_clips``, ``trap_clips``, ``match_loudness``,
         ``equal_length``, ``start_seconds``, ``max_seconds`` and ``min_listen_seconds``
 
@@ -144,8 +144,6 @@ def init_listening_study(
     UsageError
         The design does not fit the method, or `output` is taken.
     """
-    if (subset := design.pop("comparisons_per_rater", None)) is not None:
-        design["trials_per_rater"] = subset
     settings, folder = StudyDesign(**design), Path(os.path.normpath(output))
     check_installed("jinja2", "listening", "a study's page")
     _check_replaceable(folder, force)

@@ -15,8 +15,8 @@ from music_eval.core.files import file_sha256
 from music_eval.dsp.loudness import measure_loudness
 from music_eval.dsp.resample import read_resampled
 from music_eval.dsp.true_peak import true_peaks
-from music_eval.formats.audio import BLOCK_FRAMES, Audio, open_audio
-from music_eval.formats.wav import write_wave_blocks
+from music_eval.io.audio import BLOCK_FRAMES, Audio, open_audio
+from music_eval.io.wav import write_wave_blocks
 
 TARGET_LUFS, CEILING_DBTP = -23.0, -1.0
 _HIGHEST_RATE_HZ = 48_000
@@ -33,7 +33,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ClipFormat:
     sample_rate: int
     channels: int
 
@@ -51,12 +51,12 @@ def inspect(path: Path) -> Source:
     return Source(audio.sample_rate, audio.channels, audio.frames, file_sha256(path))
 
 
-def common_layout(sources: Sequence[Source]) -> Layout:
+def common_layout(sources: Sequence[Source]) -> ClipFormat:
     rate = min(max(8000, *(source.sample_rate for source in sources)), _HIGHEST_RATE_HZ)
-    return Layout(rate, max(source.channels for source in sources))
+    return ClipFormat(rate, max(source.channels for source in sources))
 
 
-def as_played(path: Path, layout: Layout, start: int, frames: int) -> Audio:
+def as_played(path: Path, layout: ClipFormat, start: int, frames: int) -> Audio:
     """Return `frames` of a file from `start` on, at the study's rate and channels."""
     samples = read_resampled(open_audio(path), layout.sample_rate, start, start + frames)
     return open_audio(
@@ -64,7 +64,7 @@ def as_played(path: Path, layout: Layout, start: int, frames: int) -> Audio:
     )
 
 
-def trial_gains(sides: Sequence[Audio], match: bool) -> list[dict[str, Any]]:
+def trial_gains(sides: Sequence[Audio], match: bool) -> list[dict[str, object]]:
     """Return each clip's loudness and one static gain. If one would clip, all are lowered.
 
     A clip without a loudness (silent, or under 0.4 s) is not boosted.

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from music_eval.core import rules
 from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
@@ -36,7 +35,7 @@ class Comparison:
     lyrics: str = ""
 
 
-def _comparison(record: Mapping[str, Any], folder: Path, with_lyrics: bool) -> Comparison:
+def _comparison(record: Mapping[str, object], folder: Path, with_lyrics: bool) -> Comparison:
     texts = {key: rules.checked(record, key, rules.non_blank) for key in _TEXTS}
     if texts["system_a"] == texts["system_b"]:
         raise InputError('"system_a" and "system_b" must differ')

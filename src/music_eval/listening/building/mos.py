@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from music_eval.core.text import StrPath
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.extra_clips import ExtraClip, read_extra_clips
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, quoted
 from music_eval.dsp.resample import resampled_frames
-from music_eval.formats.audio import Audio
+from music_eval.io.audio import Audio
 from music_eval.listening.building import clips
 from music_eval.listening.building.settings import StudyDesign
 from music_eval.listening.criteria import NEEDED_TEXT, choose_criteria

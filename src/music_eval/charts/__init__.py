@@ -1,1 +1,0 @@
-"""Rhythm-game chart measurements."""

@@ -1,0 +1,65 @@
+"""Types of parameters: each turns a word of a command line or project file into a value."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from music_eval.core.errors import UsageError, quoted
+
+N = TypeVar("N", int, float)
+
+
+def _number(kind: type[N], wanted: str, allowed: Callable[[float], bool]) -> Callable[[str], N]:
+    def parse(text: str) -> N:
+        try:
+            value = kind(text)
+            if math.isfinite(value) and allowed(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        raise ValueError(f"must be {wanted}, found {quoted(text)}")
+
+    return parse
+
+
+positive_int = _number(int, "a whole number above 0", lambda value: value > 0)
+non_negative_int = _number(int, "a whole number of at least 0", lambda value: value >= 0)
+positive_float = _number(float, "a number above 0", lambda value: value > 0)
+non_negative_float = _number(float, "a number of at least 0", lambda value: value >= 0)
+fraction = _number(float, "a number from 0 to 1", lambda value: 0 <= value <= 1)
+
+
+integer = _number(int, "a whole number", lambda value: True)
+
+
+def comma_items(lists: Iterable[str]) -> list[str]:
+    """Return the trimmed, non-blank items of comma lists."""
+    return [item.strip() for text in lists for item in text.split(",") if item.strip()]
+
+
+def assignments(items: Iterable[str]) -> dict[str, str]:
+    """Return ``NAME=VALUE`` arguments by name."""
+    if faulty := [item for item in items if "=" not in item]:
+        raise UsageError(f"write NAME=VALUE, found {quoted(faulty[0])}")
+    return {name.strip(): value.strip() for name, _, value in (i.partition("=") for i in items)}
+
+
+def named_paths(items: Iterable[str]) -> dict[str, str]:
+    """Return ``NAME=PATH`` arguments by name; a bare path is named after its last part."""
+    named: dict[str, str] = {}
+    for item in items:
+        name, equals, place = item.partition("=")
+        if not equals or os.path.exists(item):
+            name, place = Path(os.path.abspath(item)).name, item
+        if not name.strip() or not place:
+            raise UsageError(f"write NAME=PATH, found {quoted(item)}")
+        if name.strip().casefold() in map(str.casefold, named):
+            raise UsageError(
+                f"the name {quoted(name)} is used twice; write NAME=PATH with different names"
+            )
+        named[name.strip()] = place
+    return named

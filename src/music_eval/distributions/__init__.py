@@ -1,1 +1,0 @@
-"""Commands on sets of embeddings: making them, comparing them, and checking a recipe."""

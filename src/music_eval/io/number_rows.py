@@ -1,0 +1,233 @@
+"""Text whose rows hold numbers, with or without titles and a header: notes, beats, chords."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from music_eval.core.errors import InputError, quoted
+from music_eval.io.cells import (
+    Line,
+    filled_lines,
+    is_comment,
+    is_number,
+    number_separators,
+    split_cells,
+    split_rows,
+)
+from music_eval.io.headings import (
+    INDEX,
+    Heading,
+    Schema,
+    parse_heading,
+    roles_by_place,
+    roles_by_word,
+)
+from music_eval.io.row_index import counts_rows, has_bare_index, has_numbered_columns
+from music_eval.io.rows import NO_VALUE, Layout, Rows
+from music_eval.io.separators import BLANK, MARKS
+from music_eval.io.tables import column_key
+
+_MOST_TITLE_ROWS = 50
+_AUDACITY_FREQUENCIES = "\\\t"
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    cells: list[str]
+    separator: str
+    is_table: bool
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [parse_heading(cell) for cell in self.cells]
+
+    @property
+    def known(self) -> int:
+        return sum(heading.is_known for heading in self.headings)
+
+    @property
+    def leaves_no_doubt(self) -> bool:
+        """Whether it wins over the user's names, which may be meant for other files of a run."""
+        words = {heading.word for heading in self.headings}
+        return self.known == len(self.cells) > 2 and bool(words & {"midi", "hz"})
+
+
+def _as_header(number: int, line: str) -> _Header:
+    """Return a line split in the way that gives the most headings we know."""
+    text = line.lstrip().lstrip("#") if is_comment(line) else line
+    if parse_heading(text).is_known and not re.search("[,;|\t]", text):  # such as "Beat times"
+        return _Header(number, [text.strip()], BLANK, is_table=False)
+    ways = [
+        _Header(number, split_cells(text, mark), mark, text == line)
+        for mark in (*MARKS, "\t")
+        if mark in text
+    ]
+    words = split_cells(re.sub(r" +(?=[(\[])", "", text), BLANK)
+    return max([*ways, _Header(number, words, BLANK, is_table=False)], key=lambda way: way.known)
+
+
+def _is_header(header: _Header, schema: Schema, separator: str, width: int) -> bool:
+    """Return whether a line names columns. Prose may mention a time too, so it must fit."""
+    cells, headings = header.cells, header.headings
+    own_separator = header.separator.replace("\t", BLANK) == separator
+    # pandas heads its index with nothing, and unnamed columns with their numbers.
+    is_indexed = len(cells) == width > 1 and headings[0].word in INDEX and own_separator
+    if is_indexed and (
+        cells[1:] == [str(at) for at in range(width - 1)] or not any(map(is_number, cells))
+    ):
+        return header.is_table or header.known > 0
+    if any(map(is_number, cells)) or schema.order[0] not in roles_by_word(headings, schema):
+        return False
+    if header.known == sum(map(bool, cells)):
+        return True
+    if header.is_table:
+        return header.known > 1 or (own_separator and len(cells) == width)
+    return len(cells) == width and headings[0].is_known and 2 * header.known >= width
+
+
+def _is_row(cells: Sequence[str], headings: Sequence[Heading], schema: Schema) -> bool:
+    columns = roles_by_place(headings, schema)
+    needed = schema.order[:1] if headings else schema.order[: schema.numbers]
+    places = [columns.get(role, 0) for role in needed]
+    return all(at < len(cells) and is_number(cells[at]) for at in places)
+
+
+def _is_damaged_row(title: str, separator: str, first_row: Sequence[str]) -> bool:
+    """Return whether a would-be title is rather a row that has lost a number."""
+    cells = split_cells(title, separator, keep_empty=True)
+    if cells[0].startswith("#") or cells[0].lstrip("-+.")[:1].isdigit():
+        return True
+    here, there = ([is_number(cell) for cell in row[1:3]] for row in (cells, first_row))
+    is_lost = cells[0].casefold() in NO_VALUE
+    return (any(here) and (is_lost or here == there)) or (is_lost and bool(cells[0]))
+
+
+def _separator(lines: Sequence[Line], schema: Schema) -> tuple[str, int]:
+    """Return the separator and a row's usual width. A header settles whether "6,1" is a pair."""
+    content = [line for _, line in lines if not is_comment(line)]
+    likely = number_separators(content, schema.numbers)
+    for line in content[:_MOST_TITLE_ROWS] if len(likely) > 1 else ():
+        header = _as_header(0, line)
+        width = likely.get(header.separator, -1) or len(header.cells)  # 0: no row has numbers
+        if len(header.cells) == width and _is_header(header, schema, header.separator, width):
+            return header.separator, width
+    return next(iter(likely.items()))
+
+
+def _preamble(
+    lines: Sequence[Line], schema: Schema, layout: Layout, separator: str, width: int
+) -> tuple[_Header | None, list[Line], int]:
+    """Return the header, the titles, and how many lines stand before the first row."""
+    header: _Header | None = None
+    titles: list[Line] = []
+    for at, (number, line) in enumerate(lines):
+        headings = layout.headings() or (header.headings if header else [])
+        cells = split_cells(line, separator, keep_empty=bool(headings))
+        if is_comment(line):
+            if _is_named_row(cells, headings, schema):
+                return header, titles, at
+        elif (line[0] != "\t" or header) and _is_row(cells, headings, schema):
+            return header, titles, at
+        elif header and header.is_table and sum(map(is_number, cells)) > 1:
+            return header, titles, at  # a row that has lost its time
+        candidate = _as_header(number, line)
+        if _is_header(candidate, schema, separator, width) and (
+            header is None or candidate.is_table > header.is_table or candidate.known > header.known
+        ):
+            header = candidate
+        elif not is_comment(line):
+            if line[0] == "\t" and _is_row(split_cells(line, separator), headings, schema):
+                return header, titles, at
+            titles.append((number, line))
+        if len(titles) > _MOST_TITLE_ROWS:
+            break
+    return header, titles, len(lines)
+
+
+def _is_named_row(cells: Sequence[str], headings: Sequence[Heading], schema: Schema) -> bool:
+    """Return whether a line that starts with # is a row, whose first column holds a name."""
+    first = roles_by_word(headings, schema).get(schema.order[0], 0)
+    return first > 0 and len(cells) == len(headings) and is_number(cells[first])
+
+
+def _header_over(header: _Header, cells: Sequence[Sequence[str]], schema: Schema) -> list[Heading]:
+    """Return the headings. R and a printed DataFrame give row numbers no cell in the header."""
+    keys = [key for key in map(column_key, header.cells) if parse_heading(key).is_known]
+    if twice := next((key for key in keys if keys.count(key) > 1 and key != "hz"), None):
+        raise InputError(f"two columns mean {quoted(twice)}; keep one", line=header.line)
+    spare = {len(row) - len(header.cells) for row in cells}
+    is_from_r = len(cells) > 1 and spare == {1} and cells[0][0] == "1" and counts_rows(cells, 1)
+    is_numbered = is_from_r or (min(spare, default=0) > 0 and has_bare_index(cells, schema))
+    return [Heading(""), *header.headings] if is_numbered else header.headings
+
+
+def _pass_over_numbering(rows: Rows) -> None:
+    """Leave out the numbers of columns and rows in a table that has no headings."""
+    if has_numbered_columns(rows.cells, rows.schema):
+        rows.remark("titles", f"line {rows.lines[0]} numbers the columns, and is passed over")
+        del rows.lines[0], rows.cells[0]
+    if not rows.layout.columns and has_bare_index(rows.cells, rows.schema):
+        rows.cells = [cells[1:] for cells in rows.cells]
+        rows.remark(
+            "columns",
+            "the first column counts the rows, and is passed over; if it holds the times, name "
+            f"the columns in {rows.layout.option_prefix}columns",
+        )
+
+
+def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
+    """Return the rows of a text, with its columns told by the user, a header, or their places."""
+    lines = [line for line in filled_lines(text) if not line[1].startswith(_AUDACITY_FREQUENCIES)]
+    separator, width = _separator(lines, schema)
+    header, titles, first = _preamble(lines, schema, layout, separator, width)
+    if header and header.leaves_no_doubt:
+        layout = replace(layout, columns="")
+    headings = layout.headings() or (header.headings if header else [])
+    header_text = next((line for n, line in lines[:first] if header and n == header.line), None)
+    body = [
+        (number, line)
+        for number, line in lines[first:]
+        if line != header_text  # files that were joined repeat it
+        and (not is_comment(line) or _is_named_row(split_cells(line, separator), headings, schema))
+    ]
+    is_table = header is not None and header.is_table
+    if is_table and header and header.separator == "\t" and all("\t" in line for _, line in body):
+        body_cells = [split_cells(line, "\t") for _, line in body]
+        if any(any(row[len(header.cells) :]) for row in body_cells):
+            body_cells = split_rows([line for _, line in body], separator)
+    else:
+        body_cells = split_rows([line for _, line in body], separator)
+    for number, line in titles:
+        is_above_header = header is not None and number < header.line
+        if not is_above_header and (
+            (not body and header is None)
+            or _is_damaged_row(line, separator, body_cells[0] if body else ["", "0", "0"])
+        ):
+            cause = f"expected {schema.description}, found {quoted(line)}"
+            remedy = (
+                "if it is a title, start it with #"
+                if body or len(titles) == 1
+                else f"if the columns stand otherwise, name them in {layout.option_prefix}columns"
+            )
+            raise InputError(f"{cause}; {remedy}", line=number)
+    if header and not layout.columns:
+        headings = _header_over(header, body_cells, schema)
+    columns = (roles_by_word if layout.columns else roles_by_place)(headings, schema)
+    if schema.order[0] not in columns:
+        raise InputError(
+            f"no column is headed {quoted(schema.roles[schema.order[0]][0])}; name the columns "
+            f"in {layout.option_prefix}columns"
+        )
+    numbers: list[int | None] = [number for number, _ in body]
+    rows = Rows(schema, layout, numbers, body_cells, columns, headings, is_table)
+    rows.titles = [line for _, line in titles]
+    if titles:
+        number, line = titles[0]
+        message = f"{len(titles)} line(s) are read as titles, first line {number}: {quoted(line)}"
+        rows.remark("titles", message)
+    if header is None:
+        _pass_over_numbering(rows)
+    return rows

@@ -1,0 +1,1 @@
+"""Beats, chords, keys and other annotations. `kind` declares all that this package brings."""

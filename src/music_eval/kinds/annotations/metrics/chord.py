@@ -1,0 +1,77 @@
+"""Chord labels, scored by mir_eval."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from music_eval.core.errors import Unmeasurable, quoted
+from music_eval.kinds.annotations.metrics.base import MirMetric, scores
+from music_eval.kinds.annotations.readers.reading import Annotation
+
+_RIGHT = {
+    "majmin": ("Major/minor", "major or minor chord"),
+    "sevenths": ("Sevenths", "major, minor or seventh chord"),
+    "thirds": ("Thirds", "root and third"),
+    "triads": ("Triads", "triad"),
+    "tetrads": ("Tetrads", "chord within an octave"),
+}
+
+
+def _recalls(*keys: str, bass: bool = False) -> dict[str, tuple[str, str]]:
+    suffix, title, more = ("_inv", " with bass", ", and the right bass") if bass else ("", "", "")
+    return {
+        key + suffix: (
+            _RIGHT[key][0] + title,
+            f"share of time with the right {_RIGHT[key][1]}{more}",
+        )
+        for key in keys
+    }
+
+
+class MirChord(MirMetric):
+    """Chord labels, scored by mir_eval."""
+
+    name = "mir_chord"
+    measures = (
+        *scores(
+            {
+                "root": ("Root", "share of time with the right root"),
+                **_recalls("majmin", "sevenths"),
+                "mirex": ("MIREX score", "share of time with three pitch classes in common"),
+            },
+            headline=True,
+        ),
+        *scores(
+            {
+                **_recalls("thirds", "triads", "tetrads"),
+                **_recalls("thirds", "triads", "tetrads", "majmin", "sevenths", bass=True),
+                "underseg": (
+                    "Under-segmentation score",
+                    "1 minus the share of time lost to missing chord boundaries",
+                ),
+                "overseg": (
+                    "Over-segmentation score",
+                    "1 minus the share of time lost to extra chord boundaries",
+                ),
+                "seg": (
+                    "Segmentation score",
+                    "the lower of the under- and over-segmentation scores",
+                ),
+            }
+        ),
+    )
+
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        try:
+            return super().score(mir_eval, reference, estimate)
+        except mir_eval.chord.InvalidChordException:
+            for side, (spans, labels) in (("reference", reference), ("estimate", estimate)):
+                for (start, _), label in zip(spans, labels, strict=True):
+                    try:
+                        mir_eval.chord.encode(label)
+                    except mir_eval.chord.InvalidChordException:
+                        raise Unmeasurable(
+                            f"the {side}'s chord {quoted(label)} at {start:g} s is not one that "
+                            "mir_eval knows; write it in Harte's syntax, such as A:min7/b3, or N"
+                        ) from None
+            raise

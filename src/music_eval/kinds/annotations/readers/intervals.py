@@ -1,0 +1,125 @@
+"""Chords and segments: labelled intervals, or labelled boundaries."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from music_eval.core.errors import InputError
+from music_eval.io import headings
+from music_eval.io.cells import is_number
+from music_eval.io.rows import Column, Rows, are_whole
+from music_eval.kinds.annotations.readers.times import checked_seconds, doubt_unit
+
+INTERVALS = headings.Schema(
+    {
+        "start": headings.START,
+        "end": headings.END,
+        "duration": headings.DURATION,
+        "label": headings.LABEL,
+    },
+    order=("start", "end", "label"),
+    numbers=1,
+    description="start, end and a label",
+)
+_SEGMENT_ROUNDING_SECONDS = 1e-6
+# mir_eval refuses chords that overlap at all, and times are often stored to the millisecond.
+_CHORD_ROUNDING_SECONDS = 1.5e-3
+_TRANSPOSITION = re.compile(r"\([+-]?\d+\)")  # RWC notes it beside a chorus
+
+
+def spans(rows: Rows) -> tuple[Column, Column | None]:
+    """Return starts and ends; no ends if the rows only mark moments."""
+    if "end" in rows.columns and not rows.heading("end").word:
+        if "duration" in rows.columns:
+            del rows.columns["end"]
+        elif 2 * sum(map(is_number, rows.texts("end"))) < len(rows) or _ends_are_labels(rows):
+            rows.columns["label"] = rows.columns.pop("end")
+    starts = checked_seconds(rows, "start")
+    if "end" in rows.columns:
+        ends = checked_seconds(rows, "end")
+    elif "duration" in rows.columns:
+        ends = starts + checked_seconds(rows, "duration")
+    else:
+        return starts, None
+    if (backward := ends < starts).any():
+        raise InputError(
+            "expected start, a later end and a label; if the second number is a length, set "
+            f"{rows.layout.option_prefix}columns=start,duration,label",
+            line=rows.lines[int(backward.argmax())],
+        )
+    return starts, None if len(rows) > 1 and (ends == starts).all() else ends
+
+
+def _ends_are_labels(rows: Rows) -> bool:
+    """Return whether the second and last column numbers the sections, rather than ends them."""
+    cells, starts = rows.texts("end"), rows.texts("start")
+    has_labels = any(rows.texts("label"))
+    return not has_labels and len(rows) > 1 and cells[:-1] != starts[1:]
+
+
+def _intervals(rows: Rows, labels: list[str], rounding: float) -> tuple[Column, list[str]]:
+    starts, ends = spans(rows)
+    order = np.argsort(starts, kind="stable")
+    if ends is None and len(rows):
+        if len(rows) == 1:
+            raise rows.fault(0)
+        last = order[-1]
+        rows.remark(
+            "boundaries",
+            f"gives boundaries, so its last row ({labels[last] or 'unlabelled'}, at "
+            f"{starts[last]:g} s) only ends the piece",
+        )
+        order, table = order[:-1], np.column_stack([starts[order[:-1]], starts[order[1:]]])
+    else:
+        table = np.column_stack([starts, starts if ends is None else ends])[order]
+    for row in order:
+        if not labels[row]:
+            raise InputError("expected start, a later end and a label", line=rows.lines[row])
+    if (empty := table[:, 1] == table[:, 0]).any():
+        where = rows.first_of(order[empty])
+        rows.remark("empty_intervals", f"{empty.sum()} row(s) of no length are left out{where}")
+        order, table = order[~empty], table[~empty]
+    overlaps = table[:-1, 1] - table[1:, 0]
+    rounded = (overlaps > 0) & (overlaps <= rounding) & (table[1:, 0] > table[:-1, 0])
+    table[:-1, 1][rounded] = table[1:, 0][rounded]
+    if (real := overlaps > _CHORD_ROUNDING_SECONDS).any():
+        where = rows.first_of(order[1:][real])
+        rows.remark("overlaps", f"{real.sum()} row(s) start before the one above ends{where}")
+    return table, [labels[row] for row in order]
+
+
+def _label_cells(rows: Rows) -> list[list[str]]:
+    spans(rows)  # settles which column holds the labels
+    return rows.from_column("label")
+
+
+def _chord(cells: list[str]) -> str:
+    """Return the first cell, with those that an unquoted ``C:maj(9,11)`` was split into."""
+    label = ""
+    for cell in cells:
+        label = f"{label},{cell}" if label else cell
+        if label.count("(") <= label.count(")"):
+            break
+    rest = cells[label.count(",") - cells[0].count(",") + 1 :] if cells else []
+    return label if all(map(is_number, rest)) else " ".join([label, *rest])
+
+
+def read_chords(rows: Rows) -> tuple[Column, list[str]]:
+    labels = list(map(_chord, _label_cells(rows)))
+    table, labels = _intervals(rows, labels, _CHORD_ROUNDING_SECONDS)
+    if are_whole(table):
+        doubt_unit(rows, np.diff(table)[:, 0], "chords last {} s", usual=2, longest=40)
+    return table, labels
+
+
+def read_segments(rows: Rows) -> tuple[Column, list[str]]:
+    labels = [
+        " ".join(cells[:-1] if len(cells) > 1 and _TRANSPOSITION.fullmatch(cells[-1]) else cells)
+        for cells in _label_cells(rows)
+    ]
+    table, labels = _intervals(rows, labels, _SEGMENT_ROUNDING_SECONDS)
+    if are_whole(table):
+        doubt_unit(rows, np.diff(table)[:, 0], "segments last {} s", usual=15, longest=500)
+    return table, labels

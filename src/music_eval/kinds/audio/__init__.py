@@ -1,0 +1,1 @@
+"""Audio. `kind` declares all that this package brings."""

@@ -1,0 +1,103 @@
+"""The fields of an audio case, and audio files, folders and arrays as cases."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from music_eval.core import rules
+from music_eval.core.errors import InputError, UsageError
+from music_eval.core.fields import Field
+from music_eval.core.kind import FoundFile, References, Skipped, case_ids
+from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
+from music_eval.io.folders import is_audio_file, pair_by_name
+from music_eval.io.tensors import clips_of, is_array, samples_and_rate
+
+
+def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[str, object]]:
+    """An unmatched name points at the file that should be there, so its case fails as missing."""
+    theirs = [f.name for f in references.files if is_audio_file(f.path) and not _is_fadtk_copy(f)]
+    pairs = pair_by_name([file.name for file in own], theirs)
+    for case_id, file, (_, partner) in zip(case_ids(own), own, pairs, strict=False):
+        reference = Path(references.given, partner or file.name)
+        yield {"id": case_id, "audio": file.path, "reference": reference}
+    if folder := next((file.folder for file in own if file.folder), None):
+        for name in (partner for _, partner in pairs[len(own) :] if partner):
+            yield {"id": name, "audio": folder / name, "reference": Path(references.given, name)}
+
+
+def _is_fadtk_copy(file: FoundFile) -> bool:
+    """Return whether a file is one of the resampled copies that fadtk leaves in a folder."""
+    if file.folder is None or not re.match(r"convert/[0-9]+/", file.name):
+        return False
+    return (file.folder / "embeddings").is_dir()
+
+
+def _clips(data: object) -> Sequence[Any] | None:
+    """Return the clips in audio that was given from Python; None if it is something else."""
+    if isinstance(data, Audio):
+        return [data]
+    if is_array(data):
+        raise UsageError("samples need their rate: pass (samples, rate)")
+    parts = samples_and_rate(data)
+    return None if parts is None else clips_of(*parts)
+
+
+FIELDS = (
+    Field("audio", files="one", reader=open_audio),
+    Field("reference", files="one", reader=open_audio),
+    Field("tempo_bpm", rule=rules.positive),
+    Field("key", rule=rules.non_blank),
+    Field("lyrics", rule=rules.any_text),
+    Field("transcript", rule=rules.any_text),
+    Field("language", rule=rules.non_blank),
+)
+
+
+def discover(
+    files: Sequence[FoundFile], references: References | None
+) -> Iterator[Mapping[str, object] | Skipped]:
+    yield from (Skipped(f.path, "it is fadtk's copy of a clip") for f in files if _is_fadtk_copy(f))
+    files = [file for file in files if not _is_fadtk_copy(file)]
+    is_audio = [is_audio_file(file.path) for file in files]
+    if not any(is_audio):
+        return
+    # A file that was named beside audio is tried as audio, and fails if it is not.
+    own = [file for file, sure in zip(files, is_audio, strict=True) if sure or not file.folder]
+    if references and references.is_folder:
+        yield from _paired(own, references)
+        return
+    for case_id, file in zip(case_ids(own), own, strict=True):
+        yield {"id": case_id, "audio": file.path, "reference": references and references.given}
+
+
+def records_of(data: Any, reference: Any) -> Sequence[Mapping[str, object]] | None:
+    if (clips := _clips(data)) is None:
+        return None
+    references = _clips(reference) or [reference]
+    if len(references) not in (1, len(clips)):
+        raise UsageError(
+            f"{len(clips)} clip(s) have {len(references)} references; give one each, or one for all"
+        )
+    pairs = zip(clips, itertools.cycle(references))
+    return [{"audio": clip, "reference": own} for clip, own in pairs]
+
+
+def plain_data(field: Field, value: Any) -> Any:
+    parts = samples_and_rate(value) if field.reader is open_audio else None
+    if parts is None:
+        return value
+    if len(clips := clips_of(*parts)) > 1:
+        raise InputError(f"is a batch of {len(clips)} clips; make a case for each")
+    return clips[0]
+
+
+def decoder(field: Field, path: Path) -> str:
+    return decoder_identity(path) if field.playable or is_audio_file(path) else ""
+
+
+def missing_decoder(field: Field, path: Path) -> str | None:
+    return decoder_needed(path) if field.reader is open_audio else None

@@ -1,0 +1,1 @@
+"""How near a clip is to its reference."""

@@ -1,0 +1,61 @@
+"""Generated audio, with whatever it was asked to follow."""
+
+from __future__ import annotations
+
+from music_eval.core.kind import Kind
+from music_eval.core.late import classes_in, late
+from music_eval.kinds.audio.fidelity.commands import PrepareFidelityPerturbations
+from music_eval.kinds.audio.sets.commands import COMMANDS as SET_COMMANDS
+
+
+class AudioCases(Kind):
+    name = "audio"
+    subjects = ("audio", "transcript")
+    metrics = {
+        **classes_in(".signal.{}", "integrity temporal_consistency production_quality"),
+        **classes_in(".fidelity.{}", "pairwise fidelity spectral_distances"),
+        **classes_in(".requests.{}", "tempo_adherence key_adherence"),
+        **classes_in(".lyrics.{}", "lyrics_adherence"),
+        **classes_in(".learned.{}", "audiobox_aesthetics clap_alignment passt_kl"),
+        **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
+        **classes_in(".sets.{}", "distributions"),
+    }
+    # Reports list the metrics in this order.
+    defaults = {
+        "integrity": "audio",
+        "pairwise": "audio",
+        "fidelity": "reference",
+        "temporal_consistency": "audio",
+        "production_quality": "audio",
+        "tempo_adherence": "tempo_bpm",
+        "key_adherence": "key",
+        "lyrics_adherence": "lyrics",
+    }
+    probes = {
+        **classes_in(".probes", "noise clipping dropout clicks lowpass bit_crush loop_collapse"),
+        **classes_in(".probes", "segment_shuffle truncation dead_channel detune"),
+        **classes_in(".probes", "polarity channel_swap"),
+        **classes_in(".generator_probes", "interruption late_start padded_cut noise_collapse"),
+        **classes_in(".generator_probes", "drone_collapse pitch_drift late_lowpass"),
+    }
+    commands = (*SET_COMMANDS, PrepareFidelityPerturbations)
+    codes = (
+        *("converted_to_reference", "joined_streams", "longer_than_reference"),
+        *("partly_compared", "shorter_than_reference", "streamed_header", "truncated"),
+        *("unread_bytes", "unread_tracks"),
+    )
+
+    fields = late(".cases:FIELDS")
+    discover = late(".cases:discover")
+    records_of = late(".cases:records_of")
+    plain_data = late(".cases:plain_data")
+    decoder = late(".cases:decoder")
+    missing_decoder = late(".cases:missing_decoder")
+
+    expectations = late(".timmy.named_gates:NAMES")
+    gates = late(".timmy.named_gates:named_gates")
+    idle_expectations = late(".timmy.named_gates:idle_tolerance")
+    group_means = late(".timmy.report_keys:GROUP_MEANS")
+    finding_code = late(".timmy.report_keys:finding_code")
+    result_keys = late(".timmy.report_keys:result_keys")
+    adapted = late(".timmy.plugin:adapted")

@@ -1,0 +1,266 @@
+"""Whether the requested lyrics are what is sung."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from music_eval.core import limits
+from music_eval.core.case import Case
+from music_eval.core.errors import Unmeasurable, quoted
+from music_eval.core.evidence import (
+    Evidence,
+    Finding,
+    Missing,
+    Table,
+    Value,
+    value_or_missing,
+    values,
+)
+from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
+from music_eval.core.options import Option
+from music_eval.dsp.resample import read_mono
+from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, checkpoint_option
+from music_eval.kinds.audio.lyrics import phonemes
+from music_eval.kinds.audio.lyrics.comparison import Comparison, compare_words
+from music_eval.kinds.audio.lyrics.drawing import alignment_view
+from music_eval.kinds.audio.lyrics.inventions import invented
+from music_eval.kinds.audio.lyrics.matching import Heard
+from music_eval.kinds.audio.lyrics.measures import MEASURES
+from music_eval.kinds.audio.lyrics.normalisers import LIBRARIES, NORMALISERS, Standard
+from music_eval.kinds.audio.lyrics.sheet import read_sheet
+from music_eval.kinds.audio.lyrics.words import Line, bare, spelled
+from music_eval.kinds.audio.measurable import measurable_audio
+from music_eval.models.recognisers import Recogniser, model_type
+from music_eval.models.transcripts import RATE_HZ, Language, Segment
+from music_eval.models.windows import is_silent
+from music_eval.stats.edit_distance import prefix_distances
+
+_DEFAULT = "openai/whisper-large-v3-turbo"
+_NOTHING, _WRONG, _CUT_OFF, _SUNG = "no lyrics heard", "wrong lyrics", "cut off", "sung"
+_NO_WORDS = "the lyrics have no words to sing; write [instrumental] if nobody should sing"
+_TEXT_EXTRA = "lyrics-text"
+_PHONEME_MEASURES = ("per", "phonemes", "unknown_words", "unknown_heard_words")
+
+
+def _outcome(found: Comparison) -> str:
+    if not found.heard:
+        return _NOTHING
+    if found.cut_off:
+        return _CUT_OFF
+    few = found.hits < 0.35 * min(found.heard, found.words) or found.hits < 0.15 * found.words
+    return _WRONG if few else _SUNG
+
+
+def _error_rate(path: str, asked: Sequence[str], heard: Sequence[str]) -> Value:
+    errors = prefix_distances(asked, heard)[-1]
+    return Value(path, errors / len(asked), (errors, len(asked)))
+
+
+def _instrumental(heard: Sequence[Heard], text: str) -> Iterator[Evidence]:
+    outcome = "words in an instrumental" if heard else "instrumental"
+    yield from values({"outcome": outcome, "heard_words": len(heard), "unwanted_words": len(heard)})
+    if heard:
+        words = quoted(" ".join(text.split()))
+        yield Finding(
+            "words_in_instrumental",
+            "warning",
+            f"the case is declared instrumental, but words were heard: {words}",
+            start_seconds=heard[0].first.start_seconds,
+            end_seconds=heard[-1].last.end_seconds,
+        )
+
+
+def _counts(found: Comparison, lines: Sequence[Line]) -> Iterator[Evidence]:
+    errors = found.substitutions + found.deletions + found.insertions
+    yield Value("wer", errors / found.words, (errors, found.words))
+    yield Value("reached_share", found.reached / found.words)
+    yield Value("heard_words", found.heard)
+    until_there = found.errors_until_there / found.reached if found.reached else None
+    yield value_or_missing("wer_until_there", until_there, _NOTHING)
+    for name in ("words", "substitutions", "deletions", "insertions"):
+        yield Value(name, getattr(found, name))
+    for name, numbers in (("skipped_lines", found.skipped), ("repeated_lines", found.repeated)):
+        yield Value(f"n_{name}", len(numbers))
+        yield Table(name, [{"line": lines[n].number, "text": lines[n].text} for n in numbers])
+
+
+def _token_limit(segments: Sequence[Segment], dropped: Sequence[bool]) -> Iterator[Evidence]:
+    cut = [
+        (part, drop) for part, drop in zip(segments, dropped, strict=True) if part.hit_token_limit
+    ]
+    yield Value("hit_token_limit", bool(cut))
+    if cut:
+        # Over instrumental passages Whisper often loops until it is stopped, which does no harm.
+        kept = [part for part, drop in cut if not drop]
+        first = (kept or [cut[0][0]])[0]
+        effect = "words may be missing" if kept else "what it wrote there was dropped as invented"
+        yield Finding(
+            "token_limit",
+            "warning" if kept else "notice",
+            f"the recogniser hit its token limit, so {effect}",
+            start_seconds=first.start_seconds,
+            end_seconds=first.end_seconds,
+        )
+
+
+class LyricsAdherence(LearnedMetric):
+    """Word, character and phoneme error rates of what is sung, against the case's ``lyrics``."""
+
+    name = "lyrics_adherence"
+    revision_of_findings = 2
+    needs = ("lyrics",)
+    reads = ("transcript", "audio", "language")
+    extra = "lyrics"
+    modules = ("torch", "transformers")
+    known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {
+        _DEFAULT: ("41f01f3fe87f28c78e2fbf8b568835947dd65ed9", "MIT"),
+        "openai/whisper-small": ("973afd24965f72e36ca33b3055d56a652f456b4d", "Apache-2.0"),
+        "openai/whisper-base": ("e37978b90ca9030d5170a5c07aadb050351a65bb", "Apache-2.0"),
+        "openai/whisper-tiny": ("169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "Apache-2.0"),
+        "facebook/wav2vec2-base-960h": ("22aad52d435eb6dbaf354bdad9b0da84ce7d6156", "Apache-2.0"),
+    }
+    codes = (
+        *WINDOW_CODES,
+        *("cut_off", "no_lyrics_heard", "not_normalised", "skipped_lines", "token_limit"),
+        *("words_in_instrumental", "wrong_lyrics"),
+    )
+    measures = MEASURES
+
+    checkpoint = checkpoint_option(_DEFAULT)
+    # `identity` puts the one that "auto" stands for into the signature.
+    normaliser = Option(
+        "auto",
+        "standard needs [lyrics-text]; basic does without; auto takes standard if it is installed",
+        choices=("auto", *NORMALISERS),
+        in_signature=False,
+    )
+
+    # Set by `check`: with a transcript for every case, no weights are fetched or needed.
+    _listens = False
+
+    @cached_property
+    def _normaliser(self) -> str:
+        if self.normaliser != "auto":
+            return self.normaliser
+        return "standard" if all(map(is_installed, LIBRARIES)) else "basic"
+
+    def absent_needs(self, case: Case) -> list[str]:
+        return super().absent_needs(case) or (
+            [] if "transcript" in case or "audio" in case else ["transcript"]
+        )
+
+    def runs_by_default(self, case: Case) -> bool:
+        return "transcript" in case
+
+    def check(self, cases: Sequence[Case]) -> None:
+        for module in LIBRARIES if self._normaliser == "standard" else ():
+            check_installed(module, _TEXT_EXTRA, f"{self.name}.normaliser=standard")
+        self._listens = any("transcript" not in case for case in cases)
+        vars(self).pop("signature", None)
+        if self._listens:
+            self.memory_bytes = 1 << 30
+            super().check(cases)
+
+    def identity(self) -> Mapping[str, str]:
+        return {**(super().identity() if self._listens else {}), "normaliser": self._normaliser}
+
+    def provenance(self) -> Mapping[str, Any]:
+        libraries = LIBRARIES.values() if self._normaliser == "standard" else ()
+        return {
+            **(super().provenance() if self._listens else {}),
+            "normaliser": self._normaliser,
+            **{f"{name}_version": package_version(name) for name in libraries},
+        }
+
+    def _listen(self, case: Case, lyrics: Standard) -> Generator[Evidence, None, list[Segment]]:
+        samples, segments = read_mono(measurable_audio(case), RATE_HZ), []
+        if not is_silent(samples):
+            song = samples, Language(lyrics.language, lyrics.language_is_declared)
+            model = self.shared(Recogniser, self.weights(), batch_size=1)
+            (segments,) = model.run("transcribe", [song])
+        dropped = invented([part.text for part in segments], lyrics.asks_for)
+        yield Value("transcript_source", model_type(self.weights()))
+        yield from _token_limit(segments, dropped)
+        return [part for part, drop in zip(segments, dropped, strict=True) if not drop]
+
+    def _phonemes(
+        self, language: str | None, asked: Sequence[str], heard: Sequence[str]
+    ) -> Iterator[Evidence]:
+        if self._normaliser == "standard" and language in phonemes.LANGUAGES:
+            wanted, got = (phonemes.pronounce(words, str(language)) for words in (asked, heard))
+            yield _error_rate("per", wanted.phonemes, got.phonemes)
+            yield Value("phonemes", len(wanted.phonemes))
+            yield Value("unknown_words", len(wanted.unknown))
+            yield Value("unknown_heard_words", len(got.unknown))
+            return
+        if self._normaliser == "standard":
+            reason = f"phonemes are known for English and Mandarin, not for {quoted(language)}"
+        elif self.normaliser == "auto":
+            reason = f"phonemes need an extra: {install_hint(_TEXT_EXTRA)}"
+        else:
+            reason = "phonemes need normaliser=standard"
+        yield from (Missing(path, reason) for path in _PHONEME_MEASURES)
+
+    def _compare(
+        self, lyrics: Standard, lines: Sequence[Line], heard: Sequence[Heard]
+    ) -> Iterator[Evidence]:
+        asked, got = [word for line in lines for word in line.words], [one.word for one in heard]
+        found = compare_words(
+            [[*map(bare, line.words)] for line in lines],
+            [*map(bare, got)],
+        )
+        outcome = _outcome(found)
+        yield from _counts(found, lines)
+        yield _error_rate("cer", spelled(asked), spelled(got))
+        yield from self._phonemes(lyrics.language, asked, got)
+        yield Value("outcome", outcome)
+        yield alignment_view(lines, heard, found.pairs)
+        message = f"{outcome}: {found.hits} of {found.words} words were heard"
+        if left := lyrics.not_normalised([*{*asked}.symmetric_difference(got)] if got else []):
+            remark = f"not normalised: {', '.join(left)}; {install_hint(_TEXT_EXTRA)}"
+            yield Finding("not_normalised", "notice", remark)
+            message += f" ({remark})"
+        if outcome != _SUNG:
+            yield Finding(outcome.replace(" ", "_"), "warning", message)
+        elif found.skipped:
+            first = quoted(lines[found.skipped[0]].text)
+            count = f"{len(found.skipped)} of {len(lines)} lines"
+            yield Finding("skipped_lines", "notice", f"{count} not heard, the first being {first}")
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        if max(len(case["lyrics"]), len(case.get("transcript", ""))) > limits.LYRICS_CHARACTERS:
+            raise Unmeasurable(
+                f"lyrics and transcripts have a limit of {limits.LYRICS_CHARACTERS:,} characters"
+            )
+        lyrics = NORMALISERS[self._normaliser](case["lyrics"], case.get("language"))
+        if not (lyrics.lines or lyrics.instrumental):
+            raise Unmeasurable(_NO_WORDS)
+        if "transcript" in case:
+            text = case["transcript"]
+            transcript = read_sheet(text)
+            yield Value("transcript_source", "given")
+        else:
+            segments = yield from self._listen(case, lyrics)
+            text = "\n".join(part.text for part in segments)
+            if len(text) > limits.LYRICS_CHARACTERS:
+                raise Unmeasurable(
+                    f"what was heard is over the limit of {limits.LYRICS_CHARACTERS:,} characters"
+                )
+            transcript = [
+                replace(line, start_seconds=part.start_seconds, end_seconds=part.end_seconds)
+                for part in segments
+                for line in read_sheet(part.text)
+            ]
+        lines, heard = lyrics.reconcile(transcript)
+        if lyrics.instrumental:
+            yield from _instrumental(heard, text)
+        elif lines:
+            yield from self._compare(lyrics, lines, heard)
+        else:
+            raise Unmeasurable(_NO_WORDS)
+        yield Value("transcript", text)
+        if lyrics.language:
+            yield Value("language", lyrics.language)

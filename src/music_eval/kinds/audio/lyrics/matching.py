@@ -1,0 +1,160 @@
+"""Bringing a transcript to the spelling of the lyrics, wherever the two sound the same.
+
+One alignment decides it all: whether "21" stands for "twenty-one" here, and whether a phrase that
+may not be sung was sung. Both texts can then be compared word for word.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from music_eval.kinds.audio.lyrics.words import Line, Phrase, bare
+
+Spellings = Callable[[str], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A heard word, and the first and last line of the transcript that it came from."""
+
+    word: str
+    first: Line
+    last: Line
+
+
+class _Side:
+    """One text as a row of words, in which the runs that spell something can be found."""
+
+    def __init__(self, lines: Sequence[Line], spellings: Spellings) -> None:
+        self.words = [word for line in lines for word in line.words]
+        phrases = [phrase for line in lines for phrase in line.phrases]
+        self.costs = [int(not phrase.optional) for phrase in phrases for _ in phrase.words]
+        self.places: dict[str, list[int]] = defaultdict(list)
+        for at, word in enumerate(self.words):
+            self.places[word].append(at)
+        self._joined = {}
+        for forms in (list(map(bare, self.words)), [spellings(word)[0] for word in self.words]):
+            offsets = itertools.accumulate(map(len, forms), initial=0)
+            self._joined[tuple(forms)] = "".join(forms), {at: n for n, at in enumerate(offsets)}
+
+    def runs(self, forms: Sequence[str]) -> list[tuple[int, int]]:
+        """Return each (start, stop) whose words, without spaces, are one of `forms`."""
+        found = set()
+        for (text, word_at), form in itertools.product(self._joined.values(), forms):
+            at = text.find(form)
+            while at >= 0:
+                if at in word_at and at + len(form) in word_at:
+                    found.add((word_at[at], word_at[at + len(form)]))
+                at = text.find(form, at + 1)
+        return sorted(found)
+
+
+# For each end of a run in the lyrics: its start, and the starts and stops of the heard runs
+# that sound the same.
+_Matches = dict[int, list[tuple[int, Any, Any]]]
+
+
+def _matches(asked: _Side, heard: _Side, spellings: Spellings) -> _Matches:
+    matches: _Matches = defaultdict(list)
+    for word, places in asked.places.items():
+        if runs := heard.runs(spellings(word)):
+            starts, stops = np.array(runs).T
+            for at in places:
+                matches[at + 1].append((at, starts, stops))
+    for word, places in heard.places.items():
+        starts = np.array(places)
+        stops = starts + 1
+        for start, stop in asked.runs(spellings(word)):
+            if stop - start > 1 or asked.words[start] != word:
+                matches[stop].append((start, starts, stops))
+    return matches
+
+
+def _distances(asked: _Side, heard: _Side, matches: _Matches) -> list[Any]:
+    """Return Levenshtein's table, in which a match or an optional word costs nothing."""
+    insertions = np.cumsum([0, *heard.costs], dtype=np.int32)
+    table = [insertions.astype(np.uint16)]
+    for stop, deletion in enumerate(asked.costs, 1):
+        above = table[-1].astype(np.int32)
+        best = above + deletion
+        best[1:] = np.minimum(best[1:], above[:-1] + 1)
+        for start, starts, stops in matches.get(stop, ()):
+            np.minimum.at(best, stops, table[start][starts].astype(np.int32))
+        table.append((np.minimum.accumulate(best - insertions) + insertions).astype(np.uint16))
+    return table
+
+
+def _matched_runs(
+    asked: _Side, heard: _Side, spellings: Spellings
+) -> Iterator[tuple[range, range]]:
+    """Yield the runs that a cheapest alignment matches, from the end. Ties leave options out."""
+    matches = _matches(asked, heard, spellings)
+    table = _distances(asked, heard, matches)
+    here, there = len(asked.words), len(heard.words)
+    while here and there:
+        cost = int(table[here][there])
+        deleted = cost == int(table[here - 1][there]) + asked.costs[here - 1]
+        inserted = cost == int(table[here][there - 1]) + heard.costs[there - 1]
+        origins = (
+            (start, int(other))
+            for start, starts, stops in matches.get(here, ())
+            for other in starts[stops == there]
+            if table[start][other] == cost
+        )
+        if deleted and not asked.costs[here - 1]:
+            here -= 1
+        elif inserted and not heard.costs[there - 1]:
+            there -= 1
+        elif origin := next(origins, None):
+            yield range(origin[0], here), range(origin[1], there)
+            here, there = origin
+        elif deleted:
+            here -= 1
+        elif inserted:
+            there -= 1
+        else:
+            here, there = here - 1, there - 1
+
+
+def _sung_lines(lines: Sequence[Line], matched: set[int]) -> Iterator[Line]:
+    """Yield the lines without the optional phrases of which no more than half was heard."""
+    at = 0
+    for line in lines:
+        kept: list[str] = []
+        for phrase in line.phrases:
+            places = range(at, at := at + len(phrase.words))
+            if not phrase.optional or 2 * len(matched.intersection(places)) > len(places):
+                kept += phrase.words
+        if kept:
+            yield replace(line, phrases=[Phrase(kept)])
+
+
+def reconcile(
+    lyrics: Sequence[Line], transcript: Sequence[Line], spellings: Spellings
+) -> tuple[list[Line], list[Heard]]:
+    """Return the lines that had to be sung, and the heard words in their spelling."""
+    asked, heard = _Side(lyrics, spellings), _Side(transcript, spellings)
+    runs = {there.start: (here, there) for here, there in _matched_runs(asked, heard, spellings)}
+    line_of = [line for line in transcript for _ in line.words]
+    # A word outside the matches, as in a line sung once too often, is respelled if it can be.
+    usual = {spellings(word)[0]: word for word, _ in reversed(Counter(asked.words).most_common())}
+    words, at = [], 0
+    while at < len(heard.words):
+        if at in runs:
+            here, there = runs[at]
+            words += [Heard(asked.words[n], line_of[at], line_of[there[-1]]) for n in here]
+            at = there.stop
+            continue
+        if heard.costs[at]:
+            word = heard.words[at]
+            respelled = word if word in asked.places else usual.get(spellings(word)[0], word)
+            words.append(Heard(respelled, line_of[at], line_of[at]))
+        at += 1
+    matched = {place for here, _ in runs.values() for place in here}
+    return list(_sung_lines(lyrics, matched)), words

@@ -1,0 +1,1 @@
+"""Whether a clip does what was asked of it."""

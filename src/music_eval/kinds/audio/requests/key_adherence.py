@@ -1,0 +1,123 @@
+"""Whether audio is in the key that was asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from music_eval.core.case import Case
+from music_eval.core.errors import InputError
+from music_eval.core.evidence import Evidence, Finding, Missing, values
+from music_eval.core.extras import package_version
+from music_eval.core.manifest import case_error
+from music_eval.core.measure import Measure
+from music_eval.core.metric import Metric
+from music_eval.dsp.key import FEWEST_SECONDS, KeyEstimate, estimate_key, relation
+from music_eval.io.keys import parse_key
+from music_eval.kinds.audio.measurable import measurable_audio
+
+_MIREX_SCORES = {"same": 1.0, "fifth": 0.5, "relative": 0.3, "parallel": 0.2, "other": 0.0}
+# An unrelated key is a clear miss only if it fits this much better than the requested one.
+_CLEAR_MISS = 0.3
+
+
+class KeyAdherence(Metric):
+    """An estimate against ``key``, aware of related keys. It abstains on a drone or noise."""
+
+    name = "key_adherence"
+    version = "1"
+    revision_of_findings = 1
+    needs = ("key", "audio")
+    reads = ()
+    extra = "mir"
+    modules = ("librosa",)
+    codes = ("abstained", "key_mismatch")
+    measures = (
+        Measure(
+            "estimated_key",
+            "the major or minor key that fits best",
+            type=str,
+            caveat="one key for the whole track; no modes",
+            title="Key",
+        ),
+        Measure(
+            "relation",
+            "the estimated key against the request: same, fifth, relative, parallel or other",
+            type=str,
+            title="Key relation",
+        ),
+        Measure(
+            "matches",
+            "the estimated key is the requested one",
+            direction="higher",
+            type=bool,
+            headline=True,
+            title="Key matches",
+        ),
+        Measure(
+            "matches_related",
+            "the estimated key is the requested one or related to it",
+            direction="higher",
+            type=bool,
+            title="Related key matches",
+        ),
+        Measure(
+            "weighted_score",
+            "1 for the requested key, 0.5 a fifth away, 0.3 relative, 0.2 parallel",
+            direction="higher",
+            headline=True,
+            title="Weighted key score",
+        ),
+        Measure(
+            "requested_key_fit",
+            "correlation of the pitch classes with the requested key",
+            direction="higher",
+            title="Fit of the requested key",
+        ),
+        Measure(
+            "estimated_key_fit",
+            "correlation of the pitch classes with the estimated key",
+            title="Fit of the estimated key",
+        ),
+    )
+
+    def check(self, cases: Sequence[Case]) -> None:
+        super().check(cases)
+        for case in cases:
+            try:
+                parse_key(case["key"])
+            except InputError as error:
+                raise case_error(case, error.cause) from None
+
+    def provenance(self) -> Mapping[str, Any]:
+        return {"librosa_version": package_version("librosa")}
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        audio, asked = measurable_audio(case), parse_key(case["key"])
+        too_short = KeyEstimate(None, f"a key needs {FEWEST_SECONDS:g} s of audio", {})
+        heard = estimate_key(audio) if audio.duration_seconds >= FEWEST_SECONDS else too_short
+        if heard.key is None:
+            yield Finding("abstained", "warning", heard.doubt)
+            yield from (Missing(measure.path, heard.doubt) for measure in self.measures)
+            return
+        related = relation(asked, heard.key)
+        if related == "other" and heard.fits[heard.key] - heard.fits[asked] >= _CLEAR_MISS:
+            message = f"{asked} was requested, and {heard.key} is heard"
+            yield Finding(
+                "key_mismatch",
+                "warning",
+                message,
+                start_seconds=0.0,
+                end_seconds=audio.duration_seconds,
+            )
+        yield from values(
+            {
+                "estimated_key": str(heard.key),
+                "relation": related,
+                "matches": related == "same",
+                "matches_related": related != "other",
+                "weighted_score": _MIREX_SCORES[related],
+                "requested_key_fit": heard.fits[asked],
+                "estimated_key_fit": heard.fits[heard.key],
+            }
+        )

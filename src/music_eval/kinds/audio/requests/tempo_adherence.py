@@ -1,0 +1,164 @@
+"""Whether audio has the tempo that was asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from music_eval.core.case import Case
+from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
+from music_eval.core.measure import Measure
+from music_eval.core.metric import Metric
+from music_eval.core.options import Option
+from music_eval.core.views import Curve, Series
+from music_eval.dsp.tempo import FEWEST_SECONDS, estimate_tempo
+from music_eval.kinds.audio.measurable import measurable_audio
+
+_RELATIONS = {"same": 1.0, "double": 2.0, "half": 0.5}
+# A clear miss is this many tolerances off.
+_CLEAR_MISS = 2
+
+
+class TempoAdherence(Metric):
+    """An estimate against ``tempo_bpm``, aware of half and double. It abstains without a pulse."""
+
+    name = "tempo_adherence"
+    version = "2"
+    needs = ("tempo_bpm", "audio")
+    reads = ()
+    codes = ("abstained", "tempo_mismatch")
+    measures = (
+        Measure(
+            "estimated_bpm",
+            "the likeliest tempo",
+            unit="bpm",
+            caveat="half and double are often as right",
+            title="Tempo",
+            comparatives=("slower", "faster"),
+        ),
+        Measure(
+            "estimated_strength",
+            "the likeliest tempo's share of the two tempi's strength, from 0.5 to 1",
+            title="Tempo strength",
+        ),
+        Measure("second_bpm", "the second likeliest tempo", unit="bpm", title="Second tempo"),
+        Measure(
+            "second_strength",
+            "the second tempo's share of the two tempi's strength",
+            title="Second tempo strength",
+        ),
+        Measure(
+            "error_percent",
+            "distance of the likeliest tempo from the request",
+            unit="%",
+            direction="lower",
+            title="Tempo error",
+        ),
+        Measure(
+            "folded_error_percent",
+            "distance of the likeliest tempo from the request, its half or its double",
+            unit="%",
+            direction="lower",
+            headline=True,
+            title="Folded tempo error",
+        ),
+        Measure(
+            "relation",
+            "the likeliest tempo against the request: same, double, half or other",
+            type=str,
+            title="Tempo relation",
+        ),
+        Measure(
+            "matches",
+            "the likeliest tempo is within the tolerance of the request",
+            direction="higher",
+            type=bool,
+            title="Tempo matches",
+        ),
+        Measure(
+            "matches_folded",
+            "the likeliest tempo is within the tolerance of the request, its half or its double",
+            direction="higher",
+            type=bool,
+            headline=True,
+            title="Folded tempo matches",
+        ),
+        Measure(
+            "drift_percent",
+            "the local tempo's trend from start to end; + speeds up",
+            unit="%",
+            title="Tempo drift",
+        ),
+        Measure(
+            "spread_percent",
+            "range of the middle 80 % of local tempi",
+            unit="%",
+            caveat="rubato is not a fault",
+            title="Tempo spread",
+        ),
+        Measure("pulse_clarity", "how periodic the onsets are, up to 1", title="Pulse clarity"),
+    )
+
+    tolerance_percent = Option(4.0, "how far a matching tempo may be off", above=0)
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        audio, asked = measurable_audio(case), case["tempo_bpm"]
+        tempo = estimate_tempo(audio) if audio.duration_seconds >= FEWEST_SECONDS else None
+        if tempo is None or tempo.bpm is None:
+            reason = (
+                "no steady pulse is heard"
+                if tempo
+                else f"a tempo needs {FEWEST_SECONDS:g} s of audio"
+            )
+            yield Finding("abstained", "warning", reason)
+            yield from (Missing(measure.path, reason) for measure in self.measures)
+            return
+        errors = {
+            name: 100 * abs(tempo.bpm / (asked * ratio) - 1) for name, ratio in _RELATIONS.items()
+        }
+        nearest = min(_RELATIONS, key=errors.__getitem__)
+        close = errors[nearest] <= self.tolerance_percent
+        times, local = tempo.local.T
+        followed = len(times) >= 3
+        found = {
+            "estimated_bpm": tempo.bpm,
+            "estimated_strength": tempo.strength,
+            "second_bpm": tempo.second_bpm,
+            "second_strength": 1 - tempo.strength,
+            "error_percent": errors["same"],
+            "folded_error_percent": errors[nearest],
+            "relation": nearest if close else "other",
+            "matches": close and nearest == "same",
+            "matches_folded": close,
+            "drift_percent": 100
+            * np.polyfit(times, local, 1)[0]
+            * audio.duration_seconds
+            / tempo.bpm
+            if followed
+            else None,
+            "spread_percent": 100 * np.ptp(np.percentile(local, [10, 90])) / tempo.bpm
+            if followed
+            else None,
+        }
+        yield from values(found, reason="following the tempo needs a pulse over about 20 s")
+        yield Value("pulse_clarity", tempo.clarity)
+        second_fits = 100 * abs(tempo.second_bpm / asked - 1) <= self.tolerance_percent
+        if errors[nearest] > _CLEAR_MISS * self.tolerance_percent and not second_fits:
+            message = f"{asked:g} bpm was requested, and {tempo.bpm:.0f} bpm is heard"
+            yield Finding(
+                "tempo_mismatch",
+                "warning",
+                message,
+                start_seconds=0.0,
+                end_seconds=audio.duration_seconds,
+            )
+        target = Series(
+            f"requested ({nearest})", [0, audio.duration_seconds], [asked * _RELATIONS[nearest]] * 2
+        )
+        yield Curve(
+            "Tempo",
+            [Series("heard", times, local, style="line+points"), target],
+            y_label="bpm",
+            timeline=True,
+        )

@@ -1,0 +1,1 @@
+"""Embeddings, and the distances between sets of them."""

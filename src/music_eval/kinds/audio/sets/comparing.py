@@ -1,0 +1,248 @@
+"""`compare_distributions`: how far each system's embeddings lie from the reference's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from music_eval.core.errors import InputError, UsageError, quoted, suggestion
+from music_eval.core.project_keywords import takes
+from music_eval.core.text import StrPath
+from music_eval.io.tensors import as_array
+from music_eval.kinds.audio.sets.commands import CompareDistributions
+from music_eval.kinds.audio.sets.distances import Reference, chosen_families
+from music_eval.kinds.audio.sets.distributions import StoredDistributions
+from music_eval.kinds.audio.sets.gates import distance_gates, judge_distances
+from music_eval.kinds.audio.sets.sections import distribution_document
+from music_eval.kinds.audio.sets.shapes import Distances, DistributionData
+from music_eval.kinds.audio.sets.stored import (
+    Corpus,
+    EncoderName,
+    case_count,
+    checked_vectors,
+    corpus_of,
+    is_array_input,
+    model_name,
+    read_corpus,
+    read_embeddings,
+)
+from music_eval.reports.document import Document
+from music_eval.run.assembly import with_reference_set
+from music_eval.run.reference_sets import stored_sha256
+from music_eval.stats.frechet import EXTRAPOLATION_START
+
+SCHEMA_VERSION = 1
+_NOTES = {
+    "frechet": "The Fréchet distance is biased upwards at small n, and its interval does not "
+    "remove "
+    f"that. FAD∞ extrapolates the bias away, and needs more than {EXTRAPOLATION_START} vectors.",
+    "manifold": "manifold uses cosine distance and counts a ball's boundary; prdc is the published "
+    "Euclidean form, which does not.",
+    "kad": "KAD is 100 times an unbiased MMD², so it may be negative. Its bandwidth is the "
+    "median "
+    "distance within the reference.",
+}
+
+
+def _corpora(inputs: Mapping[str, Any], model: str | None) -> dict[str, Corpus]:
+    def is_file(source: Any) -> bool:
+        return isinstance(source, str | os.PathLike)
+
+    corpora: dict[str, Corpus] = {}
+    # Files that name their encoder come first, and so choose among the models that others hold.
+    for name in sorted(inputs, key=lambda n: is_file(inputs[n]) and is_array_input(inputs[n])):
+        source = inputs[name]
+        if not is_file(source):
+            vectors = {name: checked_vectors(as_array(source))}
+            found = {name: corpus_of(vectors, EncoderName(), one_source_each=False)}
+        elif is_array_input(source):
+            named = (corpus.encoder.model for corpus in corpora.values())
+            found = {name: read_corpus(Path(source), model or next(filter(None, named), None))}
+        else:
+            found = read_embeddings(source)
+            renamed = len(found) == 1 and name != Path(source).name
+            found = dict.fromkeys([name], *found.values()) if renamed else found
+        if twice := sorted(found.keys() & corpora.keys()):
+            raise UsageError(f"two inputs hold the system {quoted(twice[0])}; write NAME=PATH")
+        corpora.update(found)
+    return corpora
+
+
+def _one_encoder(corpora: Mapping[str, Corpus]) -> dict[str, Any]:
+    facts: dict[str, tuple[str, Any]] = {}
+    for name, corpus in corpora.items():
+        for key, value in {**vars(corpus.encoder), "dimension": corpus.vectors.shape[1]}.items():
+            if value is None:
+                continue
+            other, theirs = facts.setdefault(key, (name, value))
+            if model_name(theirs) != model_name(value) if key == "model" else theirs != value:
+                raise InputError(
+                    f"mixed encoders: the {key} is {quoted(theirs, 200)} for {quoted(other)} "
+                    f"and {quoted(value, 200)} for {quoted(name)}"
+                )
+    return {key: value for key, (_, value) in facts.items()}
+
+
+def _warnings(name: str, block: Distances, dimension: int) -> Iterator[str]:
+    fewest = min(
+        block["candidate_samples"], block["reference_samples"] or block["candidate_samples"]
+    )
+    if fewest <= dimension and "frechet_embedding_distance" in block:
+        yield (
+            f"{name}: {fewest} vectors in {dimension} dimensions inflate the Fréchet distance; "
+            "read KAD, and the reference against itself"
+        )
+    if block.get("kernel_audio_distance_bandwidth") == 0:
+        yield (
+            f"{name}: most reference vectors are equal, so KAD's bandwidth is 0 and KAD means "
+            "nothing"
+        )
+    if zero := (block.get("prdc") or {}).get("zero_radius_references"):
+        yield (
+            f"{name}: {zero} reference vector(s) have copies and so empty balls, which lowers PRDC"
+        )
+    if copies := block.get("n_suspected_copies"):
+        yield f"{name}: {copies} vector(s) nearly equal a reference"
+
+
+def _strata(
+    reference: Corpus,
+    candidates: Mapping[str, Corpus],
+    k: int,
+    bandwidth: float | None,
+    families: Collection[str],
+    skipped: dict[str, str],
+) -> dict[str, dict[str, dict[str, Distances]]]:
+    def groups(corpus: Corpus) -> dict[tuple[str, str], list[int]]:
+        rows: dict[tuple[str, str], list[int]] = {}
+        for row, labels in enumerate(corpus.labels):
+            for key in (
+                (dimension, value) for dimension, values in labels.items() for value in values
+            ):
+                rows.setdefault(key, []).append(row)
+        return rows
+
+    theirs, ours = groups(reference), {name: groups(corpus) for name, corpus in candidates.items()}
+    strata: dict[str, dict[str, dict[str, Distances]]] = {}
+    for key in sorted({key for own in (theirs, *ours.values()) for key in own}):
+        part = (
+            Reference(reference.take(theirs[key]), k, bandwidth)
+            if len(theirs.get(key, ())) > 1
+            else None
+        )
+        for name, rows in ((name, own.get(key, [])) for name, own in ours.items()):
+            if part and len(rows) > 1:
+                strata.setdefault(key[0], {}).setdefault(key[1], {})[name] = part.compare(
+                    candidates[name].take(rows), families
+                )
+            else:
+                skipped[f"{name}, {key[0]}={key[1]}"] = (
+                    f"{len(rows)} vector(s) against {len(theirs.get(key, ()))}; each side needs 2"
+                )
+    return strata
+
+
+@takes(CompareDistributions)
+def compare_distributions(
+    inputs: StrPath | Iterable[StrPath] | Mapping[str, Any],
+    reference_system: str = "",
+    *,
+    neighbors: int = 3,
+    bandwidth: float | None = None,
+    model: str | None = None,
+    measures: str | Iterable[str] = (),
+    gates: str | Iterable[str] = (),
+    output: StrPath | None = None,
+    config: StrPath | bool | None = None,
+) -> Document:
+    """Compare every other system with the reference, overall and per label value.
+
+    Parameters
+    ----------
+    inputs : embedding files; or name → such a file, a folder of .npy files, stored statistics
+        (for the reference), or an array or tensor of shape (vectors, dimensions)
+    reference_system : the name of the system that the others are compared with
+    neighbors : k of the nearest-neighbour balls
+    bandwidth : of KAD's kernel, in place of the reference's median distance
+    model : which of fadtk's models to read, where a folder or .npz file holds several
+    measures : among fad, fad_interval, fad_infinity, kad, prdc, manifold and reference_floor;
+        by default all
+    gates : that every system must pass, such as ``"frechet_embedding_distance<=0.3"``
+    output : a folder for the reports; by default nothing is written
+    config : a project file, as for `evaluate`
+
+    Returns
+    -------
+    A `Document` whose ``comparisons`` hold each system's distances. Its `passed` says whether
+    every system was compared and every gate held.
+
+    Raises
+    ------
+    MusicEvalError : for a file that cannot be read, mixed encoders or an unknown name
+    """
+    families, parsed = chosen_families(measures), distance_gates(gates)
+    if not isinstance(inputs, Mapping):
+        paths: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        inputs = {Path(path).name: path for path in paths}
+    if neighbors < 1:
+        raise UsageError(f"neighbors must be at least 1, found {neighbors}")
+    candidates = dict(sorted(_corpora(inputs, model).items()))
+    encoder = _one_encoder(candidates)
+    unnamed = [name for name, corpus in candidates.items() if corpus.encoder.model is None]
+    if reference_system not in candidates:
+        hint = suggestion(reference_system, candidates) or f"; they are {', '.join(candidates)}"
+        raise UsageError(f"no system is called {quoted(reference_system)}{hint}")
+    corpus = candidates.pop(reference_system)
+    skipped = {
+        name: "it has only statistics, which can stand for the reference alone"
+        if own.statistics
+        else f"it has {len(own.vectors)} vector(s), and needs 2"
+        for name, own in candidates.items()
+        if len(own.vectors) < 2
+    }
+    candidates = {name: own for name, own in candidates.items() if name not in skipped}
+    if not candidates or (len(corpus.vectors) < 2 and not corpus.statistics):
+        why = "".join(f"; {name}: {text}" for name, text in skipped.items())
+        raise InputError(f"the reference and one other system each need at least 2 vectors{why}")
+    reference = Reference(corpus, neighbors, bandwidth)
+    comparisons = {name: reference.compare(own, families) for name, own in candidates.items()}
+    cases = {name: case_count(own) for name, own in candidates.items()}
+    outcomes = list(judge_distances(parsed, comparisons, cases, skipped, reference))
+    failures = [f"{name} was not compared: {why}" for name, why in skipped.items()]
+    warnings = [
+        text
+        for name, block in comparisons.items()
+        for text in _warnings(name, block, encoder["dimension"])
+    ]
+    if unnamed:
+        warnings.append(
+            f"nothing says which encoder made {', '.join(unnamed)}, so a mix would go unnoticed"
+        )
+    data: DistributionData = {
+        "schema_version": SCHEMA_VERSION,
+        "kind": "distributions",
+        "embedding_model": encoder.get("model"),
+        "checkpoint": encoder.get("checkpoint"),
+        "encoder_signature": encoder.get("signature"),
+        "embedding_dimension": encoder["dimension"],
+        "reference_system": reference_system,
+        "neighbors": neighbors,
+        "comparisons": comparisons,
+        "strata": _strata(corpus, candidates, neighbors, bandwidth, families, skipped),
+        "gates": outcomes,
+        "skipped": skipped,
+        "failures": failures,
+        "warnings": warnings,
+        "notes": _NOTES,
+    }
+    metric = StoredDistributions(
+        EncoderName(*map(encoder.get, ("model", "checkpoint", "signature")))
+    )
+    vars(metric).update(neighbors=neighbors, bandwidth=bandwidth)
+    signature = with_reference_set(metric.signature, stored_sha256(corpus))
+    document = distribution_document(data, signature, cases)
+    if output is not None:
+        document.write(output)
+    return document

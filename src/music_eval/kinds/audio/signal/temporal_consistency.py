@@ -1,0 +1,160 @@
+"""Does the sound hold together over time? Loops, collapses, tuning, jumps and the ending."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+
+import numpy as np
+
+from music_eval.core.arrays import FloatArray
+from music_eval.core.case import Case
+from music_eval.core.errors import Unmeasurable
+from music_eval.core.evidence import Evidence, Finding, Missing, Table, Value, values
+from music_eval.core.metric import Metric
+from music_eval.dsp import temporal
+from music_eval.dsp.collapse import Collapse, longest_collapse
+from music_eval.dsp.ending import cut_frame
+from music_eval.dsp.loops import Loop
+from music_eval.dsp.repetition import describe, measure_repetition
+from music_eval.dsp.survey import Survey
+from music_eval.dsp.tuning import Drift, measure_tuning
+from music_eval.io.audio import Audio
+from music_eval.kinds.audio.measurable import loop_of, measurable_audio, stuck_loop_of, survey_of
+from music_eval.kinds.audio.signal.temporal_measures import MEASURES, SETTINGS
+
+_COLLAPSE_SECONDS = 8.0
+_DRIFT_CENTS = 33.0
+_BEFORE_A_CUT_SECONDS = 2.0
+
+
+def _rows(columns: Mapping[str, FloatArray]) -> list[dict[str, float | None]]:
+    cells = np.column_stack(list(columns.values()))
+    rows = np.where(np.isnan(cells), np.array(None), cells).tolist()
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _stall_findings(loop: Loop | None, collapse: Collapse | None) -> Iterator[Finding]:
+    """Yield a warning for each. A drone that beats is a loop too, and is told of once."""
+    if collapse and collapse.seconds < _COLLAPSE_SECONDS:
+        collapse = None
+    if loop and collapse:
+        start = max(loop.start_seconds, collapse.start_seconds)
+        shared = min(loop.end_seconds, collapse.end_seconds) - start
+        if shared > loop.seconds / 2:
+            loop = None
+        elif shared > collapse.seconds / 2:
+            collapse = None
+    if loop:
+        message = (
+            f"a passage of {loop.period_seconds:.2f} s repeats unchanged for {loop.seconds:.0f} s "
+            f"from {loop.start_seconds:.1f} s"
+        )
+        yield _warning("stuck_loop", message, loop)
+    if collapse:
+        message = (
+            f"the sound is {'steady noise' if collapse.is_noise else 'a drone'} with no pulse "
+            f"for {collapse.seconds:.0f} s from {collapse.start_seconds:.1f} s"
+        )
+        yield _warning("collapse", message, collapse)
+
+
+def _warning(code: str, message: str, span: Loop | Collapse | Drift) -> Finding:
+    return Finding(
+        code, "warning", message, start_seconds=span.start_seconds, end_seconds=span.end_seconds
+    )
+
+
+def _tuning(timeline: temporal.Timeline, collapse: Collapse | None) -> Iterator[Evidence]:
+    """Follow the music around a collapse, if there is any: a drone's own pitch is no drift."""
+    around = collapse and measure_tuning(timeline, (collapse.start_seconds, collapse.end_seconds))
+    tuning = around or measure_tuning(timeline)
+    if tuning is None:
+        reason = "no notes of an equal-tempered scale are heard"
+        yield from (Missing(f"tuning.{name}_cents", reason) for name in ("offset", "drift"))
+        return
+    yield Value("tuning.offset_cents", tuning.offset_cents)
+    if (drift := tuning.steady_drift or tuning.drift) is None:
+        yield Missing("tuning.drift_cents", "following the tuning needs 10 s of pitched sound")
+        return
+    yield Value("tuning.drift_cents", drift.cents)
+    if drift.cents >= _DRIFT_CENTS:
+        message = (
+            f"the tuning {'rises' if drift.rises else 'falls'} by {drift.cents:.0f} cents "
+            f"between {drift.start_seconds:.0f} s and {drift.end_seconds:.0f} s"
+        )
+        yield _warning("pitch_drift", message, drift)
+
+
+def _ending(audio: Audio, survey: Survey) -> Iterator[Evidence]:
+    if survey.is_still:
+        yield Missing("ending.kind", "nothing sounds")
+    elif (frame := cut_frame(audio, survey)) is None:
+        yield Value("ending.kind", "resolved")
+    else:
+        at = frame / audio.sample_rate
+        yield Value("ending.kind", "cut")
+        yield Finding(
+            "cut_ending",
+            "notice",
+            f"the music is cut off at {at:.2f} s while it still sounds",
+            start_seconds=max(0.0, at - _BEFORE_A_CUT_SECONDS),
+            end_seconds=at,
+        )
+
+
+class TemporalConsistency(Metric):
+    """How the sound changes over time: loops, collapses, tuning, jumps and the ending."""
+
+    name = "temporal_consistency"
+    version = "1"
+    revision_of_findings = 1
+    reads = ()
+    codes = ("collapse", "cut_ending", "pitch_drift", "stuck_loop")
+    measures = MEASURES
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        audio, survey = measurable_audio(case), survey_of(case)
+        downmix = not survey.levels.downmix_cancels
+        timeline = temporal.measure_timeline(audio, downmix=downmix)
+        level, centroid = (timeline.features[name] for name in ("rms_dbfs", "spectral_centroid_hz"))
+        jumps = {
+            "rms_jump_db": np.abs(np.diff(level)),
+            "centroid_jump_hz": np.abs(np.diff(centroid)),
+            "spectral_similarity": timeline.similarity(slice(-1), slice(1, None)),
+        }
+        yield Value("preprocessing.channels", "mono mean" if downmix else "mean channel power")
+        yield from (Value(f"preprocessing.{key}", setting[0]) for key, setting in SETTINGS.items())
+        yield Value("downmix_cancelled", not downmix)
+        spans = {"start_seconds": timeline.start_seconds, "end_seconds": timeline.end_seconds}
+        yield Table("windows", _rows({**spans, **timeline.features}))
+        yield Table("transitions", _rows({"at_seconds": timeline.start_seconds[1:], **jumps}))
+        yield from values(
+            {name: describe(sizes) for name, sizes in jumps.items()},
+            prefix="transition_summary",
+            reason="there are no two neighbouring windows with sound",
+        )
+        ends = float(timeline.similarity(0, -1))
+        yield from values(
+            {
+                "rms_delta_db": level[-1] - level[0],
+                "centroid_delta_hz": centroid[-1] - centroid[0],
+                "spectral_similarity": None if np.isnan(ends) else ends,
+            },
+            prefix="first_to_last",
+            reason="the first or last window is silent",
+        )
+        yield from values(
+            asdict(measure_repetition(timeline)),
+            prefix="nonlocal_repetition",
+            reason="no two windows with sound start 8 s apart",
+        )
+        yield from values(temporal.measure_ending(audio, downmix=downmix), prefix="ending")
+        loop, collapse = loop_of(case), longest_collapse(audio, survey, timeline)
+        yield Value("longest_loop_seconds", loop.seconds if loop else 0.0)
+        yield Value("longest_collapse_seconds", collapse.seconds if collapse else 0.0)
+        yield from _stall_findings(stuck_loop_of(case), collapse)
+        yield from _tuning(timeline, collapse)
+        yield from _ending(audio, survey)
+        if not survey.levels.peak:
+            raise Unmeasurable("the audio is digital silence")

@@ -1,0 +1,1 @@
+"""TIMMY's plugin interface, short names of gates and report keys."""

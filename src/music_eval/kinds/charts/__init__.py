@@ -1,0 +1,1 @@
+"""Rhythm-game charts. `kind` declares all that this package brings."""

@@ -1,0 +1,103 @@
+"""`calibrate_charts`: from a folder of human charts to one calibration file."""
+
+from __future__ import annotations
+
+import fnmatch
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, quoted, suggestion
+from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.kinds.charts.calibration import Calibration, fit_calibration
+from music_eval.kinds.charts.readers.chart import Chart
+from music_eval.kinds.charts.readers.folders import ChartFile, chart_files
+from music_eval.kinds.charts.readers.reading import chart_parts, song_name
+from music_eval.run.progress import with_progress
+
+_FEW_SONGS = 20
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, MusicEvalWarning, stacklevel=3)
+
+
+def _without(files: list[ChartFile], exclude: Iterable[str]) -> list[ChartFile]:
+    left_out: set[str] = set()
+    for item in exclude:
+        folder = Path(item).is_dir()
+        for name in (
+            [PurePosixPath(f.song).name for f in chart_files(Path(item))] if folder else [item]
+        ):
+            wanted = {name.casefold(), song_name(Path(name).name)}
+            found = {
+                file.song
+                for file in files
+                for own in (file.song, PurePosixPath(file.song).name)
+                if own in wanted or fnmatch.fnmatchcase(own, name.casefold())
+            }
+            if not found and not folder:
+                hint = suggestion(name, (file.song for file in files))
+                raise UsageError(f"cannot exclude {quoted(name)}: no song has that name{hint}")
+            left_out |= found
+    return [file for file in files if file.song not in left_out]
+
+
+def _usable(file: ChartFile) -> Iterator[Chart]:
+    try:
+        charts = [chart() for _, chart in chart_parts(file.path)]
+    except InputError as error:
+        _warn(f"left out: {error}")
+        return
+    for chart in charts:
+        if chart.course and chart.bpm and len(chart):
+            yield chart
+        else:
+            _warn(f"left out: {file.path}: a chart needs a course, a tempo and hits")
+
+
+def calibrate_charts(
+    folders: StrPath | Iterable[StrPath],
+    *,
+    exclude: Iterable[str] = (),
+    output: StrPath | None = None,
+    in_sample: bool = False,
+    single_tempo: bool = False,
+    progress: bool = False,
+) -> Calibration:
+    """Fit a calibration to human charts. An unreadable chart is left out, with a warning.
+
+    Parameters
+    ----------
+    folders : where the charts are; each file and course counts once
+    exclude : songs to leave out: names, shell patterns, or folders of charts to be judged
+    output : the file to write; by default nothing is written
+    in_sample, single_tempo : see `fit_calibration`
+    progress : show a bar on stderr
+
+    Returns
+    -------
+    The `Calibration`.
+
+    Raises
+    ------
+    InputError : if a folder is missing, or no chart can be read
+    """
+    given = [folders] if isinstance(folders, str | Path) else folders
+    given = list(given)  # type: ignore[arg-type]
+    for folder in given:
+        refuse_empty_path(folder)
+    listed = [file for folder in given for file in chart_files(Path(folder))]  # type: ignore[union-attr]
+    files = _without(listed, [exclude] if isinstance(exclude, str) else exclude)
+    charts = (
+        (f.song, chart)
+        for f in with_progress(iter(files), len(files), show=progress)
+        for chart in _usable(f)
+    )
+    calibration = fit_calibration(charts, in_sample=in_sample, single_tempo=single_tempo)
+    for course, entry in calibration.courses.items():
+        if entry["n_songs"] < _FEW_SONGS:
+            _warn(f"{course} has only {entry['n_songs']} song(s), so its bands are rough")
+    if output is not None:
+        calibration.write(output)
+    return calibration

@@ -1,0 +1,1 @@
+"""Transcriptions. `kind` declares all that this package brings."""

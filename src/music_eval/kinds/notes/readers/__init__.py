@@ -1,0 +1,1 @@
+"""Reading notes from MIDI, text and JAMS files."""

@@ -1,0 +1,1 @@
+"""Questions about music. `kind` declares all that this package brings."""

@@ -1,0 +1,153 @@
+"""Cases from a file of replies: a benchmark's official format, or our manifest."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from music_eval.core.case import Case
+from music_eval.core.errors import InputError, InputErrors
+from music_eval.core.json_input import read_records
+from music_eval.core.manifest import make_case
+from music_eval.core.records import Fields, Record
+from music_eval.core.text import StrPath
+from music_eval.kinds.questions.asking.prompts import prepare_qa, unique_ids
+from music_eval.kinds.questions.asking.tables import TableSource
+from music_eval.kinds.questions.audio_layout import first_existing, mustbench_audio
+from music_eval.kinds.questions.benchmark_rows import (
+    REPLY_FIELDS,
+    muchomusic_record,
+    mustbench_record,
+)
+from music_eval.kinds.questions.mmau import is_mmau_row, mmau_audio, mmau_record
+from music_eval.kinds.questions.official import PARSED_FIELDS, tidy
+from music_eval.run.sources import load_manifest
+
+Predictions = StrPath | Iterable[Fields]
+
+
+@dataclass
+class PredictionCases:
+    """Cases, and the lines of rows that have no task or that repeat an earlier one."""
+
+    cases: list[Case]
+    without_task: list[int] = field(default_factory=list)
+    repeated: list[int] = field(default_factory=list)
+
+
+def _asked(row: Fields, record: Record) -> tuple[str, ...]:
+    """Return what tells one row from another. MuChoMusic's id is only that of the track."""
+    if row.get("id") is None:
+        return (record["id"],)
+    if "answer_orders" in row:
+        return tuple(map(str, row.values()))
+    return (
+        record["id"],
+        record["question"]["task"],
+        record["question"]["text"],
+        str(row.get("model")),
+    )
+
+
+def _official_record(
+    row: Fields, number: int, folder: Path, root: Path | None, needs_audio: bool
+) -> Record:
+    if is_mmau_row(row):
+        audio = mmau_audio(row, root or folder)
+        name = tidy(row.get("id")) or f"row-{number}"
+        return {"id": name, **mmau_record(row), "audio": audio if os.path.isfile(audio) else None}
+    if "answer_orders" in row:
+        record = {"id": f"row-{number}", **muchomusic_record(row)}
+    else:
+        record = {"id": tidy(row.get("id")) or f"row-{number}", **mustbench_record(row)}
+    written = tidy(row.get("audio_path"))
+    if root is not None:
+        by_id = mustbench_audio(root, record["source"] or "")
+        record["audio"] = first_existing(
+            [by_id, root / written, root / written.removeprefix("data/")]
+        )
+    elif written and os.path.exists(os.path.join(folder, written)):
+        record["audio"] = folder / written
+    elif written and (needs_audio or os.path.exists(written)):
+        record["audio"] = written
+    return record
+
+
+def prediction_cases(
+    predictions: Predictions, audio_root: StrPath | None = None, *, needs_audio: bool = True
+) -> PredictionCases:
+    """Return a case per row, in order, and the rows that could not become one.
+
+    Unless it `needs_audio`, a case names an official row's audio only if it is there to play.
+    """
+    path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
+    rows: Any = read_records(path) if path else list(enumerate(predictions, 1))  # type: ignore[arg-type]
+    if not rows:
+        raise InputError("there are no predictions")
+    if isinstance(rows[0][1].get("question"), Mapping):
+        return PredictionCases(load_manifest(path) if path else [make_case(row) for _, row in rows])
+    known = ("answer_orders", "choices", *REPLY_FIELDS, *PARSED_FIELDS)
+    if not any(key in row for _, row in rows for key in known):
+        raise InputError(
+            "holds no replies that we know: expected MuChoMusic's \"model_output\", MusTBench's "
+            '"generated_text", the "choices" of MMAU or MMAR, or a '
+            ' manifest with "question" and "response"',
+            path,
+        )
+    records, lines, errors = [], [], []
+    found, asked = PredictionCases([]), set()
+    root = None if audio_root is None else Path(audio_root)
+    folder = Path(path or ".").parent
+    for number, (line, row) in enumerate(rows):
+        if not ("answer_orders" in row or is_mmau_row(row) or tidy(row.get("task"))):
+            found.without_task.append(line)
+            continue
+        try:
+            record = _official_record(row, number, folder, root, needs_audio)
+        except InputError as error:
+            errors.append(InputError(error.cause, path, line))
+            continue
+        if (key := _asked(row, record)) in asked:
+            found.repeated.append(line)
+        else:
+            asked.add(key)
+            records.append(record)
+            lines.append(line)
+    if errors:
+        raise InputErrors(errors)
+    found.cases = [
+        replace(make_case(r), manifest=path, line=line)
+        for r, line in zip(unique_ids(records), lines, strict=True)
+    ]
+    return found
+
+
+def question_key(question: Fields) -> tuple[str, ...]:
+    """Return what tells one benchmark question from the others, in any order of its options."""
+    row = question.get("row") or {}
+    if question.get("task") == "MCQ" and 0 in (question.get("order") or ()):
+        return tidy(question.get("text")), tidy(question["options"][question["order"].index(0)])
+    return (
+        (str(row["id"]),)
+        if row.get("id")
+        else (str(row.get("track_id")), tidy(question.get("text")))
+    )
+
+
+def lacking_cases(cases: list[Case], table: TableSource) -> list[Case]:
+    """Return a case without a reply for each row of the table that the predictions lack."""
+    answered = Counter(question_key(case["question"]) for case in cases if "question" in case)
+    records = prepare_qa(table)
+    if not any(answered[question_key(record["question"])] for record in records):
+        raise InputError("the benchmark table shares no question with the predictions")
+    lacking = []
+    for record in records:
+        key = question_key(record["question"])
+        answered[key] -= 1
+        if answered[key] < 0:
+            lacking.append(make_case({**record, "id": f"lacking-{record['id']}"}))
+    return lacking

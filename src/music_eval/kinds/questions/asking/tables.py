@@ -1,0 +1,76 @@
+"""A benchmark's table, from CSV, Parquet, JSON or any iterable of rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from music_eval.core.errors import InputError, os_cause
+from music_eval.core.extras import require
+from music_eval.core.json_input import read_records
+from music_eval.core.records import Fields
+from music_eval.core.text import StrPath, file_size, read_text
+from music_eval.io.tables import parse_table
+from music_eval.kinds.questions.mmau import is_mmau_row
+
+TableSource = StrPath | Iterable[Mapping[str, object]]
+
+
+@dataclass(frozen=True)
+class BenchmarkTable:
+    """Rows with their line (or row) numbers. `benchmark` is muchomusic, mustbench or mmau."""
+
+    benchmark: str
+    rows: list[tuple[int, Fields]]
+    path: str | None
+
+
+def _parquet_rows(path: StrPath) -> list[Mapping[str, object]]:
+    parquet = require("pyarrow.parquet", "qa", "a Parquet table")
+    try:
+        names = [name for name in parquet.read_schema(path).names if name != "audio"]
+        return parquet.read_table(path, columns=names).to_pylist()
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise InputError(f"cannot be read as Parquet: {error}", path) from None
+
+
+def _file_rows(path: StrPath) -> list[Any]:
+    file_size(path)
+    try:
+        with open(path, "rb") as file:
+            if file.read(4) == b"PAR1":
+                return list(enumerate(_parquet_rows(path), 1))
+    except OSError as error:
+        raise InputError(os_cause(error), path) from None
+    text = read_text(path)
+    if text.lstrip()[:1] in ("[", "{"):
+        return read_records(path)
+    return parse_table(text, path, required=("question",)).rows
+
+
+def read_benchmark_table(source: TableSource) -> BenchmarkTable:
+    """Return a table's rows, and which benchmark its columns belong to."""
+    if isinstance(source, str | os.PathLike):
+        path, rows = os.fspath(source), _file_rows(source)
+    else:
+        frame: Any = source
+        path, rows = (
+            None,
+            list(enumerate(frame.to_dict("records") if hasattr(frame, "iloc") else frame, 1)),
+        )
+    if not rows or not all(isinstance(row, Mapping) for _, row in rows):
+        raise InputError("a benchmark table needs rows with named columns", path)
+    columns = rows[0][1].keys()
+    if {"question", "correct_answer"} <= columns:
+        return BenchmarkTable("muchomusic", rows, path)
+    if is_mmau_row(rows[0][1]):
+        return BenchmarkTable("mmau", rows, path)
+    if {"question", "task"} <= columns:
+        return BenchmarkTable("mustbench", rows, path)
+    raise InputError(
+        'is not the table of MuChoMusic (with "correct_answer"), MusTBench (with "task"), '
+        'or MMAU or MMAR (with "choices")',
+        path,
+    )

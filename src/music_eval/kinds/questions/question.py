@@ -1,0 +1,105 @@
+"""A question about music, as it stands in a manifest's ``question`` field."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from music_eval.core.errors import InputError, quoted, suggestion
+
+# Task → the kind of answer that it asks for. MCQ is MuChoMusic's; the next five are MusTBench's.
+TASKS = {
+    "MCQ": "choice",
+    "TSG": "time",
+    "LTR": "choice",
+    "TAD": "text",
+    "GTO": "choice",
+    "MTR": "intervals",
+    "MMAU": "choice",
+    "MMAR": "choice",
+}
+# In these, the answer is an option's text and never its letter.
+ANSWERED_IN_WORDS = ("MMAU", "MMAR")
+LETTERS = "ABCDEFGH"
+OFFICIAL_LETTERS = {"MCQ": "ABCD", "LTR": "ABCD", "GTO": "ABCDEF"}
+_KEYS = (
+    "task",
+    "text",
+    "options",
+    "answer",
+    "answers",
+    "system",
+    "max_tokens",
+    "row",
+    "order",
+    "seed",
+    "parsed",
+)
+_INLINE_OPTION = re.compile(r"^[ \t]*\(?([A-H])[).:][ \t]+(\S.*)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What was asked, and what is right.
+
+    Attributes
+    ----------
+    options : as displayed
+    answers : the references: a letter, times, intervals or descriptions
+    parsed : the fields that MusTBench's inference stored, if the reply came from its file
+    """
+
+    task: str
+    text: str
+    options: tuple[str, ...]
+    answers: tuple[str, ...]
+    parsed: Mapping[str, object] | None = None
+
+    @property
+    def kind(self) -> str:
+        return TASKS[self.task]
+
+    @property
+    def letters(self) -> str:
+        return LETTERS[: len(self.options)] or OFFICIAL_LETTERS.get(self.task, "")
+
+
+def inline_options(text: str) -> tuple[str, ...]:
+    """Return the options that a question lists one a line, as ``A: …`` or ``A. …``."""
+    found = dict(_INLINE_OPTION.findall(text))
+    return tuple(found[letter].strip() for letter in LETTERS[: len(found)] if letter in found)
+
+
+def _texts(value: Any, key: str) -> tuple[str, ...]:
+    if isinstance(value, str):
+        return (value,)
+    items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
+    if not all(isinstance(item, (str, int, float)) for item in items):
+        raise InputError(f'the question\'s "{key}" must be text, or a list of texts')
+    return tuple(map(str, items))
+
+
+def parse_question(data: Mapping[str, Any]) -> Question:
+    """Return the question in a manifest's object, or raise `InputError`."""
+    if key := next((key for key in data if key not in _KEYS), None):
+        raise InputError(f"the question has the unknown key {quoted(key)}{suggestion(key, _KEYS)}")
+    task = str(data.get("task") or ("MCQ" if data.get("options") else "")).strip().upper()
+    if task not in TASKS:
+        raise InputError(
+            f'the question\'s "task" is one of {", ".join(TASKS)}, found {quoted(data.get("task"))}'
+        )
+    text = " ".join(_texts(data.get("text"), "text"))
+    options = _texts(data.get("options"), "options")
+    if TASKS[task] == "choice":
+        options = options or inline_options(text)
+    if len(options) > len(LETTERS):
+        raise InputError(f"the question has {len(options)} options; the limit is {len(LETTERS)}")
+    if task in ANSWERED_IN_WORDS and not options:
+        raise InputError(f'an {task} question needs its "options"')
+    answers = _texts(data.get("answers") or data.get("answer"), "answer")
+    if not answers:
+        raise InputError('the question has no "answer"')
+    parsed = data.get("parsed")
+    return Question(task, text, options, answers, parsed if isinstance(parsed, Mapping) else None)

@@ -1,0 +1,1 @@
+"""Separated stems. `kind` declares all that this package brings."""

@@ -1,1 +1,0 @@
-"""Annotations of MIR tasks as a kind of case."""

@@ -1,1 +1,0 @@
-"""`score-qa`: from a file of replies to a report, with the benchmark's official scores."""

@@ -1,1 +1,0 @@
-"""Source separation: stems as a kind of case, BSS Eval, and probes."""

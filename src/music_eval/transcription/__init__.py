@@ -1,1 +1,0 @@
-"""Note matching and transcription scores."""
