@@ -12,7 +12,7 @@ from typing import Any
 from music_eval.core import rules
 from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
-from music_eval.core.json_input import read_records
+from music_eval.core.json_input import NumberedRecord, read_records
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 
