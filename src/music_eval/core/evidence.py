@@ -57,13 +57,45 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Part of the thing under test, or of its reference, that the scores pass over.
+
+    The metric says how much, and the runner sets the level of the finding ``left_out``: a notice
+    up to 2 %, and a warning above that. Above 20 % the measures become missing, so that a gate on
+    them fails. The shares of several records on one measure add up. They may be yielded before or
+    after the values, and ``left_out`` need not be among the metric's `codes`.
+
+    A part that is scored as wrong is not left out. Nor is what the definition passes over
+    whatever the candidate does, such as a window in which the reference is silent.
+
+    Attributes
+    ----------
+    share : of the sound, notes or rows, from 0 to 1. A share of 0 says nothing.
+    what : what was left out, to stand before "(12 % is left out)"
+    paths : the measures, or groups of them, that pass over it; by default every number
+    start_seconds, end_seconds : where it lies, if in one place
+
+    Examples
+    --------
+    >>> LeftOut(4 / 10, "the audio ends 4 s before the request", paths=("fit",)).share
+    0.4
+    """
+
+    share: float
+    what: str
+    paths: Sequence[str] = ()
+    start_seconds: float | None = None
+    end_seconds: float | None = None
+
+
+@dataclass(frozen=True)
 class Listed:
     """The base of records of numbers that a result lists under a key of its own."""
 
     key: ClassVar[str]
 
 
-Evidence = Value | Missing | Table | Finding | Listed | View
+Evidence = Value | Missing | Table | Finding | LeftOut | Listed | View
 
 
 def value_or_missing(path: str, value: Any, reason: str) -> Value | Missing:

@@ -14,6 +14,7 @@ from music_eval.core.case import Case, FieldError
 from music_eval.core.errors import MusicEvalError, Unmeasurable, quoted, suggestion
 from music_eval.core.evidence import (
     Finding,
+    LeftOut,
     Listed,
     Missing,
     Severity,
@@ -23,6 +24,7 @@ from music_eval.core.evidence import (
     nest,
     values,
 )
+from music_eval.core.left_out import check_left_out, consequences
 from music_eval.core.measure import TYPE_NAMES, Measure
 from music_eval.core.metric import Metric
 from music_eval.core.views import View, view_data
@@ -143,6 +145,7 @@ class _Collector:
         self.leaves: dict[str, Any] = {}
         self.undeclared: dict[str, Any] = {}
         self.non_finite: list[str] = []
+        self.left_out: list[LeftOut] = []
 
     def add(self, record: object) -> None:
         if isinstance(record, Value):
@@ -157,6 +160,8 @@ class _Collector:
             if self.metric.codes is not None and record.code not in self.metric.codes:
                 raise ValueError(f"{quoted(record.code)} is not among its declared codes")
             self._note(record)
+        elif isinstance(record, LeftOut):
+            self.left_out.append(record)
         elif isinstance(record, Listed):
             numbers = {name: _finite(number) for name, number in vars(record).items()}
             self.outcome.lists.setdefault(record.key, []).append(numbers)
@@ -215,7 +220,28 @@ class _Collector:
             else:
                 self._add_missing(measure.path, reason)
 
+    def _withhold_partial_scores(self) -> None:
+        undeclared = flatten(self.undeclared)
+        for record in self.left_out:
+            check_left_out(record, [*self.metric.measures_by_path, *self.leaves, *undeclared])
+        scores = [
+            path
+            for path, value in {**self.leaves, **undeclared}.items()
+            if isinstance(value, int | float)
+            and getattr(self.metric.declaration(path), "is_numeric", True)
+        ]
+        for item in consequences([record for record in self.left_out if record.share], scores):
+            if isinstance(item, Finding):
+                self._note(item)
+            else:
+                (undeclared if item.path in undeclared else self.leaves)[item.path] = None
+                self.outcome.missing[item.path] = item.reason
+                self.outcome.counts.pop(item.path, None)
+        self.undeclared = nest(undeclared.items())
+
     def finish(self) -> Outcome:
+        if self.left_out:
+            self._withhold_partial_scores()
         self.outcome.values = {**nest(self.leaves.items()), **self.undeclared}
         if self.non_finite:
             paths = ", ".join(list(dict.fromkeys(self.non_finite))[:5])

@@ -26,8 +26,8 @@ from music_eval.core.set_metric import SetMetric
 
 EVERY_METRIC = "*"
 _RUNNER_CODES = (
-    *("gate", "gate_unmeasured", "idle_expectation", "in_reference_set", "not_measured"),
-    *("not_run", "plugin_error", "skipped", "timeout", "unused_field"),
+    *("gate", "gate_unmeasured", "idle_expectation", "in_reference_set", "left_out"),
+    *("not_measured", "not_run", "plugin_error", "skipped", "timeout", "unused_field"),
 )
 # A finding about an input has the field's name before its code.
 _INPUT_CODES = ("unreadable",)
