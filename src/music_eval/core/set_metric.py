@@ -68,7 +68,7 @@ class SetValue:
 
 SetEvidence = Value | SetValue | Missing | Finding
 # A measure's values with each group of the set left out in turn, then each of the reference.
-LeftOut = tuple[NDArray[np.float64], NDArray[np.float64]]
+Replicates = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 class SetMetric(Metric):
@@ -159,7 +159,7 @@ class SetMetric(Metric):
         reference: Features | None,
         groups: NDArray[np.intp],
         reference_groups: NDArray[np.intp],
-    ) -> Mapping[str, LeftOut]:
+    ) -> Mapping[str, Replicates]:
         """Return the jackknife's values by path. Override it where `reduce` is slow.
 
         `groups` and `reference_groups` number the group of each row from 0. The latter is empty

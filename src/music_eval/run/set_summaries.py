@@ -11,7 +11,7 @@ from music_eval.core.arrays import IntArray
 from music_eval.core.errors import MusicEvalError, UsageError, quoted
 from music_eval.core.evidence import Finding, Missing, Value
 from music_eval.core.gates import systems_of
-from music_eval.core.set_metric import Features, LeftOut, SetMetric, SetValue
+from music_eval.core.set_metric import Features, Replicates, SetMetric, SetValue
 from music_eval.reports.columns import Columns
 from music_eval.reports.set_features import SetFeatures
 from music_eval.reports.shapes import MetricEntry, SetSummary
@@ -104,7 +104,9 @@ class SetSummaries:
             self._references[name] = self.sets[name].reference_set()
         return self._references[name]
 
-    def leave_out(self, name: str, features: Features, groups: IntArray) -> Mapping[str, LeftOut]:
+    def leave_out(
+        self, name: str, features: Features, groups: IntArray
+    ) -> Mapping[str, Replicates]:
         """Return a metric's values without each group of rows, and of its reference's sources."""
         reference = self._reference(name)
         sources = reference.sources if reference else []
@@ -131,7 +133,7 @@ class SetSummaries:
             if is_whole or found.severity == "failure":
                 self._note(replace(found, source=name))
         records = [_checked(r, metric) for r in evidence if not isinstance(r, Finding)]
-        left_out: Mapping[str, LeftOut] = {}
+        left_out: Mapping[str, Replicates] = {}
         if any(isinstance(record, Value) for record in records):
             left_out = self.leave_out(name, features, groups_of(features.sources))
         completed: list[SetValue | Missing] = []

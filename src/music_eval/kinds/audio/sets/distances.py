@@ -11,7 +11,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.set_metric import Features, LeftOut
+from music_eval.core.set_metric import Features, Replicates
 from music_eval.core.text import listed_names
 from music_eval.kinds.audio.sets.shapes import Distances
 from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, Interval, mean_intervals, source_codes
@@ -210,7 +210,7 @@ class Reference:
 
     def _frechet_without(
         self, vectors: FloatArray, fit: Gaussian, groups: IntArray, own_groups: IntArray
-    ) -> LeftOut:
+    ) -> Replicates:
         if (key := own_groups.tobytes()) not in self._fits:
             self._fits[key] = fits_without(self.vectors, self.fit, own_groups)
         return (
@@ -293,7 +293,7 @@ class Reference:
 
     def leave_out(
         self, vectors: FloatArray, groups: IntArray, own_groups: IntArray, families: Collection[str]
-    ) -> dict[str, LeftOut]:
+    ) -> dict[str, Replicates]:
         """Return FAD and KAD without each group of `vectors`, and without each of our own."""
         found = {}
         if "fad" in families:

@@ -21,7 +21,7 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric, signature_differences
 from music_eval.core.options import Option
 from music_eval.core.registry import instance
-from music_eval.core.set_metric import Features, LeftOut, SetEvidence, SetMetric, SetValue
+from music_eval.core.set_metric import Features, Replicates, SetEvidence, SetMetric, SetValue
 from music_eval.io.folders import is_audio_file, list_folder
 from music_eval.kinds.audio.learned.base import WINDOW_CODES
 from music_eval.kinds.audio.sets.distances import FAMILIES, Reference, chosen_families
@@ -305,7 +305,7 @@ class Distributions(SetMetric):
         reference: Features | None,
         groups: IntArray,
         reference_groups: IntArray,
-    ) -> Mapping[str, LeftOut]:
+    ) -> Mapping[str, Replicates]:
         prepared = self._reference(features, reference)
         return prepared.leave_out(features.vectors, groups, reference_groups, self._families)
 
