@@ -20,6 +20,7 @@ from music_eval.core.errors import Unmeasurable as Unmeasurable
 from music_eval.core.errors import UsageError as UsageError
 from music_eval.core.evidence import Evidence as Evidence
 from music_eval.core.evidence import Finding as Finding
+from music_eval.core.evidence import LeftOut as LeftOut
 from music_eval.core.evidence import Missing as Missing
 from music_eval.core.evidence import Table as Table
 from music_eval.core.evidence import Value as Value

@@ -16,7 +16,7 @@ from music_eval.core.arrays import IntArray
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.gates import Gate, gate_scopes, systems_of
 from music_eval.core.measure import Measure
-from music_eval.core.set_metric import LeftOut
+from music_eval.core.set_metric import Replicates
 from music_eval.reports.report import Report
 from music_eval.reports.shapes import GateVerdict, SetSummary
 from music_eval.run.catalog import Catalog
@@ -53,7 +53,7 @@ class StoredSets:
         except MusicEvalError as error:
             self.obstacle = str(error)
         self.summaries = SetSummaries(sets, columns)
-        self._left_out: dict[tuple[str, tuple[int, ...], bytes], Mapping[str, LeftOut]] = {}
+        self._left_out: dict[tuple[str, tuple[int, ...], bytes], Mapping[str, Replicates]] = {}
 
     def values(self, name: str, rows: Sequence[int]) -> dict[str, SetSummary]:
         """Return a metric's measures for these cases, by full path."""
@@ -67,7 +67,9 @@ class StoredSets:
         own = self.summaries.sets.get(name)
         return own is not None and own.cases.get(row) is None
 
-    def leave_out(self, name: str, rows: Sequence[int], groups: IntArray) -> Mapping[str, LeftOut]:
+    def leave_out(
+        self, name: str, rows: Sequence[int], groups: IntArray
+    ) -> Mapping[str, Replicates]:
         """Return a metric's values without each group, given the group of each of these cases."""
         key = name, tuple(rows), groups.tobytes()
         if name in self.summaries.sets and key not in self._left_out:
@@ -79,7 +81,9 @@ class StoredSets:
         return self._left_out.get(key, {})
 
 
-def _error_of_difference(before: LeftOut | None, after: LeftOut | None) -> StandardError | None:
+def _error_of_difference(
+    before: Replicates | None, after: Replicates | None
+) -> StandardError | None:
     if before is None or after is None:
         return None
     if len(before[1]) != len(after[1]):
