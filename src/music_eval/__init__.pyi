@@ -49,6 +49,8 @@ from music_eval.core.views import Estimates as Estimates
 from music_eval.core.views import HeatMap as HeatMap
 from music_eval.core.views import Image as Image
 from music_eval.core.views import Lanes as Lanes
+from music_eval.core.views import Mark as Mark
+from music_eval.core.views import OutsideFile as OutsideFile
 from music_eval.core.views import Series as Series
 from music_eval.core.views import Spans as Spans
 from music_eval.core.views import Switch as Switch

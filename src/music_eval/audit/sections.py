@@ -10,6 +10,7 @@ import numpy as np
 from music_eval.audit.shapes import AuditData, Response
 from music_eval.core.measure import Measure
 from music_eval.core.views import Cell, Curve, HeatMap, Series, Tone
+from music_eval.core.wording import counted
 from music_eval.reports.overview import skipped_sections
 from music_eval.reports.sections import (
     CellValue,
@@ -23,7 +24,6 @@ from music_eval.reports.sections import (
     meanings_section,
     measure_name,
 )
-from music_eval.reports.wording import counted
 
 _TONES: dict[str, Tone] = {
     "responds": "good",

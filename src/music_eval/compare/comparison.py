@@ -15,12 +15,12 @@ from music_eval.compare.sections import (
 from music_eval.compare.verdict import comparison_verdict
 from music_eval.core.files import json_text
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted
 from music_eval.reports.checks import Check
 from music_eval.reports.document import Document, write_report_files
 from music_eval.reports.html import render
 from music_eval.reports.report_html import CASES_WITHOUT_SCRIPT
 from music_eval.reports.sections import DataTable
-from music_eval.reports.wording import counted
 
 
 class Comparison(Document):

@@ -15,6 +15,7 @@ from music_eval.compare.takes import PairTake, pair_takes
 from music_eval.core.arrays import FloatArray
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import view_data
+from music_eval.core.wording import counted
 from music_eval.reports.case_index import CaseIndex
 from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
 from music_eval.reports.html import embedded_json
@@ -23,7 +24,6 @@ from music_eval.reports.sound_files import SoundFinder
 from music_eval.reports.sound_links import SoundLinks
 from music_eval.reports.survey import all_findings
 from music_eval.reports.timelines import draw_timelines
-from music_eval.reports.wording import counted
 
 MOST_LISTED = 5000
 _MOST_DRAWN = 200

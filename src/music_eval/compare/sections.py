@@ -12,6 +12,7 @@ from music_eval.compare.review import Review
 from music_eval.compare.shapes import ComparisonData, Delta
 from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates, Tone
+from music_eval.core.wording import counted
 from music_eval.reports.overview import gate_sections, is_never_negative
 from music_eval.reports.sections import (
     CellValue,
@@ -22,7 +23,7 @@ from music_eval.reports.sections import (
     measure_name,
     rounded,
 )
-from music_eval.reports.wording import change_unit, counted
+from music_eval.reports.wording import change_unit
 
 Row = Any  # a `Delta`, flattened, with its measure and label
 

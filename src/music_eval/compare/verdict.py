@@ -15,18 +15,11 @@ from music_eval.compare.review import Review
 from music_eval.compare.sections import Row, change_table, spans_zero, with_interval
 from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
+from music_eval.core.wording import counted, joined, with_article, with_verb
 from music_eval.reports.sections import Point, Verdict, format_estimate, format_interval
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.verdict import failed_gate_points
-from music_eval.reports.wording import (
-    change_unit,
-    counted,
-    finding_words,
-    joined,
-    shortened,
-    with_article,
-    with_verb,
-)
+from music_eval.reports.wording import change_unit, finding_words, shortened
 
 _MOST_GATES, _MOST_CHANGES, _MOST_KINDS = 4, 5, 4
 _MOST_EXAMPLES, _MOST_NAMED, _MOST_STEPS = 10, 3, 2

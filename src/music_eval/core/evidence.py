@@ -45,7 +45,8 @@ class Finding:
 
     A failure fails the case. A warning is what a listener would call a fault. A notice is true
     but ordinary in good material, and changes no status. The runner sets `source` to the metric's
-    name.
+    name. `bands_hz` holds the (low, high) frequencies at which a page marks it on the spectrogram;
+    for a tone, both are the same.
     """
 
     code: str
@@ -54,6 +55,7 @@ class Finding:
     source: str = "core"
     start_seconds: float | None = None
     end_seconds: float | None = None
+    bands_hz: tuple[tuple[float, float], ...] = ()
 
 
 @dataclass(frozen=True)

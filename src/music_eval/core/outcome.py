@@ -43,6 +43,7 @@ class FindingData(_Finding, total=False):
 
     start_seconds: float
     end_seconds: float
+    bands_hz: list[list[float]]
 
 
 @dataclass
@@ -87,6 +88,8 @@ def finding_data(finding: Finding) -> FindingData:
     if finding.start_seconds is not None:
         end = finding.start_seconds if finding.end_seconds is None else finding.end_seconds
         data["start_seconds"], data["end_seconds"] = _finite(finding.start_seconds), _finite(end)
+    if finding.bands_hz:
+        data["bands_hz"] = [[_finite(low), _finite(high)] for low, high in finding.bands_hz]
     return data
 
 
@@ -98,7 +101,7 @@ def crashed(metric_name: str, message: str, code: str = "plugin_error") -> Outco
 
 def _finite(number: Any) -> float:
     if not math.isfinite(number):
-        raise ValueError(f"a time or count must be finite, not {number}")
+        raise ValueError(f"a time, frequency or count must be finite, not {number}")
     return float(number)
 
 

@@ -3,6 +3,29 @@
 With ``timeline=True`` the x axis is seconds in the case's audio, so a page can mark findings
 on the drawing and play from a click. Numeric sequences may be lists or numpy arrays; NaN and
 None leave a gap.
+
+To mark a fault on the spectrogram, no view is needed. A `Finding` is drawn over its times, at
+its ``bands_hz``, or in the box where both meet::
+
+    Finding("hum", "warning", "a steady tone at 50 Hz", bands_hz=((50, 50),))
+
+To draw a request over what was heard, give `Lanes` or a `Curve` both, and `Mark` where they part::
+
+    asked = Spans("requested", [0, 2], [2, 4], [0, 0], labels=["Am", "F"], style="outline")
+    heard = Spans("heard", [0, 2], [2, 4], [1, 1], labels=["Am", "G"])
+    Lanes("Chords", [asked, heard], ["requested", "heard"], timeline=True,
+          marks=[Mark(2, 4, "G is heard in place of F")])
+
+To switch between a guide and the output, or to hear two files at once::
+
+    Switch("Guide", [Take("Output", "audio"), Take("Guide", "melody")])
+    Switch("Fit", [Take("Together", "audio", along=[Take("Stem", "accompanies")]),
+                   Take("Output alone", "audio")])
+
+To hear 10 to 18 s of the output against the passage from 73 s of a file outside the case::
+
+    source = Take("Source", OutsideFile(path, sha256), lag_seconds=73 - 10)
+    Switch("Copied passage", [Take("Output", "audio"), source], 10, 18)
 """
 
 from __future__ import annotations
@@ -26,14 +49,32 @@ ViewData = dict[str, Any]
 
 @dataclass(frozen=True)
 class Series:
-    """One line or set of points. `low` and `high` draw a band, with or without `y`."""
+    """One line or set of points. `low` and `high` draw a band, with or without `y`.
+
+    A ``dashed`` line suits what was requested, beside a solid one for what was heard. A click
+    near a series that has a `file`, as in `Take`, plays that file.
+    """
 
     name: str
     x: ArrayLike
     y: ArrayLike | None = None
     low: ArrayLike | None = None
     high: ArrayLike | None = None
-    style: Literal["line", "points", "line+points", "bars"] = "line"
+    style: Literal["line", "points", "line+points", "bars", "dashed"] = "line"
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A stretch of one drawing's x axis to tint, such as where a request was not followed.
+
+    On a timeline, a click on it plays from there. Pointing at it shows `text`.
+    """
+
+    start: float
+    end: float
+    text: str = ""
+    tone: Tone = "warn"
 
 
 @dataclass(frozen=True)
@@ -47,11 +88,15 @@ class Curve:
     y_range: tuple[float, float] | None = None
     timeline: bool = False
     x_names: Sequence[str] = ()
+    marks: Sequence[Mark] = ()
 
 
 @dataclass(frozen=True)
 class Image:
-    """A matrix of shape (rows, columns), row 0 at the bottom, shaded across `value_range`."""
+    """A matrix of shape (rows, columns), row 0 at the bottom, shaded across `value_range`.
+
+    On a timeline whose `y_label` is ``Hz``, findings are also marked at their frequencies.
+    """
 
     title: str
     values: ArrayLike
@@ -66,13 +111,19 @@ class Image:
 
 @dataclass(frozen=True)
 class Spans:
-    """Marks of one kind, as columns. A span whose end equals its start is drawn as a point."""
+    """Boxes of one kind, as columns. A span whose end equals its start is drawn as a tick.
+
+    `labels` holds a text for each span, such as a chord's name. An ``outline`` leaves visible
+    what lies beneath it, so requested notes can stand over the heard ones.
+    """
 
     name: str
     start: ArrayLike
     end: ArrayLike
     lane: ArrayLike
     tone: Tone = "plain"
+    labels: Sequence[str] = ()
+    style: Literal["solid", "outline"] = "solid"
 
 
 @dataclass(frozen=True)
@@ -80,7 +131,8 @@ class Lanes:
     """Spans on numbered lanes: a piano roll, a note lane, predicted against true intervals.
 
     `lane_names` names lanes 0, 1, …; without it the lane is a number on the y axis.
-    `rules` are x positions of thin vertical lines, such as bar lines.
+    `rules` are x positions of thin vertical lines, such as bar lines. `series` are drawn over
+    the spans with the lane as their y, such as a sung pitch over the requested notes.
     """
 
     title: str
@@ -90,6 +142,8 @@ class Lanes:
     x_label: str = "time (s)"
     y_label: str = ""
     timeline: bool = False
+    series: Sequence[Series] = ()
+    marks: Sequence[Mark] = ()
 
 
 @dataclass(frozen=True)
@@ -142,16 +196,34 @@ class HeatMap:
 
 
 @dataclass(frozen=True)
-class Take:
-    """One of a case's files in a `Switch`.
+class OutsideFile:
+    """Audio that is no file of the case, such as a song of a corpus. Give an absolute `path`.
 
-    `file` is a field, or ``field.name`` for one file of a mapping. `lag_seconds` is how much
-    later the same moment comes in this file than on the switch's own clock.
+    A page plays it only if the file there still has this SHA-256, and otherwise says why not.
+    """
+
+    path: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Take:
+    """One thing to hear in a `Switch`.
+
+    Attributes
+    ----------
+    file : a field, ``field.name`` for one file of a mapping, or an `OutsideFile`. The field need
+        not be playable, so one that holds either audio or notes is named only when it is audio.
+    lag_seconds, stretch : second t of the switch's own clock is second
+        ``lag_seconds + stretch * t`` of this file. Every file plays at its own speed.
+    along : takes that sound together with this one, such as the stem that it accompanies
     """
 
     label: str
-    file: str
+    file: str | OutsideFile
     lag_seconds: float = 0.0
+    stretch: float = 1.0
+    along: Sequence[Take] = ()
 
 
 @dataclass(frozen=True)

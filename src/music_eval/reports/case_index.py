@@ -8,7 +8,8 @@ from typing import Any
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
-from music_eval.reports.wording import change_unit, counted
+from music_eval.core.wording import counted
+from music_eval.reports.wording import change_unit
 
 _MOST_COLUMN_VALUES = 1_500_000
 _MOST_FINDINGS_PER_CASE = 20

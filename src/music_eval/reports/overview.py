@@ -10,6 +10,7 @@ import numpy as np
 from music_eval.core.arrays import FloatArray
 from music_eval.core.gates import SYSTEM
 from music_eval.core.measure import Measure
+from music_eval.core.wording import counted
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
     CellValue,
@@ -20,7 +21,6 @@ from music_eval.reports.sections import (
     rounded,
 )
 from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
-from music_eval.reports.wording import counted
 
 # What a page calls a case that passes only because no gate applies to it.
 UNJUDGED = "measured"

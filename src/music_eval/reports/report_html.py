@@ -12,6 +12,7 @@ import numpy as np
 
 from music_eval.core.evidence import flatten
 from music_eval.core.views import ViewData
+from music_eval.core.wording import counted
 from music_eval.reports import overview
 from music_eval.reports.case_index import FIRST_COLUMNS, CaseIndex
 from music_eval.reports.duration_plots import duration_sections
@@ -25,7 +26,6 @@ from music_eval.reports.sound_files import SoundFile, SoundFinder
 from music_eval.reports.sound_links import SoundLinks
 from music_eval.reports.survey import all_findings
 from music_eval.reports.verdict import run_verdict
-from music_eval.reports.wording import counted
 
 _DRAWING_BYTES = 10 << 20
 _VALUE_BYTES = 6 << 20

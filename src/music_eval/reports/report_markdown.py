@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from music_eval.core.evidence import flatten
+from music_eval.core.wording import counted
 from music_eval.reports import overview
 from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, table_head, table_row
@@ -12,7 +13,6 @@ from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.verdict import run_verdict
-from music_eval.reports.wording import counted
 
 _MOST_CASE_MEASURES = 6
 _MOST_UNFOLDED_MEASURES = 6

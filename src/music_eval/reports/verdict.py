@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from music_eval.core.wording import counted, joined, with_article, with_verb
 from music_eval.reports import overview
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
@@ -16,7 +17,7 @@ from music_eval.reports.sections import (
 )
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.survey import FindingKind
-from music_eval.reports.wording import counted, finding_words, joined, with_article, with_verb
+from music_eval.reports.wording import finding_words
 
 _FINDING_TAGS = {"failure": "FAIL", "warning": "warn", "notice": "note"}
 _MOST_NOTICE_KINDS = 6

@@ -15,12 +15,12 @@ from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
 from music_eval.core.views import Curve, Estimate, Estimates, Series
+from music_eval.core.wording import joined
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
 from music_eval.reports.loading import refuse_to_replace
 from music_eval.reports.overview import short_names
 from music_eval.reports.sections import DataTable, Notice, Section, meanings_section
-from music_eval.reports.wording import joined
 from music_eval.tabulate.commands import TabulateRuns
 from music_eval.tabulate.parts import Part, Run
 from music_eval.tabulate.significance import Tests, against, best_systems
