@@ -16,7 +16,7 @@ from music_eval.audit.responses import BLIND_SOURCES, control_responses, probe_r
 from music_eval.audit.sections import audit_sections, audit_verdict
 from music_eval.audit.shapes import AuditData, ProbeEntry
 from music_eval.audit.variants import CLEAN
-from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.errors import UsageError, quoted, suggestion, warn
 from music_eval.core.probe import Probe
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath, listed_names
@@ -27,7 +27,7 @@ from music_eval.run.evaluation import plan_evaluation
 from music_eval.run.execution import Execution
 from music_eval.run.plan import Plan
 from music_eval.run.sources import gather_cases
-from music_eval.stats.bootstrap import source_codes
+from music_eval.stats.bootstrap import MINIMUM_SOURCES, source_codes
 
 SCHEMA_VERSION = 1
 
@@ -59,6 +59,12 @@ def _check_expectations(
                 "the audit has no measure "
                 f"{quoted(path)}{suggestion(path, paths) or '; name its metric in --metrics'}"
             )
+
+
+def _too_few(sources: int) -> list[str]:
+    have = "is only 1 source" if sources == 1 else f"are only {sources} sources"
+    need = f"a response needs {MINIMUM_SOURCES}, and a blind spot {BLIND_SOURCES}"
+    return [f"there {have}; {need}"] if sources < BLIND_SOURCES else []
 
 
 def _cells(found: Measurements, probe: Probe, sources: Sequence[str]) -> Any:
@@ -132,9 +138,12 @@ def audit_metrics(
     plan = plan_evaluation(cases, metrics=metrics, options=options)
     expected = list(map(_expectation, [expect] if isinstance(expect, str) else expect))
     _check_expectations(expected, chosen, plan)
+    sources = [case.source for case in cases]
+    too_few = _too_few(len(set(sources)))
+    for message in too_few:  # before the work, which the user may then spare themselves
+        warn(message)
     settings = Execution(**execution).writing_to(output)
     found = measure_variants(plan, chosen, settings, keep)
-    sources = [case.source for case in cases]
     matrix, controls = (
         {p.name: _cells(found, p, sources) for p in chosen if p.is_control == kind}
         for kind in (False, True)
@@ -155,11 +164,7 @@ def audit_metrics(
         if not entry["applied"]
     ]
     warnings += [finding.message for finding in given.all_findings()]
-    if len(set(sources)) < BLIND_SOURCES:
-        warnings.append(
-            f"there are {len(set(sources))} source(s); a response needs 5, and a blind spot "
-            f"{BLIND_SOURCES}"
-        )
+    warnings += too_few
     data: AuditData = {
         "schema_version": SCHEMA_VERSION,
         "kind": "audit",

@@ -73,6 +73,7 @@ class Kind:
     fields : what its cases hold; the first is the thing under test
     suffixes : in lower case with the dot. Each such file becomes a case, under the first field.
     metrics, probes : name → a class, or ``module:Class`` to import it only when it is chosen
+    summaries : a metric's name → its line in ``list-metrics``, which then need not import it
     defaults : a metric's name → the field whose cases get it without ``--metrics``
     commands : its `Command` classes
     codes : of the findings that its readers, `discover`, `tables` and commands make
@@ -84,6 +85,7 @@ class Kind:
     fields: Sequence[Field] = ()
     suffixes: Sequence[str] = ()
     metrics: Fields = MappingProxyType({})
+    summaries: Mapping[str, str] = MappingProxyType({})
     defaults: Mapping[str, str] = MappingProxyType({})
     probes: Mapping[str, object] = MappingProxyType({})
     commands: Sequence[type[Command]] = ()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.errors import UsageError
 from music_eval.core.late import late
-from music_eval.core.registry import metric_registry
+from music_eval.core.registry import metric_registry, working_kinds
 from music_eval.core.terminal import note, say
 from music_eval.core.version import VERSION
 from music_eval.run.parameters import (
@@ -51,14 +52,19 @@ class Doctor(Command):
     name, group = "doctor", "Start"
     summary = "show which extras, decoders, devices and models work here"
     function = late(".doctor:diagnose")
-    parameters = (Parameter("--json", "", "print the findings as JSON"),)
+    parameters = (
+        Parameter(
+            "--try-models", "", "also import every extra and ask torch for its GPUs, which is slow"
+        ),
+        Parameter("--json", "", "print the findings as JSON"),
+    )
 
     def run(self, given: Keywords) -> Any:
         import platform
 
         import numpy
 
-        found = self.function()
+        found = self.function(try_models=given.get("try_models", False))
         if given.get("json"):
             print(json.dumps(list(map(vars, found)), indent=2))
             return
@@ -70,7 +76,7 @@ class Doctor(Command):
             say(f"{group}:")
             for item in listed:
                 tone = {"ok": "good", "broken": "bad"}.get(item.state)
-                say(f"  {item.name:<{width}}  {item.state:<6}  {item.detail}".rstrip(), tone)
+                say(f"  {item.name:<{width}}  {item.state:<7}  {item.detail}".rstrip(), tone)
 
 
 class ListMetrics(Command):
@@ -78,27 +84,41 @@ class ListMetrics(Command):
 
     examples:
       music-eval list-metrics
+      music-eval list-metrics --search loudness range
       music-eval list-metrics --verbose production_quality
     """
 
     name, group = "list-metrics", "Start"
     summary = "list the metrics, or describe their measures and options"
     function = late(".metric_reference:describe_metrics")
+    found_lines = late(".metric_reference:found_lines")
+    full_lines = late(".metric_reference:description_lines")
     parameters = (
         Parameter("names", "METRIC", "describe only these", nargs="*"),
+        Parameter("--search", "WORD", "list the measures that have all these words", nargs="+"),
+        Parameter("--quiet", "", "print the names alone"),
         Parameter("--verbose", "", "show each one's needs, options and measures"),
         Parameter("--json", "", "print the descriptions as JSON"),
     )
 
     def run(self, given: Keywords) -> Any:
-        lines = names = given.get("names") or metric_registry().names()
+        names = given.get("names") or metric_registry().names()
         if given.get("json"):
-            print(json.dumps(self.function(names), indent=2))
+            print(json.dumps(self.function(names, search=given.get("search", ())), indent=2))
             return
-        if given:
-            from music_eval.start.metric_reference import description_lines
-
-            lines = description_lines(self.function(names))
+        lines: Iterable[str] = names
+        if "search" in given:
+            lines = self.found_lines(self.function(names, search=given["search"]), given["search"])
+        elif given.keys() & {"names", "verbose"}:
+            lines = self.full_lines(self.function(names))
+        elif not given.get("quiet"):
+            # Only a metric whose kind does not sum it up has to be imported.
+            told = {n: text for kind, _ in working_kinds() for n, text in kind.summaries.items()}
+            others = [name for name in names if name not in told]
+            for name, entry in self.function(others).items() if others else ():
+                told[name] = entry.get("summary") or entry.get("error", "")
+            width = max(map(len, names))
+            lines = (f"{name:<{width}}  {told[name]}".rstrip() for name in names)
         for line in lines:
             say(line)
 

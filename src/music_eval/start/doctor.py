@@ -53,7 +53,7 @@ _DEVICES = (
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`state` is ok, absent or broken; `detail` holds the remedy for the last two."""
+    """`state` is ok, untried, absent or broken; `detail` holds the remedy for the last two."""
 
     group: str
     name: str
@@ -76,7 +76,7 @@ def _try(*command: str) -> tuple[bool, str]:
     )
 
 
-def _extras() -> Iterator[Diagnosis]:
+def _extras(thorough: bool) -> Iterator[Diagnosis]:
     # A name with "?" downloads files when imported, so it is only looked for.
     present = {
         extra: names
@@ -84,7 +84,7 @@ def _extras() -> Iterator[Diagnosis]:
         if all(is_installed(n.rstrip("?").partition(".")[0]) for n in names)
     }
     modules = sorted(
-        {name for names in present.values() for name in names if not name.endswith("?")}
+        {name for names in present.values() for name in names if thorough and "?" not in name}
     )
     with ThreadPoolExecutor(available_cores()) as pool:
         tried = dict(
@@ -129,8 +129,11 @@ def _decoders(has_soundfile: bool) -> Iterator[Diagnosis]:
     )
 
 
-def _devices() -> Iterator[Diagnosis]:
-    yield Diagnosis("Devices", "cpu", "ok", f"{available_cores()} core(s)")
+def _devices(thorough: bool) -> Iterator[Diagnosis]:
+    yield Diagnosis("Devices", "cpu", "ok", f"cores: {available_cores()}")
+    if is_installed("torch") and not thorough:
+        yield Diagnosis("Devices", "gpu", "untried", "doctor --try-models asks torch")
+        return
     works, said = _try(sys.executable, "-c", _DEVICES) if is_installed("torch") else (False, "")
     yield Diagnosis(
         "Devices",
@@ -183,14 +186,23 @@ def _plugins() -> Iterator[Diagnosis]:
         yield Diagnosis("Plugins", name, "broken" if fault else "ok", fault)
 
 
-def diagnose() -> list[Diagnosis]:
+def diagnose(*, try_models: bool = False) -> list[Diagnosis]:
     """Find out what works on this machine, without using the network.
+
+    Parameters
+    ----------
+    try_models : also import every extra, and ask torch for its GPUs, which takes up to a minute.
+        Without it, an extra is ok if its packages are installed.
 
     Returns
     -------
     A `Diagnosis` for every extra, decoder, device, known model and installed plugin.
+
+    Raises
+    ------
+    UsageError : if two plugins have one name
     """
-    extras = list(_extras())
+    extras = list(_extras(try_models))
     html = Diagnosis(
         "Reports",
         "HTML",
@@ -200,7 +212,7 @@ def diagnose() -> list[Diagnosis]:
         html,
         *extras,
         *_decoders(extras[0].state == "ok"),
-        *_devices(),
+        *_devices(try_models),
         *_models(),
         *_plugins(),
     ]

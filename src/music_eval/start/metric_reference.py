@@ -7,11 +7,13 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from music_eval.core.errors import UsageError
+from music_eval.core.errors import UsageError, quoted
 from music_eval.core.extras import is_installed
 from music_eval.core.measure import TYPE_NAMES
 from music_eval.core.metric import Metric
 from music_eval.run.catalog import BrokenMetric, Catalog
+
+_SEARCHED = ("title", "meaning", "unit")
 
 
 def _describe(metric: Metric) -> dict[str, object]:
@@ -36,12 +38,23 @@ def _describe(metric: Metric) -> dict[str, object]:
     }
 
 
-def describe_metrics(names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
+def _matching(name: str, entry: Mapping[str, Any], words: Iterable[str]) -> dict[str, object]:
+    def has_all(path: str, measure: Mapping[str, Any]) -> bool:
+        text = " ".join([f"{name}.{path}", *(measure.get(key, "") for key in _SEARCHED)]).casefold()
+        return not measure.get("setting") and all(word.casefold() in text for word in words)
+
+    return {path: own for path, own in entry.get("measures", {}).items() if has_all(path, own)}
+
+
+def describe_metrics(
+    names: Iterable[str] | None = None, *, search: str | Iterable[str] = ()
+) -> dict[str, dict[str, Any]]:
     """Describe metrics as ``list-metrics --json`` does.
 
     Parameters
     ----------
     names : the metrics to describe; by default all that are installed
+    search : keep only the measures whose path, title, meaning or unit has all these words
 
     Returns
     -------
@@ -60,6 +73,9 @@ def describe_metrics(names: Iterable[str] | None = None) -> dict[str, dict[str, 
             if name not in catalog:
                 raise
             described[name] = {"error": str(error)}
+    if words := " ".join([search] if isinstance(search, str) else search).split():
+        found = {name: _matching(name, entry, words) for name, entry in described.items()}
+        return {name: {**described[name], "measures": own} for name, own in found.items() if own}
     return described
 
 
@@ -81,6 +97,19 @@ def option_meaning(option: Mapping[str, Any]) -> str:
     return f"{option['meaning']}{choices}"
 
 
+def _measure_lines(name: str, entry: Mapping[str, Any]) -> Iterator[str]:
+    for path, measure in entry["measures"].items():
+        better = measure["direction"] != "neither" and f"{measure['direction']} is better"
+        facts = ", ".join(filter(None, [measure["unit"] or measure["type"], better]))
+        yield f"{name}.{path} [{facts}]: {measure_meaning(measure)}"
+
+
+def found_lines(described: Mapping[str, Mapping[str, Any]], words: Iterable[str]) -> list[str]:
+    """Return the text of ``list-metrics --search``."""
+    lines = [line for name, entry in described.items() for line in _measure_lines(name, entry)]
+    return lines or [f"No measure mentions {' and '.join(map(quoted, words))}; try fewer words."]
+
+
 def description_lines(described: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
     """Yield the text of ``list-metrics --verbose``."""
     for name, entry in described.items():
@@ -94,8 +123,5 @@ def description_lines(described: Mapping[str, Mapping[str, Any]]) -> Iterator[st
         yield f"  needs {', '.join(entry['needs'])}{extra if entry['extra'] else ''}"
         for key, option in entry["options"].items():
             yield f"  --set {name}.{key}={json.dumps(option['default'])}: {option_meaning(option)}"
-        for path, measure in entry["measures"].items():
-            better = measure["direction"] != "neither" and f"{measure['direction']} is better"
-            facts = ", ".join(filter(None, [measure["unit"] or measure["type"], better]))
-            yield f"  {name}.{path} [{facts}]: {measure_meaning(measure)}"
+        yield from (f"  {line}" for line in _measure_lines(name, entry))
         yield ""

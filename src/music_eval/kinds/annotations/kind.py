@@ -13,6 +13,17 @@ TASKS = ("beat", "downbeat", "onset", "tempo", "key", "chord", "melody", "multip
 class Annotations(Kind):
     name = "annotations"
     metrics = {f"mir_{task}": f".metrics.{task}:Mir{task.title()}" for task in TASKS}
+    summaries = {
+        "mir_beat": "beats against annotated ones",
+        "mir_downbeat": "downbeats against annotated ones",
+        "mir_onset": "onsets against annotated ones",
+        "mir_tempo": "a tempo against the annotated one",
+        "mir_key": "a key against the annotated one",
+        "mir_chord": "chords against annotated ones",
+        "mir_melody": "a pitch contour against the annotated one",
+        "mir_multipitch": "each frame's pitches against annotated ones",
+        "mir_segment": "sections and their labels against annotated ones",
+    }
     defaults = dict.fromkeys(metrics, "annotation")
     codes = (
         *("boundaries", "chosen", "columns", "empty_intervals", "frames", "layout", "no_mode"),

@@ -20,6 +20,25 @@ class AudioCases(Kind):
         **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
         **classes_in(".sets.{}", "distributions"),
     }
+    summaries = {
+        "integrity": "whether a file is whole and audible: levels, silence, holes and clipping",
+        "temporal_consistency": "loops, collapses, drift and endings",
+        "production_quality": "loudness, true peak, bandwidth and clicks",
+        "pairwise": "length, lag and likeness beside a reference",
+        "fidelity": "SDR, SI-SDR and the mel distance from a reference",
+        "spectral_distances": "the spectral distances of codec papers",
+        "tempo_adherence": "whether it has the tempo that was asked for",
+        "key_adherence": "whether it is in the key that was asked for",
+        "lyrics_adherence": "whether the lyrics were sung: word, character and phoneme errors",
+        "audiobox_aesthetics": "Audiobox's four ratings of quality and enjoyment",
+        "clap_alignment": "whether it fits its prompt, by CLAP",
+        "passt_kl": "how far its sound classes lie from a reference's, by PaSST",
+        "muq_mulan_alignment": "whether it fits its prompt, by MuQ-MuLan",
+        "songeval": "SongEval's five ratings of a whole song",
+        "songbench": "SongBench's ratings of a whole song",
+        "musecp_preservation": "what an edit kept of harmony, rhythm, melody and form",
+        "distributions": "FAD, KAD and PRDC between a run and a reference set",
+    }
     # Reports list the metrics in this order.
     defaults = {
         "integrity": "audio",

@@ -17,6 +17,15 @@ _CORRUPTIONS = (
 class Charts(Kind):
     name = "charts"
     metrics = {f"chart_{name}": f".metrics.{name}:Chart{name.title()}" for name in _METRICS}
+    summaries = {
+        "chart_features": "a chart's density, rhythm and patterns beside those of human charts",
+        "chart_timing": "how far a chart's hits lie from the grid",
+        "chart_grammar": "how usual a chart's patterns of hits are",
+        "chart_structure": "repetition and variety across a chart",
+        "chart_coupling": "whether a chart follows its music",
+        "chart_gap": "how far a chart lies from human charts",
+        "chart_constraints": "whether a chart stays within the bands of human charts",
+    }
     defaults = dict.fromkeys(metrics, "chart")
     probes = {
         **{name: f".probes:{name.partition('_')[0]}" for name in _CORRUPTIONS},

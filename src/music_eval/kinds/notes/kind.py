@@ -10,6 +10,9 @@ from music_eval.kinds.notes.commands import ScoreTranscription
 class NoteCases(Kind):
     name = "notes"
     metrics = classes_in(".{}", "transcription")
+    summaries = {
+        "transcription": "transcribed notes against the true ones, also by instrument and drum"
+    }
     defaults = {"transcription": "notes"}
     probes = {
         **classes_in(".probes", "onset_jitter global_shift octave_errors deletions insertions"),

@@ -16,6 +16,10 @@ class Questions(Kind):
         Field("response", rule=rules.any_text),
     )
     metrics = classes_in(".{}", "qa qa_clapscore")
+    summaries = {
+        "qa": "replies to questions about music, as the benchmark reads them and as we do",
+        "qa_clapscore": "whether a description fits its audio, by CLAP",
+    }
     defaults = {"qa": "question"}
     commands = (ScoreQa, PrepareQa, CollectQaAudio, RunQa)
     codes = (

@@ -10,6 +10,7 @@ from music_eval.kinds.stems.commands import ScoreSeparation
 class StemCases(Kind):
     name = "stems"
     metrics = classes_in(".{}", "separation")
+    summaries = {"separation": "separated stems against the true ones: SDR, SIR, SAR and SI-SDR"}
     defaults = {"separation": "stems"}
     probes = classes_in(".probes", "bleed missing_bands")
     commands = (ScoreSeparation,)
