@@ -1,0 +1,224 @@
+"""The front end for pitch and onsets: one pass over audio, a few seconds at a time."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.dsp.mel import mel_bands
+from music_eval.dsp.resample import read_resampled, resampled_frames
+from music_eval.dsp.spectrum import HANN_POWER_GAIN, short_spectra
+from music_eval.io.audio import Audio
+from music_eval.io.pcm import Samples
+
+_RATE_HZ, _ONSET_WINDOW, _ONSET_HOP, _PITCH_WINDOW, _HOPS_PER_FRAME = 22_050, 1024, 256, 4096, 4
+_FRAME_HOP = _ONSET_HOP * _HOPS_PER_FRAME
+ONSETS_PER_SECOND, FRAMES_PER_SECOND = _RATE_HZ / _ONSET_HOP, _RATE_HZ / _FRAME_HOP
+_BLOCK_FRAMES = 64
+# The tuning and the loudest level come from this many blocks: all of a minute, a part of more.
+_SURVEYED_BLOCKS = 24
+_BANDS, _RANGE_DB = 64, 60.0
+# Bands up to 7.5 kHz, which audio at 16 kHz has too, and up to 400 Hz, where the kick is.
+_COMMON_BANDS, _LOW_BANDS = 56, 8
+# MIDI pitches: E1 and B6, and the ranges of the three kinds of chroma within whole octaves.
+_LOWEST, _HIGHEST, _FIRST_C, _OCTAVES = 28, 95, 24, 6
+_C2, _G3, MIDDLE_C = 36, 55, 60
+_PITCH_BINS, _NEIGHBOURS = 400, 10
+_LEAST_PROMINENCE = 1.15
+_CANCELLED_SHARE = 0.01
+
+Compact = NDArray[np.float16]
+
+
+@dataclass(frozen=True)
+class Hearing:
+    """What is heard in audio. Frame k is centred on k / `FRAMES_PER_SECOND` seconds.
+
+    Attributes
+    ----------
+    chroma, treble, bass : the strength of the 12 pitch classes from C in each frame, from C2 up,
+        from middle C up, and below G3. They follow the audio's own tuning.
+    tonality : the share of each frame's spectrum that is in notes of that tuning
+    level_db : each frame's power, in dBFS
+    bands_db : each frame's mel bands, in dB above a floor that is 60 dB under the loudest
+    onsets, low_onsets : the mean rise in dB of all bands and of the lowest, at `ONSETS_PER_SECOND`
+    """
+
+    seconds: float
+    tuning_cents: float
+    chroma: Compact
+    treble: Compact
+    bass: Compact
+    tonality: NDArray[np.float32]
+    level_db: NDArray[np.float32]
+    bands_db: Compact
+    onsets: NDArray[np.float32]
+    low_onsets: NDArray[np.float32]
+
+    @property
+    def times(self) -> FloatArray:
+        """The centre of each frame, in seconds."""
+        return np.arange(len(self.level_db)) / FRAMES_PER_SECOND
+
+    @property
+    def sounding(self) -> NDArray[np.bool_]:
+        """Whether each frame is within 50 dB of the loudest, and above -100 dBFS."""
+        return self.level_db > max(self.level_db.max() - 50, -100)
+
+
+class _Block(NamedTuple):
+    """Spectral peaks as columns, and mel power from two hops before the block's first frame."""
+
+    frame: IntArray
+    pitch: Samples
+    height: Samples
+    spectrum_sums: Samples
+    mel_power: Samples
+    power: Samples
+
+
+def moving_mean(values: Samples, reach: int) -> Samples:
+    """Return the mean within `reach` places along the last axis, of those places that exist."""
+    count = values.shape[-1]
+    sums = np.zeros((*values.shape[:-1], count + 1))
+    np.cumsum(values, axis=-1, out=sums[..., 1:])
+    places = np.arange(count)
+    low, high = np.maximum(places - reach, 0), np.minimum(places + reach + 1, count)
+    means: Samples = (sums[..., high] - sums[..., low]) / (high - low)
+    return means
+
+
+def _mono(audio: Audio, start: int, stop: int, gain: float) -> Samples:
+    """Return samples [start, stop) at our rate: the channels' mean, or one if that cancels."""
+    read = read_resampled(audio, _RATE_HZ, start, stop, mono=True, kernel="torchaudio")[0]
+    if audio.channels > 1:
+        scale = audio.sample_rate / _RATE_HZ
+        some = audio.read(int((start + stop) / 2 * scale) - 2048, int(stop * scale))[:, :4096]
+        energies = np.square(some, dtype=np.float64).sum(axis=1)
+        mixed = np.square(some.mean(axis=0), dtype=np.float64).sum()
+        if mixed < _CANCELLED_SHARE * energies.mean():
+            channels = read_resampled(audio, _RATE_HZ, start, stop, kernel="torchaudio")
+            read = channels[energies.argmax()]
+    samples = np.zeros(stop - start, np.float32)
+    samples[max(0, -start) :][: len(read)] = read * gain
+    return samples
+
+
+_LOCAL_MEAN = moving_mean(np.eye(_PITCH_BINS), _NEIGHBOURS).astype(np.float32)
+
+
+def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
+    start = first * _FRAME_HOP - _PITCH_WINDOW // 2
+    samples = _mono(audio, start, start + (frames - 1) * _FRAME_HOP + _PITCH_WINDOW, gain)[None]
+    roots = np.sqrt(np.sqrt(short_spectra(samples, _PITCH_WINDOW, _FRAME_HOP)[:, :_PITCH_BINS]))
+    # A note stands above the spectrum around it, which noise and drums do not.
+    excess = roots - _LEAST_PROMINENCE * (roots @ _LOCAL_MEAN)
+    middle = roots[:, 1:-1]
+    frame, at = np.nonzero((middle > roots[:, :-2]) & (middle >= roots[:, 2:]) & (excess[:, 1:-1] > 0))
+    below, top, above = (np.log(roots[frame, at + n] + 1e-20) for n in range(3))
+    bins = at + 1 + 0.5 * (below - above) / np.minimum(below - 2 * top + above, -1e-9)
+    pitch = 69 + 12 * np.log2(bins * _RATE_HZ / _PITCH_WINDOW / 440)
+    kept = (pitch > _LOWEST - 0.5) & (pitch < _HIGHEST + 0.5)
+    lead = (_PITCH_WINDOW - _ONSET_WINDOW) // 2 - 2 * _ONSET_HOP
+    short = short_spectra(samples[:, lead:], _ONSET_WINDOW, _ONSET_HOP)
+    short = short[: frames * _HOPS_PER_FRAME + 2]
+    return _Block(
+        frame[kept],
+        pitch[kept].astype(np.float32),
+        excess[frame, at + 1][kept],
+        roots.sum(axis=1),
+        mel_bands(_RATE_HZ, _ONSET_WINDOW, _BANDS).of(short),
+        _per_frame(short.sum(axis=1)) * (HANN_POWER_GAIN / _ONSET_WINDOW**2),
+    )
+
+
+def _per_frame(hops: Samples) -> Samples:
+    """Return the mean over the hops around each frame's centre."""
+    means: Samples = hops[:-2].reshape(-1, _HOPS_PER_FRAME, *hops.shape[1:]).mean(axis=1)
+    return means
+
+
+def _tuning_semitones(blocks: list[_Block]) -> float:
+    """Return the mean distance of the peaks from the semitones of 440 Hz. Low ones are too vague."""
+    turns = sum(
+        (block.height * (block.pitch > _G3)) @ np.exp(2j * np.pi * block.pitch) for block in blocks
+    )
+    return float(np.angle(turns)) / (2 * np.pi)
+
+
+def _pitch_classes(block: _Block, tuning: float) -> dict[str, Samples]:
+    frames, notes = len(block.power), 12 * _OCTAVES
+    nearest = np.rint(block.pitch - tuning)
+    in_tune = np.cos(2 * np.pi * (block.pitch - tuning - nearest))
+    places = block.frame * notes + np.clip(nearest.astype(np.intp) - _FIRST_C, 0, notes - 1)
+    strengths = np.bincount(places, block.height * (1 + in_tune) / 2, frames * notes)
+    strengths = strengths.reshape(frames, notes)
+    pitches = _FIRST_C + np.arange(notes)
+
+    def folded(values: Samples) -> Samples:
+        classes: Samples = values.reshape(frames, _OCTAVES, 12).sum(axis=1)
+        return classes
+
+    tonal = np.bincount(block.frame, block.height * in_tune * (block.pitch > _C2 + 12), frames)
+    # Squaring lets the loudest low note, and the lower of two, stand for the bass.
+    low = strengths**2 * np.clip((_G3 - pitches) / 12, 0, 1)
+    return {
+        "chroma": folded(strengths * (pitches >= _C2)),
+        "treble": folded(strengths * (pitches >= MIDDLE_C)),
+        "bass": np.sqrt(folded(low)),
+        "tonality": tonal / np.maximum(block.spectrum_sums, 1e-20),
+    }
+
+
+def _onsets_and_bands(block: _Block, loudest: float) -> dict[str, Samples]:
+    floor = max(loudest, float(block.mel_power.max()), 1e-20) * 10 ** (-_RANGE_DB / 10)
+    above_floor = np.maximum(block.mel_power / floor, 1)
+    levels = 10 * np.log10(above_floor)
+    # Rising over the neighbouring bands too keeps vibrato from counting (as in SuperFlux).
+    before = levels[:-2].copy()
+    np.maximum(before[:, 1:], levels[:-2, :-1], out=before[:, 1:])
+    np.maximum(before[:, :-1], levels[:-2, 1:], out=before[:, :-1])
+    rises = np.maximum(0, levels[2:] - before)
+    return {
+        "onsets": rises.mean(axis=1),
+        "low_onsets": rises[:, :_LOW_BANDS].mean(axis=1),
+        "bands_db": 10 * np.log10(_per_frame(above_floor[:, :_COMMON_BANDS])),
+    }
+
+
+def hear(audio: Audio) -> Hearing:
+    """Return the pitch classes, levels and onsets of audio that has finite samples."""
+    count = 1 + resampled_frames(audio.frames, audio.sample_rate, _RATE_HZ) // _FRAME_HOP
+    gain = 1 / max(audio.scan.finite_peak, 1.0)
+    firsts = range(0, count, _BLOCK_FRAMES)
+
+    def block_at(first: int) -> _Block:
+        return _analysed(audio, first, min(_BLOCK_FRAMES, count - first), gain)
+
+    surveyed = {first: block_at(first) for first in firsts[:: -(-len(firsts) // _SURVEYED_BLOCKS)]}
+    tuning = _tuning_semitones(list(surveyed.values()))
+    loudest = max(float(block.mel_power.max()) for block in surveyed.values())
+    heard = Hearing(
+        audio.duration_seconds,
+        100 * tuning,
+        chroma=np.empty((count, 12), np.float16),
+        treble=np.empty((count, 12), np.float16),
+        bass=np.empty((count, 12), np.float16),
+        tonality=np.empty(count, np.float32),
+        level_db=np.empty(count, np.float32),
+        bands_db=np.empty((count, _COMMON_BANDS), np.float16),
+        onsets=np.empty(count * _HOPS_PER_FRAME, np.float32),
+        low_onsets=np.empty(count * _HOPS_PER_FRAME, np.float32),
+    )
+    for first in firsts:
+        block = surveyed.pop(first, None) or block_at(first)
+        level_db = 10 * np.log10(np.maximum(block.power, 1e-12)) - 20 * np.log10(gain)
+        found = {**_pitch_classes(block, tuning), **_onsets_and_bands(block, loudest)}
+        for name, values in {**found, "level_db": level_db}.items():
+            column = getattr(heard, name)
+            column[first * len(column) // count :][: len(values)] = values
+    return heard
