@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, overload
 from music_eval.core.declarations import builtin_fields, builtin_file_fields
 from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Finding
-from music_eval.core.fields import Field
+from music_eval.core.fields import Field, Inline
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ class Case:
         for own in (*builtin_file_fields(), *self.declared):
             if own not in self.fields:
                 continue
-            if own.files == "one":
+            if own.files == "one" and not isinstance(self.fields[own], Inline):
                 found[own.name] = own
             elif own.files == "mapping":
                 found.update({f"{own}.{entry}": own for entry in self.fields.get(own, ())})

@@ -20,6 +20,10 @@ def playable_reader(reader: R) -> R:
     return reader
 
 
+class Inline(tuple[Any, ...]):
+    """The value of a file field that was written out in place of a path."""
+
+
 class Field(str):
     """A manifest field. It is also its own name, so it serves wherever a name does.
 
@@ -31,6 +35,8 @@ class Field(str):
     reader : what ``case.load(FIELD)`` calls with a file's path, or with data given from Python.
         Its result must follow from the file's content and extension alone.
     rule : takes the value as written and returns it cleaned, or raises `ValueError`
+    inline : for a field of one file that may also be written out. It returns the items of such a
+        value, or None for a path or data, or raises `InputError`. The reader gets those items.
     playable : the page offers its files in the player; by default, if `open_audio` reads them
     context : fields that only accompany this one, so that their default metrics do not run
     meaning : one line for the reference
@@ -45,6 +51,7 @@ class Field(str):
     files: Files
     reader: Callable[..., Any] | None
     rule: Callable[[Any], Any] | None
+    inline: Callable[[Any], Sequence[Any] | None] | None
     playable: bool
     context: tuple[str, ...]
     meaning: str
@@ -56,6 +63,7 @@ class Field(str):
         files: Files = "none",
         reader: Callable[..., Any] | None = None,
         rule: Callable[[Any], Any] | None = None,
+        inline: Callable[[Any], Sequence[Any] | None] | None = None,
         playable: bool | None = None,
         context: Sequence[str] = (),
         meaning: str = "",
@@ -68,6 +76,7 @@ class Field(str):
             )
         self = super().__new__(cls, name)
         self.files, self.reader, self.rule, self.meaning = files, reader, rule, meaning
+        self.inline = inline
         self.playable = getattr(reader, "playable", False) if playable is None else playable
         self.context = tuple(map(str, [context] if isinstance(context, str) else context))
         return self
@@ -90,6 +99,8 @@ class Field(str):
         def is_data(item: Any) -> bool:
             return allow_data and not (item is None or isinstance(item, str | os.PathLike))
 
+        if self.inline and (items := self.inline(value)) is not None:
+            return Inline(items)
         if self.files == "one" and is_data(value):
             return value
         if self.files == "mapping":
