@@ -155,12 +155,14 @@ def measure_variants(
         for batch in _batches(made):
             tasks = [replace(plan.tasks[variant.original], case=variant.case) for variant in batch]
             found.add(batch, run_plan(replace(plan, tasks=tasks), execution), cases)
-            for variant in batch:
-                if keep:
-                    kept.append(variant)
-                else:
+            kept += batch
+            if not keep:
+                # The last case may go on in the next batch, where its clean copy is still needed.
+                needed = [v for v in kept if v.probe == CLEAN and v.original == batch[-1].original]
+                for variant in (v for v in kept if not any(v is own for own in needed)):
                     for file in variant.files.values():
                         file.unlink()
+                kept = needed
         if keep:
             _describe_kept(kept, cases, probes, folder)
     return found

@@ -77,11 +77,14 @@ def variants_of(
         tally.errors[case.id] = str(error)
         return
     fields, length = first.save(subject, folder / f"{stem}-clean"), first.length(subject)
+    # A field that is the clean file itself gets the written copy, which needs no decoding.
+    twins = [n for n in case.files() if case.path(n) and case.path(n) == case.path(first.field)]
+    copies = _absolute({name: fields[first.field] for name in twins if name != first.field})
     yield Variant(
         number,
         CLEAN,
         0,
-        _variant_case(case, case.id, fields),
+        _variant_case(case, case.id, {**copies, **fields}),
         _written(first.field, fields),
         length,
     )
@@ -90,7 +93,7 @@ def variants_of(
         for index, dose in enumerate(probe.doses, 1):
             name = f"{case.id} | {probe.name} | {index}"
             try:
-                own = probe.load(case, options)
+                own = subject if type(probe).load is type(first).load else probe.load(case, options)
                 damaged = probe.damage(
                     own, dose, generator_for(*probe.seed_names(case), probe.name, index)
                 )
@@ -104,11 +107,12 @@ def variants_of(
                 tally.errors[name] = f"{type(error).__name__}: {error}"
                 continue
             counts.update({"applied": 1, **probe.remarks(own, damaged)})
+            del damaged  # or it would stay in memory beside the next
             yield Variant(
                 number,
                 probe.name,
                 index,
-                _variant_case(case, name, fields),
+                _variant_case(case, name, {**copies, **fields}),
                 _written(probe.field, fields),
                 length,
             )

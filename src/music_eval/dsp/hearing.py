@@ -118,7 +118,9 @@ def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
     # A note stands above the spectrum around it, which noise and drums do not.
     excess = roots - _LEAST_PROMINENCE * (roots @ _LOCAL_MEAN)
     middle = roots[:, 1:-1]
-    frame, at = np.nonzero((middle > roots[:, :-2]) & (middle >= roots[:, 2:]) & (excess[:, 1:-1] > 0))
+    frame, at = np.nonzero(
+        (middle > roots[:, :-2]) & (middle >= roots[:, 2:]) & (excess[:, 1:-1] > 0)
+    )
     below, top, above = (np.log(roots[frame, at + n] + 1e-20) for n in range(3))
     bins = at + 1 + 0.5 * (below - above) / np.minimum(below - 2 * top + above, -1e-9)
     pitch = 69 + 12 * np.log2(bins * _RATE_HZ / _PITCH_WINDOW / 440)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 
@@ -10,6 +12,7 @@ from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.probes import AudioProbe, Lowpass
 
 _FROZEN_SECONDS = 0.1
+_BLOCK_FRAMES, _MARGIN_FRAMES = 1 << 17, 256
 # Straight lines between samples dull the top octave unless the samples lie this much closer.
 _OVERSAMPLING = 4
 
@@ -60,7 +63,7 @@ class NoiseCollapse(AudioProbe):
         lost = samples[_last_share(samples, dose) :]
         if not len(lost):
             return None
-        lost[:] = _at_level_of(random.standard_normal(lost.shape), samples)
+        lost[:] = _at_level_of(random.standard_normal(lost.shape, np.float32), samples)
         return samples
 
 
@@ -73,9 +76,14 @@ class DroneCollapse(AudioProbe):
         last, lost = samples[max(0, start - round(_FROZEN_SECONDS * rate)) : start], samples[start:]
         if not len(lost):
             return None
-        sizes = np.abs(np.fft.rfft(last.mean(axis=1) * np.hanning(len(last)), len(lost)))
-        drone = np.fft.irfft(sizes * np.exp(2j * np.pi * random.random(len(sizes))), len(lost))
-        lost[:] = _at_level_of(drone, samples)[:, None]
+        # A transform whose length has a large prime factor takes many times the time and memory.
+        size = min(
+            own << max(0, math.ceil(math.log2(len(lost) / own))) for own in (1, 3, 5, 9, 15, 225)
+        )
+        frozen = (last.mean(axis=1) * np.hanning(len(last))).astype(np.float32)
+        sizes = np.abs(np.fft.rfft(frozen, size))
+        phases = np.exp(2j * np.pi * random.random(len(sizes), np.float32))
+        lost[:] = _at_level_of(np.fft.irfft(sizes * phases, size)[: len(lost)], samples)[:, None]
         return samples
 
 
@@ -84,12 +92,16 @@ class PitchDrift(AudioProbe):
     meaning = "played ever slower, to end this many cents flat, and cut to its length"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        speeds = 2 ** (np.linspace(0, -dose, len(samples)) / 1200)
-        places = _OVERSAMPLING * (np.cumsum(speeds) - 1)
-        for channel in samples.T:
-            fine = resample(channel[None], 1, _OVERSAMPLING)[0]
-            channel[:] = np.interp(places, np.arange(len(fine)), fine)
-        return samples
+        played, reached = np.empty_like(samples), -1.0
+        for at in range(0, len(samples), _BLOCK_FRAMES):
+            frames = np.arange(at, min(at + _BLOCK_FRAMES, len(samples)))
+            places = reached + np.cumsum(2 ** (-dose * frames / max(1, len(samples) - 1) / 1200))
+            first, reached = max(0, int(places[0]) - _MARGIN_FRAMES), places[-1]
+            fine = resample(samples[first : int(reached) + _MARGIN_FRAMES].T, 1, _OVERSAMPLING)
+            for channel, own in enumerate(fine):
+                heard = np.interp(_OVERSAMPLING * (places - first), np.arange(len(own)), own)
+                played[frames, channel] = heard
+        return played
 
 
 class LateLowpass(Lowpass):

@@ -15,7 +15,7 @@ from music_eval.core.probe import Probe
 from music_eval.dsp.resample import resample
 from music_eval.io.audio import open_audio
 from music_eval.io.pcm import Samples
-from music_eval.io.wav import write_wave
+from music_eval.io.wav import write_wave_blocks
 
 _AGAINST_REFERENCE = ("pairwise.*", "fidelity.*", "spectral_distances.*")
 
@@ -54,7 +54,9 @@ class AudioProbe(Probe):
 
     def save(self, subject: Sound, stem: Path) -> dict[str, Any]:
         path = stem.with_suffix(".wav")
-        write_wave(path, subject.samples, subject.rate, floats=True)
+        samples, step = subject.samples, 1 << 16
+        blocks = (samples[at : at + step] for at in range(0, len(samples), step))
+        write_wave_blocks(path, blocks, subject.rate, samples.shape[1], floats=True)
         return {"audio": path}
 
     def completed(self, case: Case) -> Case:
@@ -66,7 +68,8 @@ class Noise(AudioProbe):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
         level = float(np.sqrt(np.square(samples).mean(dtype=np.float64))) * 10 ** (-dose / 20)
-        return samples + level * random.standard_normal(samples.shape, np.float32)
+        samples += level * random.standard_normal(samples.shape, np.float32)
+        return samples
 
 
 class Clipping(AudioProbe):
@@ -74,7 +77,7 @@ class Clipping(AudioProbe):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
         ceiling = float(np.quantile(np.abs(samples), 1 - dose))
-        return np.clip(samples / ceiling, -1, 1) if ceiling else None
+        return np.clip(samples / ceiling, -1, 1, out=samples) if ceiling else None
 
 
 class Dropout(AudioProbe):
