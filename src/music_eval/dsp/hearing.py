@@ -28,7 +28,7 @@ _COMMON_BANDS, _LOW_BANDS = 56, 8
 _LOWEST, _HIGHEST, _FIRST_C, _OCTAVES = 28, 95, 24, 6
 _C2, _G3, MIDDLE_C = 36, 55, 60
 _PITCH_BINS, _NEIGHBOURS = 400, 10
-_LEAST_PROMINENCE = 1.15
+_LEAST_PROMINENCE, _LEAST_TONALITY = 1.15, 0.006
 _CANCELLED_SHARE = 0.01
 
 Compact = NDArray[np.float16]
@@ -68,6 +68,11 @@ class Hearing:
     def sounding(self) -> NDArray[np.bool_]:
         """Whether each frame is within 50 dB of the loudest, and above -100 dBFS."""
         return self.level_db > max(self.level_db.max() - 50, -100)
+
+    @property
+    def is_pitched(self) -> bool:
+        """Whether notes are heard, which in noise and in drums alone they are not."""
+        return bool(self.sounding.any() and self.tonality[self.sounding].mean() > _LEAST_TONALITY)
 
 
 class _Block(NamedTuple):

@@ -1,0 +1,142 @@
+"""Chord symbols as musicians type them, and in Harte's syntax."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from music_eval.core.errors import InputError, quoted
+
+_SPELLINGS = str.maketrans(
+    {"♯": "#", "♭": "b", "𝄪": "##", "𝄫": "bb", "∆": "Δ", "△": "Δ", "º": "°", "Ø": "ø"}
+    | dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-")
+)
+_NOTE = "[A-G](?:##?|bb?)?"
+_DEGREE = r"[#b]{0,2}(?:1[0-3]|[1-9])"
+_NO_CHORD = re.compile(r"N\.?C\.?|N|X", re.IGNORECASE)
+_SYMBOL = re.compile(rf"(?P<root>{_NOTE})(?P<kind>.*?)(?:/(?P<bass>{_NOTE}|{_DEGREE}))?")
+_HARTE_KIND = re.compile(rf":(?P<short>[^()]*)(?:\((?P<list>\*?{_DEGREE}(?:,\*?{_DEGREE})*)\))?")
+_KIND = re.compile(
+    r"(?P<triad>(?i:minor|min|mi|dim|aug|hdim|dom)|m(?!a[j\d]|a$|A[Jj])|[-+°oø])?"
+    r"(?P<major>(?i:major|maj)|ma|M|Δ|\^|j)?(?P<top>6/?9|13|11|[245679])?(?P<rest>.*)"
+)
+_CHANGE = re.compile(
+    r"sus(?P<sus>[24]?)(?P<over>7|9|13)?|(?:no|omit)(?P<omit>[35])|(?P<alt>alt)|"
+    r"(?P<sharp_five>aug|\+(?!\d))|(?:add|(?=[-+#b\d]))(?P<sign>[-+#b]?)(?P<add>13|11|[24569])"
+)
+# Bar lines, repeats, commas, arrows, and a dash that stands between two chords.
+_BETWEEN = re.compile(r"[\s;]+|,(?![^()]*\))|:?\|+:?|-*[>→]|-(?=[A-GN])")
+_NO_CHANGE = re.compile(r"[-%/.]*")
+_MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
+
+
+@dataclass(frozen=True)
+class Chord:
+    """Pitch classes, with C as 0. `core` is the triad; it and `notes` are empty for no chord."""
+
+    root: int
+    bass: int
+    core: frozenset[int]
+    notes: frozenset[int]
+
+
+NO_CHORD = Chord(0, 0, frozenset(), frozenset())
+
+
+def _accidentals(text: str) -> int:
+    return text.count("#") + text.count("+") - text.count("b") - text.count("-")
+
+
+def _pitch_class(note: str) -> int:
+    return (_MAJOR_SCALE["CDEFGAB".index(note[0])] + _accidentals(note)) % 12
+
+
+def _semitones(degree: str) -> int:
+    return (_MAJOR_SCALE[(int(degree.lstrip("*+-#b")) - 1) % 7] + _accidentals(degree)) % 12
+
+
+def _stacked(triad: str, major: str, top: str) -> dict[int, int]:
+    """Return degree → semitones for a triad and the thirds that are stacked on it."""
+    diminished, half = triad in ("dim", "°", "o"), triad in ("hdim", "ø")
+    minor = diminished or half or triad in ("minor", "min", "mi", "m", "-")
+    fifth = 6 if diminished or half else 8 if triad in ("aug", "+") else 7
+    degrees = {1: 0, 3: 3 if minor else 4, 5: fifth}
+    if top in ("7", "9", "11", "13") or (not top and (half or major in ("Δ", "^"))):
+        degrees[7] = 11 if major else 9 if diminished else 10
+    added = {"2": [2], "4": [4], "6": [6], "69": [6, 9], "9": [9], "11": [9, 11], "13": [9, 13]}
+    degrees.update({d: _semitones(str(d)) for d in added.get(top.replace("/", ""), ())})
+    if top == "5" and triad == "-":  # C-5 lowers the fifth, as C+5 raises it
+        degrees.update({3: 4, 5: 6})
+    elif top in ("4", "5") and not triad:
+        del degrees[3]
+    return degrees
+
+
+def _typed_degrees(kind: str) -> dict[int, int] | None:
+    parts = _KIND.fullmatch(re.sub("[(),]", "", kind))
+    if not parts or kind.count("(") != kind.count(")"):
+        return None
+    degrees = _stacked((parts["triad"] or "").lower(), parts["major"] or "", parts["top"] or "")
+    rest = parts["rest"]
+    while change := _CHANGE.match(rest):
+        rest = rest[change.end() :]
+        if change["sus"] is not None:
+            degrees.update(_stacked("", "", change["over"] or ""))
+            degrees[3] = 2 if change["sus"] == "2" else 5
+        elif change["omit"] or change["alt"]:
+            degrees.pop(int(change["omit"] or 5), None)
+        elif change["sharp_five"]:
+            degrees[5] = 8
+        else:
+            degrees[int(change["add"])] = _semitones(change["sign"] + change["add"])
+    return None if rest else degrees
+
+
+def _harte_degrees(kind: str) -> dict[int, int] | None:
+    parts = _HARTE_KIND.fullmatch(kind)
+    if not parts or not (parts["short"] or parts["list"]):
+        return None
+    degrees = {1: 0} if parts["short"] in ("", "1") else _typed_degrees(parts["short"])
+    if degrees is None:
+        return None
+    for degree in parts["list"].split(",") if parts["list"] else ():
+        number = int(degree.lstrip("*#b"))
+        if degree.startswith("*"):
+            degrees.pop(number, None)
+        else:
+            degrees[number + 100 * (number in degrees)] = _semitones(degree)
+    return degrees
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.translate(_SPELLINGS)).strip()
+
+
+@lru_cache(maxsize=1024)
+def parse_chord(symbol: str) -> Chord:
+    """Return the chord in ``Am``, ``F#m7b5``, ``C/G``, ``B♭maj7``, ``N.C.`` or ``A:min7/b3``."""
+    text = _plain(symbol)
+    if _NO_CHORD.fullmatch(text):
+        return NO_CHORD
+    # The 9 of C6/9 is no bass note.
+    parts = _SYMBOL.fullmatch(text if ":" in text else text.replace("6/9", "69"))
+    read = _harte_degrees if ":" in text else _typed_degrees
+    degrees = read(parts["kind"]) if parts else None
+    if not parts or not degrees:
+        raise InputError(
+            f"has the unreadable chord {quoted(symbol)}; write chords like Am, F#m7b5, C/G, "
+            "Bbmaj7, N.C. or A:min7"
+        )
+    root, under = _pitch_class(parts["root"]), parts["bass"] or "1"
+    bass = _pitch_class(under) if under[0].isupper() else (root + _semitones(under)) % 12
+    core = frozenset((root + steps) % 12 for degree, steps in degrees.items() if degree <= 5)
+    notes = frozenset((root + steps) % 12 for steps in degrees.values())
+    return Chord(root, bass, core or notes, notes | {bass})
+
+
+def split_progression(text: str) -> list[str]:
+    """Return the symbols in a line such as ``| Am F | C/G % |`` or ``Am-F-C-G``, unchecked."""
+    words = _BETWEEN.split(text.translate(_SPELLINGS))
+    return [word for word in words if not _NO_CHANGE.fullmatch(word)]
