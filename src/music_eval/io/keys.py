@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from music_eval.core.errors import InputError, quoted
 
-_TONICS = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
+PITCH_CLASSES = ("C", "C#", "D", "Eb", "E", "F", "F#", "G", "Ab", "A", "Bb", "B")
 _KEY = re.compile(
     r"([A-G])[ -]?(#|♯|b|♭|sharp|flat)?[\s:_-]*(major|maj|minor|min|m|ionian|aeolian)?",
     re.IGNORECASE,
@@ -22,7 +22,7 @@ class Key:
     minor: bool
 
     def __str__(self) -> str:
-        return f"{_TONICS[self.tonic]} {'minor' if self.minor else 'major'}"
+        return f"{PITCH_CLASSES[self.tonic]} {'minor' if self.minor else 'major'}"
 
 
 def parse_key(text: str) -> Key:
@@ -34,4 +34,4 @@ def parse_key(text: str) -> Key:
     letter, accidental, mode = match[1].upper(), (match[2] or "").lower(), match[3] or ""
     shift = 0 if not accidental else 1 if accidental in ("#", "♯", "sharp") else -1
     minor = mode == "m" or mode.lower() in ("minor", "min", "aeolian")
-    return Key((_TONICS.index(letter) + shift) % 12, minor)
+    return Key((PITCH_CLASSES.index(letter) + shift) % 12, minor)

@@ -15,6 +15,7 @@ from music_eval.core.kind import FoundFile, References, Skipped, case_ids
 from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
 from music_eval.io.folders import is_audio_file, pair_by_name
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
+from music_eval.kinds.audio.requests.fields import GUIDE_FIELDS, REQUEST_FIELDS
 
 
 def _paired(own: Sequence[FoundFile], references: References) -> Iterator[dict[str, object]]:
@@ -51,6 +52,7 @@ FIELDS = (
     Field("reference", files="one", reader=open_audio),
     Field("tempo_bpm", rule=rules.positive),
     Field("key", rule=rules.non_blank),
+    *REQUEST_FIELDS,
     Field("lyrics", rule=rules.any_text),
     Field("transcript", rule=rules.any_text),
     Field("language", rule=rules.non_blank),
@@ -87,7 +89,7 @@ def records_of(data: Any, reference: Any) -> Sequence[Mapping[str, object]] | No
 
 
 def plain_data(field: Field, value: Any) -> Any:
-    parts = samples_and_rate(value) if field.reader is open_audio else None
+    parts = samples_and_rate(value) if field.reader is open_audio or field in GUIDE_FIELDS else None
     if parts is None:
         return value
     if len(clips := clips_of(*parts)) > 1:
@@ -100,4 +102,5 @@ def decoder(field: Field, path: Path) -> str:
 
 
 def missing_decoder(field: Field, path: Path) -> str | None:
-    return decoder_needed(path) if field.reader is open_audio else None
+    is_audio = field.reader is open_audio or (field in GUIDE_FIELDS and is_audio_file(path))
+    return decoder_needed(path) if is_audio else None

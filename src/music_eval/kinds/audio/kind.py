@@ -14,7 +14,7 @@ class AudioCases(Kind):
     metrics = {
         **classes_in(".signal.{}", "integrity temporal_consistency production_quality"),
         **classes_in(".fidelity.{}", "pairwise fidelity spectral_distances"),
-        **classes_in(".requests.{}", "tempo_adherence key_adherence"),
+        **classes_in(".requests.{}", "tempo_adherence key_adherence chord_adherence joins"),
         **classes_in(".lyrics.{}", "lyrics_adherence"),
         **classes_in(".learned.{}", "audiobox_aesthetics clap_alignment passt_kl"),
         **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
@@ -48,6 +48,8 @@ class AudioCases(Kind):
         "production_quality": "audio",
         "tempo_adherence": "tempo_bpm",
         "key_adherence": "key",
+        "chord_adherence": "chords",
+        "joins": "joins_seconds",
         "lyrics_adherence": "lyrics",
     }
     probes = {
