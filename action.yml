@@ -13,8 +13,8 @@ inputs:
     description: More arguments for compare-runs, quoted as in a shell.
     default: --fail-on-new-failures
   require-baseline:
-    description: Set to true to fail a pull request whose base branch has no report to compare with.
-    default: "false"
+    description: Set to false to let a pull request pass uncompared when its base branch has no report.
+    default: "true"
   keep-audio:
     description: Set to false to cache the base branch's report without its audio (at most 1 GiB). The comparison page then plays only the pull request's clips.
     default: "true"
@@ -22,7 +22,7 @@ inputs:
     description: Extras to install, as a comma list.
     default: audio
   name:
-    description: Tells several uses in one repository apart. Letters, digits and hyphens.
+    description: Tells several uses in one repository apart. Letters, digits and hyphens. The jobs of a matrix are told apart without it.
     default: default
   token:
     description: Needs pull-requests write permission to comment.
@@ -31,32 +31,33 @@ inputs:
 outputs:
   report:
     description: The folder with the evaluation and, if there was a baseline, the comparison.
-    value: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+    value: ${{ steps.job.outputs.output }}
 
 runs:
   using: composite
   steps:
+    - name: Check the event and name the files
+      id: job
+      shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+        MATRIX: ${{ toJSON(matrix) }}
+        BASE_REF: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
+      run: bash "$GITHUB_ACTION_PATH/.github/action/prepare.sh"
+
     - name: Install music-eval
       shell: bash
       env:
         EXTRAS: ${{ inputs.extras }}
       run: python3 -m pip install --quiet "$GITHUB_ACTION_PATH${EXTRAS:+[$EXTRAS]}"
 
-    - name: Find the base branch
-      id: base
-      if: github.event.pull_request || github.event.merge_group
-      shell: bash
-      env:
-        BASE_REF: ${{ github.event.pull_request.base.ref || github.event.merge_group.base_ref }}
-      run: echo "branch=${BASE_REF#refs/heads/}" >>"$GITHUB_OUTPUT"
-
     - name: Restore the base branch's report
-      if: steps.base.outputs.branch
-      uses: actions/cache/restore@v4
+      if: steps.job.outputs.base
+      uses: actions/cache/restore@v5
       with:
-        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
-        key: music-eval/${{ inputs.name }}/${{ steps.base.outputs.branch }}/${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
-        restore-keys: music-eval/${{ inputs.name }}/${{ steps.base.outputs.branch }}/
+        path: ${{ steps.job.outputs.baseline }}
+        key: music-eval/${{ steps.job.outputs.name }}/${{ steps.job.outputs.base }}/${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+        restore-keys: music-eval/${{ steps.job.outputs.name }}/${{ steps.job.outputs.base }}/
 
     - name: Evaluate and compare
       id: review
@@ -67,32 +68,34 @@ runs:
         COMPARE_ARGUMENTS: ${{ inputs.compare-arguments }}
         REQUIRE_BASELINE: ${{ inputs.require-baseline }}
         KEEP_AUDIO: ${{ inputs.keep-audio }}
+        BASELINE: ${{ steps.job.outputs.baseline }}
         BASE_SHA: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
-        OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+        OUTPUT: ${{ steps.job.outputs.output }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/review.sh"
 
     - name: Keep this branch's report for its pull requests
       if: steps.review.outputs.keep == 'true'
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
-        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}-baseline
-        key: music-eval/${{ inputs.name }}/${{ github.ref_name }}/${{ github.sha }}
+        path: ${{ steps.job.outputs.baseline }}
+        key: music-eval/${{ steps.job.outputs.name }}/${{ github.ref_name }}/${{ github.sha }}
 
     - name: Upload the reports
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
+      continue-on-error: true # a full quota or a taken name must not cost the comment and the verdict
       with:
-        name: music-eval-${{ inputs.name }}
-        path: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+        name: music-eval-${{ steps.job.outputs.name }}
+        path: ${{ steps.job.outputs.output }}
 
     - name: Comment on the pull request
       if: github.event.pull_request
       shell: bash
       env:
         GH_TOKEN: ${{ inputs.token }}
-        NAME: ${{ inputs.name }}
-        OUTPUT: ${{ runner.temp }}/music-eval-${{ inputs.name }}
+        NAME: ${{ steps.job.outputs.name }}
+        OUTPUT: ${{ steps.job.outputs.output }}
         PULL_REQUEST: ${{ github.event.pull_request.number }}
-        FROM_FORK: ${{ github.event_name != 'pull_request_target' && github.event.pull_request.head.repo.full_name != github.repository }}
+        FROM_FORK: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/comment.sh"
 
     - name: Pass or fail

@@ -8,7 +8,7 @@ fall_back() {
 }
 [ "$FROM_FORK" != true ] || fall_back "A pull request from a fork cannot be commented on"
 
-marker="<!-- music-eval:${NAME//[^A-Za-z0-9-]/-} -->"
+marker="<!-- music-eval:$NAME -->"
 {
     echo "$marker"
     for part in notice.md comparison/report.md evaluation/report.md; do

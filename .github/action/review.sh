@@ -2,13 +2,18 @@
 # Evaluates, compares with a restored baseline, and leaves the verdict for the Action's last step.
 set -uo pipefail
 
-baseline="$OUTPUT-baseline"
-mkdir -p "$OUTPUT" "$baseline"
+baseline=$BASELINE
+mkdir -p "$OUTPUT"
 # Argument files are split by music-eval itself, so no input is ever run by this shell.
 printf '%s\n' "$EVALUATE_ARGUMENTS" >"$OUTPUT/evaluate.args"
 printf '%s\n' "$COMPARE_ARGUMENTS" >"$OUTPUT/compare.args"
 
 tell() { echo "$1" >>"$OUTPUT/notice.md"; }
+
+# GitHub keeps the first ten annotations of each level for the whole step. Those of the commands
+# are held back, so that the Action's own come first, and then the comparison's.
+held=$(mktemp -d)
+hold_annotations() { awk -v file="$held/$1" '/^::(error|warning|notice)[ :]/ { print >file; next } { print }'; }
 
 compare() {
     local commit="an unknown commit"
@@ -20,19 +25,20 @@ compare() {
         echo "::warning title=music-eval::The baseline is of $commit, not of the base commit."
     fi
     music-eval compare-runs "$baseline" "$OUTPUT/evaluation" --output "$OUTPUT/comparison" --github \
-        --embed-audio --names "the base branch" "this change" "@$OUTPUT/compare.args"
+        --embed-audio --names "the base branch" "this change" "@$OUTPUT/compare.args" | hold_annotations comparison
     local compared=$?
     [ "$compared" -le 1 ] || tell "**The comparison could not run.** The job's log says why."
     status=$((compared > status ? compared : status))
 }
 
 go_without_baseline() {
-    local level=warning
-    if [ "${REQUIRE_BASELINE:-false}" != false ]; then
+    local level=warning remedy=""
+    if [ "${REQUIRE_BASELINE:-true}" != false ]; then
         level=error status=1
+        remedy=" Run this workflow on the base branch and then here again, or set require-baseline to false."
     fi
-    tell "**Not compared:** the base branch has no report yet, so no delta gate was judged."
-    echo "::$level title=music-eval::The base branch has no report yet, so nothing was compared."
+    tell "**Not compared:** the base branch has no report yet, so no delta gate was judged.$remedy"
+    echo "::$level title=music-eval::The base branch has no report yet, so nothing was compared.$remedy"
 }
 
 keep_baseline() {
@@ -53,7 +59,7 @@ if [[ ! "$GITHUB_EVENT_NAME" =~ ^(pull_request.*|merge_group)$ ]]; then
     [ "${KEEP_AUDIO:-true}" = false ] || flags+=(--keep-audio)
 fi
 
-music-eval evaluate "$MANIFEST" --output "$OUTPUT/evaluation" "${flags[@]}" "@$OUTPUT/evaluate.args"
+music-eval evaluate "$MANIFEST" --output "$OUTPUT/evaluation" "${flags[@]}" "@$OUTPUT/evaluate.args" | hold_annotations evaluation
 status=$?
 keep=false
 
@@ -68,5 +74,11 @@ else
     go_without_baseline
 fi
 
+for part in comparison evaluation; do
+    [ ! -f "$held/$part" ] || cat "$held/$part"
+done
+rm -rf "$held"
+# Later steps of the user's job should find the checkout as they left it.
+[ "$keep" = true ] || rm -rf "$baseline"
 [ ! -f "$OUTPUT/notice.md" ] || cat "$OUTPUT/notice.md" >>"$GITHUB_STEP_SUMMARY"
 printf 'status=%s\nkeep=%s\n' "$status" "$keep" >>"$GITHUB_OUTPUT"

@@ -5,6 +5,7 @@ on:
     branches: [main]
   pull_request:
   merge_group:
+  workflow_dispatch: # makes a new baseline, if GitHub has evicted the last one
 permissions:
   contents: read
   pull-requests: write
@@ -12,10 +13,10 @@ jobs:
   music:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           submodules: true
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - run: python generate.py outputs # your model writes its clips and their manifest

@@ -3,6 +3,7 @@ music:
   image: python:3.12
   variables:
     GIT_SUBMODULE_STRATEGY: normal
+    REQUIRE_BASELINE: "true" # "false" lets a merge request pass uncompared when there is no baseline
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
       variables:
@@ -25,15 +26,22 @@ music:
       music-eval evaluate outputs/manifest.jsonl --output report --junit report/junit.xml --embed-audio --keep-audio \
         --gate 'integrity.longest_interruption_seconds<=0.05' || status=$?
       if [ "$CI_PIPELINE_SOURCE" != merge_request_event ]; then
-        mkdir -p baseline && [ "$status" -le 1 ] && cp -R report/report.* report/.audio baseline/
+        if [ "$status" -le 1 ]; then
+          rm -rf baseline # the old cache was restored, and its audio would stay for ever
+          mkdir baseline
+          cp -R report/report.* baseline/
+          [ ! -d report/.audio ] || cp -R report/.audio baseline/
+        fi
       elif [ -f baseline/report.json ]; then
         music-eval compare-runs baseline report --output comparison --junit comparison/junit.xml --embed-audio --fail-on-new-failures || status=$?
       else
-        echo "The default branch has no report yet, so nothing was compared."
+        echo "The default branch has no report yet, so nothing was compared. Run a pipeline on it first."
+        [ "$REQUIRE_BASELINE" = false ] || status=1
       fi
       exit "$status"
   artifacts:
     when: always
     paths: [report/, comparison/]
+    exclude: ["*/.audio/**/*"] # an artifact may have 100 MB; the pages hold excerpts of their own
     reports:
       junit: ["report/junit.xml", "comparison/junit.xml"]

@@ -1,6 +1,9 @@
 """The shell steps of the GitHub Action and of the GitLab example, run as their CI would."""
 
+import itertools
 import os
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -41,55 +44,97 @@ def shell(tmp_path):
     return run
 
 
-def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
-    steps = [
-        step
-        for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
-        if "run" in step
-    ][2:]
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
-    def job(event, level_dbfs, fork="false", required="false", base="abc"):
+
+@pytest.fixture
+def job(shell, tmp_path):
+    """Run the Action on a new runner. As on GitHub, a cache is found by its key and its path."""
+    caches, runners = {}, itertools.count()
+
+    def run(event, level_dbfs, *, base="abc", repository="o/r", matrix="null", **inputs):
+        is_pull_request = event.startswith("pull_request")
+        context = {
+            **{f"inputs.{name}": own.get("default") for name, own in ACTION["inputs"].items()},
+            "inputs.manifest": "outputs/manifest.jsonl",
+            "inputs.evaluate-arguments": "--metrics integrity",
+            "inputs.compare-arguments": "--gate 'delta(integrity.rms_dbfs)>=-1'",
+            **{f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()},
+            **{"github.ref_name": "main", "github.sha": "abc", "toJSON(matrix)": matrix},
+            "github.event.pull_request": is_pull_request,
+            "github.event.pull_request.number": 5,
+            "github.event.pull_request.head.repo.full_name != github.repository": (
+                "false" if repository == "o/r" else "true"
+            ),
+        }
+        if is_pull_request:
+            context["github.event.pull_request.base.ref"] = "main"
+            context["github.event.pull_request.base.sha"] = base
+        elif event == "merge_group":
+            context["github.event.merge_group.base_ref"] = "refs/heads/main"
+            context["github.event.merge_group.base_sha"] = base
+
+        def value(expression):
+            name, _, wanted = expression.partition(" == ")
+            found = next(filter(None, map(context.get, name.split(" || "))), "")
+            return found == wanted.strip("'") if wanted else found
+
+        def filled(entries):
+            return {
+                name: re.sub(r"\$\{\{ (.*?) \}\}", lambda found: str(value(found[1])), text)
+                for name, text in entries.items()
+            }
+
+        temp = tmp_path / f"runner-{next(runners)}"
+        temp.mkdir()
         variables = {
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_EVENT_NAME": event,
             "GITHUB_REPOSITORY": "o/r",
-            "GITHUB_OUTPUT": "outputs.txt",
-            "GITHUB_STEP_SUMMARY": "summary.md",
-            "MANIFEST": "outputs/manifest.jsonl",
-            "EVALUATE_ARGUMENTS": "--metrics integrity",
-            "COMPARE_ARGUMENTS": "--gate 'delta(integrity.rms_dbfs)>=-1'",
-            "OUTPUT": "music",
-            "NAME": "default",
-            "PULL_REQUEST": "5",
-            "FROM_FORK": fork,
-            "REQUIRE_BASELINE": required,
-            "KEEP_AUDIO": "true",
-            "BASE_SHA": base,
+            "GITHUB_OUTPUT": str(temp / "outputs"),
+            "GITHUB_STEP_SUMMARY": str(temp / "summary.md"),
             "GITHUB_SHA": "abc",
+            "RUNNER_TEMP": str(temp),
         }
-        shell("rm -rf music summary.md outputs.txt", level_dbfs)
-        for step in (step for step in steps if event == "pull_request" or "if" not in step):
-            if "STATUS" in step["env"]:
-                variables["STATUS"] = (
-                    (tmp_path / "outputs.txt").read_text().split()[0].removeprefix("status=")
-                )
-            assert step["env"].keys() - {"GH_TOKEN"} <= variables.keys()
-            code = shell(step["run"], level_dbfs, **variables)
+        code = 0
+        for step in ACTION["runs"]["steps"]:
+            if code or ("if" in step and not value(step["if"])) or "pip" in step.get("run", ""):
+                continue
+            action, given = step.get("uses", ""), filled(step.get("with", {}))
+            if "cache/save" in action:
+                saved = shutil.copytree(tmp_path / given["path"], temp / "cache")
+                caches[given["key"], given["path"]] = saved
+            elif "cache/restore" in action:
+                for (key, path), saved in caches.items():
+                    if key.startswith(given["restore-keys"]) and path == given["path"]:
+                        shutil.copytree(saved, tmp_path / path)
+            elif "upload-artifact" in action:  # it always fails here
+                code = int(not step.get("continue-on-error"))
+            else:
+                (temp / "outputs").write_text("")
+                code = shell(step["run"], level_dbfs, **variables, **filled(step["env"]))
+                for line in (temp / "outputs").read_text().splitlines():
+                    name, _, text = line.partition("=")
+                    context[f"steps.{step['id']}.outputs.{name}"] = text
+        run.output, run.summary = Path(value("steps.job.outputs.output")), temp / "summary.md"
         return code
 
-    assert job("merge_group", -20, required="true") == 1
-    assert job("pull_request", -20) == 0
-    assert "no report yet" in (tmp_path / "music/comment.md").read_text()
+    return run
+
+
+def test_the_action_from_a_first_run_to_a_gated_pull_request(job, tmp_path):
+    assert job("merge_group", -20) == 1
+    assert job("pull_request", -20, require_baseline="false") == 0
+    assert "no report yet" in (job.output / "comment.md").read_text()
     assert (job("push", -20), job("pull_request", -26)) == (0, 1)
-    assert "is below limit -1" in (tmp_path / "music/comment.md").read_text()
-    page = (tmp_path / "music/comparison/report.html").read_text()
+    assert "is below limit -1" in (job.output / "comment.md").read_text()
+    page = (job.output / "comparison/report.html").read_text()
     assert page.count('"excerpts":[{') == 2  # the base branch's file is long overwritten
-    assert job("pull_request", -20, fork="true") == 0
-    assert "music-eval comparison" in (tmp_path / "summary.md").read_text()
-    assert "Compared with the report of abc." in (tmp_path / "summary.md").read_text()
-    assert job("merge_group", -26) == 1
-    assert job("pull_request_target", -26, base="def") == 1
-    assert "the base, def, has none" in (tmp_path / "summary.md").read_text()
+    assert job("pull_request", -20, repository="fork/r") == 0
+    assert "music-eval comparison" in job.summary.read_text()
+    assert "Compared with the report of abc." in job.summary.read_text()
+    assert job("merge_group", -26, base="def") == 1
+    assert "the base, def, has none" in job.summary.read_text()
     writes = [
         line.split()[2:4]
         for line in (tmp_path / "gh.log").read_text().splitlines()
@@ -101,10 +146,33 @@ def test_the_action_from_a_first_run_to_a_gated_pull_request(shell, tmp_path):
     ]
 
 
+def test_the_event_that_checks_out_the_base_is_refused(job, capfd):
+    assert job("pull_request_target", -20) == 2
+    assert "compared with itself" in capfd.readouterr().out
+
+
+def test_a_job_of_a_matrix_has_its_own_baseline_and_says_first_that_it_has_none(job, capfd):
+    assert job("push", -20, matrix='{"model": "small"}') == 0
+    capfd.readouterr()
+    failing = "--metrics integrity --gate integrity.rms_dbfs>=0"
+    assert job("pull_request", -20, matrix='{"model": "large"}', evaluate_arguments=failing) == 1
+    errors = re.findall("^::error.*", capfd.readouterr().out, re.MULTILINE)
+    assert "nothing was compared" in errors[0]
+    assert "rms_dbfs" in errors[1]
+
+
 def test_the_gitlab_example(shell, tmp_path):
-    script = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["music"]["script"][0]
-    runs = (("merge_request_event", -20), ("push", -20), ("merge_request_event", -999))
-    assert [shell(script, level, CI_PIPELINE_SOURCE=source) for source, level in runs] == [0, 0, 1]
+    music = yaml.safe_load((ROOT / "examples/ci/gitlab-ci.yml").read_text())["music"]
+
+    def pipeline(source, level_dbfs):
+        shutil.rmtree(tmp_path / "report", ignore_errors=True)
+        variables = {**music["variables"], "CI_PIPELINE_SOURCE": source}
+        return shell(music["script"][-1], level_dbfs, **variables)
+
+    assert pipeline("merge_request_event", -20) == 1
+    assert (pipeline("push", -30), pipeline("push", -20)) == (0, 0)
+    assert len(list(tmp_path.glob("baseline/.audio/kept/*"))) == 1
+    assert pipeline("merge_request_event", -999) == 1
     assert "newly fail" in (tmp_path / "comparison/junit.xml").read_text()
 
 
