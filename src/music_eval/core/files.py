@@ -142,3 +142,12 @@ def file_sha256(path: StrPath) -> str:
         while chunk := file.read(1 << 18):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def file_identity(path: StrPath) -> tuple[int, int] | None:
+    """Return what all names and links of one file share; None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino

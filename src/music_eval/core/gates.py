@@ -37,7 +37,8 @@ _BREACH = {
 }
 _BOUNDS = {"min": ">=", "max": "<=", "equals": "=="}
 _EXPRESSION = re.compile(
-    r"(?:(?P<function>[\w.]+)\s*\(\s*(?P<inner>[^()]+?)\s*\)|(?P<path>[^()<>=!]+?))"
+    r"(?:(?P<function>[\w.]+)\s*\(\s*(?P<inner>(?:[^()]|\([^()]*\))+?)\s*\)"
+    r"|(?P<path>(?:[^()<>=!]|\([^()]*\))+?))"  # a name in a path may hold brackets
     r"\s*(?P<operator>>=|<=|==|!=|>|<|=)\s*(?P<limit>[^<>=].*)"
 )
 

@@ -123,3 +123,17 @@ class Measure:
 def open_declaration(path: str, measures: Iterable[Measure]) -> Measure | None:
     """Return the measure with an open part that `path` is an instance of, if there is one."""
     return next((m for m in measures if "{" in m.path and m._instances.fullmatch(path)), None)
+
+
+def path_part(name: str) -> str:
+    """Return a user's name as it stands in a path, where dots and braces have a meaning."""
+    return re.sub(r"[.{}]", "_", name)
+
+
+def as_instance(path: str, measures: Iterable[Measure]) -> str:
+    """Return a path whose open part is spelt as `path_part` does, if it fills one in."""
+    for measure in (measure for measure in measures if measure.is_open):
+        before, after = map(re.escape, OPEN_PART.split(measure.path))
+        if found := re.fullmatch(f"({before})([^{{}}]+)({after})", path):
+            return found[1] + path_part(found[2]) + found[3]
+    return path

@@ -76,6 +76,10 @@ class Metric:
         """For a default metric: return False where this case should need it to be named."""
         return True
 
+    def reads_sides_apart(self) -> bool:
+        """Return True if its options take the candidate and its reference from one file's parts."""
+        return False
+
     def check(self, cases: Sequence[Case]) -> None:
         """Raise a `MusicEvalError` if the run cannot work. Called first; keep it light."""
         for module in self.modules:

@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from music_eval.core.errors import UsageError
-from music_eval.core.files import file_sha256, write_json
+from music_eval.core.files import file_identity, file_sha256, write_json
 from music_eval.core.text import StrPath
 
 REPORT_FILES = ("report.json", "report.md", "report.html")
@@ -45,19 +45,11 @@ def replace_attachments(folder: Path, attachments: Mapping[str, str]) -> None:
         (folder / LEDGER).unlink(missing_ok=True)
 
 
-def _identity(path: StrPath) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino
-
-
 def refuse_to_replace_inputs(targets: Iterable[StrPath], inputs: Iterable[StrPath]) -> None:
     """Raise `UsageError` if writing one of `targets` would destroy one of `inputs`."""
-    existing = {found: target for target in targets if (found := _identity(target))}
+    existing = {found: target for target in targets if (found := file_identity(target))}
     for path in inputs if existing else ():
-        if (found := _identity(path)) and found in existing:
+        if (found := file_identity(path)) and found in existing:
             raise UsageError(
                 f"writing {existing[found]} would replace an input; choose another place"
             )

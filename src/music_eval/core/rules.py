@@ -11,6 +11,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.json_input import is_number
+from music_eval.core.measure import path_part
 from music_eval.core.records import Fields
 
 _LARGEST_EXACT_FLOAT = 2.0**53
@@ -119,12 +120,14 @@ def name_or_number(value: object) -> str:
 
 
 def named_entries(value: object) -> dict[str, object]:
-    """Return a mapping whose keys can stand in a measure's path."""
+    """Return a mapping whose keys are spelt as they stand in a measure's path."""
     if not isinstance(value, Mapping) or not value:
         raise _refuse("an object of name → file", value)
-    for name in value:
-        if not isinstance(name, str) or not name.strip() or set(name) & set(".{}"):
-            raise InputError(
-                f"has the name {quoted(name)}; a name needs text, without dots or braces"
-            )
-    return dict(value)
+    entries: dict[str, object] = {}
+    for name, entry in value.items():
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"has the name {quoted(name)}; a name needs text")
+        if path_part(name) in entries:
+            raise InputError(f"has two names that both become {quoted(path_part(name))}")
+        entries[path_part(name)] = entry
+    return entries

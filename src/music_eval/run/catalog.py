@@ -13,6 +13,7 @@ from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import Evidence, flatten
 from music_eval.core.gates import Gate, gates_from_bounds
 from music_eval.core.kind import Kind
+from music_eval.core.measure import as_instance
 from music_eval.core.metric import Metric, declaration_faults
 from music_eval.core.registry import (
     DEFAULT_METRICS_GROUP,
@@ -169,6 +170,13 @@ class Catalog:
         """Return whether a gate is on a measure of a whole set."""
         return isinstance(self.get(gate.metric), SetMetric)
 
+    def spelt(self, gate: Gate) -> Gate:
+        """Return a gate in which a name with a dot, such as a stem's, is as reports have it."""
+        metric = self.get(gate.metric)
+        if metric is None or metric.declaration(gate.measure):
+            return gate
+        return replace(gate, path=f"{gate.metric}.{as_instance(gate.measure, metric.measures)}")
+
     def check_gate(self, gate: Gate) -> None:
         """Raise `UsageError` unless the gate names a measure that it can test."""
         metric = self.get(gate.metric)
@@ -219,7 +227,7 @@ class Catalog:
                     raise UsageError(f"unknown expectation {quoted(key)}{hint}")
                 elif value is not None:
                     for gate in gates_from_bounds(key, value):
-                        self.check_gate(gate)
+                        self.check_gate(self.spelt(gate))
                         if self.is_set_gate(gate):
                             raise UsageError(f"{key} describes a whole set; gate it with --gate")
             except UsageError as error:
@@ -230,7 +238,7 @@ class Catalog:
         """Return the gates of expectations that were checked: named ones first, then paths."""
         kinds = self.declarations.kinds if expectations else ()
         return [gate for kind in kinds for gate in kind.gates(expectations)] + [
-            gate
+            self.spelt(gate)
             for key, bounds in expectations.items()
             if "." in key and bounds is not None
             for gate in gates_from_bounds(key, bounds)

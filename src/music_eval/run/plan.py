@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
 from music_eval.core.evidence import Finding
+from music_eval.core.files import file_identity
 from music_eval.core.gates import Gate
 from music_eval.core.kind import Kind
 from music_eval.core.manifest import case_error, duplicate_ids
@@ -96,6 +97,25 @@ def _nothing_applies(task: Task, catalog: Catalog, named: Sequence[str] | None) 
     )
 
 
+def _own_references(task: Task, catalog: Catalog) -> Iterator[InputError]:
+    """Yield an error if one file is both under test and what a metric holds it against."""
+    case = task.case
+    metrics = [catalog[name] for name in task.metrics if len(catalog[name].needs) > 1]
+    for subject, *others in dict.fromkeys(
+        tuple(metric.needs) for metric in metrics if not metric.reads_sides_apart()
+    ):
+        files = [(a, own, path) for a, own in case.files().items() if (path := case.path(a))]
+        theirs = {file_identity(path): address for address, own, path in files if own in others}
+        for address, own, path in files if theirs else ():
+            if own == subject and (found := file_identity(path)) and found in theirs:
+                cause = (
+                    f'{case.written_path(address)} is both "{address}" and "{theirs[found]}", '
+                    "and would be scored against itself; name the true reference, or a copy"
+                )
+                yield case_error(case, cause)
+                return
+
+
 def _applies_to_none(metric: Metric) -> str:
     needs = " and ".join(map(quoted, metric.needs))
     return f'metric "{metric.name}" applies to no case; it needs {needs}'
@@ -135,6 +155,7 @@ def make_plan(
         raise InputError("there are no cases to evaluate")
     if named is not None:
         _check_names(named, catalog)
+    gates = list(dict.fromkeys(map(catalog.spelt, gates)))
     for gate in gates:
         catalog.check_gate(gate)
     gate_by = list(dict.fromkeys(folded(label) for label in gate_by))
@@ -160,6 +181,8 @@ def make_plan(
         if not users[name] and not catalog[name].empty_when_absent:
             raise UsageError(_applies_to_none(catalog[name]))
     if errors := [_nothing_applies(task, catalog, named) for task in tasks if not task.metrics]:
+        raise InputErrors(errors)
+    if errors := [error for task in tasks for error in _own_references(task, catalog)]:
         raise InputErrors(errors)
     for name, its_cases in users.items():
         if its_cases:

@@ -20,6 +20,7 @@ from music_eval.kinds.stems.filters import TAPS, correlations, fit_filters, stac
 Mask = NDArray[np.bool_]
 _Spectra = NDArray[np.complex128]
 _GLANCE_FRAMES = 16
+_INAUDIBLE_POWER = 1e-7  # -70 dBFS
 
 
 def window_layout(audio: Audio) -> tuple[int, int]:
@@ -86,6 +87,21 @@ def scored_windows(group: Sequence[StemSums], count: int) -> Mask:
     """
     mute = np.concatenate([stem.mute for stem in group], axis=1)
     return mute[:count, ~mute.all(axis=0)].sum(axis=1) == 0
+
+
+def hidden_share(group: Sequence[StemSums], count: int, samples: int) -> float:
+    """Return the share of the windows that are left out only because an estimate is silent.
+
+    `samples` is the size of a window. An estimate that is silent where its reference is
+    inaudible is right, so that window counts as one with a silent reference.
+    """
+    open_to_score, hidden = np.ones(count, bool), np.zeros(count, bool)
+    for stem in group:
+        ours, theirs = (stem.mute & ~stem.mute.all(axis=0))[:count].T
+        is_audible = stem.reference_energy[:count] > _INAUDIBLE_POWER * samples
+        open_to_score &= ~theirs & (is_audible | ~ours)
+        hidden |= ours
+    return float(hidden[open_to_score].mean()) if open_to_score.any() else 0.0
 
 
 def window_sdr_db(sums: FloatArray, scored: Mask) -> FloatArray:

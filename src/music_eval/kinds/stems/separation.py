@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
@@ -10,7 +10,15 @@ from music_eval.core import limits
 from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable, quoted
-from music_eval.core.evidence import Evidence, Finding, Missing, Table, Value, value_or_missing
+from music_eval.core.evidence import (
+    Evidence,
+    Finding,
+    LeftOut,
+    Missing,
+    Table,
+    Value,
+    value_or_missing,
+)
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
@@ -82,6 +90,23 @@ def _dropped_part(name: str, sums: StemSums) -> Iterator[Finding]:
         yield Finding("estimate_silent", "warning", message, start_seconds=second)
 
 
+def _hidden_windows(
+    song: Song, group: Mapping[str, StemSums], windows: Mapping[str, Collection[str]]
+) -> LeftOut:
+    """Return what the silence of any estimate of a group takes from the medians of them all."""
+    model = song.pairs[next(iter(group))][1]
+    length, count = bss_eval.window_layout(model)
+    share = bss_eval.hidden_share(list(group.values()), count, length * model.channels)
+    silent = [name for name, own in group.items() if (own.mute[:, 0] & ~own.mute[:, 1]).any()]
+    more = _IMPROVEMENTS[:1] if song.mixture else ()
+    return LeftOut(
+        share,
+        f"the medians pass over the windows in which the estimate of "
+        f"{' or '.join(map(quoted, silent))} is silent or has ended",
+        [f"{name}.{path}" for name, ratios in windows.items() for path in (*ratios, *more)],
+    )
+
+
 def _shift(name: str, estimate: Audio, reference: Audio, sums: StemSums) -> Iterator[Finding]:
     """Warn of a lag, such as an MP3 encoder's, that makes a good estimate score as a bad one."""
     found = sdr_db(sums.estimate.sum(axis=0))
@@ -129,6 +154,7 @@ class Separation(Metric):
 
     name = "separation"
     version = "1"
+    revision_of_findings = 1
     needs = (STEMS, REFERENCE_STEMS)
     reads = (MIXTURE,)
     filters = Option(True, "fit the filters that SIR, SAR and ISR need; false is much quicker")
@@ -196,6 +222,7 @@ class Separation(Metric):
     def measure(self, case: Case) -> Iterator[Evidence]:
         song = load_song(case, [stem_name(name) for name in listed_names(self.stems)])
         yield from song.findings
+        yield from song.overhangs
         for name, reason in song.absent.items():
             yield from (Missing(f"{name}.{path}", reason) for path in self._ratio_paths(song))
         if not song.pairs:
@@ -206,7 +233,9 @@ class Separation(Metric):
         for group, own in groups_of(list(sums)):
             members = [name for name in group if name in sounding]
             if wanted := [name for name in own if name in sounding and name not in song.absent]:
-                windows.update(self._windows(song, sums, members, wanted))
+                found = self._windows(song, sums, members, wanted)
+                windows.update(found)
+                yield _hidden_windows(song, {name: sums[name] for name in members}, found)
         curves = [
             Series(name, np.arange(len(own["sdr_db"])) + 0.5, own["sdr_db"])
             for name, own in windows.items()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,9 +11,11 @@ from numpy.typing import DTypeLike
 from music_eval.core import limits
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable, quoted
-from music_eval.core.evidence import Finding
+from music_eval.core.evidence import Finding, LeftOut
+from music_eval.core.measure import path_part
 from music_eval.core.rules import folded
 from music_eval.dsp.conversion import converted, layout_in_words
+from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Encoding, Samples
 from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
@@ -21,20 +23,20 @@ from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
 VOCALS, ACCOMPANIMENT = "vocals", "accompaniment"
 # What separators call the sum of everything but the vocals.
 _ALIASES = {"no_vocals": ACCOMPANIMENT, "instrumental": ACCOMPANIMENT}
-_USUAL_ORDER = (VOCALS, "drums", "bass", "other")
+USUAL_STEMS = (VOCALS, "drums", "bass", "other")
 _SLACK_SECONDS = 0.1
 
 
 def stem_name(written: str) -> str:
     """Return the name under which a stem is paired and reported."""
-    return _ALIASES.get(folded(written), folded(written))
+    return _ALIASES.get(folded(written), path_part(folded(written)))
 
 
 def in_usual_order(names: Iterable[str]) -> list[str]:
     """Return stems in the order of the published tables, with the accompaniment last."""
     given = set(names)
-    rest = sorted(given.difference(_USUAL_ORDER), key=lambda name: (name == ACCOMPANIMENT, name))
-    return [name for name in _USUAL_ORDER if name in given] + rest
+    rest = sorted(given.difference(USUAL_STEMS), key=lambda name: (name == ACCOMPANIMENT, name))
+    return [name for name in USUAL_STEMS if name in given] + rest
 
 
 def expected_stems(references: Collection[str], estimates: Collection[str]) -> list[str]:
@@ -109,6 +111,7 @@ class Song:
     pairs : stem → (estimate, reference). An absent estimate is silence here.
     absent : the stems that lack an estimate or, though asked for, a reference; and why
     estimate_files, reference_files : stem → the address of its file
+    overhangs : the sound of each estimate that outlasts the references
     """
 
     estimate_files: Mapping[str, str]
@@ -117,6 +120,7 @@ class Song:
     mixture: Audio | None = None
     absent: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    overhangs: list[LeftOut] = field(default_factory=list)
 
 
 class _Format:
@@ -146,6 +150,12 @@ class _Format:
             )
             self._findings.append(Finding("length_differs", "notice", message))
         return _summed([result], self.frames)
+
+    def overhang(self, estimate: Audio, name: str) -> Iterator[LeftOut]:
+        """Yield the sound that is cut from the end of a stem's estimate."""
+        if (excess := estimate.duration_seconds - self.seconds) > _SLACK_SECONDS:
+            what = f"the estimate of {quoted(name)} outlasts the references by {excess:.3f} s"
+            yield LeftOut(sound_share_outside(estimate, 0.0, self.seconds), what, (name,))
 
     def silence(self) -> Audio:
         def fetch(start: int, stop: int, dtype: DTypeLike) -> Samples:
@@ -192,7 +202,9 @@ def load_song(case: Case, chosen: Sequence[str] = ()) -> Song:
         address = song.estimate_files.get(name)
         estimate = common.silence()
         if address:
-            estimate = common.of(_load(case, address, stem=name), address)
+            whole = _load(case, address, stem=name)
+            estimate = common.of(whole, address)
+            song.overhangs += common.overhang(whole, name)
         song.pairs[name] = estimate, _summed([references[part] for part in own], common.frames)
     if MIXTURE in case:
         song.mixture = common.of(_load(case, MIXTURE), MIXTURE)

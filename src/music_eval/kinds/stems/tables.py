@@ -8,8 +8,11 @@ from typing import TypedDict
 
 import numpy as np
 
+from music_eval.core.errors import quoted
+from music_eval.core.evidence import Finding
+from music_eval.kinds.stems.cases import REFERENCE_STEMS, STEMS
 from music_eval.kinds.stems.museval_json import museval_files
-from music_eval.kinds.stems.song import ACCOMPANIMENT, in_usual_order
+from music_eval.kinds.stems.song import ACCOMPANIMENT, USUAL_STEMS, in_usual_order, stem_name
 from music_eval.reports.csv_table import csv_text
 from music_eval.reports.latex import latex_table
 from music_eval.reports.record import ReportRecord
@@ -136,8 +139,30 @@ class Wanted:
     museval_json: bool
 
 
+def _absent_stems(report: ReportRecord) -> Iterator[Finding]:
+    """Warn of songs that lack a stem on both sides, which no gate on that stem then judges.
+
+    Data sets such as MoisesDB give each song its own instruments, so a rarer stem may be absent.
+    """
+    songs: dict[str, set[str]] = {}
+    for result in report.results:
+        for field, _, name in (address.partition(".") for address in result["inputs"]):
+            if field in (STEMS, REFERENCE_STEMS):
+                songs.setdefault(result["source"], set()).add(stem_name(name))
+    for stem in in_usual_order({name for own in songs.values() for name in own} - {ACCOMPANIMENT}):
+        lacking = [song for song, own in songs.items() if stem not in own]
+        most = len(songs) // 2 if stem in USUAL_STEMS else min(1, len(songs) // 3)
+        if 0 < len(lacking) <= most:
+            message = (
+                f"{quoted(stem)} has neither a reference nor an estimate in {len(lacking)} of "
+                f"{len(songs)} songs, such as {quoted(lacking[0])}, so it is not judged there"
+            )
+            yield Finding("stem_absent", "warning", message)
+
+
 def tables(report: ReportRecord, given: Wanted | None) -> Iterator[object]:
     """Yield the tables of `score_separation`, whose cases take the systems in turn."""
+    yield from _absent_stems(report)
     if given is None:
         return
     count, step = len(report.results), len(given.systems)

@@ -12,7 +12,7 @@ import numpy as np
 
 from music_eval.core.case import Case
 from music_eval.core.errors import MusicEvalError, Unmeasurable
-from music_eval.core.evidence import Evidence, Finding, Missing, Value
+from music_eval.core.evidence import Evidence, Finding, LeftOut, Missing, Value
 from music_eval.core.extras import package_version, require
 from music_eval.core.measure import Direction, Measure
 from music_eval.io.layout_options import ReadsLayouts
@@ -39,7 +39,7 @@ class MirMetric(ReadsLayouts):
 
     codes = ("downbeats_as_beats", "mir_eval_warning", "pitches_differ", "times_differ")
     version = "1"
-    revision_of_findings = 1
+    revision_of_findings = 2
     needs = ("annotation", "reference_annotation")
     reads = ("task",)
     extra = "mir"
@@ -68,6 +68,10 @@ class MirMetric(ReadsLayouts):
         """Yield the signs that the two sides were not read in the same units."""
         yield from time_mismatch(np.asarray(reference[0]), np.asarray(estimate[0]), self.name)
 
+    def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
+        """Yield what the scores pass over of the estimate."""
+        return iter(())
+
     def measure(self, case: Case) -> Iterator[Evidence]:
         mir_eval = require("mir_eval", self.extra, f'metric "{self.name}"')
         estimate, reference = (
@@ -82,6 +86,7 @@ class MirMetric(ReadsLayouts):
                 if doubt:
                     yield doubt
                 found = self.score(mir_eval, reference, estimate)
+                yield from self.left_out(reference, estimate)
             except MusicEvalError:
                 raise
             except Exception as error:  # it refuses input with several types, its own included

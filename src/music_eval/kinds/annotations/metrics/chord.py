@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from music_eval.core.errors import Unmeasurable, quoted
+from music_eval.core.evidence import LeftOut
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
+from music_eval.kinds.annotations.metrics.coverage import spans_beyond, with_gaps_as, within
 from music_eval.kinds.annotations.readers.reading import Annotation
 
+_NO_CHORD = "N"
 _RIGHT = {
     "majmin": ("Major/minor", "major or minor chord"),
     "sevenths": ("Sevenths", "major, minor or seventh chord"),
@@ -32,6 +38,7 @@ class MirChord(MirMetric):
     """Chord labels, scored by mir_eval."""
 
     name = "mir_chord"
+    version = "2"
     measures = (
         *scores(
             {
@@ -61,9 +68,15 @@ class MirChord(MirMetric):
         ),
     )
 
+    def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
+        chords = np.reshape(estimate[0], (-1, 2))[[label != _NO_CHORD for label in estimate[1]]]
+        return spans_beyond(chords, np.min(reference[0]), np.max(reference[0]))
+
     def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        truth = with_gaps_as(_NO_CHORD, *reference)
+        guess = within(*with_gaps_as(_NO_CHORD, *estimate), truth[0].min(), truth[0].max())
         try:
-            return super().score(mir_eval, reference, estimate)
+            return super().score(mir_eval, Annotation(truth), Annotation(guess))
         except mir_eval.chord.InvalidChordException:
             for side, (spans, labels) in (("reference", reference), ("estimate", estimate)):
                 for (start, _), label in zip(spans, labels, strict=True):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from music_eval.core.evidence import Finding
+from music_eval.core.evidence import Finding, LeftOut
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
+from music_eval.kinds.annotations.metrics.coverage import frames_beyond, silent_frames
 from music_eval.kinds.annotations.mismatch import pitch_mismatch
 from music_eval.kinds.annotations.readers.reading import Annotation
 
@@ -24,6 +26,7 @@ class MirMelody(MirMetric):
     """Melody contours, scored by mir_eval."""
 
     name = "mir_melody"
+    version = "2"
     measures = (
         *scores({key: (key.capitalize(), meaning) for key, meaning in _MEANINGS.items()}),
         *scores(
@@ -42,3 +45,13 @@ class MirMelody(MirMetric):
     def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
         yield from super().mismatches(reference, estimate)
         yield from pitch_mismatch(np.asarray(reference[1]), np.asarray(estimate[1]), self.name)
+
+    def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
+        return frames_beyond(np.asarray(estimate[0])[np.asarray(estimate[1]) > 0], reference[0])
+
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        times = np.asarray(estimate[0], float)
+        silent = silent_frames(times, np.max(reference[0], initial=0))
+        places = times.searchsorted(silent)
+        filled = np.insert(times, places, silent), *(np.insert(x, places, 0) for x in estimate[1:])
+        return super().score(mir_eval, reference, Annotation(filled))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from music_eval.core.evidence import Finding
+from music_eval.core.evidence import Finding, LeftOut
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
+from music_eval.kinds.annotations.metrics.coverage import frames_beyond, silent_frames
 from music_eval.kinds.annotations.mismatch import pitch_mismatch
 from music_eval.kinds.annotations.readers.reading import Annotation
 
@@ -34,6 +36,7 @@ class MirMultipitch(MirMetric):
     """Pitches per frame, scored by mir_eval."""
 
     name = "mir_multipitch"
+    version = "2"
     measures = (
         *scores(_described(_SHARES)),
         *scores(_described(_ERRORS), "lower"),
@@ -47,3 +50,17 @@ class MirMultipitch(MirMetric):
         yield from super().mismatches(reference, estimate)
         truth, guess = (np.concatenate([[], *side[1]]) for side in (reference, estimate))
         yield from pitch_mismatch(truth, guess, self.name)
+
+    def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
+        counts = np.array(list(map(len, estimate[1])), np.intp)
+        return frames_beyond(np.repeat(estimate[0], counts), reference[0])
+
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+        silent = silent_frames(np.asarray(estimate[0], float), np.max(reference[0], initial=0))
+        times, pitches = (
+            np.append(estimate[0], silent),
+            [*estimate[1], *[np.empty(0)] * len(silent)],
+        )
+        order = np.argsort(times, kind="stable")
+        filled = times[order], [pitches[frame] for frame in order]
+        return super().score(mir_eval, reference, Annotation(filled))

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from music_eval.core.evidence import LeftOut
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
+from music_eval.kinds.annotations.metrics.coverage import spans_beyond, within
 from music_eval.kinds.annotations.readers.reading import Annotation
 from music_eval.kinds.annotations.segments import pair_scores
 
@@ -111,11 +116,15 @@ class MirSegment(MirMetric):
     trim = Option(False, "leave out the first and last boundary")
     frame_size = Option(0.1, "seconds per frame for the label scores", minimum=0.01)
 
+    def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
+        return spans_beyond(np.reshape(estimate[0], (-1, 2)), 0.0, np.max(reference[0]))
+
     def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
         """Return the scores of ``mir_eval.segment.evaluate``, without its matrices of pairs."""
         segment, util = mir_eval.segment, mir_eval.util
         truth = util.adjust_intervals(reference[0], list(reference[1]), t_min=0.0)
-        guess = util.adjust_intervals(estimate[0], list(estimate[1]), 0.0, truth[0].max())
+        end = truth[0].max()
+        guess = util.adjust_intervals(*within(estimate[0], estimate[1], 0.0, end), 0.0, end)
         found: dict[str, Any] = {}
         for window in _WINDOWS_SECONDS:
             hits = segment.detection(truth[0], guess[0], window, trim=self.trim)

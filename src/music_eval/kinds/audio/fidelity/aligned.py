@@ -23,13 +23,12 @@ from music_eval.kinds.audio.fidelity.reference import (
     MAX_LAG_SECONDS,
     comparable_audio,
     lag_of,
+    not_compared,
     overlap_at,
+    slack_seconds,
 )
 from music_eval.kinds.audio.measurable import measurable_audio
 
-# Codecs and vocoders work in whole blocks, so their output ends a little early or late.
-_SLACK_SECONDS = 0.1
-_SLACK_SHARE = 0.1
 # Below this correlation a lag may be chance, as after a vocoder that invents its own phases.
 _SURE_CORRELATION = 0.9
 _TRIAL_SECONDS = 10.0
@@ -104,7 +103,7 @@ def _comparison(case: Case, lag: int) -> Comparison:
         case.notice("audio", Finding("converted_to_reference", "notice", message))
     pair = _shared_frames(audio, reference, lag)
     sums = case.derive(overlap_at, lag, DIVERGENCE_DBFS).sums.sum(axis=1)
-    slack = min(_SLACK_SECONDS, _SLACK_SHARE * reference.duration_seconds)
+    slack = slack_seconds(reference)
     lost = reference.duration_seconds - original.duration_seconds
     left_out = (reference.frames - pair.frames) / rate
     if lost > slack:
@@ -131,6 +130,7 @@ class AlignedMetric(Metric):
 
     needs = ("audio", "reference")
     reads = ()
+    revision_of_findings = 1
     align = Option(True, "remove a constant lag first; false compares as papers do")
     max_lag_seconds = MAX_LAG_SECONDS
 
@@ -143,10 +143,12 @@ class AlignedMetric(Metric):
         lag = case.derive(_believable_lag, self.max_lag_seconds) if self.align else 0
         comparison = case.derive(_comparison, lag or 0)
         yield from self.distances(comparison)
+        pair, scores = comparison.pair, [m.path for m in self.measures if m.direction != "neither"]
+        yield from not_compared(case, pair.start, pair.stop, pair.lag, scores)
         if self.align:
             reason = (
                 f"no lag within {self.max_lag_seconds:g} s makes the waveforms alike, "
                 "so none was removed"
             )
             yield value_or_missing("lag_seconds", None if lag is None else lag / rate, reason)
-        yield Value("compared_seconds", comparison.pair.frames / rate)
+        yield Value("compared_seconds", pair.frames / rate)

@@ -20,6 +20,7 @@ from music_eval.kinds.audio.fidelity.reference import (
     MAX_LAG_SECONDS,
     is_identical,
     lag_of,
+    not_compared,
     overlap_at,
     reference_levels,
 )
@@ -153,7 +154,7 @@ class Pairwise(Metric):
 
     name = "pairwise"
     version = "1"
-    revision_of_findings = 1
+    revision_of_findings = 2
     needs = ("audio", "reference")
     reads = ()
     empty_when_absent = True
@@ -217,6 +218,9 @@ class Pairwise(Metric):
         yield Value("reference_pcm_exact", case.derive(is_identical))
         yield from self._strict(audio, reference, unaligned)
         yield from self._aligned(audio, lag, aligned)
+        if lag is not None:
+            start, scores = max(0, -lag), [m.path for m in _ALIGNED if m.direction != "neither"]
+            yield from not_compared(case, start, start + aligned.frames, lag, scores)
         yield from self._divergence(audio, reference, lag or 0, unaligned, aligned)
 
     def _strict(self, audio: Audio, reference: Audio, overlap: Overlap) -> Iterator[Evidence]:

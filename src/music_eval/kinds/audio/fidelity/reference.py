@@ -5,17 +5,24 @@ The functions that take a case are meant for ``case.derive``.
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+
 from music_eval.core.case import Case
+from music_eval.core.evidence import LeftOut
 from music_eval.core.options import Option
 from music_eval.dsp.alignment import Overlap, compare_at_lag, estimate_lag, same_samples
 from music_eval.dsp.conversion import converted
 from music_eval.dsp.levels import Levels, measure_levels
+from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.dsp.units import amplitude_of
 from music_eval.io.audio import Audio, open_audio
 from music_eval.kinds.audio.measurable import levels_of
 
 DIVERGENCE_DBFS = -60.0
 _LONGEST_LAG_SECONDS = 30
+# Codecs and vocoders work in whole blocks, so their output ends a little early or late.
+_SLACK_SECONDS = 0.1
+_SLACK_SHARE = 0.1
 MAX_LAG_SECONDS = Option(
     1.0, "how far to look for a lag, either way", above=0, maximum=_LONGEST_LAG_SECONDS
 )
@@ -54,3 +61,29 @@ def lag_of(case: Case, max_seconds: float) -> int | None:
     ours = levels_of(case) if audio is case.load("audio", open_audio) else measure_levels(audio)
     powers = ours.channel_mean_squares * reference_levels(case).channel_mean_squares
     return estimate_lag(audio, reference, int(powers.argmax()), max_seconds)
+
+
+def slack_seconds(reference: Audio) -> float:
+    """Return by how much a faithful copy's ends may differ from its reference's."""
+    return min(_SLACK_SECONDS, _SLACK_SHARE * reference.duration_seconds)
+
+
+def _share_outside(case: Case, field: str, start_seconds: float, end_seconds: float) -> float:
+    return sound_share_outside(case.load(field, open_audio), start_seconds, end_seconds)
+
+
+def not_compared(
+    case: Case, start: int, stop: int, lag: int, paths: Sequence[str]
+) -> Iterator[LeftOut]:
+    """Yield each side's sound that lies outside these frames of the reference, at this lag."""
+    reference = case.load("reference", open_audio)
+    slack = slack_seconds(reference)
+    for field, shift in (("audio", lag), ("reference", 0)):
+        first, last = ((frame + shift) / reference.sample_rate for frame in (start, stop))
+        seconds = case.load(field, open_audio).duration_seconds
+        first, last = first if first > slack else 0.0, last if seconds - last > slack else seconds
+        if first or last < seconds:
+            what = (
+                f"of the {field}'s {seconds:.3f} s, only {first:.3f} to {last:.3f} s are compared"
+            )
+            yield LeftOut(case.derive(_share_outside, field, first, last), what, paths)
