@@ -7,7 +7,6 @@ import pytest
 
 from music_eval import (
     InputError,
-    MusicEvalWarning,
     UsageError,
     embed,
     evaluate,
@@ -93,16 +92,15 @@ def test_a_later_format_is_refused_by_its_own_key(tmp_path):
         evaluate("clips", config=True)
 
 
-def test_a_subfolder_of_the_repository_is_told_of_the_unread_file(tmp_path, monkeypatch, capsys):
+def test_a_subfolder_reads_the_file_above_it_within_its_repository(tmp_path, monkeypatch):
     (tmp_path / "music-eval.toml").write_text(PROJECT)
-    (tmp_path / ".git").mkdir()
     monkeypatch.chdir(tmp_path / "clips")
-    assert main(["evaluate", ".", "--dry-run"]) == 0
-    assert "music-eval.toml is not read from this folder" in capsys.readouterr().err
-    assert main(["evaluate", ".", "--dry-run", "--no-config"]) == 0
+    assert main(["evaluate", "."]) == 1
+    assert not load_report(tmp_path / "out").passed
+    assert not evaluate(".", config=True).passed
+    assert main(["evaluate", ".", "--no-config", "--jobs", "1"]) == 0
     (tmp_path / "clips/.git").mkdir()
-    assert main(["evaluate", ".", "--dry-run"]) == 0
-    assert "not read" not in capsys.readouterr().err
+    assert main(["evaluate", ".", "--jobs", "1"]) == 0
 
 
 def test_a_faulty_clip_among_the_accepted_is_named():
@@ -148,13 +146,14 @@ def test_a_fault_is_named_with_its_line(text, message, tmp_path, capsys):
     assert message in str(raised.value)
 
 
-def test_a_pyproject_of_other_tools_is_left_alone_and_one_that_is_hidden_is_named(tmp_path):
+def test_a_pyproject_of_other_tools_is_left_alone_and_two_of_ours_are_refused(tmp_path):
     (tmp_path / "pyproject.toml").write_text('[project\ndependencies = ["music-eval"]')
     assert main(["evaluate", "clips", "--dry-run"]) == 0
     (tmp_path / "pyproject.toml").write_text("[tool.music-eval.evaluate]\njobs = 1")
     (tmp_path / "music-eval.toml").write_text(PROJECT)
-    with pytest.warns(MusicEvalWarning, match="is not read"):
-        main(["evaluate", "clips", "--dry-run"])
+    assert main(["evaluate", "clips", "--dry-run"]) == 2
+    with pytest.raises(InputError, match="both set up music-eval"):
+        evaluate("clips", config=True)
 
 
 def test_lists_tables_and_switches_of_other_commands(tmp_path):

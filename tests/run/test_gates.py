@@ -188,9 +188,10 @@ def stem_gates(extras, gate, label="system"):
 @pytest.mark.parametrize(
     ("stem", "label", "verdicts"),
     [
-        ("bass", "system", [(None, True), ("a", True), ("b", False)]),
+        ("bass", "system", [(None, True), ("a", True), ("b", False), ("c", False)]),
         ("bass", "genre", [(None, True), ("a", True)]),
-        ("b*", "system", [(None, True), ("a", True)]),
+        ("b*", "system", [(None, True), ("a", True), ("b", False), ("c", False)]),
+        ("*", "system", [(None, True), ("a", True), (None, True), ("b", True), ("c", False)]),
     ],
 )
 def test_a_system_cannot_escape_a_gate_by_lacking_the_name(stem, label, verdicts):

@@ -1,6 +1,7 @@
 """What a report says of each case and each gate, entry by entry."""
 
 import hashlib
+import re
 
 import pytest
 
@@ -83,8 +84,10 @@ def test_a_metric_that_stops_fails_the_case_and_misses_the_rest():
         finding("gate_unmeasured", "failure", "talker.late>0 cannot be checked: too hard"),
     ]
     result = talked("crash")
-    assert result["missing"] == dict.fromkeys(("talker.share", "talker.late"), "KeyError: 'k'")
-    assert result["findings"] == [finding("plugin_error", "failure", "KeyError: 'k'")]
+    why = result["findings"][0]["message"]
+    assert re.fullmatch(r"KeyError: 'k' \(test_judging.py, line \d+\)", why)
+    assert result["missing"] == dict.fromkeys(("talker.share", "talker.late"), why)
+    assert result["findings"] == [finding("plugin_error", "failure", why)]
 
 
 def test_expectations_that_cannot_be_checked_say_why():
@@ -190,7 +193,8 @@ def test_a_shared_reason_and_an_equal_breach_are_told_once():
     limits = {"max_reference_nrmse": 1, "min_reference_waveform_correlation": 0}
     case = {"id": "a", "audio": (tone(0.1), RATE), "reference": (tone(0.2), RATE)}
     (result,) = evaluate({**case, "expectations": limits}, metrics="pairwise").results
-    assert [found["code"] for found in result["findings"]] == ["reference_waveform_incompatible"]
+    failures = [found["code"] for found in result["findings"] if found["severity"] == "failure"]
+    assert failures == ["reference_waveform_incompatible"]
     assert [gate["outcome"] for gate in result["gates"]] == ["fail", "fail"]
     case = {**case, "prompt": "", "expectations": {"talker.share": {"max": 0.2}}}
     (result,) = evaluate(case, metrics=[Talker], gates="talker.share<=0.2").results

@@ -105,7 +105,7 @@ def test_each_file_of_a_mapping_is_in_the_key(tmp_path):
     ("value", "words"),
     [
         ("a.wav", "an object of name → file"),
-        ({"a.b": "x"}, "without dots"),
+        ({"a.b": "x", "a_b": "y"}, 'both become "a_b"'),
         ({"a": ""}, "a file path"),
     ],
 )

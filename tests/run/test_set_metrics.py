@@ -83,7 +83,7 @@ def test_a_reference_that_says_nothing_passes_no_gate(reference, words):
 
 def test_a_reference_set_inside_the_run_draws_a_warning(tmp_path):
     real, new = folder_of(tmp_path / "real", REAL[:8]), folder_of(tmp_path / "new", FAR[:6])
-    with pytest.warns(MusicEvalWarning, match="8 of 14 case.* reference set, such as real/000"):
+    with pytest.warns(MusicEvalWarning, match="8 of 14 case.* reference set too, such as real/000"):
         assert not distances(tmp_path, real, fail_on_warning=True).passed
     assert distances(new, real, fail_on_warning=True).passed
 

@@ -72,11 +72,7 @@ def _overview() -> str:
 
 def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
     """Return what the project file sets for a command, and say which file that is."""
-    from music_eval.core.project_file import (
-        find_project_file,
-        load_project_file,
-        project_file_above,
-    )
+    from music_eval.core.project_file import find_project_file, load_project_file
     from music_eval.core.project_keywords import stored_keywords
 
     named = parsed["config"] is not None
@@ -85,9 +81,6 @@ def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
             raise UsageError("--config and --no-config contradict each other; keep one")
         return {}
     if (project := load_project_file(parsed["config"]) if named else find_project_file()) is None:
-        if (above := project_file_above()) and command.name in above.tables:
-            message = f"{above.path} is not read from this folder; pass --config {above.path}"
-            note(f"music-eval: warning: {message}", "warn")
         return {}
     known = commands()
     for name in (name for name in project.tables if name not in known):

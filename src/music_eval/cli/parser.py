@@ -18,7 +18,7 @@ _GROUPS = ("Start", "Evaluate", "Compare", "Ask models", "Ask listeners", "Test 
 CONFIG = Parameter(
     "--config",
     "FILE",
-    "take flags from this file (default: music-eval.toml, or else pyproject.toml)",
+    "take flags from this file (default: the nearest music-eval.toml or pyproject.toml)",
     is_path=True,
     group="project file",
 )

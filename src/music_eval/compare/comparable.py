@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from music_eval.compare.pairing import Pairing
+from music_eval.compare.references import References
 from music_eval.core.metric import signature_differences
 from music_eval.reports.record import ReportRecord
 
@@ -43,13 +45,20 @@ class Comparable:
         give the same number in both
     """
 
-    def __init__(self, baseline: ReportRecord, candidate: ReportRecord) -> None:
+    def __init__(self, baseline: ReportRecord, candidate: ReportRecord, pairing: Pairing) -> None:
         before, after = baseline.head["metrics"], candidate.head["metrics"]
         self.refusals = {name: "only the candidate has it" for name in after if name not in before}
         self.unchanged: set[str] = set()
+        pairs = zip(baseline.columns.ids, enumerate(pairing.partners.tolist()), strict=True)
+        rows = {case_id: pair for case_id, pair in pairs if pair[1] >= 0}
+        ours, theirs = ({key: [pair[side]] for key, pair in rows.items()} for side in (0, 1))
         for name, entry in before.items():
             if name not in after:
                 self.refusals[name] = "the candidate did not run it"
+            elif why := References(baseline, name, ours).difference(
+                References(candidate, name, theirs)
+            ):
+                self.refusals[name] = why
             elif (old := entry["signature"]) != (new := after[name]["signature"]):
                 self.refusals[name] = signature_differences(old, new)
                 # A set's measures are reduced anew from stored features, which nothing vouches for.

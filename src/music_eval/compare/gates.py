@@ -65,15 +65,21 @@ def judge_delta(
     return {"gate": str(gate), "group": group, "passed": passed, "value": value, "message": message}
 
 
-def _none_of(gate: str, ids: list[str], words: str, remedy: str = "") -> GateVerdict:
+def _none_of(
+    gate: str, ids: list[str], words: str, remedy: str = "", noun: str = "case"
+) -> GateVerdict:
     named = ": " + ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "") + remedy if ids else ""
-    message = f"{len(ids)} case(s) {words}{named}"
+    message = f"{len(ids)} {noun}(s) {words}{named}"
     return {"gate": gate, "group": None, "passed": not ids, "value": len(ids), "message": message}
 
 
-def judge_new_failures(failing: list[str], removed: list[str]) -> Iterator[GateVerdict]:
+def judge_new_failures(
+    failing: list[str], of_run: list[str], removed: list[str]
+) -> Iterator[GateVerdict]:
     """Yield the outcomes of ``--fail-on-new-failures``. A case that is gone might have failed."""
     yield _none_of("no new failures", failing, "newly fail")
+    if of_run:
+        yield _none_of("no new failures of the run", of_run, "newly fail", noun="check")
     if removed:
         remedy = "; pass --allow-removed if they were dropped on purpose"
         yield _none_of("no removed cases", removed, "of the baseline are gone", remedy)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.compare.case_changes import Moves, finding_changes, status_changes
+from music_eval.compare.case_changes import Moves, finding_changes
 from music_eval.compare.changes import find_changes
 from music_eval.compare.commands import CompareRuns
 from music_eval.compare.comparable import Comparable
@@ -22,6 +22,7 @@ from music_eval.compare.gates import (
     judge_shards,
     shard_warnings,
 )
+from music_eval.compare.joint_gates import JointVerdict
 from music_eval.compare.pairing import Pairing, pair_cases
 from music_eval.compare.review import Review, Side
 from music_eval.compare.set_differences import SetDifferences
@@ -163,6 +164,7 @@ def _review(
     paired: Paired,
     declared: dict[str, Measure],
     gated: Sequence[str],
+    joint: JointVerdict,
 ) -> Review:
     """Find the changes to tell, and add them to `data`."""
     old, new = (side.report for side in sides)
@@ -170,6 +172,9 @@ def _review(
     chief = list(dict.fromkeys([*gated, *new.headline_paths, *marked]))
     changes = find_changes(data, paired, declared, pairing.groups, chief)
     findings = finding_changes(old, new, pairing, data["not_compared"])
+    for kind in (kind for kind in findings if kind.severity == "failure"):
+        kind.messages = {r: text for r, text in kind.messages.items() if r not in joint.excused}
+    findings = [kind for kind in findings if kind.messages]
     moves = Moves(paired, chief, changes)
     review = Review(sides[0], sides[1], data, pairing, declared, chief, changes, findings, moves)
     data["cases"]["moved_most"] = list(moves.moved_most(old.columns.ids))
@@ -208,8 +213,9 @@ def compare_runs(
         Ids that are file names also pair without their extension, where that is unambiguous.
     gates : such as ``"delta(PATH)>=-0.01"``, ``"delta_low(PATH)>=X"`` or ``"delta_high(PATH)<=X"``
     gate_by : labels for whose every value the gates must hold too
-    fail_on_new_failures : fail if a case fails that did not, or was not there, before, or if
-        a case of the baseline is gone
+    fail_on_new_failures : fail if a case fails that did not, or was not there, before, if a
+        gate of the whole run does, or if a case of the baseline is gone. Both runs are judged by
+        the gates of both.
     allow_removed : cases that are gone were dropped on purpose, and fail no gate
     names : what the reports call the two runs; by default, their folders' names
     output : a folder to write the reports to
@@ -235,11 +241,12 @@ def compare_runs(
         raise UsageError("gating by a label needs a gate, such as --gate 'delta(PATH)>=X'")
     keys = listed_names(pair_by) or ["id"]
     pairing = pair_cases(old, new, keys)
-    comparable = Comparable(old, new)
+    comparable = Comparable(old, new, pairing)
     paired = _paired_values(old, new, pairing, comparable, allow_removed)
     sets = SetDifferences(old, new, pairing, skip=comparable.refusals, allow_removed=allow_removed)
     overall, groups = _describe(paired, pairing, sets)
-    changes = status_changes(old, new, pairing)
+    joint = JointVerdict(old, new, pairing)
+    changes = joint.status_changes()
     data: ComparisonData = {
         "schema_version": SCHEMA_VERSION,
         "kind": "comparison",
@@ -263,7 +270,8 @@ def compare_runs(
     data["gates"] += _gate_outcomes(parsed, labels, paired, pairing, sets, comparable, data)
     if fail_on_new_failures:
         failing = changes["newly_failing"] + changes["added_failing"]
-        data["gates"] += judge_new_failures(failing, [] if allow_removed else changes["removed"])
+        removed = [] if allow_removed else changes["removed"]
+        data["gates"] += judge_new_failures(failing, joint.new_run_failures(), removed)
     if data["gates"]:
         data["gates"] += judge_shards(old, new)
     data["warnings"] = [
@@ -275,7 +283,7 @@ def compare_runs(
         data["warnings"] += shard_warnings(old, new).values()
     gated = [gate.path for gate in parsed]
     declared = {**paired.measures, **sets.measures}
-    comparison = Comparison(_review(sides, data, pairing, paired, declared, gated))
+    comparison = Comparison(_review(sides, data, pairing, paired, declared, gated, joint))
     if output is not None:
         comparison.write(output, embed_audio=embed_audio)
     return comparison

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from music_eval.core.errors import MusicEvalError, Unmeasurable
+from music_eval.core.errors import MusicEvalError, Unmeasurable, traced
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Failure:
     def of(cls, error: BaseException) -> Failure:
         if isinstance(error, MusicEvalError):
             return cls(str(error), isinstance(error, Unmeasurable))
-        return cls(f"{type(error).__name__}: {error}")
+        return cls(traced(error))
 
     def as_error(self) -> MusicEvalError:
         return (Unmeasurable if self.unmeasurable else MusicEvalError)(self.message)

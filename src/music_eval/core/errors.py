@@ -112,3 +112,19 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("music_eval."):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, MusicEvalWarning, stacklevel=level)
+
+
+def traced(error: BaseException) -> str:
+    """Return an unexpected error in one line, with the place in a plugin's code that raised it."""
+    import sysconfig
+    import traceback
+
+    ours = os.path.dirname(os.path.dirname(__file__)) + os.sep
+    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [frame for frame in frames if not frame.filename.startswith((ours, "<frozen"))]
+    # The user's own deepest line says more than the library that it called.
+    places = [f for f in foreign if not f.filename.startswith(libraries)][-1:] or foreign[:1]
+    has_own_place = isinstance(error, SyntaxError)
+    where = (f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in places)
+    return f"{type(error).__name__}: {error}{'' if has_own_place else ''.join(where)}"

@@ -15,6 +15,7 @@ from music_eval.core.rules import folded
 
 UNLABELLED = "(none)"
 SYSTEM = "system"  # the label whose values no gate pools in silence
+INPUT = "input"  # the label of each of several folders or manifests in one run
 # "p95" stands for every percentile.
 RUN_FUNCTIONS = ("mean", "median", "min", "max", "p95")
 _PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]+)?)")

@@ -191,5 +191,5 @@ def check_version(found: object, readable: int, path: StrPath | None = None) -> 
 
 
 def refuse_unknown_keys(record: Mapping[str, object], known: Sequence[str]) -> None:
-    for key in record.keys() - set(known):
+    for key in (key for key in record if key not in known):
         raise InputError(f"unknown key {quoted(key)}{suggestion(key, known)}")

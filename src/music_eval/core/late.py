@@ -8,7 +8,7 @@ import sys
 from functools import cached_property
 from typing import Any
 
-from music_eval.core.errors import UsageError, quoted
+from music_eval.core.errors import UsageError, quoted, traced
 
 
 def resolve(target: str) -> Any:
@@ -27,7 +27,7 @@ def users_code(target: str) -> Any:
     try:
         return resolve(target)
     except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"
+        cause = traced(error)
         raise UsageError(f"cannot load {quoted(target)} as MODULE:NAME: {cause}") from error
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from music_eval.core import limits
 from music_eval.core.case import Case, FieldError
-from music_eval.core.errors import MusicEvalError, Unmeasurable, quoted, suggestion
+from music_eval.core.errors import MusicEvalError, Unmeasurable, quoted, suggestion, traced
 from music_eval.core.evidence import (
     Finding,
     LeftOut,
@@ -284,7 +284,7 @@ def run_metric(metric: Metric, case: Case) -> Outcome:
     except MusicEvalError as error:
         outcome = crashed(metric.name, str(error))
     except (Exception, SystemExit) as error:
-        outcome = crashed(metric.name, f"{type(error).__name__}: {error}")
+        outcome = crashed(metric.name, traced(error))
     reads = reads_of(case)
     if undeclared := undeclared_reads(reads, metric.declared_reads):
         fixes = "; it ".join(dict.fromkeys(map(remedy, undeclared)))

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import sys
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from music_eval.core.errors import InputError, MusicEvalWarning, quoted
+from music_eval.core.errors import InputError, quoted
 from music_eval.core.json_input import check_version
 from music_eval.core.text import StrPath, read_bytes, read_text, refuse_empty_path
 
@@ -21,6 +19,10 @@ VERSION = 1
 _PYPROJECT = "pyproject.toml"
 _OUR_TABLE = re.compile(rb"^\s*\[*\s*(tool\s*\.\s*)?[\"']?music[-_]eval[\"']?\s*[].=]", re.M | re.I)
 _MOST_BYTES = 1 << 20
+_FOR_ONE_RUN = {
+    "dry-run": "every run pass unmeasured",
+    "shard": "every run pass on a part of its cases",
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,8 @@ class ProjectFile:
         for key, value in self.tables.get(command, {}).items():
             if (flag := key.replace("_", "-")) in settings:
                 raise self.error(command, flag, "is given twice, with - and with _; keep one")
-            if flag == "dry-run" and value is True:
-                cause = "would let every run pass unmeasured; give --dry-run on the command line"
+            if flag in _FOR_ONE_RUN and value is not False:
+                cause = f"would let {_FOR_ONE_RUN[flag]}; give --{flag} on the command line"
                 raise self.error(command, flag, cause)
             settings[flag] = value
         return settings
@@ -121,7 +123,7 @@ def _read(path: Path) -> ProjectFile:
 def load_project_file(path: StrPath) -> ProjectFile:
     """Return the project file at a path, or the one in that folder."""
     refuse_empty_path(path)
-    project = find_project_file(Path(path)) if os.path.isdir(path) else _read(Path(path))
+    project = project_file_in(Path(path)) if os.path.isdir(path) else _read(Path(path))
     if project is None:
         raise InputError(f"has no {FILE_NAME}, and no [tool.music-eval] in {_PYPROJECT}", path)
     if not project.tables and project.path.name == _PYPROJECT:
@@ -129,18 +131,7 @@ def load_project_file(path: StrPath) -> ProjectFile:
     return project
 
 
-def project_file_above() -> ProjectFile | None:
-    """Return the nearest project file between the working folder and its repository's root."""
-    folders = [Path.cwd(), *Path.cwd().parents]
-    root = next((at for at, own in enumerate(folders) if os.path.exists(own / ".git")), 0)
-    for height in range(1, root + 1):
-        with contextlib.suppress(InputError):  # it is refused by those who do read it
-            if project := find_project_file(Path(*[os.pardir] * height)):
-                return project
-    return None
-
-
-def find_project_file(folder: Path = Path()) -> ProjectFile | None:
+def project_file_in(folder: Path) -> ProjectFile | None:
     """Return a folder's project file, if it has one."""
     own, shared = folder / FILE_NAME, folder / _PYPROJECT
     # Another tool's broken pyproject.toml is not ours to refuse.
@@ -151,6 +142,25 @@ def find_project_file(folder: Path = Path()) -> ProjectFile | None:
     if not os.path.lexists(own):
         return in_shared if in_shared and in_shared.tables else None
     if in_shared and in_shared.tables:
-        message = f"[tool.music-eval] in {shared} is not read, since there is a {FILE_NAME}"
-        warnings.warn(message, MusicEvalWarning, stacklevel=2)
+        raise InputError(f"and {shared} both set up music-eval; move all tables into one", own)
     return _read(own)
+
+
+def folders_to_search(start: Path = Path()) -> Iterator[Path]:
+    """Yield a folder and those above it, up to the root of its repository if it is in one."""
+    for height in range(len(start.resolve().parts)):
+        yield (folder := start.joinpath(*[os.pardir] * height))
+        if os.path.exists(folder / ".git"):
+            return
+
+
+def find_project_file(start: Path = Path()) -> ProjectFile | None:
+    """Return the project file of a folder, or else the nearest above it."""
+    return next(filter(None, map(project_file_in, folders_to_search(start))), None)
+
+
+def required_project_file(config: StrPath | bool) -> ProjectFile:
+    """Return the file that ``config=`` names; for True, the one that a command would find."""
+    if isinstance(config, bool):
+        return find_project_file() or load_project_file(os.curdir)
+    return load_project_file(config)

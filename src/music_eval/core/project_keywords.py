@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 from music_eval.core.command import OPTIONS, Command, Keywords, Parameter, keywords_of, overridden
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.project_file import ProjectFile, load_project_file
+from music_eval.core.project_file import ProjectFile, required_project_file
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -81,7 +81,7 @@ def takes(command: type[Command]) -> Callable[[F], F]:
     """Give the function behind a command its declared keywords, and ``config=``.
 
     Those that the function does not name reach it through its ``**keywords``. ``config=True``
-    reads the project file of the working folder, as the command line does.
+    finds the project file as the command line does.
 
     Parameters
     ----------
@@ -114,7 +114,7 @@ def takes(command: type[Command]) -> Callable[[F], F]:
                 name: own for name, own in given.items() if not (own is None and name in lists)
             }
             if config is not None and config is not False:
-                project = load_project_file("." if config is True else config)
+                project = required_project_file(config)
                 if command.name not in project.tables:
                     hint = suggestion(command.name, project.tables)
                     hint = hint.replace("did you mean", "is it misspelt as")

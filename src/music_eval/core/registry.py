@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.builtin import KINDS
-from music_eval.core.errors import MusicEvalError, UsageError, quoted, suggestion
+from music_eval.core.errors import MusicEvalError, UsageError, quoted, suggestion, traced
 from music_eval.core.kind import Kind
 from music_eval.core.late import beside, resolve
 
@@ -95,7 +95,7 @@ class Registry:
         try:
             return instance(target)
         except (Exception, SystemExit) as error:
-            message = f'{type(error).__name__}: {error} (while loading {self.noun} "{name}")'
+            message = f'{traced(error)} (while loading {self.noun} "{name}")'
             remedy = "" if owner == _OURS else f"; repair or uninstall {owner}"
             raise PluginLoadError(message + remedy) from error
 

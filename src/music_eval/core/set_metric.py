@@ -71,6 +71,15 @@ SetEvidence = Value | SetValue | Missing | Finding
 Replicates = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
+def overlap_finding(ids: Sequence[str], count: int) -> Finding:
+    """Return the warning that these of `count` cases are in the reference set too."""
+    message = (
+        f"{len(ids)} of {count} case(s) are in the reference set too, such as {ids[0]}, and so "
+        "bring the run nearer to it; keep the two apart"
+    )
+    return Finding("in_reference_set", "warning", message)
+
+
 class SetMetric(Metric):
     """Subclass this, declare the measures, and write `features` and `reduce`.
 

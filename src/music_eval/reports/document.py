@@ -65,6 +65,10 @@ class Document:
     def __getitem__(self, key: str) -> Any:
         return self.data[key]
 
+    def __bool__(self) -> bool:
+        """Return `passed`, so that ``assert`` on a failed one fails."""
+        return self.passed
+
     def __repr__(self) -> str:
         return f"<{self.title}: {self.verdict or self.lead}>"
 

@@ -77,6 +77,10 @@ class Report(ReportRecord):
         """Yield the passed and failed checks that a CI system shows."""
         return report_checks(self)
 
+    def __bool__(self) -> bool:
+        """Return `passed`, so that ``assert`` on a failed one fails."""
+        return self.passed
+
     def __repr__(self) -> str:
         return f"<Report: {overview.summary_line(self)}>"
 

@@ -14,6 +14,7 @@ from music_eval.core.metric import Metric
 from music_eval.core.version import VERSION
 from music_eval.core.watching import NAME
 from music_eval.run.inputs import Inputs, data_sha256, fields_read, stamped_sha256
+from music_eval.run.plugin_source import source_hashes
 
 _UNKNOWN = object()  # `data_sha256` has no hash for it
 
@@ -29,6 +30,7 @@ class Keys:
 def _metric_parts(metric: Metric) -> Iterator[object]:
     yield VERSION, metric.signature, metric.revision_of_findings, metric.declared_reads
     yield type(metric).__qualname__  # a subclass may inherit the name and the version
+    yield source_hashes([metric, getattr(metric, "plugin", None)])  # an adapter holds its plugin
     yield " ".join(metric.measures_by_path)
     for name, option in metric.declared_options().items():
         value = getattr(metric, name)

@@ -32,6 +32,7 @@ from music_eval.run.catalog import Catalog, as_metric
 from music_eval.run.commands import Evaluate
 from music_eval.run.execution import Execution
 from music_eval.run.finishing import Ending, finish, report_head
+from music_eval.run.input_labels import labelled_by_input
 from music_eval.run.judging import judge
 from music_eval.run.levels import Levels
 from music_eval.run.measuring import Stream
@@ -78,7 +79,9 @@ def plan_evaluation(
     parsed = parse_gates(_listed(gates))
     levels = Levels(frozenset(listed_names(warn)), frozenset(listed_names(ignore)))
     found = gather_cases(source, reference, catalog, output)
-    plan = make_plan(found.cases, catalog, named, parsed, _listed(gate_by))
+    plan = make_plan(
+        labelled_by_input(found.cases, source), catalog, named, parsed, _listed(gate_by)
+    )
     levels.check(catalog)
     sets = reference_sets(reference_set, plan.metrics, catalog, output)
     protect_inputs(input_paths([*found.cases, *(c for own in sets.values() for c in own.cases)]))
@@ -229,7 +232,7 @@ def evaluate(
     progress : show a bar on stderr during long runs
     command : the command line, for the report's ``run``
     config : a project file whose ``[evaluate]`` table fills the other keywords; True finds it in
-        the working folder. A keyword overrides its key, but gates and levels add up.
+        or above the working folder. A keyword overrides its key, but gates and levels add up.
 
     Returns
     -------

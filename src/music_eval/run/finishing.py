@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from music_eval.core.errors import MusicEvalError
+from music_eval.core.errors import MusicEvalError, traced
 from music_eval.core.evidence import Finding
 from music_eval.core.gates import Gate
 from music_eval.core.kind import Kind
@@ -82,7 +82,7 @@ def _tables_of(kind: Kind, report: Report, given: Any) -> Iterable[Finding]:
     except MusicEvalError:
         raise
     except Exception as error:  # a plugin's fault fails the run, and loses no measurement
-        message = f'{type(error).__name__}: {error} (in the tables of the kind "{kind.name}")'
+        message = f'{traced(error)} (in the tables of the kind "{kind.name}")'
         yield Finding("plugin_error", "failure", message)
 
 
@@ -90,7 +90,8 @@ def _gate_outcomes(ending: Ending, sets: SetSummaries) -> list[GateOutcome]:
     apart, (unscored, why) = ending.gathered.apart_by, ending.gathered.unscored
     labels = list(dict.fromkeys([*ending.gate_by, apart] if apart else ending.gate_by))
     outcomes = judge_run(ending.gates, labels, sets)
-    kept = [own for own in outcomes if not apart or own["scope"] == "cases" or own["group"]]
+    # A gate that covers nothing has no group to fail in, so its pooled outcome stays.
+    kept = [o for o in outcomes if not apart or o["scope"] == "cases" or o["group"] or not o["n"]]
     for gate in (gate for gate in kept if unscored and gate["group"] is None):
         gate["passed"], gate["missing"] = False, gate.get("missing", 0) + unscored
         gate["message"] = f"{why}; on the rest: {gate['message']}"

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, cast
 
 from music_eval.core.evidence import Finding, Severity, flatten
+from music_eval.core.fields import COMMON_FIELDS
 from music_eval.core.gates import Gate
 from music_eval.core.measure import open_declaration
 from music_eval.core.outcome import FindingData, finding_data, unreadable
 from music_eval.core.set_metric import SetMetric
 from music_eval.reports.shapes import CaseGateOutcome, CaseResult, CheckedGate, Status
+from music_eval.run.inputs import fields_read
 from music_eval.run.measuring import Measured
 from music_eval.run.plan import Plan, Task
 
@@ -63,17 +65,24 @@ class _Verdict:
             self.stopped[name] = why
             if name in plan.named:
                 self.findings.append(_finding(name, "not_run", "notice", f"not run: {why}"))
-            elif not plan.named and self._is_unused(metric.needs[:1]):
-                message = f'"{metric.needs[0]}" was not measured: {why}'
-                self.findings.append(_finding(name, "unused_field", "warning", message))
             if nested and metric.empty_when_absent and metric.covers(task.case):
                 nested[name] = {}
+        self.findings += () if plan.named else self._unused_fields()
         self.nested = {name: nested[name] for name in self.metrics if name in nested}
 
-    def _is_unused(self, fields: Sequence[str]) -> bool:
-        """Whether the case has one of these fields, and no metric that ran needs it."""
-        needed = {field for name in self.task.metrics for field in self.metrics[name].needs}
-        return any(field in self.task.case and field not in needed for field in fields)
+    def _unused_fields(self) -> Iterator[FindingData]:
+        """Yield a warning for each field that no metric reads, unless it only accompanies one."""
+        case, task = self.task.case, self.task
+        read = {field for name in task.metrics for field in fields_read(self.metrics[name], case)}
+        for field in case.fields:
+            if field in read or field in COMMON_FIELDS or case.is_context(field):
+                continue
+            readers = (n for n in task.lacking if field in fields_read(self.metrics[n], case))
+            source = next(readers, "core")
+            why = self.stopped.get(
+                source, 'no metric reads it; name one with --metrics, or move it into "extra"'
+            )
+            yield _finding(source, "unused_field", "warning", f'"{field}" was not measured: {why}')
 
     def _explain_stops(self) -> None:
         """A metric that gave up fails the case, unless a finding already says what is wrong."""

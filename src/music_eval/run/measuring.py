@@ -30,6 +30,23 @@ class Measured:
 Stream = Generator[tuple[int, Measured], None, None]
 
 
+def _void_if_rewritten(task: Task, metrics: Mapping[str, Metric], measured: Measured) -> None:
+    """Fail a case whose file was written to meanwhile: its numbers may be of either version."""
+    before = measured.inputs
+    if before.unchanged():
+        return
+    after = identify_inputs(task.case, (metrics[name] for name in task.metrics))
+    for address, file in before.files.items():
+        # A stamp ends with the time of any change to the entry, which a new link moves too.
+        old, new = (
+            own.stamps.get(str(task.case.path(address)), ())[:-1] for own in (before, after)
+        )
+        if (file, old) != (after.files.get(address), new):
+            message = f"{file['path']}: changed while it was measured; run again once it is written"
+            before.faults[address], file["sha256"] = message, None
+            measured.outcomes = {n: Outcome(error=message, repeatable=False) for n in task.metrics}
+
+
 def measure_task(
     task: Task,
     metrics: Mapping[str, Metric],
@@ -62,6 +79,7 @@ def measure_task(
                 cache.put(key, outcome)
         measured.outcomes[name] = outcome
     forget(case)
+    _void_if_rewritten(task, metrics, measured)
     measured.cache_trouble = cache.trouble if cache else None
     return measured
 

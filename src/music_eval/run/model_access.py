@@ -13,6 +13,7 @@ from music_eval.core.errors import UsageError
 from music_eval.core.shared_model import Service, SharedModel
 from music_eval.core.version import VERSION
 from music_eval.run.cache import Cache
+from music_eval.run.plugin_source import source_hashes
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ def _described(model: SharedModel) -> list[object]:
     """Return what tells a model from another with the same `identity`, such as ``"1"``."""
     loader = [getattr(model.load, part, model.load) for part in ("__module__", "__qualname__")]
     # A checkpoint counts by its hash, so that its outputs outlive a move of its files.
+    loader += source_hashes([model.load])
     return [*loader, *(getattr(part, "sha256", part) for part in model.arguments)]
 
 

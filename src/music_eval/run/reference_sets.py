@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from music_eval.core.case import Case
@@ -13,7 +13,7 @@ from music_eval.core.errors import InputError, InputErrors, UsageError
 from music_eval.core.evidence import Finding
 from music_eval.core.manifest import case_error
 from music_eval.core.metric import Metric
-from music_eval.core.set_metric import Features, SetMetric
+from music_eval.core.set_metric import Features, SetMetric, overlap_finding
 from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.run.catalog import Catalog
 from music_eval.run.inputs import data_sha256, fields_read, identify_inputs
@@ -28,6 +28,7 @@ class ReferenceSet:
     stored: Features | None = None
     cases: Sequence[Case] = ()
     findings: Sequence[Finding] = ()
+    members: frozenset[str] = frozenset()  # the hash of each clip, where that is known
 
 
 def _case_sha256(case: Case, extractor: Metric) -> str:
@@ -46,15 +47,20 @@ def _case_sha256(case: Case, extractor: Metric) -> str:
     return digest
 
 
+def _file_members(stored: Features) -> list[str]:
+    """Return what `_case_sha256` gives for each file that stored features name."""
+    files = {
+        re.sub(r"#\d+$", "", name): own
+        for name, own in zip(stored.ids, stored.sha256s, strict=False)
+    }
+    return sorted(str(data_sha256([[own], []])) for own in files.values() if own)
+
+
 def stored_sha256(stored: Features) -> str:
     """Return the hash of stored features. If they name their files, it is that of those files."""
     if not stored.sha256s or None in stored.sha256s:
         return str(data_sha256([stored.vectors, stored.statistics]))
-    files = {
-        re.sub(r"#\d+$", "", name): own
-        for name, own in zip(stored.ids, stored.sha256s, strict=True)
-    }
-    return str(data_sha256(sorted(str(data_sha256([[own], []])) for own in files.values())))
+    return str(data_sha256(_file_members(stored)))
 
 
 def _of_metric(
@@ -62,7 +68,8 @@ def _of_metric(
 ) -> ReferenceSet:
     content = metric.read_reference_set(source)
     if isinstance(content, Features):
-        return ReferenceSet(stored_sha256(content), content, findings=content.findings)
+        members = frozenset(_file_members(content))
+        return ReferenceSet(stored_sha256(content), content, (), content.findings, members)
     found, extractor = gather_cases(content, None, catalog, output), metric.extractor()
     if not found.cases:
         raise InputError("the reference set is empty")
@@ -74,26 +81,26 @@ def _of_metric(
             errors.append(error)
     if errors:
         raise InputErrors(errors)
-    return ReferenceSet(str(data_sha256(sorted(digests))), None, found.cases, found.all_findings())
+    whole = str(data_sha256(sorted(digests)))
+    return ReferenceSet(whole, None, found.cases, found.all_findings(), frozenset(digests))
 
 
-def _real_paths(case: Case, extractor: Metric) -> tuple[str, ...]:
-    paths = (case.path(name) for name in case.files() if name.partition(".")[0] in extractor.needs)
-    return tuple(os.path.realpath(path) for path in paths if path)
+def _is_member(case: Case, extractor: Metric, members: frozenset[str]) -> bool:
+    try:
+        return bool(members) and _case_sha256(case, extractor) in members
+    except InputError:  # the case itself will fail, and say why
+        return False
 
 
 def overlap_findings(
     cases: Sequence[Case], sets: Mapping[str, ReferenceSet], metrics: Mapping[str, Metric]
 ) -> Iterator[Finding]:
-    """Warn of files that are in the reference set too, as when its folder lies in the run's."""
+    """Warn of cases whose content is in the reference set too, whatever their files are called."""
     for name, reference in sets.items():
-        theirs = {_real_paths(case, metrics[name]) for case in reference.cases} - {()}
-        if theirs and (both := [c.id for c in cases if _real_paths(c, metrics[name]) in theirs]):
-            message = (
-                f"{len(both)} of {len(cases)} case(s) are files of the reference set, such as "
-                f"{both[0]}, and so bring the run nearer to it; keep the two apart"
-            )
-            yield Finding("in_reference_set", "warning", message, name)
+        metric = metrics[name]
+        extractor = metric.extractor() if isinstance(metric, SetMetric) else metric
+        if both := [case.id for case in cases if _is_member(case, extractor, reference.members)]:
+            yield replace(overlap_finding(both, len(cases)), source=name)
 
 
 def reference_sets(

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
-from music_eval.core.gates import Gate, gate_scopes
+from music_eval.core.gates import INPUT, SYSTEM, UNLABELLED, Gate, gate_scopes, systems_of
 from music_eval.reports.columns import Columns
 from music_eval.reports.shapes import GateOutcome, LabelValue, SetSummary
 from music_eval.run.set_summaries import SetSummaries
@@ -123,9 +123,7 @@ def _was_measured(metric: str, columns: Columns, rows: Sequence[int]) -> bool:
     return any(not np.isnan(columns.values(path)[list(rows)]).all() for path in paths)
 
 
-def _in_every_scope(
-    gate: Gate, gate_by: Sequence[str], sets: SetSummaries, *, named: bool
-) -> list[GateOutcome]:
+def _in_every_scope(gate: Gate, gate_by: Sequence[str], sets: SetSummaries) -> list[GateOutcome]:
     columns, outcomes = sets.columns, []
     for group, rows in gate_scopes(columns.groups, gate_by, len(columns)):
         pooled = sets.pools_systems(rows)
@@ -138,27 +136,72 @@ def _in_every_scope(
             continue
         else:
             outcome = set_gate_outcome(gate, sets.of_metric(gate.metric, rows), len(rows), group)
-        # A group that it does not apply to is of another kind; a system must not escape so.
-        is_system = named and group is not None and group["label"] == "system"
-        if (
-            group is None
-            or outcome["inapplicable"] < len(rows)
-            or (is_system and _was_measured(gate.metric, columns, rows))
-        ):
+        # A group that it does not apply to is of another kind. `_with_coverage` sees to systems.
+        if group is None or outcome["inapplicable"] < len(rows):
             outcomes.append(outcome)
     return outcomes or [set_gate_outcome(gate, {}, 0, None)]
+
+
+def _judged_rows(gate: Gate, sets: SetSummaries) -> set[int]:
+    """Return the cases that a gate passes or fails, or that count towards its value."""
+    columns = sets.columns
+    if gate.metric in sets.sets:
+        return set(sets.sets[gate.metric].cases)
+    if not gate.function:
+        return set(columns.judged_rows.get(str(gate), ()))
+    paths = [gate.path, *(own.path for own in gate.instances(columns.paths))]
+    counted = [~np.isnan(columns.values(path)) | columns.missing(path) for path in paths]
+    return set(np.flatnonzero(np.any(counted, axis=0)).tolist())
+
+
+def _parties(gate: Gate, columns: Columns) -> Iterator[tuple[LabelValue, list[int]]]:
+    """Yield each system, and each input of the gate's kind, of which it must judge some case."""
+    systems = systems_of(columns.groups, len(columns))
+    for label, groups in ((SYSTEM, systems), (INPUT, columns.groups.get(INPUT, {}))):
+        for value, rows in groups.items():
+            is_system = label == SYSTEM and value != UNLABELLED
+            if is_system or _was_measured(gate.metric, columns, rows):
+                yield {"label": label, "value": value}, rows
+
+
+def _with_coverage(
+    gate: Gate, outcomes: list[GateOutcome], sets: SetSummaries
+) -> Iterator[GateOutcome]:
+    """Say how many cases of each system a gate judged, and fail it where it judged none."""
+    columns = sets.columns
+    parties = list(_parties(gate, columns))
+    judged = _judged_rows(gate, sets) if parties else set()
+    systems = systems_of(columns.groups, len(columns))
+    for outcome in (own for own in outcomes if systems and own["scope"] == "cases"):
+        outcome["systems"] = {name: len(judged.intersection(own)) for name, own in systems.items()}
+        counts = ", ".join(f"{count} of {name}" for name, count in outcome["systems"].items())
+        outcome["message"] += f"; it judged {counts}"
+    yield from outcomes
+    for group, rows in parties if judged else ():
+        if judged.isdisjoint(rows):
+            yield {
+                "gate": str(gate),
+                "scope": outcomes[0]["scope"],
+                "group": group,
+                "passed": False,
+                "value": None,
+                "n": 0,
+                "inapplicable": len(rows),
+                "message": f"it covers no case of {group['value']}",
+            }
 
 
 def judge_run(
     gates: Sequence[Gate], gate_by: Sequence[str], sets: SetSummaries
 ) -> Iterator[GateOutcome]:
-    """Yield the entries of ``gates``. A run gate has one per label value and per system too."""
+    """Yield the entries of ``gates``. A run gate has one per label value, system and input too."""
+    labels = [*gate_by, INPUT] if len(sets.columns.groups.get(INPUT, ())) > 1 else gate_by
     for gate in gates:
         if gate.function or gate.metric in sets.sets:
             each = gate.instances(sets.columns.paths) if gate.is_wildcard else []
             if not each or sets.columns.missing(gate.path).any():  # instances that nobody saw
                 each.append(gate)
-            for own in each:
-                yield from _in_every_scope(own, gate_by, sets, named=own is gate)
+            outcomes = [found for own in each for found in _in_every_scope(own, labels, sets)]
         else:
-            yield _case_gate(gate, sets.columns)
+            outcomes = [_case_gate(gate, sets.columns)]
+        yield from _with_coverage(gate, outcomes, sets)

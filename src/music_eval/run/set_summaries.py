@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from music_eval.core.arrays import IntArray
-from music_eval.core.errors import MusicEvalError, UsageError, quoted
+from music_eval.core.errors import MusicEvalError, UsageError, quoted, traced
 from music_eval.core.evidence import Finding, Missing, Value
 from music_eval.core.gates import systems_of
 from music_eval.core.set_metric import Features, Replicates, SetMetric, SetValue
@@ -161,7 +161,7 @@ class SetSummaries:
             why = str(error)
             self._note(Finding("not_measured", "failure", why, name))
         except Exception as error:  # a plugin's fault fails the run, and loses no other metric
-            why = f"{type(error).__name__}: {error}"
+            why = traced(error)
             self._note(Finding("plugin_error", "failure", why, name))
         if why:
             records = [Missing(path, why) for path in metric.computed_paths()]

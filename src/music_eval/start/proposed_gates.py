@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from pathlib import Path
 
 import numpy as np
 
@@ -17,12 +17,14 @@ from music_eval.core.errors import InputError, UsageError
 from music_eval.core.files import write_text
 from music_eval.core.gates import Gate, parse_gate
 from music_eval.core.measure import Measure
-from music_eval.core.project_file import VERSION
-from music_eval.core.text import StrPath, printable
+from music_eval.core.project_file import FILE_NAME, find_project_file, load_project_file
+from music_eval.core.registry import working_kinds
+from music_eval.core.text import StrPath, file_size, printable
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.reports.sections import format_number, measure_title
 from music_eval.run.catalog import Catalog
+from music_eval.start.gate_file import SEEN, toml_text, with_gates
 
 # New music of the same kind passes the most extreme accepted clip by about this share of that
 # clip's distance from the median.
@@ -91,11 +93,7 @@ def _comment(text: str, indent: str = "") -> list[str]:
     ]
 
 
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _option_lines(report: Report, catalog: Catalog, metrics: set[str]) -> Iterator[str]:
+def _options(report: Report, catalog: Catalog, metrics: set[str]) -> Iterator[tuple[str, object]]:
     """Yield the options that were not at their defaults, since the limits hold only with them."""
     for name in sorted(metrics):
         metric = catalog.get(name)
@@ -103,7 +101,7 @@ def _option_lines(report: Report, catalog: Catalog, metrics: set[str]) -> Iterat
             value = report.head["metrics"][name]["options"].get(key, option.default)
             moves_numbers = option.in_signature or (isinstance(value, str) and key != "device")
             if value is not None and value != option.default and moves_numbers:
-                yield f"{_toml(f'{name}.{key}')} = {_toml(value)}"
+                yield f"{name}.{key}", value
 
 
 def _why_missing(report: Report, path: str) -> str:
@@ -111,6 +109,35 @@ def _why_missing(report: Report, path: str) -> str:
     result = report.results[int(rows[0])]
     reason = result["missing"].get(path) or next(iter(result["missing"].values()), "")
     return f"{path} has no limit: {len(rows)} case(s) lack it, such as {result['id']} ({reason})"
+
+
+def _command_of(report: Report) -> str:
+    """Return the command whose runs the gates are for: the one that made the report."""
+    typed = (report.head["run"].get("command") or [])[1:2]
+    for kind, _ in working_kinds():
+        for command in kind.commands:
+            # A report from Python has no command line, but score-qa leaves the key "qa", and so on.
+            is_named = command.name in typed or command.name.removeprefix("score-") in report.head
+            if is_named and any(own.python_name == "gates" for own in command.parameters):
+                return command.name
+    return "evaluate"
+
+
+def _text_to_keep(output: Path, force: bool) -> str:
+    """Return the project file that is there, or refuse to write one that would hide another."""
+    if os.path.lexists(output):
+        if not force:
+            raise UsageError(
+                f"{output} exists; pass --force to replace the gates that init-gates wrote there, "
+                "or another --output"
+            )
+        return load_project_file(output).text if file_size(output) else ""
+    if output.name == FILE_NAME and (other := find_project_file(output.parent)):
+        raise UsageError(
+            f"{other.path} already sets up music-eval here, and a second file would hide it; "
+            "add to it with --output and --force, or write another file and copy its gates there"
+        )
+    return ""
 
 
 def init_gates(
@@ -125,7 +152,7 @@ def init_gates(
     ----------
     report : of `evaluate` on music that you accept; or its report.json or folder
     output : the project file to write, such as ``"music-eval.toml"``; by default none is
-    force : replace `output` if it exists
+    force : if `output` exists, replace the gates that were proposed in it, and keep the rest
 
     Returns
     -------
@@ -134,14 +161,13 @@ def init_gates(
     Raises
     ------
     InputError : if the report is a shard, or has no measure that a limit can be proposed for
-    UsageError : if `output` exists and `force` is not set
+    UsageError : if `output` exists and `force` is not set, or would hide another project file
     """
     accepted, catalog = load_report(report), Catalog()
     place = None if isinstance(report, Report) else report
     if accepted.head.get("shard", {"count": 1})["count"] > 1:
         raise InputError("is one shard of a run; join the shards with merge-reports first", place)
-    if output is not None and os.path.lexists(output) and not force:
-        raise UsageError(f"{output} exists; pass --force to replace it, or another --output")
+    existing = "" if output is None else _text_to_keep(Path(output), force)
     gates: list[Gate] = []
     lines, warnings = [], []
     for path, measure in gateable_measures(accepted, catalog).items():
@@ -152,8 +178,8 @@ def init_gates(
             ends = dict.fromkeys(map(format_number, (values.min(), values.max())))
             seen = f"{' to '.join(ends)} {measure.unit}".rstrip()
             title = measure_title(path, measure)
-            lines += _comment(f"{title}: {measure.meaning}. Accepted: {seen}.", "    ")
-            lines += [f"    {_toml(str(gate))}," for gate in own]
+            lines += _comment(f"{title}: {measure.meaning}. {SEEN} {seen}.", "    ")
+            lines += [f"    {toml_text(str(gate))}," for gate in own]
             gates += [parse_gate(str(gate)) for gate in own]
     if not gates:
         why = warnings[0] if warnings else "it has no measure of single cases that is fit for one"
@@ -175,24 +201,9 @@ def init_gates(
         "proposed by music-eval init-gates. Edit them freely."
     )
     notes = [line for text in warnings for line in _comment(f"Note: {text}.")]
-    lines = [
-        *_comment(about),
-        *notes,
-        f"version = {VERSION}",
-        "",
-        "[evaluate]",
-        "gate = [",
-        *lines,
-        "]",
-    ]
-    if options := list(_option_lines(accepted, catalog, {gate.metric for gate in gates})):
-        lines += [
-            "",
-            "# The accepted music was measured with these options.",
-            "[evaluate.set]",
-            *options,
-        ]
-    proposed = ProposedGates(list(map(str, gates)), "\n".join(lines) + "\n", warnings)
+    options = dict(_options(accepted, catalog, {gate.metric for gate in gates}))
+    text = with_gates(existing, _command_of(accepted), [*_comment(about), *notes], lines, options)
+    proposed = ProposedGates(list(map(str, gates)), text, warnings)
     if output is not None:
         write_text(output, proposed.text)
     return proposed

@@ -20,12 +20,11 @@ Tests = dict[tuple[str, str], Delta]
 
 
 def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> dict[str, System]:
-    """Return the best system of each column that has a direction and at least two values."""
+    """Return the best system of each column that has a direction and at least two whole values."""
     best = {}
-    systems = [system for system in systems if system.competes]
     for path, measure in measures.items():
         sign = {"higher": 1, "lower": -1, "neither": 0}[measure.direction]
-        values = {s: sign * mean for s in systems if (mean := s.mean(path)) is not None}
+        values = {s: sign * (s.mean(path) or 0.0) for s in systems if s.can_be_marked(path)}
         if sign and len(values) > 1:
             best[path] = max(values, key=values.__getitem__)
     return best

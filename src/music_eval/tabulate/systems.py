@@ -34,6 +34,12 @@ class System:
         part = self.part_with(path)
         return part.summaries[path]["mean"] if part else None
 
+    def can_be_marked(self, path: str) -> bool:
+        """Return whether it has a value that leaves out no case, and so may be called best."""
+        part = self.part_with(path)
+        is_whole = part and not part.summaries[path]["missing"]
+        return bool(self.competes and is_whole and self.mean(path) is not None)
+
     def answers_to(self, name: str) -> bool:
         """Return whether this is its name, in any letter case, or its ``RUN/SYSTEM``."""
         names = [self.name, *(f"{part.run}/{part.system}" for part in self.parts)]

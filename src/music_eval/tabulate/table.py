@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.compare.deltas import SIGNIFICANT, UNCHANGED, UNCLEAR
+from music_eval.compare.references import References
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
@@ -120,6 +121,22 @@ def _signatures(systems: Sequence[System], paths: Iterable[str]) -> dict[str, st
     return signatures
 
 
+def _refuse_other_references(systems: Sequence[System], paths: Iterable[str]) -> None:
+    """A column must hold every row against the same references."""
+    for metric, path in {path.partition(".")[0]: path for path in paths}.items():
+        known = {
+            system.name: References(part.sets.report, metric, part.rows_by_source)
+            for system in systems
+            if (part := system.part_with(path)) and part.sets
+        }
+        for (one, ours), (other, theirs) in itertools.combinations(known.items(), 2):
+            if why := ours.difference(theirs):
+                raise UsageError(
+                    f"{quoted(one)} and {quoted(other)} cannot be compared on {metric}: {why}; "
+                    "run them against the same references, or leave its measures out"
+                )
+
+
 def _recipe(signature: str) -> str:
     name, *settings = signature.split("|")
     told = [
@@ -131,7 +148,7 @@ def _recipe(signature: str) -> str:
 
 
 def _standing(system: System, path: str, best: System | None, tests: Tests) -> str | None:
-    if best is None or system.mean(path) is None or not system.competes:
+    if best is None or not system.can_be_marked(path):
         return None
     if system.mean(path) == best.mean(path):
         return BEST
@@ -267,6 +284,7 @@ def tabulate_runs(
     chosen = _chosen(_parts(rows), listed_names(measures))
     headings, decimals = _titles(titles, chosen), _decimals(digits, chosen)
     signatures = list(dict.fromkeys(_signatures(rows, chosen).values()))
+    _refuse_other_references(rows, chosen)
     first = next((system for system in rows if system.competes), rows[0])
     if baseline not in (None, ""):
         first = system_called(str(baseline), rows)

@@ -20,7 +20,8 @@ def test_fixtures(data, task):
         result = result_of(
             f"mir_{task}", task=task, annotation=estimate, reference_annotation=reference
         )
-        assert not result["findings"]
+        # Some of these estimates outlast their references.
+        assert {found["code"] for found in result["findings"]} <= {"left_out"}
         found = {
             k: v
             for k, v in result["metrics"][f"mir_{task}"].items()

@@ -30,7 +30,8 @@ def test_beats_score_as_in_mir_eval(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_segments_score_as_in_mir_eval(seed):
     generator = np.random.default_rng(seed)
-    edges = (np.cumsum(generator.uniform(0.5, 6, 8)) for _ in range(2))
+    edges = [np.cumsum(generator.uniform(0.5, 6, 8)) for _ in range(2)]
+    edges[1] *= min(1, 1.1 * edges[0][-1] / edges[1][-1])  # a far longer estimate gets no score
     truth, guess = (
         (np.column_stack([e[:-1], e[1:]]), list(generator.choice(list("abAc"), 7))) for e in edges
     )

@@ -15,6 +15,7 @@ from music_eval.kinds.audio.sets.commands import CompareDistributions
 from music_eval.kinds.audio.sets.distances import Reference, chosen_families
 from music_eval.kinds.audio.sets.distributions import StoredDistributions
 from music_eval.kinds.audio.sets.gates import distance_gates, judge_distances
+from music_eval.kinds.audio.sets.overlap import overlap_findings
 from music_eval.kinds.audio.sets.sections import distribution_document
 from music_eval.kinds.audio.sets.shapes import Distances, DistributionData
 from music_eval.kinds.audio.sets.stored import (
@@ -215,6 +216,11 @@ def compare_distributions(
         text
         for name, block in comparisons.items()
         for text in _warnings(name, block, encoder["dimension"])
+    ]
+    warnings += [
+        f"{name}: {found.code}: {found.message}"
+        for name, own in candidates.items()
+        for found in overlap_findings(own, corpus)
     ]
     if unnamed:
         warnings.append(

@@ -26,6 +26,7 @@ from music_eval.io.folders import is_audio_file, list_folder
 from music_eval.kinds.audio.learned.base import WINDOW_CODES
 from music_eval.kinds.audio.sets.distances import FAMILIES, Reference, chosen_families
 from music_eval.kinds.audio.sets.encoders import Encoder, encoder_registry
+from music_eval.kinds.audio.sets.overlap import overlap_findings
 from music_eval.kinds.audio.sets.shapes import Distances
 from music_eval.kinds.audio.sets.stored import (
     Corpus,
@@ -172,7 +173,7 @@ class Distributions(SetMetric):
     needs = ("audio",)
     reads = ()
     needs_reference_set = True
-    codes = (*WINDOW_CODES, "encoder_unknown", "small_set")
+    codes = (*WINDOW_CODES, "encoder_unknown", "in_reference_set", "small_set")
     measures = MEASURES
 
     encoder = Option("clap", "clap, muq, audiobox, a fadtk-… encoder, a plugin's, or MODULE:CLASS")
@@ -290,6 +291,7 @@ class Distributions(SetMetric):
     def reduce(self, features: Features, reference: Features | None) -> Iterator[SetEvidence]:
         block = self._reference(features, reference).compare(features, self._families)
         yield from (value_in(block, path, self.neighbors) for path in self.computed_paths())
+        yield from overlap_findings(features, reference) if reference else ()
         count, dimensions = features.vectors.shape
         fewest = min(count, block["reference_samples"] or count)
         if "fad" in self._families and fewest <= dimensions:

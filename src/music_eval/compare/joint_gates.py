@@ -1,0 +1,135 @@
+"""Both runs judged by the gates of both, so that adding or dropping a gate is no change."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from music_eval.compare.pairing import Pairing
+from music_eval.core.evidence import flatten
+from music_eval.core.gates import SYSTEM, Gate, parse_gate
+from music_eval.reports.overview import gate_name
+from music_eval.reports.record import ReportRecord
+from music_eval.reports.shapes import CaseResult, GateOutcome, LabelValue
+from music_eval.run.run_gates import judge_run, set_gate_outcome
+from music_eval.run.set_summaries import SetSummaries
+
+_OF_CASES, _OF_WARNINGS = "cases", "warnings"
+
+
+def _gates_of(report: ReportRecord, scope: str) -> set[str]:
+    return {outcome["gate"] for outcome in report.gates if outcome["scope"] == scope}
+
+
+def _values(gate: Gate, result: CaseResult) -> list[Any]:
+    """Return what a gate would test in a stored case, with None for each missing value."""
+    stored = flatten(result["metrics"].get(gate.metric, {}), gate.metric)
+    found = {**stored, **dict.fromkeys(result["missing"])}
+    return [found[own.path] for own in gate.instances(found)]
+
+
+def _judged(result: CaseResult) -> set[str]:
+    checked = (*result.get("gates", ()), *result.get("run_gates", ()))
+    return {own["gate"] for own in checked if own["outcome"] != "inapplicable"}
+
+
+class JointVerdict:
+    """Which cases and which gates of the run fail, when each side has the other's gates too.
+
+    Attributes
+    ----------
+    before, after : per case of the baseline and of the candidate, whether it fails
+    excused : the baseline's rows whose status differs only because the runs' gates do
+    """
+
+    def __init__(self, baseline: ReportRecord, candidate: ReportRecord, pairing: Pairing) -> None:
+        self._old, self._new, self._pairing = baseline, candidate, pairing
+        self.excused: set[int] = set()
+        self._parsed: dict[str, Gate] = {}
+        self._warnings_fail = baseline.warnings_fail or candidate.warnings_fail
+        failing = ("fail", "warning") if self._warnings_fail else ("fail",)
+        self.before, self.after = (
+            [status in failing for status in report.columns.statuses]
+            for report in (baseline, candidate)
+        )
+        for row, partner in enumerate(pairing.partners.tolist()):
+            if partner >= 0:
+                old, new = baseline.results[row], candidate.results[partner]
+                stored = self.before[row], self.after[partner]
+                self.before[row] |= self._breaks(_judged(new) - _judged(old), old)
+                lost = _judged(old) - _judged(new)
+                # What the candidate did not even measure cannot be said to hold.
+                unmeasured = any(self._gate(text).metric not in new["metrics"] for text in lost)
+                self.after[partner] |= unmeasured or self._breaks(lost, new)
+                if stored[0] != stored[1] and self.before[row] == self.after[partner]:
+                    self.excused.add(row)
+        dropped = _gates_of(baseline, _OF_CASES) - _gates_of(candidate, _OF_CASES)
+        for row in pairing.added if dropped else ():
+            self.after[row] |= self._breaks(dropped, candidate.results[row])
+
+    def _gate(self, text: str) -> Gate:
+        if text not in self._parsed:
+            self._parsed[text] = parse_gate(text)
+        return self._parsed[text]
+
+    def _breaks(self, texts: set[str], result: CaseResult) -> bool:
+        gates = map(self._gate, texts)
+        return not all(gate.passes(value) for gate in gates for value in _values(gate, result))
+
+    def status_changes(self) -> dict[str, list[str]]:
+        """Return the ids that newly fail, are fixed, were removed, or were added (and fail)."""
+        old, new, added = self._old.columns.ids, self._new.columns.ids, self._pairing.added
+        changes: dict[str, list[str]] = {"newly_failing": [], "fixed": [], "removed": []}
+        for row, partner in enumerate(self._pairing.partners.tolist()):
+            if partner < 0:
+                changes["removed"].append(old[row])
+            elif self.before[row] != self.after[partner]:
+                changes["fixed" if self.before[row] else "newly_failing"].append(new[partner])
+        changes["added"] = [new[row] for row in added]
+        changes["added_failing"] = [new[row] for row in added if self.after[row]]
+        return changes
+
+    def _outcomes(self, report: ReportRecord) -> Iterator[GateOutcome]:
+        """Yield what the gates of both runs make of one run as a whole."""
+        stored = [o for own in (self._old, self._new) for o in own.gates]
+        for text, scope in {o["gate"]: o["scope"] for o in stored}.items():
+            groups = [o["group"] for o in stored if o["gate"] == text and o["group"]]
+            labels = list(dict.fromkeys(group["label"].split(", ")[-1] for group in groups))
+            # A failure of single cases is told case by case.
+            own = [o for o in report.gates if o["gate"] == text and not o.get("failed")]
+            if scope == "set":
+                yield from _of_stored_sets(self._gate(text), labels, report)
+            elif scope not in (_OF_CASES, _OF_WARNINGS):
+                yield from judge_run([self._gate(text)], labels, SetSummaries({}, report.columns))
+            yield from own if scope != _OF_WARNINGS else ()
+
+    def _run_failures(self, report: ReportRecord) -> Iterator[str]:
+        failing = ("failure", "warning") if self._warnings_fail else ("failure",)
+        for found in (found for found in report.findings if found["severity"] in failing):
+            yield f"the {found['severity']} {found['code']}"
+
+    def new_run_failures(self) -> list[str]:
+        """Return the gates of the whole run, and findings about it, that fail only now."""
+        # A gate on what the baseline did not measure never failed there.
+        known = {gate_name(o) for o in self._outcomes(self._old) if not o["passed"] and o["n"]}
+        known.update(gate_name(own) for own in self._old.gates if not own["passed"])
+        known.update(self._run_failures(self._old))
+        failing = [gate_name(own) for own in self._outcomes(self._new) if not own["passed"]]
+        names = dict.fromkeys([*failing, *self._run_failures(self._new)])
+        return [name for name in names if name not in known]
+
+
+def _of_stored_sets(
+    gate: Gate, labels: Sequence[str], report: ReportRecord
+) -> Iterator[GateOutcome]:
+    systems = report.groups.get(SYSTEM, {})
+    scopes: list[tuple[LabelValue | None, Mapping[str, Any]]] = [
+        ({"label": label, "value": value}, group)
+        for label in dict.fromkeys([*labels, SYSTEM] if len(systems) > 1 else labels)
+        for value, group in report.groups.get(label, {}).items()
+        if group.get("set_measures") and (label == SYSTEM or len(systems) < 2)
+    ]
+    for group, summary in scopes if len(systems) > 1 else [(None, report.head), *scopes]:
+        measures = summary.get("set_measures", {})
+        own = {path: one for path, one in measures.items() if path.startswith(f"{gate.metric}.")}
+        yield set_gate_outcome(gate, own, len(report.results), group)
