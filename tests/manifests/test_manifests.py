@@ -60,7 +60,7 @@ def test_folders_and_a_spreadsheet_become_a_manifest(cli, tmp_path):
         ("a harp", 1, ["one"], "pass"),
         ("drums", 2, ["one"], "pass"),
         ("a harp", 1, ["two"], "pass"),
-        ("drums", None, ["two"], "fail"),
+        ("drums", 2, ["two"], "fail"),
     ]
 
 

@@ -21,23 +21,6 @@ _MOST_MOVED = 20
 _TOLD_WEIGHT, _CHIEF_WEIGHT, _OTHER_WEIGHT = 2.0, 1.0, 0.25
 
 
-def status_changes(
-    baseline: ReportRecord, candidate: ReportRecord, pairing: Pairing
-) -> dict[str, list[str]]:
-    """Return the ids that newly fail, are fixed, were removed, or were added (and fail)."""
-    old, new = baseline.columns, candidate.columns
-    changes: dict[str, list[str]] = {"newly_failing": [], "fixed": [], "removed": []}
-    for row, partner in enumerate(pairing.partners.tolist()):
-        if partner < 0:
-            changes["removed"].append(old.ids[row])
-        elif (old.statuses[row] == "fail") != (new.statuses[partner] == "fail"):
-            kind = "fixed" if old.statuses[row] == "fail" else "newly_failing"
-            changes[kind].append(new.ids[partner])
-    changes["added"] = [new.ids[row] for row in pairing.added]
-    changes["added_failing"] = [new.ids[r] for r in pairing.added if new.statuses[r] == "fail"]
-    return changes
-
-
 def findings_beyond(own: CaseResult, other: CaseResult, skip: Collection[str]) -> list[FindingData]:
     """Return a case's findings of which the other side has none as severe.
 

@@ -56,8 +56,9 @@ class ListedCase:
 
 def changed_cases(review: Review) -> list[ListedCase]:
     """Return every case that differs: new failures, then new warnings, then by how far it moved."""
-    old, new = review.baseline.report.columns, review.candidate.report.columns
+    new = review.candidate.report.columns
     paired, status_of = review.moves.paired, dict.fromkeys(review.moves.rows(), "moved")
+    turned = {i: how for how in ("fixed", "newly_failing") for i in review.data["cases"][how]}
     is_one_sided = (np.isnan(paired.before) != np.isnan(paired.after)).any(axis=1)
     for row in np.flatnonzero(is_one_sided).tolist():
         status_of.setdefault(row, "moved")
@@ -69,8 +70,8 @@ def changed_cases(review: Review) -> list[ListedCase]:
     for row, partner in enumerate(partners):
         if partner < 0:
             status_of[row] = "removed"
-        elif (old.statuses[row] == "fail") != (new.statuses[partner] == "fail"):
-            status_of[row] = "fixed" if old.statuses[row] == "fail" else "newly_failing"
+        elif new.ids[partner] in turned:
+            status_of[row] = turned[new.ids[partner]]
     cases = [
         ListedCase(review.case_id(row), status, (row, partners[row]))
         for row, status in status_of.items()

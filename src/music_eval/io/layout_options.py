@@ -36,6 +36,12 @@ class ReadsLayouts(Metric):
         stated = {name: getattr(self, f"{side}_{name}") for name in _MEANINGS}
         return Layout(**stated, option_prefix=f"{self.name}.{side}_")
 
+    def reads_sides_apart(self) -> bool:
+        return any(
+            getattr(self, f"reference_{name}") != getattr(self, f"estimate_{name}")
+            for name in ("columns", "select")
+        )
+
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
         for side in _SIDES:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -101,6 +101,19 @@ def _references_by_row(
     return {**own, **{key: references[stem] for key, stem in named.items()}}
 
 
+def _lacking(own: list[_File], systems: Iterable[list[_File]], folder: StrPath) -> list[_File]:
+    """Return the files that a system lacks, of any other that mostly has the same names."""
+    stems, absent = {file.stem for file in own}, {}
+    for files in systems if own else ():
+        theirs = {file.stem: file for file in files}
+        if 2 * len(stems & theirs.keys()) >= min(len(stems), len(theirs)):
+            absent.update({stem: file for stem, file in theirs.items() if stem not in stems})
+    return [
+        _File(Path(folder, stem + own[0].path.suffix), stem, file.fields)
+        for stem, file in absent.items()
+    ]
+
+
 def _files(
     folder: StrPath, pattern: NamePattern | None, audio: bool, keys: Mapping[str, object]
 ) -> list[_File]:
@@ -152,7 +165,8 @@ def build_manifest(
 ) -> list[Record]:
     """Return a manifest's records, one per file of each system, and write them to `output`.
 
-    A table row or reference that a system has no file for still gets a case, which will fail.
+    A table row, a reference or another system's file that a system has no file for still gets a
+    case, which will fail.
 
     Parameters
     ----------
@@ -190,8 +204,9 @@ def build_manifest(
     references = _references_by_row(found, rows)
     matcher = NamePattern(pattern) if pattern else None
     records = []
+    listed = {name: _files(folder, matcher, not task, rows) for name, folder in systems.items()}
     for system, folder in systems.items():
-        files = _files(folder, matcher, not task, rows)
+        files = [*listed[system], *_lacking(listed[system], listed.values(), folder)]
         if not files:
             raise InputError(
                 f"holds no {subject} files" + (f" named like {quoted(pattern)}" if pattern else ""),

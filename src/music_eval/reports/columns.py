@@ -28,6 +28,7 @@ class Columns:
     finding_codes : per row, each finding as ``source:code``
     reasons : path → (row, why) for the first case that misses that measure
     gate_outcomes : command-line gate → how many cases had each outcome
+    judged_rows : such a gate → the cases that it passed or failed
     """
 
     def __init__(self, length: int, metrics: Mapping[str, MetricEntry]) -> None:
@@ -50,6 +51,7 @@ class Columns:
         self.prompts = [""] * length
         self.finding_codes: list[tuple[str, ...]] = [()] * length
         self.gate_outcomes: dict[str, Counter[str]] = {}
+        self.judged_rows: dict[str, list[int]] = {}
         self.reasons: dict[str, tuple[int, str]] = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
         self._values: dict[str, FloatArray] = {}
@@ -86,6 +88,8 @@ class Columns:
                 self._groups.setdefault(dimension, {}).setdefault(value, []).append(row)
         for checked in result.get("run_gates", ()):
             self.gate_outcomes.setdefault(checked["gate"], Counter())[checked["outcome"]] += 1
+            if checked["outcome"] != "inapplicable":
+                self.judged_rows.setdefault(checked["gate"], []).append(row)
         for path, value in flatten(result["metrics"]).items():
             numeric = isinstance(value, float | bool) or is_number(value)
             if numeric and (path in self._values or self._open_column(path)):

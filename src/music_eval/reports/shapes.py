@@ -125,6 +125,7 @@ class GateOutcome(_GateOutcome, total=False):
 
     failed: int
     missing: int
+    systems: dict[str, int]  # how many cases of each system a gate on single cases judged
 
 
 class _MetricEntry(TypedDict):

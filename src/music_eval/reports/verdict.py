@@ -110,6 +110,18 @@ def _note_points(report: ReportRecord) -> Iterator[Point]:
         yield Point("note", f"notices, which change no status: {joined(named)}")
 
 
+def _judged_part(report: ReportRecord) -> str:
+    """Return "1 of " or "1 to 2 of " where some gate judged only a part of the cases."""
+    judged: dict[str, int] = {}
+    for gate in (gate for gate in report.gates if gate["scope"] != "warnings"):
+        if gate["group"] is None:
+            judged[gate["gate"]] = gate["n"]
+    counts = [*judged.values(), *filter(None, [sum(report.survey.judged)])]
+    if min(counts, default=report.summary["total"]) == report.summary["total"]:
+        return ""
+    return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)})) + " of "
+
+
 def _reason(report: ReportRecord, gated: bool) -> str:
     counts, noun = report.summary, report.case_noun
     everyone = counted(counts["total"], noun)
@@ -117,7 +129,7 @@ def _reason(report: ReportRecord, gated: bool) -> str:
         if _shard_name(report):
             return f"nothing fails among this shard's {everyone}. The whole run is not yet judged."
         if gated:
-            return f"every gate holds, on {everyone}."
+            return f"every gate holds, on {_judged_part(report)}{everyone}."
         return f"{everyone} could be measured. No gate was set, so no value was judged."
     causes = []
     if counts["failed"]:

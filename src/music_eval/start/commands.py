@@ -143,7 +143,9 @@ class InitGates(Command):
             is_path=True,
             default="music-eval.toml",
         ),
-        Parameter("--force", "", "replace the file if it exists"),
+        Parameter(
+            "--force", "", "replace the gates that init-gates wrote in the file, if it exists"
+        ),
     )
 
     def run(self, given: Keywords) -> Any:

@@ -81,8 +81,6 @@ def _find_songs(
         for song, stem in _entries(name) if inside.isdisjoint((root / name).parents) else ():
             if stem == _NO_STEM:
                 skipped.append(Skipped(path, "it is no stem"))
-            elif set(stem) & set(".{}"):
-                skipped.append(Skipped(path, "a stem's name has no dots or braces", suspect=True))
             else:
                 stems = songs.setdefault(root.name if song == "." else song, {})
                 if (other := stems.setdefault(stem, path.as_posix())) != path.as_posix():
