@@ -28,15 +28,22 @@ def _mel(hz: float) -> float:
 
 
 class MelBands:
-    """Triangles of equal area on Slaney's scale, from `lowest_hz` to the Nyquist frequency.
+    """Triangles of equal area on Slaney's scale, by default up to the Nyquist frequency.
 
     Attributes
     ----------
     weights : of shape (bins, bands), for an FFT of `size`
     """
 
-    def __init__(self, rate: int, size: int, count: int, lowest_hz: float = 0.0) -> None:
-        mels = np.linspace(_mel(lowest_hz), _mel(rate / 2), count + 2)
+    def __init__(
+        self,
+        rate: int,
+        size: int,
+        count: int,
+        lowest_hz: float = 0.0,
+        highest_hz: float | None = None,
+    ) -> None:
+        mels = np.linspace(_mel(lowest_hz), _mel(highest_hz or rate / 2), count + 2)
         edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(_LOG_STEP * (mels - 15)))
         low, centre, high = edges[:-2], edges[1:-1], edges[2:]
         bins = np.fft.rfftfreq(size, 1 / rate)[:, None]
