@@ -16,7 +16,7 @@ from music_eval.run.catalog import BrokenMetric
 from music_eval.run.evaluation import plan_evaluation
 from music_eval.run.execution import Execution
 from music_eval.run.inputs import fields_read
-from music_eval.run.plan import Plan
+from music_eval.run.plan import Plan, refuse_own_references
 
 
 def _fault(path: Path, field: Field, is_read: bool, plan: Plan) -> str | None:
@@ -52,6 +52,7 @@ def dry_run(given: Keywords) -> str:
     planned = inspect.signature(plan_evaluation).parameters
     Execution(**{own.name: given[own.name] for own in fields(Execution) if own.name in given})
     plan = plan_evaluation(**{name: given[name] for name in planned if name in given})
+    refuse_own_references(plan)
     if faults := list(foreseeable_faults(plan)):
         raise InputErrors(faults)
     names = dict.fromkeys(name for task in plan.tasks for name in task.metrics)

@@ -36,7 +36,7 @@ from music_eval.run.input_labels import labelled_by_input
 from music_eval.run.judging import judge
 from music_eval.run.levels import Levels
 from music_eval.run.measuring import Stream
-from music_eval.run.plan import Plan, Task, make_plan
+from music_eval.run.plan import Plan, Task, make_plan, refuse_own_references
 from music_eval.run.progress import with_progress
 from music_eval.run.reference_sets import overlap_findings, reference_sets
 from music_eval.run.set_collection import SetCollector, per_case_metrics
@@ -263,6 +263,7 @@ def evaluate(
         fail_on_warning=fail_on_warning,
         output=output,
     )
+    refuse_own_references(plan)
     if output is not None:
         make_folder(output)
     report = run_plan(plan, execution.writing_to(output))

@@ -97,10 +97,10 @@ def _nothing_applies(task: Task, catalog: Catalog, named: Sequence[str] | None) 
     )
 
 
-def _own_references(task: Task, catalog: Catalog) -> Iterator[InputError]:
+def _own_references(task: Task, plan: Plan) -> Iterator[InputError]:
     """Yield an error if one file is both under test and what a metric holds it against."""
     case = task.case
-    metrics = [catalog[name] for name in task.metrics if len(catalog[name].needs) > 1]
+    metrics = [plan.metrics[name] for name in task.metrics if len(plan.metrics[name].needs) > 1]
     for subject, *others in dict.fromkeys(
         tuple(metric.needs) for metric in metrics if not metric.reads_sides_apart()
     ):
@@ -114,6 +114,12 @@ def _own_references(task: Task, catalog: Catalog) -> Iterator[InputError]:
                 )
                 yield case_error(case, cause)
                 return
+
+
+def refuse_own_references(plan: Plan) -> None:
+    """Raise if a file would be scored against itself. An audit scores copies, and so may."""
+    if errors := [error for task in plan.tasks for error in _own_references(task, plan)]:
+        raise InputErrors(errors)
 
 
 def _applies_to_none(metric: Metric) -> str:
@@ -181,8 +187,6 @@ def make_plan(
         if not users[name] and not catalog[name].empty_when_absent:
             raise UsageError(_applies_to_none(catalog[name]))
     if errors := [_nothing_applies(task, catalog, named) for task in tasks if not task.metrics]:
-        raise InputErrors(errors)
-    if errors := [error for task in tasks for error in _own_references(task, catalog)]:
         raise InputErrors(errors)
     for name, its_cases in users.items():
         if its_cases:
