@@ -1,0 +1,1 @@
+"""Passages that repeat a corpus or another case, and how far takes lie apart."""

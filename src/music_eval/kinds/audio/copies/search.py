@@ -1,0 +1,174 @@
+"""Searching an index for the passages of a take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from music_eval.core.arrays import IntArray
+from music_eval.kinds.audio.copies.index import Index
+from music_eval.kinds.audio.copies.lookup import HALF_FRAMES, MOST_BINS, neighbours
+from music_eval.kinds.audio.copies.passages import CHANCE_COSINE, TEMPO_RATIOS, Comparison, Passage
+from music_eval.kinds.audio.copies.prints import FINE, FRAME_SECONDS, Picture
+
+SHORTEST_SECONDS = 3.0
+
+_WINDOW_FRAMES = round(30 / FRAME_SECONDS)
+# (frames between shingles, neighbours of each, rows read for each neighbour) in a corpus of
+# `_USUAL_HOURS`. Most copies keep their pitch, and the faint ones need the closer look.
+_SAME_PITCH, _OTHER_PITCH = (2, 8, 800), (6, 1, 400)
+_USUAL_HOURS, _GROWTH = 20.0, 0.2
+_LEAST_LIKENESS = 0.15
+_VOTE_FRAMES = 5
+_MOST_MISSES, _MOST_SEEDS = 24, 64
+_MOST_LOOPING = 0.8
+# A loop that agrees this closely is the same recording, and not only the same pattern.
+_SAME_LOOP_COSINE = 0.5
+# A passage that is longer than this was followed through its repeats, so its place is known.
+_SETTLED_SECONDS = 40
+
+
+@dataclass(frozen=True)
+class Match:
+    """A passage of a take that the recording numbered `track` has too."""
+
+    track: int
+    passage: Passage
+
+
+def least_score(corpus_seconds: float, take_seconds: float) -> float:
+    """Return the score from which a passage counts.
+
+    The chance of a high score falls off exponentially, so each tenfold of chances adds a step.
+    """
+    chances = max(corpus_seconds / 3600, 1) * max(take_seconds / 30, 1)
+    return 0.5 + 0.15 * math.log10(chances)
+
+
+def _hits(
+    index: Index, window: Picture, effort: float, before: int | None
+) -> tuple[IntArray, IntArray, IntArray, Picture]:
+    """Return like moments: their frames here and in the corpus, transpositions and weights."""
+    effort *= (index.seconds / 3600 / _USUAL_HOURS) ** _GROWTH
+    found = []
+    for bins in range(-MOST_BINS, MOST_BINS + 1):
+        step, count, rows = _OTHER_PITCH if bins else _SAME_PITCH
+        shape = count, math.ceil(rows * effort)
+        ours, theirs, likeness = neighbours(index.lookup, window, bins, step, shape, before)
+        weights = np.maximum(likeness - _LEAST_LIKENESS, 0.01) ** 2
+        found.append((ours, theirs, np.full(len(ours), bins), weights))
+    ours, theirs, shifts, weights = map(np.concatenate, zip(*found, strict=True))
+    return ours, theirs, shifts, weights
+
+
+def _seeds(
+    ours: IntArray, theirs: IntArray, bins: IntArray, weights: Picture
+) -> Iterator[tuple[int, int, int]]:
+    """Yield the best hit of each straight line that hits vote for, the likeliest line first."""
+    ratios = TEMPO_RATIOS[::3]
+    offsets = (theirs - ratios[:, None] * ours + 2 * _WINDOW_FRAMES) / _VOTE_FRAMES
+    # Each hit votes in two overlapping slots, so that no line falls on a border.
+    slots = np.stack([2 * offsets.astype(np.int64), 2 * (offsets + 0.5).astype(np.int64) + 1])
+    keys = (slots * len(ratios) + np.arange(len(ratios))[:, None]) * 16 + bins + MOST_BINS
+    order = np.argsort(keys, axis=None)
+    voters = order % len(ours)
+    starts = np.flatnonzero(np.diff(keys.ravel()[order], prepend=-1))
+    votes = np.add.reduceat(weights[voters], starts)
+    votes[ratios[order[starts] // len(ours) % len(ratios)] == 1] *= 1.3
+    ends = np.append(starts[1:], len(order))
+    used = np.zeros(len(ours), bool)
+    best = np.argpartition(-votes, min(len(votes) - 1, 20 * _MOST_SEEDS))[: 20 * _MOST_SEEDS]
+    for line in best[np.argsort(-votes[best], kind="stable")]:
+        members = np.sort(voters[starts[line] : ends[line]])
+        if not used[members].any():
+            hit = members[weights[members].argmax()]
+            yield int(ours[hit]), int(theirs[hit]), int(bins[hit])
+        used[members] = True
+
+
+def _is_settled(matches: Sequence[Match], track: int, ours: int, theirs: int) -> bool:
+    """Return whether a hit lies on a known passage, or only shows that a long one repeats."""
+    seconds = ours * FRAME_SECONDS
+    return any(
+        own.start_seconds <= seconds <= own.end_seconds
+        and (abs(own.in_take(theirs) - seconds) < 0.5 or own.seconds > _SETTLED_SECONDS)
+        for own in (match.passage for match in matches if match.track == track)
+    )
+
+
+def _is_distinctive(comparison: Comparison, passage: Passage, loops: bool) -> bool:
+    if passage.seconds < SHORTEST_SECONDS:
+        return False
+    is_same = passage.score / passage.seconds + CHANCE_COSINE >= _SAME_LOOP_COSINE
+    return (loops and is_same) or comparison.looping(passage) < _MOST_LOOPING
+
+
+def _best_places(matches: Sequence[Match]) -> list[Match]:
+    """Keep the best of the places in one recording that a stretch of the take matches."""
+    kept: list[Match] = []
+    for match in sorted(matches, key=lambda own: (-own.passage.score, own.passage.first)):
+        own = match.passage
+        shared = sum(
+            max(0, min(own.end_seconds, it.end_seconds) - max(own.start_seconds, it.start_seconds))
+            for it in (other.passage for other in kept if other.track == match.track)
+        )
+        if own.seconds - shared >= SHORTEST_SECONDS:
+            kept.append(match)
+    return sorted(kept, key=lambda own: (own.passage.start_seconds, own.track))
+
+
+def search(
+    index: Index,
+    take: Picture,
+    least: float,
+    *,
+    effort: float = 1.0,
+    before: int | None = None,
+    loops: bool = False,
+) -> list[Match]:
+    """Return the passages of a take that an index holds, in the order in which they start.
+
+    Parameters
+    ----------
+    take : from `picture_of`
+    least : the score from which a passage counts
+    effort : scales how much of the index is read
+    before : look only at the tracks before this one
+    loops : also count a short loop, if it is the very same recording
+    """
+    limit = None if before is None else int(index.starts[before])
+    matches: list[Match] = []
+    coarse = take[::FINE]
+    count = max(1, round(len(coarse) / _WINDOW_FRAMES))
+    length = -(-len(coarse) // count)
+    for first in range(0, len(coarse), length):
+        hits = _hits(index, coarse[first : first + length + 2 * HALF_FRAMES], effort, limit)
+        misses = tried = 0
+        for ours, theirs, bins in _seeds(*hits) if len(hits[0]) else ():
+            track = int(np.searchsorted(index.starts, theirs, "right")) - 1
+            ours, theirs = first + ours, theirs - int(index.starts[track])
+            if track == before or _is_settled(matches, track, ours, theirs):
+                continue
+            comparison = Comparison(take, index.print_of(track))
+            passage = comparison.glance(ours, theirs, bins)
+            if passage.score >= least / 2:
+                passage = comparison.grown(passage)
+            is_copy = passage.score >= least and _is_distinctive(comparison, passage, loops)
+            misses += not is_copy or any(match.track == track for match in matches)
+            if is_copy:
+                matches.append(Match(track, passage))
+            if misses >= _MOST_MISSES * effort**0.5 or (tried := tried + 1) == _MOST_SEEDS:
+                break
+    return _best_places(matches)
+
+
+def copied_share(take: Picture, matches: Sequence[Match]) -> float:
+    """Return the share of a take's sounding frames that lie in these passages."""
+    sounds, copied = take.any(axis=1), np.zeros(len(take), bool)
+    rate = FINE / FRAME_SECONDS
+    for own in (match.passage for match in matches):
+        copied[round(own.start_seconds * rate) : round(own.end_seconds * rate) + 1] = True
+    return float((sounds & copied).sum() / max(1, sounds.sum()))
