@@ -73,16 +73,21 @@ class Columns:
         self._missing[path] = np.zeros(len(self), bool)
         return True
 
+    def set_status(self, row: int, result: CaseResult) -> None:
+        """Take in a case's status and findings, in place of those that it had."""
+        self.statuses[row] = sys.intern(result["status"])
+        self.finding_codes[row] = tuple(
+            sys.intern(f"{f['source']}:{f['code']}") for f in result["findings"]
+        )
+
     def add(self, row: int, result: CaseResult) -> None:
         """Take in one entry of ``results``. Rows may come in any order."""
-        self.ids[row], self.statuses[row] = result["id"], sys.intern(result["status"])
+        self.ids[row] = result["id"]
+        self.set_status(row, result)
         self.sources[row] = (
             result.get("source") or (result.get("prompt") or "").strip() or result["id"]
         )
         self.prompts[row] = sys.intern(result.get("prompt") or "")
-        self.finding_codes[row] = tuple(
-            sys.intern(f"{f['source']}:{f['code']}") for f in result["findings"]
-        )
         for dimension, values in result["labels"].items():
             for value in values:
                 self._groups.setdefault(dimension, {}).setdefault(value, []).append(row)
