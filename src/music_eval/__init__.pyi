@@ -58,6 +58,8 @@ from music_eval.core.views import Take as Take
 from music_eval.dsp.resample import read_resampled as read_resampled
 from music_eval.io.audio import Audio as Audio
 from music_eval.io.audio import open_audio as open_audio
+from music_eval.kinds.audio.copies.building import Indexed as Indexed
+from music_eval.kinds.audio.copies.building import index_audio as index_audio
 from music_eval.kinds.audio.dropout import Dropout as Dropout
 from music_eval.kinds.audio.fidelity.ladder import (
     prepare_fidelity_perturbations as prepare_fidelity_perturbations,

@@ -75,6 +75,7 @@ class Kind:
     metrics, probes : name → a class, or ``module:Class`` to import it only when it is chosen
     summaries : a metric's name → its line in ``list-metrics``, which then need not import it
     defaults : a metric's name → the field whose cases get it without ``--metrics``
+    brought_by : a metric's name → its option that, once set, makes it run beside all others
     commands : its `Command` classes
     codes : of the findings that its readers, `discover`, `tables` and commands make
     expectations : short names of gates, which `gates` interprets
@@ -87,6 +88,7 @@ class Kind:
     metrics: Fields = MappingProxyType({})
     summaries: Mapping[str, str] = MappingProxyType({})
     defaults: Mapping[str, str] = MappingProxyType({})
+    brought_by: Mapping[str, str] = MappingProxyType({})
     probes: Mapping[str, object] = MappingProxyType({})
     commands: Sequence[type[Command]] = ()
     codes: Sequence[str] = ()

@@ -202,6 +202,17 @@ class Catalog:
             fields[name] = next(iter(self[name].needs), "")
         return fields
 
+    @cached_property
+    def brought(self) -> list[str]:
+        """The metrics that run because an option of theirs was set."""
+        shared = self._options.get(EVERY_METRIC, {})
+        return [
+            name
+            for kind in self.declarations.kinds
+            for name, option in kind.brought_by.items()
+            if {**shared, **self._options.get(name, {})}.get(option) is not None
+        ]
+
     def defaults(self, case: Case) -> Iterator[str]:
         """Yield the metrics that a case gets when none is named."""
         for name, field in self._default_fields.items():

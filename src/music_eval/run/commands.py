@@ -24,6 +24,10 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def shard_parameter(meaning: str) -> Parameter:
+    return Parameter("--shard", "I/N", meaning, type=_shard)
+
+
 def _metric_names(lists: list[str]) -> str | list[str]:
     return lists[0] if len(lists) == 1 else listed_names(lists)
 
@@ -56,6 +60,13 @@ class Evaluate(Command):
             "the audio, embeddings or statistics that set metrics, such as FAD, compare with",
             is_path=True,
         ),
+        option_flag(
+            "--corpus",
+            "PATH",
+            "an index from index-audio, or audio, in which to look for copied passages",
+            "*.corpus",
+            is_path=True,
+        ),
         Parameter(
             "--metrics",
             "A,B",
@@ -67,9 +78,7 @@ class Evaluate(Command):
         Parameter(
             "--dry-run", "", "check the manifest, files and extras, and stop", in_python=False
         ),
-        Parameter(
-            "--shard", "I/N", "evaluate part I (from 1) of N, for merge-reports", type=_shard
-        ),
+        shard_parameter("evaluate part I (from 1) of N, for merge-reports"),
         Parameter("--run-id", "TEXT", "such as the commit; only shards with the same one merge"),
         *SCORING,
         *(

@@ -39,6 +39,7 @@ from music_eval.run.measuring import Stream
 from music_eval.run.plan import Plan, Task, make_plan, refuse_own_references
 from music_eval.run.progress import with_progress
 from music_eval.run.reference_sets import overlap_findings, reference_sets
+from music_eval.run.repeats import mark_repeats
 from music_eval.run.set_collection import SetCollector, per_case_metrics
 from music_eval.run.set_summaries import SetSummaries
 from music_eval.run.shards import describe_shard
@@ -149,6 +150,8 @@ def run_plan(plan: Plan, execution: Execution) -> Report:
                 for view in outcome.views
             ]
     deferred = f"this is shard {index}/{count}; merge-reports computes it" if count > 1 else None
+    if not deferred:
+        mark_repeats(collector.sets, results, columns, plan.levels)
     sets = SetSummaries(collector.sets, columns, deferred)
     run = describe_run(started, execution.command)
     run["input_folders"] = list(map(os.path.abspath, dict.fromkeys(t.case.folder for t in tasks)))

@@ -73,6 +73,7 @@ def _choose(
         if named is None
         else [n for n in named if catalog[n].covers(case)]
     )
+    wanted += [name for name in catalog.brought if _is_subject(catalog[name], case)]
     wanted += [gate.metric for gate in gates if _is_subject(catalog[gate.metric], case)]
     own_gates = tuple(catalog.manifest_gates(case.expectations))
     wanted += [gate.metric for gate in own_gates]
@@ -177,13 +178,14 @@ def make_plan(
 
     tasks = [_choose(case, catalog, named, gates) for case in cases]
     catalog.check_shared_options()
-    users: dict[str, list[Case]] = {name: [] for name in named or ()}
+    asked = [*(named or ()), *catalog.brought]
+    users: dict[str, list[Case]] = {name: [] for name in asked}
     for task in tasks:
         for name in task.metrics:
             users.setdefault(name, []).append(task.case)
         for name in task.lacking:
             users.setdefault(name, [])
-    for name in named or ():
+    for name in asked:
         if not users[name] and not catalog[name].empty_when_absent:
             raise UsageError(_applies_to_none(catalog[name]))
     if errors := [_nothing_applies(task, catalog, named) for task in tasks if not task.metrics]:

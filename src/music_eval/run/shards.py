@@ -24,6 +24,7 @@ from music_eval.run.finishing import Ending, finish, report_head
 from music_eval.run.inputs import data_sha256
 from music_eval.run.levels import Levels
 from music_eval.run.plan import Plan
+from music_eval.run.repeats import mark_repeats
 from music_eval.run.set_summaries import SetSummaries, installed_set_metric
 
 
@@ -167,7 +168,11 @@ def merge_reports(
             results[position] = result
             columns.add(position, result)
     gates = [Gate(**gate) for gate in shard["gates"]]
-    sets = SetSummaries(_merged_sets(parts, entries, metrics), columns)
+    levels = Levels(frozenset(shard.get("warn", ())), frozenset(shard.get("ignore", ())))
+    features = _merged_sets(parts, entries, metrics)
+    if len(parts) > 1:  # a lone shard has marked its own
+        mark_repeats(features, results, columns, levels)
+    sets = SetSummaries(features, columns)
     head = report_head(describe_run(started, command), entries, sets)
     head["skipped"] = list({s["path"]: s for p in parts for s in p.head["skipped"]}.values())
     runs = [part.head["run"] for part in parts]
@@ -180,7 +185,7 @@ def merge_reports(
     ending = Ending(
         gates,
         shard["gate_by"],
-        Levels(frozenset(shard.get("warn", ())), frozenset(shard.get("ignore", ()))),
+        levels,
         fail_on_warning or any(part.warnings_fail for part in parts),
         [found for part in parts for found in part.findings],
         kinds=Declarations().kinds,

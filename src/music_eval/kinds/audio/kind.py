@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from music_eval.core.kind import Kind
 from music_eval.core.late import classes_in, late
+from music_eval.kinds.audio.copies.commands import IndexAudio
 from music_eval.kinds.audio.fidelity.commands import PrepareFidelityPerturbations
 from music_eval.kinds.audio.sets.commands import COMMANDS as SET_COMMANDS
 
@@ -19,6 +20,7 @@ class AudioCases(Kind):
         **classes_in(".learned.{}", "audiobox_aesthetics clap_alignment passt_kl"),
         **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
         **classes_in(".sets.{}", "distributions"),
+        **classes_in(".copies.{}", "copies duplicates diversity"),
     }
     summaries = {
         "integrity": "whether a file is whole and audible: levels, silence, holes and clipping",
@@ -38,6 +40,9 @@ class AudioCases(Kind):
         "songbench": "SongBench's ratings of a whole song",
         "musecp_preservation": "what an edit kept of harmony, rhythm, melody and form",
         "distributions": "FAD, KAD and PRDC between a run and a reference set",
+        "copies": "passages that a corpus, such as the training set, holds too",
+        "duplicates": "cases that repeat an earlier case of the run",
+        "diversity": "how far the takes of one prompt lie apart",
     }
     # Reports list the metrics in this order.
     defaults = {
@@ -52,6 +57,7 @@ class AudioCases(Kind):
         "joins": "joins_seconds",
         "lyrics_adherence": "lyrics",
     }
+    brought_by = {"copies": "corpus"}
     probes = {
         **classes_in(".probes", "noise clipping dropout clicks lowpass bit_crush loop_collapse"),
         **classes_in(".probes", "segment_shuffle truncation dead_channel detune"),
@@ -59,7 +65,7 @@ class AudioCases(Kind):
         **classes_in(".generator_probes", "interruption late_start padded_cut noise_collapse"),
         **classes_in(".generator_probes", "drone_collapse pitch_drift late_lowpass"),
     }
-    commands = (*SET_COMMANDS, PrepareFidelityPerturbations)
+    commands = (*SET_COMMANDS, IndexAudio, PrepareFidelityPerturbations)
     codes = (
         *("converted_to_reference", "joined_streams", "longer_than_reference"),
         *("partly_compared", "shorter_than_reference", "streamed_header", "truncated"),

@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from music_eval.core.arrays import IntArray
-from music_eval.core.case import Case
-from music_eval.core.errors import InputError, Unmeasurable, UsageError, quoted
+from music_eval.core.errors import InputError, Unmeasurable, quoted
 from music_eval.core.evidence import Finding, Missing, flatten
 from music_eval.core.json_input import iter_records
-from music_eval.core.late import users_code
 from music_eval.core.measure import Measure
-from music_eval.core.metric import Metric, signature_differences
+from music_eval.core.metric import signature_differences
 from music_eval.core.options import Option
-from music_eval.core.registry import instance
 from music_eval.core.set_metric import Features, Replicates, SetEvidence, SetMetric, SetValue
 from music_eval.io.folders import is_audio_file, list_folder
 from music_eval.kinds.audio.learned.base import WINDOW_CODES
 from music_eval.kinds.audio.sets.distances import FAMILIES, Reference, chosen_families
-from music_eval.kinds.audio.sets.encoders import Encoder, encoder_registry
+from music_eval.kinds.audio.sets.encoded import EncodedSetMetric, encoder_settings
 from music_eval.kinds.audio.sets.overlap import overlap_findings
 from music_eval.kinds.audio.sets.shapes import Distances
 from music_eval.kinds.audio.sets.stored import (
@@ -79,10 +75,6 @@ MEASURES = (
         for name, meaning in _SHARES.items()
     ),
 )
-# These pass to the encoder. They are declared here so that ``*.option`` reaches them.
-_ENCODER_OPTIONS = ("checkpoint", "revision", "pooling", "device", "threads", "batch_size")
-# --device and its like are for whichever metrics have such an option.
-_RUNTIME_OPTIONS = ("device", "threads", "batch_size")
 
 
 def interval_of(flat: Mapping[str, Any], path: str) -> list[float] | None:
@@ -91,17 +83,6 @@ def interval_of(flat: Mapping[str, Any], path: str) -> list[float] | None:
         path.replace(".", ".ci95.") if "." in path else f"{path}_ci95"
     )
     return interval
-
-
-def load_encoder(encoder: object) -> Encoder:
-    """Return an encoder, given its name, ``module:Class``, its class or itself."""
-    found = encoder
-    if isinstance(encoder, str):
-        found = users_code(encoder) if ":" in encoder else encoder_registry().load(encoder)
-    found = instance(found)
-    if not isinstance(found, Encoder):
-        raise UsageError(f"the encoder {quoted(encoder)} must subclass music_eval.Encoder")
-    return found
 
 
 def reference_fault(reference: Features) -> str | None:
@@ -157,12 +138,7 @@ def value_in(block: Distances, path: str, neighbors: int) -> SetValue | Missing:
     return Missing(path, why)
 
 
-def _encoder_settings(signature: str) -> dict[str, str]:
-    parts = (part.partition(":") for part in signature.split("|")[1:])
-    return {f"encoder.{key}": value for key, _, value in parts}
-
-
-class Distributions(SetMetric):
+class Distributions(EncodedSetMetric):
     """FAD, FAD∞, KAD and PRDC between the run's clips and the set given by --reference-set.
 
     Any option that it does not declare itself is passed to the encoder.
@@ -170,13 +146,10 @@ class Distributions(SetMetric):
 
     name = "distributions"
     version = "1"
-    needs = ("audio",)
-    reads = ()
     needs_reference_set = True
     codes = (*WINDOW_CODES, "encoder_unknown", "in_reference_set", "small_set")
     measures = MEASURES
 
-    encoder = Option("clap", "clap, muq, audiobox, a fadtk-… encoder, a plugin's, or MODULE:CLASS")
     distances = Option(
         "",
         "which to compute, among fad, fad_infinity, kad and prdc; by default all",
@@ -186,36 +159,10 @@ class Distributions(SetMetric):
     bandwidth: Option[float | None] = Option(
         None, "of KAD's kernel, in place of the reference's median distance", type=float, above=0
     )
-    checkpoint: Option[str | None] = Option(None, "the encoder's weights", in_signature=False)
-    pooling: Option[str | None] = Option(
-        None, "the encoder's pooling: mean or window", in_signature=False
-    )
-    device: Option[str | None] = Option(None, "where the encoder runs", in_signature=False)
-    revision: Option[str | None] = Option(
-        None, "the hub commit of those weights", in_signature=False
-    )
-    threads: Option[int | None] = Option(
-        None, "the encoder's CPU threads", type=int, in_signature=False
-    )
-    batch_size: Option[int | None] = Option(
-        None, "windows that the encoder takes at once", type=int, in_signature=False
-    )
-
-    _given_encoder: Encoder | None = None
-    _passed_on: Mapping[str, object] = MappingProxyType({})
 
     def with_options(self, **options: object) -> Distributions:
-        own = {name: options.pop(name) for name in self.declared_options() if name in options}
-        given = None if "encoder" in own else self._given_encoder
-        if not isinstance(name := own.get("encoder", ""), str) or ":" in name:
-            given = load_encoder(own["encoder"])
-            own["encoder"] = given.name
-        configured = super().with_options(**own)
-        configured._given_encoder = given
-        configured._passed_on = {**self._passed_on, **options}
+        configured = super().with_options(**options)
         configured._families  # noqa: B018  (a misspelt name is refused now)
-        if options:
-            configured._model  # noqa: B018  (and so is a misspelt option)
         return configured
 
     @cached_property
@@ -223,28 +170,8 @@ class Distributions(SetMetric):
         chosen = chosen_families(self.distances, FAMILIES[:4])
         return [*chosen, "fad_interval"] if "fad" in chosen else chosen
 
-    @cached_property
-    def _model(self) -> Encoder:
-        encoder = self._given_encoder or load_encoder(self.encoder)
-        options = {name: getattr(self, name) for name in _ENCODER_OPTIONS if getattr(self, name)}
-        for name in set(_RUNTIME_OPTIONS).difference(encoder.declared_options()):
-            options.pop(name, None)
-        return encoder.with_options(**options, **self._passed_on)
-
     def computed_paths(self) -> list[str]:
         return [path for path in self.measures_by_path if _family(path) in self._families]
-
-    def extractor(self) -> Metric:
-        return self._model
-
-    def check(self, cases: Sequence[Case]) -> None:
-        self._model.check(cases)
-
-    def identity(self) -> Mapping[str, str]:
-        return _encoder_settings(self._model.signature)
-
-    def provenance(self) -> Mapping[str, Any]:
-        return {"encoder_signature": self._model.signature, **self._model.provenance()}
 
     def _check_encoder(self, made_by: EncoderName, path: Path) -> None:
         if made_by.model and model_name(made_by.model) != model_name(self.encoder):
@@ -321,5 +248,5 @@ class StoredDistributions(Distributions):
 
     def identity(self) -> Mapping[str, str]:
         if self._made_by.signature:
-            return _encoder_settings(self._made_by.signature)
+            return encoder_settings(self._made_by.signature)
         return {"encoder.checkpoint": self._made_by.checkpoint or "unknown"}

@@ -14,7 +14,7 @@ from music_eval.core.files import write_records
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
 from music_eval.kinds.audio.sets.commands import Embed
-from music_eval.kinds.audio.sets.distributions import load_encoder
+from music_eval.kinds.audio.sets.encoded import load_encoder
 from music_eval.kinds.audio.sets.encoders import Encoder
 from music_eval.kinds.audio.sets.stored import SCHEMA_VERSION
 from music_eval.reports.report import Report
