@@ -12,6 +12,8 @@ from music_eval.io.tables import parse_number
 
 _MOST_SHAPES = 1000
 _MOST_LINES_OF_A_CELL = 20
+_UNEVEN = (" ", "\t\t", "\n\t", "\t\n")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _DIGITS = re.compile(r"\d+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z][A-Z/0]+[!?])(?![^\s,;|])")
 
@@ -28,9 +30,7 @@ def is_number(cell: str) -> bool:
     return parse_number(cell) is not None
 
 
-def filled_lines(text: str) -> Iterator[Line]:
-    """Yield (line number, line) for lines with content; a quoted cell may span several."""
-    lines = text.split("\n")
+def _quotes_joined(lines: Sequence[str]) -> Iterator[Line]:
     at = 0
     while at < len(lines):
         line, stop = lines[at], at + 1
@@ -41,9 +41,15 @@ def filled_lines(text: str) -> Iterator[Line]:
                 if lines[later].count('"') % 2:
                     line, stop = " ".join(lines[at : later + 1]), later + 1
                     break
-        if line.strip().strip(',;|" \t'):
-            yield at + 1, line
+        yield at + 1, line
         at = stop
+
+
+def filled_lines(text: str) -> list[Line]:
+    """Return (line number, line) for lines with content; a quoted cell may span several."""
+    lines = text.split("\n")
+    numbered = _quotes_joined(lines) if '"' in text else enumerate(lines, 1)
+    return [line for line in numbered if line[1].strip().strip(',;|" \t')]
 
 
 def _split_blank(line: str, keep_empty: bool) -> list[str]:
@@ -76,6 +82,12 @@ def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
     Tabs in a row may only align columns. They enclose an empty cell if another line has as many
     tabs and more cells.
     """
+    text = "\n".join(["", *lines, ""])
+    if text.isascii() and '"' not in text:  # programs write such rows, by the million
+        if separator != BLANK and " " not in text and "\t" not in text:
+            return [line.split(separator) for line in lines]
+        if separator == BLANK and ("\t" not in text or not any(map(text.__contains__, _UNEVEN))):
+            return [line.split() for line in lines]
     rows = [split_cells(line, separator) for line in lines]
     if separator == BLANK:
         tabs = [line.count("\t") for line in lines]
@@ -91,7 +103,10 @@ def number_separators(lines: Sequence[str], numbers: int) -> dict[str, int]:
 
     Every line has a vote. Lines that differ only in their digits are split once.
     """
-    shapes = Counter(_DIGITS.sub("0", line) for line in lines).most_common(_MOST_SHAPES)
+    counted: Counter[str] = Counter()
+    for line, count in Counter("\n".join(lines).translate(_ZEROS).split("\n")).items():
+        counted[_DIGITS.sub("0", line)] += count
+    shapes = counted.most_common(_MOST_SHAPES)
     widths = {}
 
     def fit(separator: str) -> tuple[int, int]:

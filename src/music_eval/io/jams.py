@@ -131,6 +131,13 @@ def _choose(document: Any, task: str, layout: Layout) -> tuple[list[_Annotation]
     if len(fitting) == 1:
         return chosen, ""
     others = [one for one in fitting if all(one is not own for own in chosen)]
+    # An estimate may have been added to a copy of its reference. Strings are told by their numbers.
+    are_parts = wishes or len(chosen) == 1 or all(one.source.isdecimal() for one in chosen)
+    if layout.must_select and (not are_parts or any(one.observations for one in others)):
+        raise InputError(
+            f"has several annotations that could be the estimate: {_listed(fitting)}; "
+            f"choose one in {option}"
+        )
     passed_over = f", and not {_listed(others)}" if others else " together"
     return chosen, f"reads annotation {_listed(chosen)}{passed_over}; {option} chooses"
 

@@ -34,7 +34,8 @@ class ReadsLayouts(Metric):
 
     def layout(self, side: str) -> Layout:
         stated = {name: getattr(self, f"{side}_{name}") for name in _MEANINGS}
-        return Layout(**stated, option_prefix=f"{self.name}.{side}_")
+        prefix = f"{self.name}.{side}_"
+        return Layout(**stated, option_prefix=prefix, must_select=side == "estimate")
 
     def reads_sides_apart(self) -> bool:
         return any(

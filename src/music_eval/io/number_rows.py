@@ -107,7 +107,7 @@ def _is_damaged_row(title: str, separator: str, first_row: Sequence[str]) -> boo
 
 def _separator(lines: Sequence[Line], schema: Schema) -> tuple[str, int]:
     """Return the separator and a row's usual width. A header settles whether "6,1" is a pair."""
-    content = [line for _, line in lines if not is_comment(line)]
+    content = [line for _, line in lines if "#" not in line or not is_comment(line)]
     likely = number_separators(content, schema.numbers)
     for line in content[:_MOST_TITLE_ROWS] if len(likely) > 1 else ():
         header = _as_header(0, line)
@@ -158,7 +158,7 @@ def _header_over(header: _Header, cells: Sequence[Sequence[str]], schema: Schema
     keys = [key for key in map(column_key, header.cells) if parse_heading(key).is_known]
     if twice := next((key for key in keys if keys.count(key) > 1 and key != "hz"), None):
         raise InputError(f"two columns mean {quoted(twice)}; keep one", line=header.line)
-    spare = {len(row) - len(header.cells) for row in cells}
+    spare = {width - len(header.cells) for width in set(map(len, cells))}
     is_from_r = len(cells) > 1 and spare == {1} and cells[0][0] == "1" and counts_rows(cells, 1)
     is_numbered = is_from_r or (min(spare, default=0) > 0 and has_bare_index(cells, schema))
     return [Heading(""), *header.headings] if is_numbered else header.headings
@@ -180,7 +180,9 @@ def _pass_over_numbering(rows: Rows) -> None:
 
 def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     """Return the rows of a text, with its columns told by the user, a header, or their places."""
-    lines = [line for line in filled_lines(text) if not line[1].startswith(_AUDACITY_FREQUENCIES)]
+    lines = filled_lines(text)
+    if _AUDACITY_FREQUENCIES in text:
+        lines = [line for line in lines if not line[1].startswith(_AUDACITY_FREQUENCIES)]
     separator, width = _separator(lines, schema)
     header, titles, first = _preamble(lines, schema, layout, separator, width)
     if header and header.leaves_no_doubt:
@@ -188,10 +190,14 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     headings = layout.headings() or (header.headings if header else [])
     header_text = next((line for n, line in lines[:first] if header and n == header.line), None)
     body = [
-        (number, line)
-        for number, line in lines[first:]
-        if line != header_text  # files that were joined repeat it
-        and (not is_comment(line) or _is_named_row(split_cells(line, separator), headings, schema))
+        line
+        for line in lines[first:]
+        if line[1] != header_text  # files that were joined repeat it
+        and (
+            "#" not in line[1]
+            or not is_comment(line[1])
+            or _is_named_row(split_cells(line[1], separator), headings, schema)
+        )
     ]
     is_table = header is not None and header.is_table
     if is_table and header and header.separator == "\t" and all("\t" in line for _, line in body):

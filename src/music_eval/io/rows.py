@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -20,13 +19,14 @@ from music_eval.io.headings import (
     Schema,
     parse_heading,
 )
-from music_eval.io.tables import parse_number
+from music_eval.io.tables import parse_number, parse_numbers
 
 Column = NDArray[np.float64]
 
 NO_VALUE = ("", "na", "n/a", "null", "--undefined--")  # the last is Praat's
 _RATE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(hz|khz|fps)?")
 _USUAL_UNITS = {"cs": 100, "ms": 1000, "44100Hz": 44_100}
+_USUAL_SPREAD = 6
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,14 @@ class Layout:
     columns : headings for the columns, joined by commas; ``-`` passes one over
     select : which annotation of a JAMS file to read
     option_prefix : what stands before these three names where the user sets them
+    must_select : several annotations in a JAMS file are an error, as they are in an estimate
     """
 
     time_unit: str = "auto"
     columns: str = ""
     select: str = ""
     option_prefix: str = ""
+    must_select: bool = False
 
     def check(self) -> None:
         """Raise `UsageError` for a unit or a column name that means nothing."""
@@ -71,13 +73,19 @@ class Layout:
         )
 
     def unit_advice(self, found: float, usual_seconds: float) -> str:
-        """Return the remedy for a span of `found` "seconds" that is usually far shorter."""
-        unit = min(
-            _USUAL_UNITS, key=lambda u: abs(math.log(found / _USUAL_UNITS[u] / usual_seconds))
-        )
+        """Return the remedy for a span of `found` "seconds" that is usually far shorter.
+
+        Only the units that bring it near `usual_seconds` are named.
+        """
+        fitting = [
+            unit
+            for unit, rate in _USUAL_UNITS.items()
+            if 1 / _USUAL_SPREAD <= found / rate / usual_seconds <= _USUAL_SPREAD
+        ]
+        examples = f", such as {' or '.join(fitting)}" if fitting else ""
         return (
             f"the times are probably not in seconds; set {self.option_prefix}time_unit to their "
-            f"unit or rate, such as {unit}, or to s if they are"
+            f"unit or rate{examples}"
         )
 
 
@@ -103,6 +111,7 @@ class Rows:
     is_table: bool = False
     titles: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    _values: dict[int, Column] = field(default_factory=dict, repr=False)  # once cells are final
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -113,9 +122,17 @@ class Rows:
         named = at < len(self.headings) and self.headings[at].is_known
         return self.headings[at] if named else Heading("")
 
+    def _column(self, at: int) -> list[str]:
+        return [cells[at] if at < len(cells) else "" for cells in self.cells]
+
     def texts(self, role: str) -> list[str]:
-        at = self.columns.get(role)
-        return [cells[at] if at is not None and at < len(cells) else "" for cells in self.cells]
+        return self._column(self.columns[role]) if role in self.columns else [""] * len(self)
+
+    def values(self, at: int) -> Column:
+        """Return the numbers in a column, with NaN for every other cell."""
+        if at not in self._values:
+            self._values[at] = parse_numbers(self._column(at))
+        return self._values[at]
 
     def from_column(self, role: str) -> list[list[str]]:
         """Return each row's filled cells from a role's column up to the next other heading.
@@ -150,12 +167,17 @@ class Rows:
         parse: Callable[[str], float | None] = parse_number,
     ) -> Column:
         """Return a column of numbers. If it is `optional`, a cell without a value gives NaN."""
-        cells = self.texts(role)
-        values = list(map(parse, cells))
-        for row, value in enumerate(values):
-            if value is None and not (optional and cells[row].casefold() in NO_VALUE):
+        at = self.columns.get(role)
+        values = np.full(len(self), np.nan) if at is None else self.values(at).copy()
+        if optional and at is None:
+            return values
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            cell = self.cells[row][at] if at is not None and at < len(self.cells[row]) else ""
+            if (value := parse(cell)) is not None:
+                values[row] = value
+            elif not (optional and cell.casefold() in NO_VALUE):
                 raise self.fault(row, role)
-        return np.array(values, np.float64)
+        return values
 
     @property
     def unit_is_stated(self) -> bool:

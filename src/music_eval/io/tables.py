@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, quoted
@@ -44,6 +48,15 @@ def parse_number(cell: str) -> float | None:
     """
     text = cell.strip().replace("−", "-").replace(",", ".")
     return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def parse_numbers(cells: Sequence[str]) -> NDArray[np.float64]:
+    """Return `parse_number` of each cell, with NaN where there is none."""
+    if "_" not in "".join(cells):  # Python alone takes 1_000 for a number
+        with contextlib.suppress(ValueError):
+            return np.fromiter(map(float, cells), np.float64, len(cells))
+    known = {cell: parse_number(cell) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells], np.float64)
 
 
 def _rows(text: str, separator: str, path: StrPath | None) -> Iterator[tuple[int, list[str]]]:

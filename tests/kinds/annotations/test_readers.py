@@ -49,6 +49,12 @@ WITH_POSITIONS = [
     beat_rows("{t}\t{p}\t7"),
     beat_rows("{t}\t{t}\t{p}"),
     beat_rows('{t},"3.{p}"'),
+    beat_rows("{p} {t}"),
+    "5.5,1.75\n6.02,2\n6.55,2.333\n7.04,2.667\n7.5,3\n",
+    "5.5 1 4\n6.02 2 1\n6.55 2 2\n7.04 2 3\n7.5 3 1\n",
+    "5.5 1 0\n6.02 1 1\n6.55 0 0\n7.04 1 0\n7.5 1 1\n",
+    "5.5 6.02 4\n6.02 6.55 1\n6.55 7.04 2\n7.04 7.5 3\n7.5 8 1\n",
+    "550\t602\t-1\n602\t655\t384\n655\t704\t48\n704\t750\t96\n750\t800\t384\n",
     beat_rows("{n},{t},{p}", ",time,position\n"),
     beat_rows("{n},{t},{p}", ",0,1\n"),
     beat_rows("{n}\t{t}\t{p}", "\ttime\tposition\n"),
@@ -106,6 +112,11 @@ def test_downbeats(read, text):
         "Start,Ende,Teil\n0,8.5,intro\n8.5,20,first verse\n",
         ",start,end,label,confidence\n0,0,8.5,intro,1\n1,8.5,20,first verse,0.5\n",
         jams(("segment_open", [(0, 8.5, "intro"), (8.5, 11.5, "first verse")])),
+        jams(("segment_open", [(0, 8.501, "intro"), (8.5, 11.5, "first verse")])),
+        jams(("segment_open", [(0, 8.499, "intro"), (8.5, 11.5, "first verse")])),
+        "0\t1\t8.5\tintro\n8.5\t1\t11.5\tfirst verse\n",
+        "0,8.5,8.5,intro\n8.5,20,11.5,first verse\n",
+        "0\t8.5\tintro\n8.5\t20\tfirst verse\n20\t19.98\tsilence\n",
     ],
 )
 def test_segments(read, text):
@@ -140,6 +151,9 @@ def test_chords(read, text):
         ("0\t9\tKey\tD:mixolydian\n9\t10\tSilence\n", "D other"),
         ("c# minor\t1\tcould be dorian", "C# minor"),
         ("c# minor 2", "C# minor"),
+        ("f / f# minor\t2\thalf way, or d major", "F minor"),
+        ("a/a# minor/major\t1", "A minor"),
+        ("a# major / d minor\t1", "Bb major"),
         ("E flat major", "Eb major"),
         ("tonic,mode\nG,minor\n", "G minor"),
         (",file,key\n0,song.wav,Gm\n", "G minor"),
@@ -162,6 +176,8 @@ def test_the_longest_key_is_said_to_be_taken(read):
     [
         ("63 126 0.25", [63, 126], 0.25),
         ("126 BPM", [126, 126], 1),
+        ("126 nan 1", [126, 126], 1),
+        ("NA,126,0", [126, 126], 1),
         (",tempo\n0,126\n", [126, 126], 1),
         ("tempo,confidence\n126,0.8\n", [126, 126], 1),
         ("t1,t2,salience\n63,126,0.25\n", [63, 126], 0.25),
@@ -233,7 +249,6 @@ def test_choosing_among_annotations(read, select, label):
             5.5,
         ),
         ("onset", beat_rows("{cs}0"), "such as ms", {"time_unit": "1000Hz"}, 5.5),
-        ("beat", beat_rows("{p} {t}"), "columns=position,time", {"columns": "position,time"}, 5.5),
         (
             "segment",
             '0\t900\t"intro"\n900\t2800\t"chorus"\t(+2)\n',
@@ -266,7 +281,17 @@ def test_implausible_numbers_name_the_option_that_mends_them(
         ("segment", "n/a\t6\tintro\n6\t15\tsecond verse\n", "line 1: expected start"),
         ("chord", ",1.5,C\n1.5,3,G\n", "line 1: expected start"),
         ("chord", "about 0,1.5,C\n1.5,3,G\n", "line 1: expected start"),
-        ("chord", "0 2 C\n2 2 G\n4 1 F\n", "line 3: .*columns=start,duration,label"),
+        ("chord", "0 3 C\n3 1 G\n", "line 2: .*columns=start,duration,label"),
+        (
+            "chord",
+            "0 2 C\n2 4 G\n4 6 F\n6 1 C\n",
+            "line 4: expected start, a later end and a label$",
+        ),
+        ("segment", "0\t1\t85.3\tOpening\n", "start,-,duration,label.* or as .*start,end,label"),
+        ("downbeat", beat_rows("{t} 0.9 {p}"), r"found \[.*\]; if column 3 [^;]*=time,-,position$"),
+        ("key", "-\t0\tg minor", "names no key"),
+        ("key", "?\t0\tperhaps g minor, c minor", "names no key"),
+        ("key", "hard to say, g minor, c minor", "both G minor and C minor"),
         ("melody", "0 220\n0.01\n0.02 220\n", "line 2: expected time and Hz"),
         ("beat", jams(("chord", [])), "no annotation for beat; its namespaces are: chord"),
         ("beat", '{"beats": [1]}', "not JAMS"),
@@ -303,3 +328,29 @@ def test_any_order_of_headed_columns_reads_alike(read):
         table, labels = read("segment", "\n".join(mark.join(map(str, row)) for row in rows))
         assert table.T.tolist() == [edges[:-1], edges[1:]]
         assert labels == columns["label"]
+
+
+def test_starts_and_lengths_are_read_where_nothing_else_fits(read):
+    found = read("chord", "0 2 C\n2 2 G\n4 1 F\n")
+    assert found[0].tolist() == [[0, 2], [2, 4], [4, 5]]
+    assert "start,duration,label" in found.findings[0].message
+
+
+@pytest.mark.parametrize("second", ["beat", "beat_position"])
+def test_an_estimate_among_several_annotations_must_be_chosen(read, second):
+    text = jams(("beat", [(1, 0, 1)], "Ann"), (second, [(2, 0, 1)], "tracker"))
+    with pytest.raises(InputError, match=r"0 \(beat, Ann\); 1 \(.*, tracker\); choose"):
+        read("beat", text, must_select=True)
+    assert read("beat", text, must_select=True, select="tracker")[0].tolist() == [2]
+
+
+def test_the_usual_order_is_never_taken_for_another_layout(read):
+    generator = np.random.default_rng(0)
+    for _ in range(300):
+        count, digits = generator.integers(1, 9), generator.integers(0, 3)
+        steps = generator.choice([1, 2, 4], count + 1) + generator.random(count + 1).round(digits)
+        edges = (np.cumsum(steps) - steps[0]).round(2).tolist()
+        labels = generator.choice([["a", "b"], ["1", "2"]][generator.integers(2)], count).tolist()
+        rows = zip(edges[:-1], edges[1:], labels, strict=True)
+        table, found = read("segment", "".join(f"{a}\t{b}\t{label}\n" for a, b, label in rows))
+        assert (table.T.tolist(), found) == ([edges[:-1], edges[1:]], labels)

@@ -51,6 +51,11 @@ def rows(form, head=""):
         rows('{on},{off},{midi},"two\nlines"', "onset,offset,pitch,comment\n"),
         rows("{n},{on},{off},{hz}", ",0,1,2\n"),
         rows("{on},{off},{name}"),
+        rows("{on},{hz},{dur}"),
+        rows("{on},{hz},{dur},0.4,{name}"),
+        rows("{on},{dur},{hz}"),
+        rows("{on},{hz},{dur},0.4,{name}", "TIME,VALUE,DURATION,LEVEL,LABEL\n"),
+        rows("{on},{midi},{dur},0.4,{name}", "TIME,VALUE,DURATION,LEVEL,LABEL\n"),
         rows("{on}\t\t{off}\t\t{hz}"),
         jams(*(("note_midi", [(on, off - on, midi)], "", str(midi)) for on, off, midi in NOTES)),
     ],
@@ -62,17 +67,35 @@ def test_layouts_of_the_field(read, text):
     assert not notes.doubts
 
 
+def test_implausible_times_name_the_option_that_mends_them(read):
+    text = rows("{on_n},{off_n},{midi}", "start,end,note\n")
+    assert "44100Hz" in warnings_of(read(text))[0]
+    assert read(text, time_unit="44.1kHz").table()[:, :3].tolist() == NOTES
+
+
+def test_swapped_times_are_not_taken_for_lengths(read):
+    swapped = read("".join(f"{n + 0.5},{n},220\n" for n in range(1, 20)))
+    assert "end before they start" in warnings_of(swapped)[0]
+
+
 @pytest.mark.parametrize(
-    ("text", "advice", "options"),
+    ("text", "name"),
     [
-        (rows("{on},{hz},{dur}"), "columns=onset,hz,duration", {"columns": "onset,hz,duration"}),
-        (rows("{on},{dur},{hz}"), "columns=onset,duration,hz", {"columns": "onset,duration,hz"}),
-        (rows("{on_n},{off_n},{midi}", "start,end,note\n"), "44100Hz", {"time_unit": "44.1kHz"}),
+        ("X:1\nT:Reel 2\nM:4/4\nL:1/8\nK:D\nA2 FA d2 fd|\n", "ABC"),
+        ('<?xml version="1.0"?>\n<score-partwise version="4.0">', "MusicXML"),
+        ("!!!COM: Anon\n**kern\n4c\n*-\n", "Humdrum"),
     ],
 )
-def test_implausible_notes_name_the_option_that_mends_them(read, text, advice, options):
-    assert advice in warnings_of(read(text))[0]
-    assert read(text, **options).table()[:, :3].tolist() == NOTES
+def test_notation_is_refused_by_its_name(read, text, name):
+    with pytest.raises(InputError, match=f"is {name} notation"):
+        read(text)
+
+
+def test_too_many_notes_in_jams_are_refused_before_parsing(read, monkeypatch):
+    monkeypatch.setattr("music_eval.core.limits.NOTES", 2)
+    cut = jams(("note_midi", [(n, 1, 60) for n in range(3)]))[:-5]
+    with pytest.raises(InputError, match="more than 2 observations"):
+        read(cut)
 
 
 def test_an_empty_cell_between_tabs_shifts_nothing(read):

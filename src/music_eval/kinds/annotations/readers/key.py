@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from music_eval.core.errors import InputError, located
+from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.evidence import Finding
 from music_eval.io.cells import filled_lines, is_comment, is_number
 from music_eval.io.keys import parse_key
@@ -18,9 +18,12 @@ from music_eval.kinds.annotations.readers.intervals import spans
 _OTHER_MODE = re.compile(
     r"(.+?)[\s:_-]+(other|dorian|phrygian|lydian|mixolydian|locrian|modal)", re.IGNORECASE
 )
-_BETWEEN_CELLS = re.compile(r"[,;|\t]|(?<=\d) ")
+_BETWEEN_CELLS = re.compile(r"[,;|]|(?<=\d) ")
 _NO_KEY = ("silence", "n", "end", "")
-_MOST_WORDS = 3  # as in "E flat major"
+_DECLINED = re.compile(r"\W+|n/?a|nan|none|null|unknown|unclear|atonal|no key", re.IGNORECASE)
+_AROUND_A_KEY = re.compile(r"^key:? | \(?\d[\d.]*\)?( .*)?$", re.IGNORECASE)
+_TONIC = re.compile("[A-Ga-g][#♯b♭]?")
+_MOST_CELLS = 3  # as in "E flat major"
 
 
 def _spelled(words: str) -> str:
@@ -32,17 +35,40 @@ def _spelled(words: str) -> str:
     return str(parse_key(words))
 
 
-def _key_among(cells: Sequence[str]) -> str:
-    """Return the first key in a row, past a file's name and before a confidence or a comment."""
-    for first, cell in enumerate(cells):
-        words = re.sub(r"(?i)^key:? ", "", " ".join(cells[first:])).replace("/", " / ").split()
-        for count in range(min(len(words), _MOST_WORDS), 0, -1) if cell else ():
-            rest = words[count:]
-            ends_cell = count > 1 and count >= len(cell.split())
-            if not rest or ends_cell or rest[0] == "/" or is_number(rest[0].strip("()")):
-                with contextlib.suppress(InputError):
-                    return _spelled(" ".join(words[:count]))
-    return _spelled(" ".join(cells))
+def _first_named(text: str) -> str:
+    """Return the first of keys such as ``c / c# minor``, where the tonics share one mode."""
+    first, *others = (part.strip() for part in _AROUND_A_KEY.sub("", text).split("/"))
+    modes = (other.partition(" ")[2] for other in others if _TONIC.fullmatch(first))
+    return _spelled(f"{first} {next(filter(None, modes), '')}".strip())
+
+
+def _keys_at(cells: Sequence[str]) -> Iterator[tuple[int, str]]:
+    """Yield each key that fills whole cells, and where it starts. A comment never does."""
+    at = 0
+    while at < len(cells):
+        for count in range(_MOST_CELLS, 0, -1):
+            with contextlib.suppress(InputError):
+                yield at, _first_named(" ".join(cells[at : at + count]))
+                break
+        at += count
+
+
+def _key_among(row: Sequence[str]) -> str:
+    """Return the key in a row, past a file's name and before a confidence or a comment."""
+    cells = list(filter(None, row))
+    found = list(_keys_at(cells))
+    before = cells[: found[0][0]] if found else cells
+    if declined := next(filter(_DECLINED.fullmatch, before), None):
+        raise InputError(f'names no key: found {quoted(declined)}, and not one such as "C major"')
+    keys = list(dict.fromkeys(key for _, key in found))
+    if before and len(keys) > 1:
+        raise InputError(f"names both {keys[0]} and {keys[1]}; keep one, or put it first")
+    return keys[0] if keys else _spelled(" ".join(cells))
+
+
+def _cells(line: str) -> list[str]:
+    cells = line.split("\t") if "\t" in line.strip() else _BETWEEN_CELLS.split(line)
+    return [cell.strip('" \t') for cell in cells]
 
 
 def _content(text: str) -> list[tuple[int, str]]:
@@ -60,7 +86,7 @@ def read_plain_key(text: str) -> tuple[str, list[Finding]]:
     lines = _content(text)
     if not lines:
         raise InputError('is empty; expected a key such as "C major"')
-    rows = [[cell.strip('" ') for cell in _BETWEEN_CELLS.split(line)] for _, line in lines]
+    rows = [_cells(line) for _, line in lines]
     with located(line=lines[-1][0]):
         key = _key_among(rows[-1])
     others = set()
@@ -70,13 +96,12 @@ def read_plain_key(text: str) -> tuple[str, list[Finding]]:
     if others - {key}:
         message = f"lists several keys without times; only the last, {key}, is read"
         return key, [Finding("several_keys", "warning", message)]
-    if re.fullmatch("[a-g][#♯b♭]?", " ".join(rows[-1])):
+    if _TONIC.fullmatch(alone := " ".join(rows[-1])) and alone.islower():
         message = f"names no mode, so it is read as {key}; if a small letter means minor, add that"
         return key, [Finding("no_mode", "warning", message)]
     if re.search("/ *[A-Ga-g]\\b", " ".join(rows[-1][:1])):
-        return key, [
-            Finding("several_keys", "notice", f"names two keys; the first, {key}, is read")
-        ]
+        message = f"names several keys, {quoted(rows[-1][0])}; the first, {key}, is read"
+        return key, [Finding("several_keys", "notice", message)]
     return key, []
 
 

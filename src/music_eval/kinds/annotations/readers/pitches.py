@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+
 import numpy as np
 
 from music_eval.io import headings
 from music_eval.io.rows import NO_VALUE, Column, Rows, are_whole
-from music_eval.io.tables import parse_number
+from music_eval.io.tables import parse_number, parse_numbers
 from music_eval.kinds.annotations.readers.times import checked_seconds, doubt_unit
 
 _ROLES = {"start": headings.START, "pitch": headings.FRAME_PITCH}
@@ -95,20 +97,20 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
     times = _frame_times(rows)
     if "pitch" not in rows.columns and len(rows):
         raise rows.fault(0)
-    for row, cells in enumerate(rows.cells):
-        if rows.columns["pitch"] >= len(cells) and not rows.is_table:
-            raise rows.fault(row)
+    widths = np.fromiter(map(len, rows.cells), np.intp, len(rows))
+    if len(rows) and not rows.is_table and (short := widths <= rows.columns["pitch"]).any():
+        raise rows.fault(int(short.argmax()))
     given = rows.numbers("pitch", optional=True)
     if len(absent := np.flatnonzero(~np.isfinite(given))):
         message = f"{len(absent)} frame(s) without a pitch are unvoiced{rows.first_of(absent)}"
         rows.remark("unvoiced", message)
-    if not rows.headings and any(len(list(filter(None, cells))) > 2 for cells in rows.cells):
+    if not rows.headings and any(any(rows.cells[row][2:]) for row in np.flatnonzero(widths > 2)):
         option = f"{rows.layout.option_prefix}columns"
         rows.remark("columns", f"the melody is the second column; {option} chooses another")
     pitch = _in_hz(rows, given)
     if "voiced" in rows.columns:
         flags = rows.texts("voiced")
-        unvoiced = [flag.casefold() == "false" or parse_number(flag) == 0 for flag in flags]
+        unvoiced = (parse_numbers(flags) == 0) | (np.char.lower(np.array(flags, str)) == "false")
         pitch = np.where(unvoiced, -np.abs(pitch), pitch)
     if grid := _on_a_grid(rows, times):
         filled = np.zeros(len(grid[0]))
@@ -127,20 +129,20 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
 def read_multipitch(rows: Rows) -> tuple[Column, list[Column]]:
     """Return frames and their pitches. 0 pads an unused column, and equal times are one frame."""
     times = _frame_times(rows)
-    owners, values = [], []
-    for row, cells in enumerate(rows.from_column("pitch")):
-        for cell in cells:
-            if (value := parse_number(cell)) is not None:
-                owners.append(row)
-                values.append(value)
-            elif cell.casefold() not in NO_VALUE:
-                raise rows.fault(row)
-    pitch = _in_hz(rows, np.array(values, np.float64))
+    listed = rows.from_column("pitch")
+    cells = list(itertools.chain.from_iterable(listed))
+    counts = np.fromiter(map(len, listed), np.intp, len(rows))
+    owners, values = np.repeat(np.arange(len(rows)), counts), parse_numbers(cells)
+    for at in np.flatnonzero(np.isnan(values)):
+        if cells[at].casefold() not in NO_VALUE and parse_number(cells[at]) is None:
+            raise rows.fault(owners[at])
+    pitch = _in_hz(rows, values)
     sounding = pitch > 0
-    if len(np.unique(np.array(owners)[sounding])) == len(rows):
+    if len(np.unique(owners[sounding])) == len(rows):
         times = np.concatenate([times, _omitted_frames(rows, times)])
     frame_times, frames = _on_a_grid(rows, times) or np.unique(times, return_inverse=True)
-    places = frames[np.array(owners, np.intp)[sounding]]
+    places = frames[owners[sounding]]
     order = np.argsort(places, kind="stable")
-    bounds = places[order].searchsorted(np.arange(1, len(frame_times)))
-    return frame_times, np.split(pitch[sounding][order], bounds) if len(frame_times) else []
+    bounds = places[order].searchsorted(np.arange(len(frame_times) + 1)).tolist()
+    pitch = pitch[sounding][order]
+    return frame_times, [pitch[start:stop] for start, stop in itertools.pairwise(bounds)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.io import headings
-from music_eval.io.rows import Column, Rows
+from music_eval.io.rows import NO_VALUE, Column, Rows
 from music_eval.io.tables import parse_number
 
 TEMPO = headings.Schema(
@@ -49,7 +49,8 @@ def _listed_numbers(rows: Rows) -> list[float]:
         if len(rows.headings) > 1:
             cells = [rows.texts(role)[row] for role in TEMPO.order] if row < 3 else cells
         for cell in (cell for cell in cells if cell.casefold() not in ("", "bpm")):
-            if (value := parse_number(cell)) is None:
+            value = math.nan if cell.casefold() in (*NO_VALUE, "-") else parse_number(cell)
+            if value is None:
                 raise rows.fault(row)
             found.append(value)
     return found
@@ -65,8 +66,13 @@ def read_tempo(rows: Rows) -> tuple[Column, float]:
     if len(rows) > 1 and not rows.headings and all(map(_is_tempo_and_strength, rows.cells)):
         rows.columns["weight"], has_row_each = 1, True
     found = _weighted_rows(rows) if has_row_each else _listed_numbers(rows)
+    if len(found) == 3 and math.isnan(found[2]):
+        found.pop()
+    if len(found) in (2, 3) and math.isnan(found[0]) != math.isnan(found[1]):
+        found = [found[math.isnan(found[0])]]  # annotators heard one tempo, which has all weight
     if not 1 <= len(found) <= 3 or not all(map(math.isfinite, found)):
-        raise InputError(f"expected {TEMPO.description}, found {len(found)} number(s)")
+        count = sum(map(math.isfinite, found))
+        raise InputError(f"expected {TEMPO.description}, found {count} number(s)")
     if len(found) == 2 and 0 < found[1] <= 1:
         rows.remark(
             "tempi", f"{found.pop():g} is too slow for a tempo, and is read as a confidence"

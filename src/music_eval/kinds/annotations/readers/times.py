@@ -15,9 +15,7 @@ def checked_seconds(rows: Rows, role: str) -> Column:
     if not (finite := np.isfinite(times)).all():
         raise rows.fault(int(finite.argmin()))
     if (late := times > limits.ANNOTATION_SECONDS).any():
-        advice = rows.layout.unit_advice(float(times.max()), 200).removesuffix(
-            ", or to s if they are"
-        )
+        advice = rows.layout.unit_advice(float(times.max()), 200)
         raise InputError(
             f"a time is past the limit of {limits.ANNOTATION_SECONDS:,} s, so {advice}",
             line=rows.lines[int(late.argmax())],
@@ -32,4 +30,5 @@ def doubt_unit(rows: Rows, spans: Column, what: str, *, usual: float, longest: f
     """
     if len(spans) > 1 and not rows.unit_is_stated and (median := np.median(spans)) > longest:
         advice = rows.layout.unit_advice(float(median), usual)
-        rows.remark("time_unit", f"{what.format(f'{median:g}')}, so {advice}", "warning")
+        message = f"{what.format(f'{median:g}')}, so {advice}, or to s if they are"
+        rows.remark("time_unit", message, "warning")

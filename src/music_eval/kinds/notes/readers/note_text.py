@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.io import headings
 from music_eval.io.jams import is_jams, jams_rows
+from music_eval.io.layouts import LOWEST_PITCH, MUSICNET, recognise
 from music_eval.io.number_rows import read_rows
 from music_eval.io.rows import Column, Layout, Rows, are_whole
-from music_eval.io.tables import parse_number
+from music_eval.io.tables import parse_number, parse_numbers
 
 _NOTES = headings.Schema(
     {
         "start": headings.START,
         "end": headings.END,
         "duration": headings.DURATION,
-        "pitch": headings.NOTE_PITCH,
+        "pitch": (*headings.NOTE_PITCH, "value"),  # as Sonic Visualiser heads it
         "velocity": headings.VELOCITY,
         "program": headings.PROGRAM,
         "drum": headings.IS_DRUM,
@@ -29,10 +30,7 @@ _NOTES = headings.Schema(
     description="onset, offset, pitch and an optional velocity",
 )
 _NOTE_NAME = re.compile(r"([A-Ga-g])([#♯b♭]?)(-?\d)")
-_MUSICNET_HEADINGS = ["start", "end", "instrument", "note"]
-_MUSICNET_UNIT = "44100Hz"
 _HIGHEST_MIDI = 127
-_LOWEST_PITCH = 12  # under any note, whether in Hz or as a MIDI number
 _LONGEST_USUAL_SECONDS = 60
 _LONGEST_USUAL_WHOLE_SECONDS = 10
 _USUAL_SECONDS = 0.3
@@ -93,17 +91,11 @@ def _settle_columns(rows: Rows) -> None:
                 raise InputError(f"{cause}; put quotes around a cell with a separator", line=line)
 
 
-def _is_musicnet(rows: Rows) -> bool:
-    words = [heading.word for heading in rows.headings]
-    return words[:4] == _MUSICNET_HEADINGS and "start_beat" in words
-
-
-def _programs(rows: Rows) -> Column:
+def _programs(rows: Rows, *, is_musicnet: bool) -> Column:
     """Return General MIDI programs from 0. Other tables' "instrument" is a name or a track."""
-    if rows.heading("program").word == "instrument" and not _is_musicnet(rows):
+    if rows.heading("program").word == "instrument" and not is_musicnet:
         return np.full(len(rows), np.nan)
-    programs = np.array(list(map(parse_number, rows.texts("program"))), np.float64)
-    programs -= _is_musicnet(rows)
+    programs = parse_numbers(rows.texts("program")) - is_musicnet
     return np.where((programs >= 0) & (programs <= _HIGHEST_MIDI), np.floor(programs), np.nan)
 
 
@@ -113,26 +105,21 @@ def _doubt_layout(rows: Rows, table: Column) -> None:
     if not len(onset):
         return
     length, option = float(np.median(offset - onset)), f"{rows.layout.option_prefix}columns"
-    if not rows.heading("pitch").word and (length <= 0 or np.median(pitch) < _LOWEST_PITCH):
-        fault, order = (
-            ("most notes end before they start", "onset,duration,hz")
+    if not rows.heading("pitch").word and (length <= 0 or np.median(pitch) < LOWEST_PITCH):
+        fault = (
+            "most notes end before they start"
             if length <= 0
-            else (
-                f"notes last {length:g} s at a pitch of {np.median(pitch):g}",
-                "onset,hz,duration",
-            )
+            else f"notes last {length:g} s at a pitch of {np.median(pitch):g}"
         )
-        message = (
-            f"{fault} when the columns are read as onset, offset, pitch; add a header, or state "
-            f"their order, such as {option}={order}"
-        )
+        message = f"{fault}; add a header, or state the order of the columns in {option}"
         rows.remark("column_order", message, "warning")
         return
     is_counted = len(onset) > 2 and are_whole(onset) and are_whole(offset)
     longest = _LONGEST_USUAL_WHOLE_SECONDS if is_counted else _LONGEST_USUAL_SECONDS
     if length > longest and not rows.unit_is_stated:
         advice = rows.layout.unit_advice(length, _USUAL_SECONDS)
-        rows.remark("time_unit", f"notes last {length:g} s, so {advice}", "warning")
+        message = f"notes last {length:g} s, so {advice}, or to s if they are"
+        rows.remark("time_unit", message, "warning")
 
 
 def _pitch_unit(rows: Rows, pitch: Column) -> tuple[str, bool]:
@@ -141,7 +128,7 @@ def _pitch_unit(rows: Rows, pitch: Column) -> tuple[str, bool]:
         return word, True
     if word not in headings.HZ and any(map(_NOTE_NAME.fullmatch, rows.texts("pitch"))):
         return "midi", True
-    if word == "pitch" and not rows.is_table:  # over MIREX rows it heads Hz as often as not
+    if word == "value" or (word == "pitch" and not rows.is_table):  # Hz as often as not
         known = pitch[np.isfinite(pitch)]
         return "midi" if are_whole(known) and (known <= _HIGHEST_MIDI).all() else "hz", False
     return "midi" if word and word not in headings.HZ else "hz", False
@@ -155,13 +142,7 @@ def parse_note_text(text: str, layout: Layout) -> NoteRows:
         rows = read_rows(text, _NOTES, layout)
         _settle_columns(rows)
     optional = rows.is_table
-    if (
-        _is_musicnet(rows)
-        and not rows.unit_is_stated
-        and all(map(str.isdecimal, rows.texts("end")))
-    ):
-        rows.layout = replace(layout, time_unit=_MUSICNET_UNIT)
-        rows.remark("layout", "the columns are MusicNet's, so the times are samples at 44.1 kHz")
+    is_musicnet = recognise(rows, "notes") == MUSICNET
     onset = rows.seconds("start", optional=optional)
     if "end" in rows.columns:
         offset = rows.seconds("end", optional=optional)
@@ -170,6 +151,7 @@ def parse_note_text(text: str, layout: Layout) -> NoteRows:
     pitch = rows.numbers("pitch", optional=optional, parse=_pitch)
     is_drum = [cell.casefold() in ("1", "1.0", "true") for cell in rows.texts("drum")]
     velocity = rows.numbers("velocity", optional=True)
-    table = np.column_stack([onset, offset, pitch, velocity, _programs(rows), is_drum])
+    programs = _programs(rows, is_musicnet=is_musicnet)
+    table = np.column_stack([onset, offset, pitch, velocity, programs, is_drum])
     _doubt_layout(rows, table)
     return NoteRows(table, *_pitch_unit(rows, pitch), rows)

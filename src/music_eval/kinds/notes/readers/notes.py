@@ -36,6 +36,15 @@ _HIGHEST_MIDI = 127
 _MOST_HEADING_LINES = 1
 _ROW = re.compile(r"(?m)^[^#\n\d]*\d.*")
 _FARTHEST_PITCH = 1000
+# Notation has numbers too, but no times in seconds.
+_NOTATIONS = {
+    "ABC": re.compile(r"(?ms)^[XT]:.*^K:|\A%abc"),
+    "MusicXML": re.compile("<score-(partwise|timewise)"),
+    "MEI": re.compile(r"<mei\b"),
+    "Humdrum": re.compile(r"(?m)^\*\*kern"),
+    "LilyPond": re.compile(r"(?m)^\\(version|relative|score)\b"),
+}
+_OPENING_CHARACTERS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +148,10 @@ def _checked(
 def _refuse_too_many_rows(text: str) -> None:
     """Count the lines that hold a number, which takes a moment where parsing takes long."""
     most = limits.NOTES + _MOST_HEADING_LINES
-    if not is_jams(text) and text.count("\n") > most and sum(1 for _ in _ROW.finditer(text)) > most:
+    if is_jams(text):
+        if text.count('"time"') > limits.NOTES:
+            raise InputError(f"has more than {limits.NOTES:,} observations, which is the limit")
+    elif text.count("\n") > most and sum(1 for _ in _ROW.finditer(text)) > most:
         raise InputError(f"has more than {limits.NOTES:,} notes, which is the limit")
 
 
@@ -165,6 +177,9 @@ def _from_data(source: Any, pitch_unit: str, drums: bool) -> Notes:
 
 
 def _from_text(text: str, layout: Layout, pitch_unit: str, drums: bool) -> Notes:
+    for name, sign in _NOTATIONS.items():
+        if sign.search(text[:_OPENING_CHARACTERS]):
+            raise InputError(f"is {name} notation, which is not read; convert it to MIDI")
     _refuse_too_many_rows(text)
     parsed = parse_note_text(text, layout)
     unit = parsed.unit if pitch_unit == "auto" or parsed.unit_is_stated else pitch_unit
