@@ -148,3 +148,5 @@ from music_eval.start.proposed_gates import init_gates as init_gates
 from music_eval.tabulate.table import tabulate_runs as tabulate_runs
 
 __version__: str
+from music_eval.generate.running import Generated as Generated
+from music_eval.generate.running import generate_takes as generate_takes

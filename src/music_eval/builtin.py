@@ -13,4 +13,13 @@ KINDS = {
 }
 
 # The packages whose commands belong to no kind. Each lists them as ``commands.COMMANDS``.
-COMMAND_PACKAGES = ("start", "run", "compare", "tabulate", "manifests", "listening", "audit")
+COMMAND_PACKAGES = (
+    "start",
+    "run",
+    "compare",
+    "tabulate",
+    "manifests",
+    "generate",
+    "listening",
+    "audit",
+)

@@ -127,5 +127,6 @@ COMMON_FIELDS = (
     Field("negative_prompts", rule=rules.texts),
     Field("seed", rule=rules.integer),
     Field("source", rule=rules.name_or_number),
+    Field("values", rule=rules.named_numbers),
     Field("extra", rule=rules.json_object),
 )

@@ -72,6 +72,10 @@ class Metric:
         """Return the needed fields that a case lacks."""
         return [name for name in self.needs if name not in case]
 
+    def why_absent(self, path: str) -> str | None:
+        """Return why a gate fails on a case that has no such measure; None if it does not apply."""
+        return None
+
     def runs_by_default(self, case: Case) -> bool:
         """For a default metric: return False where this case should need it to be named."""
         return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import json
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -34,6 +35,8 @@ def _parsed(project: ProjectFile, own: Parameter, value: Any) -> Any:
         if not isinstance(value, bool):
             raise ValueError(f"must be true or false, found {quoted(value)}")
         return own.value if value else False if own.is_negatable else None
+    if isinstance(value, dict) and own.metavar == "JSON":
+        value = json.dumps(value)
     if isinstance(value, dict) and "=" in own.metavar:
         from music_eval.core.evidence import flatten  # it loads numpy, which --help does without
 

@@ -119,10 +119,10 @@ def name_or_number(value: object) -> str:
     return str(integer(value)) if is_number(value) else non_blank(value)
 
 
-def named_entries(value: object) -> dict[str, object]:
+def named_entries(value: object, of: str = "file") -> dict[str, object]:
     """Return a mapping whose keys are spelt as they stand in a measure's path."""
     if not isinstance(value, Mapping) or not value:
-        raise _refuse("an object of name → file", value)
+        raise _refuse(f"an object of name → {of}", value)
     entries: dict[str, object] = {}
     for name, entry in value.items():
         if not isinstance(name, str) or not name.strip():
@@ -131,3 +131,14 @@ def named_entries(value: object) -> dict[str, object]:
             raise InputError(f"has two names that both become {quoted(path_part(name))}")
         entries[path_part(name)] = entry
     return entries
+
+
+def named_numbers(value: object) -> dict[str, float | None]:
+    """Return name → number. Null stands for one that could not be had."""
+    found: dict[str, float | None] = {}
+    for name, item in ({} if value == {} else named_entries(value, "number")).items():
+        number: Any = item.item() if getattr(item, "shape", None) == () else item  # type: ignore[attr-defined]
+        if not (number is None or isinstance(number, bool) or is_number(number)):
+            raise InputError(f"{quoted(name)} must be a finite number, found {quoted(item)}")
+        found[name] = None if number is None else float(number)
+    return found

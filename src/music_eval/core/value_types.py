@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from music_eval.core.errors import UsageError, quoted
+from music_eval.core.json_input import parse_json
+from music_eval.core.rules import json_object
 
 N = TypeVar("N", int, float)
 
@@ -34,6 +36,10 @@ fraction = _number(float, "a number from 0 to 1", lambda value: 0 <= value <= 1)
 
 
 integer = _number(int, "a whole number", lambda value: True)
+
+
+def json_argument(text: str) -> dict[str, object]:
+    return json_object(parse_json(text))
 
 
 def comma_items(lists: Iterable[str]) -> list[str]:

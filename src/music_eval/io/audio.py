@@ -19,6 +19,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.fields import playable_reader
 from music_eval.core.text import StrPath, file_size
 from music_eval.io.containers.recognition import container_of, layout_of
+from music_eval.io.failed_takes import refuse_failed_take
 from music_eval.io.pcm import Encoding, Samples, check_layout, to_full_scale
 from music_eval.io.stream import SampleStream, speakers_of
 from music_eval.io.wav import CompressedWave, compressed_layout, is_wave, read_wave
@@ -226,6 +227,7 @@ def _open_file(path: Path, in_memory: bool) -> Audio:
                 audio = audio_from_stream(read_wave(file), in_memory=in_memory)
                 cleanup.pop_all()
                 return audio
+        refuse_failed_take(file)
         from music_eval.io import decoders
 
         container = "wav" if wave else container_of(file)

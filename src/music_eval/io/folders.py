@@ -12,6 +12,7 @@ from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, os_
 from music_eval.core.kind import Skipped
 from music_eval.core.outputs import LEDGER, attached_files
 from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.io import failed_takes
 from music_eval.io.audio import looks_like_audio
 
 AUDIO_SUFFIXES = frozenset(
@@ -25,7 +26,7 @@ _HIDDEN = re.compile(r"\.(?!\.)|__MACOSX")  # a title may well begin with "..."
 
 def is_audio_file(path: Path) -> bool:
     """Return whether a file is audio by content, or is named so and must fail if it is not."""
-    return path.suffix.lower() in AUDIO_SUFFIXES or looks_like_audio(path)
+    return path.suffix.lower() in (*AUDIO_SUFFIXES, failed_takes.SUFFIX) or looks_like_audio(path)
 
 
 def _why_skipped(path: Path, written_by_us: Collection[str]) -> Skipped | None:

@@ -100,6 +100,8 @@ class _Verdict:
         if why:
             path = f"{gate.metric}.{own.path}" if own and gate.is_wildcard else gate.path
             return self.missing.setdefault(path, why)
+        if why := self.metrics[gate.metric].why_absent(gate.measure):
+            return self.missing.setdefault(gate.path, why)
         return self.missing.get(gate.path)
 
     def _instances(self, gate: Gate, values: Mapping[str, object]) -> list[Gate]:

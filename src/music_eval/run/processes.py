@@ -22,7 +22,7 @@ def process_context() -> Any:
     return multiprocessing.get_context(chosen or ("fork" if safe else "spawn"))
 
 
-def _kill_with_children(pid: int) -> None:
+def kill_with_children(pid: int) -> None:
     if hasattr(os, "killpg"):
         with contextlib.suppress(OSError):
             os.killpg(pid, signal.SIGKILL)
@@ -32,7 +32,7 @@ def _end_with_parent() -> None:
     parent = multiprocessing.parent_process()
     if parent is not None:
         parent.join()
-        _kill_with_children(os.getpid())
+        kill_with_children(os.getpid())
         os._exit(1)
 
 
@@ -47,7 +47,7 @@ def obey_parent() -> None:
 def end_process(process: Any, patience_seconds: float) -> int | None:
     """End a process and all that it started; return its exit code."""
     process.join(patience_seconds)
-    _kill_with_children(process.pid)
+    kill_with_children(process.pid)
     process.kill()
     process.join()
     exit_code: int | None = process.exitcode

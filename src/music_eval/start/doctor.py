@@ -23,6 +23,7 @@ EXTRAS = {
     "mir": ("mir_eval", "librosa", "filelock"),
     "qa": ("pyarrow", "openai"),
     "listening": ("starlette", "uvicorn"),
+    "endpoint": ("requests", "urllib3"),
     "plots": ("matplotlib",),
     "completion": ("shtab",),
     "cluster": ("distributed",),

@@ -15,6 +15,7 @@ from music_eval.core.kind import FoundFile, References, Skipped, case_ids
 from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
 from music_eval.io.folders import is_audio_file, pair_by_name
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
+from music_eval.kinds.audio.generation_record import generation_record
 from music_eval.kinds.audio.requests.fields import GUIDE_FIELDS, REQUEST_FIELDS
 
 
@@ -56,6 +57,7 @@ FIELDS = (
     Field("lyrics", rule=rules.any_text),
     Field("transcript", rule=rules.any_text),
     Field("language", rule=rules.non_blank),
+    Field("generation", rule=generation_record),
 )
 
 

@@ -20,6 +20,7 @@ class AudioCases(Kind):
         **classes_in(".learned.{}", "audiobox_aesthetics clap_alignment passt_kl"),
         **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
         **classes_in(".sets.{}", "distributions"),
+        **classes_in(".{}", "generation values"),
         **classes_in(".copies.{}", "copies duplicates diversity"),
     }
     summaries = {
@@ -56,6 +57,8 @@ class AudioCases(Kind):
         "chord_adherence": "chords",
         "joins": "joins_seconds",
         "lyrics_adherence": "lyrics",
+        "generation": "generation",
+        "values": "values",
     }
     brought_by = {"copies": "corpus"}
     probes = {

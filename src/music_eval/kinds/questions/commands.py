@@ -7,14 +7,13 @@ from typing import Any
 
 from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.errors import UsageError
-from music_eval.core.json_input import parse_json
 from music_eval.core.late import late, users_code
 from music_eval.core.outputs import refuse_to_overwrite
-from music_eval.core.rules import json_object
 from music_eval.core.terminal import note, say
 from music_eval.core.value_types import (
     comma_items,
     integer,
+    json_argument,
     non_negative_float,
     non_negative_int,
     positive_float,
@@ -34,10 +33,6 @@ _TASKS = Parameter(
     collect=comma_items,
     repeats=True,
 )
-
-
-def _json_object(text: str) -> dict[str, object]:
-    return json_object(parse_json(text))
 
 
 class ScoreQa(Command):
@@ -238,7 +233,7 @@ class RunQa(Command):
             "JSON",
             "further fields of each request, such as reasoning_effort; null removes one",
             group="endpoint",
-            type=_json_object,
+            type=json_argument,
         ),
         Parameter(
             "--quota-wait",
