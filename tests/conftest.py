@@ -102,19 +102,33 @@ def conflicting():
     )
 
 
+def _launch_chromium(driver, program):
+    arguments = [
+        "--autoplay-policy=no-user-gesture-required",
+        # Loading the address bar's own pages for each profile would cost half of a test.
+        "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,"
+        "WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
+    ]
+    return driver.chromium.launch(executable_path=program("chromium"), args=arguments)
+
+
+def _launch_firefox(driver, program):
+    """This channel speaks WebDriver BiDi, so it needs no patched build of Firefox."""
+    return driver.firefox.launch(
+        channel="moz-firefox",
+        executable_path=shutil.which("firefox") or program("firefox-esr"),
+        firefox_user_prefs={"media.autoplay.default": 0, "media.cubeb.force_mock_context": True},
+    )
+
+
 # Not for the whole session: Playwright's event loop would stand in the way of other tests' loops.
 @pytest.fixture(scope="module")
 def browser(program):
-    """Headless Chromium."""
+    """Headless Chromium, or Firefox with MUSIC_EVAL_BROWSER=firefox."""
     playwright = pytest.importorskip("playwright.sync_api")
+    launchers = {"chromium": _launch_chromium, "firefox": _launch_firefox}
     with playwright.sync_playwright() as driver:
-        arguments = [
-            "--autoplay-policy=no-user-gesture-required",
-            # Loading the address bar's own pages for each profile would cost half of a test.
-            "--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,"
-            "WebUIOmniboxAimPopup,PreloadTopChromeWebUI",
-        ]
-        launched = driver.chromium.launch(executable_path=program("chromium"), args=arguments)
+        launched = launchers[os.environ.get("MUSIC_EVAL_BROWSER", "chromium")](driver, program)
         yield launched
         launched.close()
 

@@ -11,7 +11,7 @@ from music_eval.io.audio import audio_from_array
 from music_eval.io.wav import write_wave
 from music_eval.reports.sound_files import keep_audio
 from music_eval.reports.timelines import draw_timelines
-from tests.reports.pages import SOUNDING, listed, sounding
+from tests.reports.pages import SOUNDING, is_copy_of, listed, sounding, wait_for_step
 from tests.signals import melody, tone
 
 RATE = 16_000
@@ -46,7 +46,8 @@ def test_a_new_dropout_opens_to_both_clips_at_one_position(page, tmp_path):
     assert page.locator(".case[open]").get_by_role("img", name="Spectrogram").count() == 2
     assert page.locator(".side").first.locator(".handle").count() == 0
     page.get_by_role("button", name="Hear dropout_detected").click()
-    assert sounding(page, 10)[0].endswith("new/0.wav")
+    assert is_copy_of(sounding(page, 10)[0], moved / "new/0.wav")
+    wait_for_step(page)
     before, after, source = page.evaluate(
         f"""() => {{
             const before = {SOUNDING}[0].currentTime;
@@ -54,7 +55,7 @@ def test_a_new_dropout_opens_to_both_clips_at_one_position(page, tmp_path):
             return [before, {SOUNDING}[0].currentTime, {SOUNDING}[0].src];
         }}"""
     )
-    assert source.endswith("old/0.wav")
+    assert is_copy_of(source, moved / "old/0.wav")
     assert after == pytest.approx(before, abs=0.06)
 
     page.set_viewport_size({"width": 375, "height": 700})
@@ -69,13 +70,16 @@ def test_an_overwritten_baseline_is_never_played_as_itself(page, tmp_path):
     keep_audio(baseline, tmp_path / "kept")
     build(tmp_path / "clips", tmp_path / "pr", faulty=True)
     open_comparison(page, tmp_path)
-    page.get_by_text("Baseline cannot be played: its file has changed since the run").wait_for()
+    page.get_by_text(
+        "Baseline cannot be played: its file has changed since it was measured"
+    ).wait_for()
     assert page.get_by_role("button", name="Baseline").first.is_disabled()
 
     shutil.move(tmp_path / "kept/.audio", tmp_path / "main/.audio")
     compare_runs(tmp_path / "main", tmp_path / "pr", output=tmp_path / "sent", embed_audio=True)
     for folder in ("clips", "main"):
         shutil.rmtree(tmp_path / folder)
+    shutil.rmtree(tmp_path / "sent/.audio")
     page.goto((tmp_path / "sent/report.html").as_uri())
     page.get_by_role("button", name="Hear dropout_detected").click()
     candidate, _ = sounding(page)

@@ -4,6 +4,9 @@ import contextlib
 import functools
 import http.server
 import threading
+from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from music_eval import Field, Finding, Measure, Metric, Value, open_audio
 from music_eval.core.views import AlignedLine, Alignment, Switch, Take
@@ -30,6 +33,20 @@ def sounding(page, after_seconds=0.0):
     found = f"(heard = {SOUNDING}).length === 1 && heard[0].currentTime > {after_seconds}"
     handle = page.wait_for_function(f"{found} && [heard[0].src, heard[0].currentTime]")
     return handle.json_value()
+
+
+def is_copy_of(address, path):
+    """Return whether a ``file:`` address leads to the same bytes as a path."""
+    return Path(url2pathname(urlparse(address).path)).read_bytes() == path.read_bytes()
+
+
+def wait_for_step(page, lag_seconds=0.0):
+    """Wait until a muted sound runs this far ahead of the one that is heard."""
+    page.wait_for_function(
+        f"""{SOUNDING}.length && [...document.querySelectorAll("audio")].some((a) => a.muted &&
+            !a.paused &&
+            Math.abs(a.currentTime - {SOUNDING}[0].currentTime - {lag_seconds}) < 0.02)"""
+    )
 
 
 def wait_for_silence(page):

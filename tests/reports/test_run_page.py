@@ -10,7 +10,16 @@ from music_eval.core.files import write_records
 from music_eval.io.wav import write_wave
 from music_eval.reports import excerpts, report_html
 from music_eval.reports.sections import DataTable, Section
-from tests.reports.pages import SOUNDING, Sung, listed, served, sounding, wait_for_silence
+from tests.reports.pages import (
+    SOUNDING,
+    Sung,
+    is_copy_of,
+    listed,
+    served,
+    sounding,
+    wait_for_silence,
+    wait_for_step,
+)
 from tests.run.test_gates import run
 from tests.signals import melody
 
@@ -95,6 +104,7 @@ def test_excerpts_play_without_the_files_and_say_what_is_left_out(clips, page, m
     monkeypatch.setattr(excerpts, "BUDGET_BYTES", 60_000)
     address = write_page(clips, embed_audio=True)
     shutil.rmtree(clips.parent)
+    shutil.rmtree(clips.parents[1] / "out/.audio")
     page.goto(address)
     page.get_by_role("button", name="Play", exact=True).click()
     assert sounding(page, 0.1)[0].startswith("blob:")
@@ -114,8 +124,8 @@ def test_a_switch_keeps_its_place_and_an_alignment_plays_its_line(clips, page, e
     write_wave(folder / "b.wav", melody(6, RATE, seed=1), RATE)
     case = {"id": "song", "audio": folder / "a.wav", "parts": {"voice": folder / "b.wav"}}
     evaluate([case], metrics=[Sung]).write(folder / "out", embed_audio=embed_audio)
-    for name in ("a.wav", "b.wav") if embed_audio else ():
-        (folder / name).unlink()
+    if embed_audio:
+        shutil.rmtree(folder / "out/.audio")
     page.goto((folder / "out/report.html").as_uri())
     page.get_by_role("button", name="Hear off_key").click()
     sounding(page)
@@ -123,6 +133,7 @@ def test_a_switch_keeps_its_place_and_an_alignment_plays_its_line(clips, page, e
     switch = page.locator("figure", has_text="Chorus")
     switch.get_by_role("button", name="Play").click()
     first, _ = sounding(page, 2.1)
+    wait_for_step(page, 0.5)
     before, after, source = switch.get_by_role("button", name="Late voice").evaluate(
         f"""(button) => {{
             const before = {SOUNDING}[0].currentTime;
@@ -163,7 +174,7 @@ def test_odd_formats_and_arrays_play_from_a_symlinked_folder(clips, page, tmp_pa
         sounding(page, 0.01)
 
     evaluate(cases[-1:], metrics="integrity", output=tmp_path / "link")
-    assert not (tmp_path / "link/.audio").exists()
+    assert not (tmp_path / "link/.audio/playable").exists()
 
 
 def test_past_the_budgets_a_case_still_plays_and_shows_its_values(clips, page, monkeypatch):
@@ -175,7 +186,7 @@ def test_past_the_budgets_a_case_still_plays_and_shows_its_values(clips, page, m
     assert "Drawings are for the worst 1 clip" in page.locator("#count").inner_text()
     page.goto(address + "#case=soft")
     page.locator(".case[open]", has_text="soft.wav").get_by_role("button", name="Play").click()
-    assert sounding(page)[0].endswith("soft.wav")
+    assert is_copy_of(sounding(page)[0], clips.with_name("soft.wav"))
     page.get_by_text("Values of integrity").click()
     page.locator(".detail").get_by_text("integrity.peak_dbfs").wait_for()
 

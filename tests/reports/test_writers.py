@@ -8,7 +8,7 @@ from music_eval import InputError, evaluate, load_report, report_schema
 from music_eval.core.files import write_records
 from music_eval.io.wav import write_wave
 from music_eval.reports import loading
-from tests.reports.pages import sounding
+from tests.reports.pages import is_copy_of, sounding
 from tests.signals import RATE, melody
 
 HOSTILE = "=</script><img id=planted src=x>|`[a](b) @team \x1b[31m\n::error::x"
@@ -77,7 +77,7 @@ def test_users_text_stays_text_on_the_page(written, page, tmp_path):
     assert page.locator("#planted").count() == 0
     first.get_by_role("button", name="Hear dropout_detected").click()
     first.get_by_role("button", name="Reference").first.click()
-    assert sounding(page, 3.3)[0].endswith("clean%20%231%3F.wav")
+    assert is_copy_of(sounding(page, 3.3)[0], next(tmp_path.rglob("clean #1[?].wav")))
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 

@@ -14,14 +14,17 @@ from music_eval.compare.review import Review
 from music_eval.compare.takes import PairTake, pair_takes
 from music_eval.core.arrays import FloatArray
 from music_eval.core.outcome import FindingData
-from music_eval.core.views import view_data
+from music_eval.core.views import ViewData, view_data
 from music_eval.core.wording import counted
+from music_eval.io.audio import Audio
 from music_eval.reports.case_index import CaseIndex
-from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
+from music_eval.reports.excerpts import Excerpts, advice_for
 from music_eval.reports.html import embedded_json
+from music_eval.reports.moments import Moment, finding_moments, view_moments, with_listening_places
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.sound_files import SoundFinder
 from music_eval.reports.sound_links import SoundLinks
+from music_eval.reports.stored_drawings import drawings_of
 from music_eval.reports.survey import all_findings
 from music_eval.reports.timelines import draw_timelines
 
@@ -86,12 +89,14 @@ def changed_cases(review: Review) -> list[ListedCase]:
     return sorted(cases, key=lambda case: order.index(case.status))
 
 
-def _marked(result: CaseResult, changed: Sequence[FindingData], word: str) -> list[dict[str, Any]]:
+def _marked(
+    result: CaseResult, changed: Sequence[FindingData], word: str, views: Sequence[ViewData]
+) -> list[dict[str, Any]]:
     """Return a side's findings, with `word` on those that the other side lacks."""
     findings = all_findings(result)
     return [
         {**timed, "change": word} if found in changed else timed
-        for found, timed in zip(findings, with_listening_times(findings), strict=True)
+        for found, timed in zip(findings, with_listening_places(findings, views), strict=True)
     ]
 
 
@@ -110,7 +115,7 @@ class ComparisonPage:
     ) -> None:
         self._review, self._changed, self._cases = review, len(cases), cases[:MOST_LISTED]
         self._sides = review.baseline, review.candidate
-        self._finders = [SoundFinder(own.report, own.folder, verify=True) for own in self._sides]
+        self._finders = [SoundFinder(own.report, own.folder) for own in self._sides]
         self._links = SoundLinks(folder)
         self._excerpts = Excerpts() if embed_audio else None
         self._index = CaseIndex(len(self._cases))
@@ -129,35 +134,55 @@ class ComparisonPage:
         shown = columns[:_MOST_MEASURES_PER_CASE]
         return {"changes": list(map(cells, shown)), "more_changes": len(columns) - len(shown)}
 
-    def _sound(self, take: PairTake) -> dict[str, object]:
-        folder, name = self._links.place(take.file)
-        named = {"label": take.label, "part": take.part}
-        if folder is None:
-            return {**named, "problem": name}
-        return {**named, "links": [way + name for way in self._links.folders[folder]]}
+    def _add_excerpts(
+        self,
+        sides: list[dict[str, Any]],
+        takes: list[list[PairTake]],
+        clips: Sequence[Audio | None],
+        most_different_seconds: float | None,
+    ) -> None:
+        if (excerpts := self._excerpts) is None:
+            return
+        if not excerpts.has_room:
+            excerpts.left_out += 1
+            return
+        changed = [f for side in reversed(sides) for f in side["findings"] if "change" in f]
+        moments = finding_moments(changed)
+        if most_different_seconds is not None:
+            moments.append(Moment(most_different_seconds, most_different_seconds))
+        moments += view_moments(view for side in reversed(sides) for view in side["views"])
+        opened = {
+            take.file: take.file.open() if at else clip
+            for of_side, clip in zip(takes, clips, strict=True)
+            for at, take in enumerate(of_side)
+        }
+        cuts = excerpts.cut(opened, moments)
+        for side, of_side in zip(sides, takes, strict=True):
+            for sound, take in zip(side["sounds"], of_side, strict=True):
+                sound["excerpts"] = cuts.get(take.file, [])
 
     def _add_sound(self, at: int, sides: list[dict[str, Any]], takes: list[list[PairTake]]) -> None:
         """Give each side its takes, and its timelines and excerpts while there is room."""
-        for side, own in zip(sides, takes, strict=True):
-            side["sounds"] = list(map(self._sound, own))
-        is_drawn, excerpts = at < _MOST_DRAWN, self._excerpts
-        self._undrawn += any(takes) and not is_drawn
-        if not any(takes) or not (is_drawn or (excerpts and excerpts.has_room)):
-            if excerpts and any(takes):
-                excerpts.left_out += 1
+        for side, of_side in zip(sides, takes, strict=True):
+            side["sounds"] = [
+                {
+                    "label": take.label,
+                    "part": take.part,
+                    "file": take.file.address,
+                    "place": self._links.place(take.file, matters=True),
+                }
+                for take in of_side
+            ]
+        if not any(takes):
             return
-        clips = [own[0].file.open() if own else None for own in takes]
+        is_drawn = at < _MOST_DRAWN
+        self._undrawn += not is_drawn
+        is_read = is_drawn or (self._excerpts and self._excerpts.has_room)
+        clips = [of_side[0].file.open() if of_side and is_read else None for of_side in takes]
         timelines = draw_timelines(clips if is_drawn else [None] * len(clips))
         for side, views in zip(sides, timelines.views, strict=True):
-            side["views"] = list(map(view_data, views))
-        if excerpts:
-            changed = [f for side in reversed(sides) for f in side["findings"] if "change" in f]
-            timed = [f for f in changed if "start_seconds" in f or "listen_seconds" in f]
-            moments = [*finding_moments(timed), timelines.most_different_seconds or 0.0]
-            cuts = excerpts.cut(clips, [*moments, *finding_moments(changed)])
-            for side, own_cuts in zip(sides, cuts, strict=True):
-                if own_cuts:
-                    side["sounds"][0]["excerpts"] = own_cuts
+            side["views"] += map(view_data, views)
+        self._add_excerpts(sides, takes, clips, timelines.most_different_seconds)
 
     def _detail(self, at: int, case: ListedCase) -> dict[str, Any]:
         results = {n: self._sides[n].report.results[r] for n, r in enumerate(case.rows) if r >= 0}
@@ -173,18 +198,22 @@ class ComparisonPage:
             other = results.get(1 - n)
             own = findings_beyond(result, other, skip) if other else result["findings"]
             changed = [*own, *changed]
+            side, word = self._sides[n], "new" if n else "vanished"
+            views = drawings_of(side.report, side.folder, case.rows[n]) if at < _MOST_DRAWN else []
             sides.append(
                 {
                     "role": _ROLES[n],
-                    "name": self._sides[n].name,
+                    "name": side.name,
                     "files": _paths(result, own_takes),
-                    "findings": _marked(result, own if other else (), "new" if n else "vanished"),
-                    "views": [],
+                    "findings": _marked(result, own if other else (), word, views),
+                    "views": views,
                 }
             )
         self._add_sound(at, sides, takes)
         latest = results[max(results)]
-        self._index.add(at, latest, case.status, changed, [("", p) for p in sides[-1]["files"]])
+        texts = [t for n, r in results.items() for t in self._sides[n].report.survey.texts(r)]
+        paths = [("", path) for path in sides[-1]["files"]]
+        self._index.add(at, latest, case.status, changed, paths, texts)
         for label, values in {**latest["labels"], **results[min(results)]["labels"]}.items():
             for value in values:
                 self._labels.setdefault(label, {}).setdefault(value, []).append(at)
@@ -237,6 +266,7 @@ class ComparisonPage:
             "noun": review.noun,
             "statuses": _STATUSES,
             "ranks": list(range(len(self._cases))),
+            "folders": self._links.folders,
             "advice": advice_for(self._excerpts),
             "of_changes": True,
             "opens_first": True,

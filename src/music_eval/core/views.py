@@ -68,13 +68,16 @@ class Series:
 class Mark:
     """A stretch of one drawing's x axis to tint, such as where a request was not followed.
 
-    On a timeline, a click on it plays from there. Pointing at it shows `text`.
+    On a timeline, a click on it plays from there. Pointing at it shows `text`. List the
+    worst first: embedded excerpts hold those, and a finding without a time plays from the first.
+    `file` names what to hear, as in `Take`, where that is not the case's audio.
     """
 
     start: float
     end: float
     text: str = ""
     tone: Tone = "warn"
+    file: str = ""
 
 
 @dataclass(frozen=True)

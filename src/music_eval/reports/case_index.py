@@ -13,6 +13,7 @@ from music_eval.reports.wording import change_unit
 
 _MOST_COLUMN_VALUES = 1_500_000
 _MOST_FINDINGS_PER_CASE = 20
+_MOST_SEARCHED_CHARACTERS = 16_000_000
 FIRST_COLUMNS = 3
 _LARGEST_FLOAT32 = 3e38
 
@@ -24,17 +25,22 @@ def _listed(groups: Members) -> list[Any]:
 
 
 class CaseIndex:
-    """Collects cases in any order. Prompts and kinds of finding repeat, so each is stored once."""
+    """Collects cases in any order. Texts and kinds of finding repeat, so each is stored once."""
 
     def __init__(self, length: int) -> None:
         self._cases: list[Any] = [None] * length
-        self._prompts: dict[str, int] = {}
+        self._texts: dict[str, int] = {}
+        self._searched_characters = self._unsearched = 0
         self._kinds: dict[tuple[str, str, str], int] = {}
 
     def _finding(self, found: Mapping[str, Any]) -> list[Any]:
         key = (found["severity"], found["source"], found["code"])
         times = [found[name] for name in ("start_seconds", "end_seconds") if name in found]
         return [self._kinds.setdefault(key, len(self._kinds)), found["message"], *times]
+
+    def _text(self, text: str) -> int:
+        self._searched_characters += 0 if text in self._texts else len(text)
+        return self._texts.setdefault(text, len(self._texts))
 
     def add(
         self,
@@ -43,11 +49,17 @@ class CaseIndex:
         status: str,
         findings: Sequence[Mapping[str, Any]],
         files: Iterable[Sequence[Any]],
+        texts: Sequence[str],
     ) -> None:
-        """A file is (address, path as written), and for a playable one its `SoundLinks.place`."""
-        prompt = self._prompts.setdefault(result.get("prompt") or "", len(self._prompts))
+        """A file is (address, path as written), and for a playable one its `SoundLinks.place`.
+
+        `texts` are what a search also finds the case by.
+        """
+        if texts and self._searched_characters > _MOST_SEARCHED_CHARACTERS:
+            texts, self._unsearched = (), self._unsearched + 1
+        prompt, searched = self._text(result.get("prompt") or ""), self._text(" ".join(texts))
         listed = [self._finding(found) for found in findings[:_MOST_FINDINGS_PER_CASE]]
-        self._cases[row] = [result["id"], status, prompt, listed, list(files)]
+        self._cases[row] = [result["id"], status, prompt, listed, list(files), searched]
 
     def data(
         self,
@@ -64,6 +76,8 @@ class CaseIndex:
         kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(self._cases)))]
         if len(kept) < len(paths):
             notes = [*notes, f"{counted(len(paths) - len(kept), 'measure')} had no room here."]
+        if self._unsearched:
+            notes = [*notes, f"Search omits the texts of {counted(self._unsearched, 'case')}."]
 
         def column(path: str) -> str:
             numbers = values(path).clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype("<f4")
@@ -71,7 +85,7 @@ class CaseIndex:
 
         return {
             "cases": self._cases,
-            "prompts": list(self._prompts),
+            "texts": list(self._texts),
             "kinds": list(self._kinds),
             "groups": _listed(groups),
             "facets": _listed(facets),

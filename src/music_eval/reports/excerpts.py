@@ -4,30 +4,34 @@ from __future__ import annotations
 
 import base64
 import io
-import re
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 
 from music_eval.core.extras import is_installed
-from music_eval.core.outcome import FindingData
 from music_eval.core.views import ViewData
+from music_eval.core.wording import counted
 from music_eval.dsp.resample import read_resampled
 from music_eval.io.audio import Audio
 from music_eval.io.wav import wave_data, wave_header
+from music_eval.reports.moments import Moment, file_address, switch_takes
+from music_eval.reports.sound_files import SoundFile
 
 BUDGET_BYTES = 12 << 20
 _LEAD_SECONDS = 1.5
 _LENGTH_SECONDS = 5.0
 _LEAST_TAIL_SECONDS = 1.0
 _WHOLE_CLIP_SECONDS = 10.0
-_MOST_PER_CASE = 3
+_LONGEST_SECONDS = 12.0
+_MOST_PER_CASE = 4
 _WAVE_RATES_HZ = (8000, 24_000)
 # MP3 plays in every browser and, unlike Ogg, gives the same bytes each time.
 _MP3_RATES_HZ = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 _MP3_COMPRESSION = 0.7  # 112 kbit/s from 32 kHz on, and 56 kbit/s below
-_SHORTEST_STEM_LETTERS = 4
+
+Span = tuple[float, float]
 
 
 class Excerpt(TypedDict):
@@ -37,61 +41,45 @@ class Excerpt(TypedDict):
     data: str  # base64
 
 
-def _stems(text: str) -> set[str]:
-    words = re.findall(rf"[a-z]{{{_SHORTEST_STEM_LETTERS},}}", text)
-    return {word[:_SHORTEST_STEM_LETTERS] for word in words}
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            earlier = merged.pop()
+            start, end = earlier[0], max(end, earlier[1])
+        merged.append((start, end))
+    return merged
 
 
-def _related_moments(
-    found: FindingData, findings: Sequence[FindingData], views: Sequence[ViewData]
-) -> Iterator[float]:
-    stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
-    timed = [f for f in findings if "start_seconds" in f and f["source"] == found["source"]]
-    yield from (other["start_seconds"] for other in timed if stems & _stems(other["code"]))
-    if found["severity"] == "failure":
-        yield from (other["start_seconds"] for other in timed if other["severity"] == "warning")
-    for view in views:
-        if view.get("metric") == found["source"] and view.get("start_seconds") is not None:
-            yield view["start_seconds"]
-
-
-def with_listening_times(
-    findings: Sequence[FindingData], views: Sequence[ViewData] = ()
-) -> list[dict[str, object]]:
-    """Return the findings, of which those without a time may gain ``listen_seconds``.
-
-    A gate's failure has no time, but its metric has often found the place: ``dropout_limit``
-    is heard where ``dropout_detected`` is, and another where the metric's own player starts.
-    """
-    placed: list[dict[str, object]] = list(map(dict, findings))
-    for found, own in zip(findings, placed, strict=True):
-        if "start_seconds" not in found:
-            moment = next(_related_moments(found, findings, views), None)
-            own.update({} if moment is None else {"listen_seconds": moment})
-    return placed
-
-
-def finding_moments(findings: Iterable[dict[str, Any]]) -> list[float]:
-    """Return where the findings of `with_listening_times` are played from."""
-    return [found.get("listen_seconds", found.get("start_seconds", 0.0)) for found in findings]
-
-
-def _spans(moments: Sequence[float], duration_seconds: float) -> list[tuple[float, float]]:
+def _spans(moments: Sequence[Moment], duration_seconds: float) -> list[Span]:
     """Return a short clip whole, or else a few spans around the first moments."""
     if duration_seconds <= _WHOLE_CLIP_SECONDS:
         return [(0.0, duration_seconds)]
-    spans: list[tuple[float, float]] = []
-    for moment in moments or [0.0]:
-        is_held = any(start <= moment < end - _LEAST_TAIL_SECONDS for start, end in spans)
-        if not is_held and len(spans) < _MOST_PER_CASE:
-            start = max(0.0, min(moment - _LEAD_SECONDS, duration_seconds - _LENGTH_SECONDS))
-            spans.append((start, start + _LENGTH_SECONDS))
-    merged: list[tuple[float, float]] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            start = merged.pop()[0]
-        merged.append((start, end))
-    return merged
+    spans: list[Span] = []
+    for first, last, _ in moments or [Moment(0.0, 0.0)]:
+        is_held = any(start <= first < end - _LEAST_TAIL_SECONDS for start, end in spans)
+        start = max(0.0, min(first - _LEAD_SECONDS, duration_seconds - _LENGTH_SECONDS))
+        end = min(max(start + _LENGTH_SECONDS, last), start + _LONGEST_SECONDS)
+        if is_held:
+            spans = [(a, max(b, min(last, end)) if a <= first < b else b) for a, b in spans]
+        elif len(spans) < _MOST_PER_CASE:
+            spans.append((start, end))
+    return _merged(spans)
+
+
+def _spans_in(sound: SoundFile, spans: Sequence[Span], views: Sequence[ViewData]) -> list[Span]:
+    """Return the case's spans in one file, with the places from which switches play them."""
+    found = [] if sound.is_outside else list(spans)
+    for view, take in switch_takes(views):
+        if file_address(take["file"]) == sound.address:
+            first, last = view["start_seconds"] or 0.0, view["end_seconds"] or math.inf
+            lag, stretch = take["lag_seconds"], take.get("stretch", 1.0)
+            found += [
+                (max(0.0, lag + stretch * max(start, first)), lag + stretch * min(end, last))
+                for start, end in spans
+                if start < last and first < end
+            ]
+    return _merged(span for span in found if span[0] < span[1])
 
 
 def _writes_mp3() -> bool:
@@ -154,22 +142,29 @@ class Excerpts:
             "data": base64.b64encode(content).decode(),
         }
 
-    def cut(self, sounds: Sequence[Audio | None], moments: Sequence[float]) -> list[list[Excerpt]]:
-        """Return the same spans of each of a case's sounds. `moments` come in order of weight."""
-        spans = _spans(moments, max((a.duration_seconds for a in sounds if a), default=0.0))
-        cuts = [
-            [
-                own
-                for span in spans
-                if audio and self.has_room and (own := self._excerpt(audio, *span))
+    def cut(
+        self,
+        sounds: Mapping[SoundFile, Audio | None],
+        moments: Sequence[Moment],
+        views: Sequence[ViewData] = (),
+    ) -> dict[SoundFile, list[Excerpt]]:
+        """Return the same passages of each of a case's sounds. The weightiest moment is first."""
+        opened = {sound: audio for sound, audio in sounds.items() if audio}
+        lengths = (audio.duration_seconds for s, audio in opened.items() if not s.is_outside)
+        spans = _spans(moments, max(lengths, default=0.0))
+        cuts = {
+            sound: [
+                excerpt
+                for span in _spans_in(sound, spans, views)
+                if (excerpt := self._excerpt(audio, *span))
             ]
-            for audio in sounds
-        ]
-        self._room -= sum(len(excerpt["data"]) for own in cuts for excerpt in own)
+            for sound, audio in opened.items()
+        }
+        self._room -= sum(len(excerpt["data"]) for cut in cuts.values() for excerpt in cut)
         if self._room < 0:
             self.left_out += 1
-            return [[] for _ in sounds]
-        self.embedded += any(cuts)
+            return {}
+        self.embedded += any(cuts.values())
         return cuts
 
     def note(self, noun: str) -> str:
@@ -177,7 +172,7 @@ class Excerpts:
         if not self.left_out:
             return ""
         remedy = "" if self._compress else " With soundfile installed, several times as many fit."
-        return f"Audio is embedded for the first {self.embedded:,} {noun}(s) only.{remedy}"
+        return f"Audio is embedded for the first {counted(self.embedded, noun)} only.{remedy}"
 
 
 def advice_for(excerpts: Excerpts | None) -> str:

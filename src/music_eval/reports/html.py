@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 from music_eval.core.extras import is_installed
 from music_eval.core.text import printable
 from music_eval.core.views import Switch, view_data
+from music_eval.core.wording import counted
 from music_eval.reports.sections import TAG_TONES, Point, Section, Verdict, format_cell
 from music_eval.reports.wording import MOST_POINTS, shortened
 
@@ -74,6 +75,7 @@ def _environment(folders: tuple[Path, ...]) -> Any:
     )
     environment.filters.update(
         cell=format_cell,
+        counted=counted,
         embedded=embedded_json,
         height=_frame_height,
         query=lambda values: urlencode(values, errors="backslashreplace"),

@@ -16,8 +16,9 @@ from music_eval.core.wording import counted
 from music_eval.reports import overview
 from music_eval.reports.case_index import FIRST_COLUMNS, CaseIndex
 from music_eval.reports.duration_plots import duration_sections
-from music_eval.reports.excerpts import Excerpts, advice_for, finding_moments, with_listening_times
+from music_eval.reports.excerpts import Excerpts, advice_for
 from music_eval.reports.html import embedded_json, render
+from music_eval.reports.moments import finding_moments, view_moments, with_listening_places
 from music_eval.reports.ranking import most_telling_first, worst_first
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import DataTable, meanings_section
@@ -38,12 +39,6 @@ _STATUSES = {
     "pass": ("pass", "good"),
     overview.UNJUDGED: (overview.UNJUDGED, "faint"),
 }
-
-
-def _view_moments(views: Sequence[ViewData]) -> list[float]:
-    """Return where the drawings offer to play from."""
-    playable = [part for view in views for part in (view, *view.get("lines", ()))]
-    return [part["start_seconds"] for part in playable if part.get("start_seconds") is not None]
 
 
 def _yes_or_no_facets(report: ReportRecord) -> dict[str, dict[str, list[int]]]:
@@ -84,33 +79,32 @@ class _Page:
 
     def __init__(self, report: ReportRecord, folder: Path, embed_audio: bool) -> None:
         self._report = report
-        self._finder, self._links = SoundFinder(report), SoundLinks(folder)
+        self._finder, self._links = SoundFinder(report, folder), SoundLinks(folder)
         self._excerpts = Excerpts() if embed_audio else None
         self._index = CaseIndex(len(report.results))
         self._size = self._drawn = 0
         self._has_views = False
 
-    def _views(self, row: int) -> list[dict[str, object]]:
-        return [] if self._report.views is None else self._report.views[row]
-
     def _list(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> None:
-        places = {sound.address: self._links.place(sound) for sound in sounds}
+        matters = result["status"] != "pass" or self._excerpts is not None
+        places = {sound.address: self._links.place(sound, matters=matters) for sound in sounds}
+        written = {address: file["path"] for address, file in result["inputs"].items()}
         files = [
-            (address, file["path"], *places.get(address, ()))
-            for address, file in result["inputs"].items()
+            (address, written.get(address), *places.get(address, ()))
+            for address in {**written, **places}
         ]
         status = overview.status_word(self._report, row)
-        self._index.add(row, result, status, all_findings(result), files)
+        texts = self._report.survey.texts(result)
+        self._index.add(row, result, status, all_findings(result), files, texts)
 
-    def _detail(self, row: int, result: CaseResult) -> dict[str, Any]:
+    def _detail(self, result: CaseResult, views: Sequence[ViewData]) -> dict[str, Any]:
         values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
         has_room = self._size <= _DRAWING_BYTES
-        views = self._views(row)
         self._drawn += has_room
         self._has_views |= bool(views)
         return {
-            "findings": with_listening_times(all_findings(result), views),
+            "findings": with_listening_places(all_findings(result), views),
             "missing": result["missing"],
             "gaps": result.get("dropouts", [])[:_MOST_TABLE_ROWS],
             "values": {p: v[:_MOST_TABLE_ROWS] if p in long else v for p, v in values.items()},
@@ -119,33 +113,37 @@ class _Page:
             "views_left_out": bool(views) and not has_room,
         }
 
-    def _cuts(self, row: int, result: CaseResult, sounds: Sequence[SoundFile]) -> dict[str, object]:
+    def _cuts(
+        self, result: CaseResult, views: Sequence[ViewData], sounds: Sequence[SoundFile]
+    ) -> dict[str, object]:
         if (excerpts := self._excerpts) is None:
             return {}
         if not excerpts.has_room:
             excerpts.left_out += 1
             return {}
-        views, faults = self._views(row), len(result["findings"])
-        findings = with_listening_times(all_findings(result), views)
+        findings = with_listening_places(all_findings(result), views)
+        faults = len(result["findings"])
         moments = [
             *finding_moments(findings[:faults]),
-            *_view_moments(views),
+            *view_moments(views),
             *finding_moments(findings[faults:]),
         ]
-        cuts = excerpts.cut([sound.open() for sound in sounds], moments)
-        return {sound.address: own for sound, own in zip(sounds, cuts, strict=True) if own}
+        cuts = excerpts.cut({sound: sound.open() for sound in sounds}, moments, views)
+        return {sound.address: cut for sound, cut in cuts.items() if cut}
 
     def details(self) -> Iterator[tuple[str, str]]:
         """Yield named pieces of JSON, for the worst cases first, until the budgets are spent."""
         for row in most_telling_first(self._report):
             result = self._report.results[row]
-            sounds = self._finder.of_case(row, result)
+            has_room = self._size <= _DRAWING_BYTES + _VALUE_BYTES
+            views = self._report.views[row] if has_room and self._report.views else []
+            sounds = self._finder.of_case(row, result, views)
             self._list(row, result, sounds)
-            if self._size <= _DRAWING_BYTES + _VALUE_BYTES:
-                text = embedded_json(self._detail(row, result))
+            if has_room:
+                text = embedded_json(self._detail(result, views))
                 self._size += len(text)
                 yield f"case-{row}", text
-            if sounds and (cuts := self._cuts(row, result, sounds)):
+            if sounds and (cuts := self._cuts(result, views, sounds)):
                 yield f"excerpts-{row}", embedded_json(cuts)
         self._links.finish()
 

@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
+import calendar
 import contextlib
 import os
 import shutil
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import atomic_open, file_sha256
 from music_eval.core.text import StrPath
+from music_eval.core.views import ViewData
 from music_eval.io.audio import Audio, open_audio
 from music_eval.io.stem_file import later_track, open_track
+from music_eval.reports.moments import file_address, switch_takes
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, InputFile
 
 # Hidden, so that a later run over the parent folder does not take the copies for inputs.
 KEPT_FOLDER = Path(".audio", "kept")
+# Copies that a page made for itself. Like the kept ones, they are named by their hashes.
+MEASURED_FOLDER = Path(".audio", "measured")
 KEPT_BYTES = 1 << 30
 _FOLDER_LEVELS_TRIED = 3
 
 
-@dataclass(frozen=True)
+CHANGED = "its file has changed since it was measured"
+
+
+@dataclass(frozen=True, eq=False)
 class SoundFile:
     """A playable input of a case. `source` is a path or data, or None with a `problem`."""
 
@@ -32,6 +42,11 @@ class SoundFile:
     sha256: str | None
     source: Any = None
     problem: str = ""
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether it is no file of the case, and so has a clock of its own."""
+        return ":" in self.address.partition(".")[0]
 
     @property
     def track(self) -> str | None:
@@ -47,29 +62,45 @@ class SoundFile:
         return None
 
 
-def _has_content(path: Path, sha256: str) -> bool:
+@lru_cache(maxsize=1024)
+def _hash_of(path: Path, *_state: int) -> str:
+    return file_sha256(path)
+
+
+def current_sha256(path: Path) -> str | None:
+    """Return the hash of a file as it is now; None if it cannot be read."""
     with contextlib.suppress(OSError):
-        return file_sha256(path) == sha256
-    return False
+        state = path.stat()
+        return _hash_of(path, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+    return None
+
+
+def _outside_sound(file: Mapping[str, str]) -> SoundFile:
+    path, address = Path(file["path"]), file_address(file)
+    if os.path.isfile(path) and current_sha256(path) == file["sha256"]:
+        return SoundFile(address, file["sha256"], path)
+    problem = CHANGED if os.path.isfile(path) else f"its file was not found at {path}"
+    return SoundFile(address, file["sha256"], problem=problem)
 
 
 class SoundFinder:
     """Finds the audio of a report, fresh or stored.
 
-    With `verify`, a file counts only if it still has the hash that the run recorded: a new build
-    often overwrites the old one, and would then be heard on both sides of a comparison. That also
-    makes it safe to search near `report_folder`, where the audio lies if both were moved.
+    A file counts only if it is still what the run measured: a new build often overwrites the old
+    one, and would then be heard under the old findings. That also makes it safe to search near
+    `report_folder`, where the audio lies if both were moved.
     """
 
-    def __init__(
-        self, report: ReportRecord, report_folder: Path | None = None, *, verify: bool = False
-    ) -> None:
-        self._report, self._verify = report, verify
+    def __init__(self, report: ReportRecord, report_folder: Path | None = None) -> None:
+        self._report = report
         self._playable = report.playable_fields
         run: Any = report.head["run"]
         self._folders = [Path(folder) for folder in run.get("input_folders", ())]
-        self._kept = report_folder and report_folder / KEPT_FOLDER
-        if verify and not report.cases:
+        self._copies = [Path(report_folder or "", name) for name in (KEPT_FOLDER, MEASURED_FOLDER)]
+        self._started = 0
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            self._started = calendar.timegm(time.strptime(run["started_at"], "%Y-%m-%dT%H:%M:%SZ"))
+        if not report.cases:
             self._folders += self._likely_folders(report_folder or Path(), run.get("command") or ())
 
     def _likely_folders(self, report_folder: Path, command: Collection[str]) -> list[Path]:
@@ -89,6 +120,14 @@ class SoundFinder:
         for name in dict.fromkeys((written, written.replace("\\", "/"))):
             yield from (folder / name for folder in self._folders)
 
+    def _is_measured(self, path: Path, sha256: str | None) -> bool:
+        # Hashing every file again would slow each run, whose files are rarely touched meanwhile.
+        if self._report.cases or not sha256:
+            state = path.stat()
+            if max(state.st_mtime, state.st_ctime) < self._started + (0 if sha256 else 1):
+                return True
+        return bool(sha256) and current_sha256(path) == sha256
+
     def _find(self, row: int, address: str, file: InputFile) -> SoundFile:
         written, sha256 = file["path"], file["sha256"]
         if written is None:
@@ -96,23 +135,33 @@ class SoundFinder:
             return SoundFile(address, sha256, data, "it was given from Python, not as a file")
         problem = "its file was not found"
         for path in filter(os.path.isfile, self._places(row, address, written)):
-            if not self._verify or (sha256 and _has_content(path, sha256)):
+            if self._is_measured(path, sha256):
                 return SoundFile(address, sha256, path)
-            problem = "its file has changed since the run"
-        if self._kept and sha256 and sha256.isalnum():
-            kept = self._kept / f"{sha256}{Path(written).suffix}"
-            if os.path.isfile(kept):
-                return SoundFile(address, sha256, kept)
-        remedy = " (evaluate --keep-audio keeps a copy)" if self._verify and sha256 else ""
+            problem = CHANGED
+        for folder in self._copies if sha256 and sha256.isalnum() else ():
+            if os.path.isfile(copy := folder / f"{sha256}{Path(written).suffix}"):
+                return SoundFile(address, sha256, copy)
+        remedy = " (evaluate --keep-audio keeps a copy)" if sha256 else ""
         return SoundFile(address, sha256, problem=problem + remedy)
 
-    def of_case(self, row: int, result: CaseResult) -> list[SoundFile]:
-        """Return a case's playable files, the thing under test first."""
-        return [
+    def of_case(
+        self, row: int, result: CaseResult, views: Sequence[ViewData] = ()
+    ) -> list[SoundFile]:
+        """Return a case's playable files, the thing under test first, and those that views play."""
+        named = {file_address(take["file"]): take["file"] for _, take in switch_takes(views)}
+        inside = [
             self._find(row, address, file)
             for address, file in result["inputs"].items()
-            if address.partition(".")[0] in self._playable
+            if address.partition(".")[0] in self._playable or address in named
         ]
+        return inside + [_outside_sound(f) for f in named.values() if not isinstance(f, str)]
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy a file unchanged, unless `target`, which is named by its content, is there."""
+    if not target.exists():
+        with atomic_open(target, binary=True) as copy, open(source, "rb") as original:
+            shutil.copyfileobj(original, copy)
 
 
 def remove_other_files(folder: Path, names: Collection[str]) -> None:
@@ -141,7 +190,7 @@ def keep_audio(report: ReportRecord, output: StrPath) -> int:
     ------
     MusicEvalError : if a copy cannot be written
     """
-    folder, finder = Path(output, KEPT_FOLDER), SoundFinder(report, verify=not report.cases)
+    folder, finder = Path(output, KEPT_FOLDER), SoundFinder(report, Path(output))
     names: set[str] = set()
     room, left_out = KEPT_BYTES, 0
     for row, result in enumerate(report.results):
@@ -156,11 +205,6 @@ def keep_audio(report: ReportRecord, output: StrPath) -> int:
                 continue
             names.add(name)
             room -= size
-            if not (folder / name).exists():
-                with (
-                    atomic_open(folder / name, binary=True) as copy,
-                    open(file.source, "rb") as own,
-                ):
-                    shutil.copyfileobj(own, copy)
+            copy_file(file.source, folder / name)
     remove_other_files(folder, names)
     return left_out

@@ -1,10 +1,17 @@
-"""Links from a page to its audio, by way of a copy where browsers cannot decode the file."""
+"""Links from a page to its audio, by way of a copy where the file itself would not do.
+
+A page that is opened from disk cannot read a file's bytes, and so cannot tell that a new build has
+replaced it. The cases that matter therefore play from copies, which are named by their hashes.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -15,24 +22,54 @@ from music_eval.io.audio import Audio
 from music_eval.io.containers.recognition import container_of
 from music_eval.io.stem_file import copy_track
 from music_eval.io.wav import CompressedWave, is_wave, read_wave, write_wave_blocks
-from music_eval.reports.sound_files import SoundFile, remove_other_files
+from music_eval.reports.sound_files import (
+    CHANGED,
+    MEASURED_FOLDER,
+    SoundFile,
+    copy_file,
+    current_sha256,
+    remove_other_files,
+)
 
 COPIES_FOLDER = Path(".audio", "playable")
 COPIES_BYTES = 512 << 20
-_BROWSER_CONTAINERS = frozenset({"flac", "ogg", "mp3", "mp4", "aac", "matroska"})
+MEASURED_BYTES = 256 << 20
+_BROWSER_CONTAINERS = frozenset({"flac", "ogg", "mp3", "aac"})
+# These containers also hold codecs that browsers lack, such as ALAC and AC-3.
+_BROWSER_CODECS = {
+    "mp4": rb"stsd\0{7}.{5}(mp4a|Opus|fLaC)",
+    "matroska": rb"A_(OPUS|VORBIS|AAC|FLAC|MPEG/L3)",
+}
 _MOST_BROWSER_CHANNELS = 8
 _WIDEST_BROWSER_SAMPLE_BYTES = 4
 _COPY_SAMPLE_BYTES = 2
+
+
+class Place(NamedTuple):
+    """Where a page finds a sound. Without a folder, `name` says why it cannot.
+
+    `sha256` is what a link to the user's own file must be checked against; a copy needs none.
+    """
+
+    folder: int | None
+    name: str
+    sha256: str | None = None
+    is_copy: bool = False
 
 
 def _browsers_decode(path: Path) -> bool:
     with contextlib.suppress(OSError, MusicEvalError, CompressedWave), open(path, "rb") as file:
         head = file.read(12)
         if not is_wave(head):
-            return container_of(file) in _BROWSER_CONTAINERS
+            container = container_of(file) or ""
+            if container not in _BROWSER_CODECS:
+                return container in _BROWSER_CONTAINERS
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                return bool(re.search(_BROWSER_CODECS[container], content, re.DOTALL))
         stream = read_wave(file)
         return (
             head.startswith(b"RIFF")
+            and stream.frames > 0
             and stream.original.width_bytes <= _WIDEST_BROWSER_SAMPLE_BYTES
             and len(stream.speakers) <= _MOST_BROWSER_CHANNELS
         )
@@ -59,7 +96,8 @@ class SoundLinks:
         self._folder = folder
         self._numbers: dict[str, int] = {}
         self._copies: set[str] = set()
-        self._room = COPIES_BYTES
+        self._measured: set[str] = set()
+        self._room, self._measured_room = COPIES_BYTES, MEASURED_BYTES
         self.folders: list[list[str]] = []
 
     def _folder_number(self, folder: str) -> int:
@@ -102,16 +140,37 @@ class SoundLinks:
         self._room -= audio.frames * audio.channels * _COPY_SAMPLE_BYTES
         return path
 
-    def place(self, file: SoundFile) -> tuple[int | None, str]:
-        """Return the number of a file's folder and its quoted name, or None and the reason."""
+    def _measured_copy(self, file: SoundFile) -> Path | str:
+        """Return an unchanged copy, or the file itself once there is no room, or what is wrong."""
+        source: Path = file.source
+        size = source.stat().st_size
+        if size > self._measured_room and f"{file.sha256}{source.suffix}" not in self._measured:
+            return source
+        sha256 = current_sha256(source)
+        if sha256 is None or file.sha256 not in (None, sha256):
+            return CHANGED
+        path = self._folder / MEASURED_FOLDER / f"{sha256}{source.suffix}"
+        if path.name not in self._measured:
+            copy_file(source, path)
+            self._measured.add(path.name)
+            self._measured_room -= size
+        return path
+
+    def place(self, file: SoundFile, *, matters: bool) -> Place:
+        """Return where a sound is. One that `matters` is copied, to outlast its file."""
         if file.source is None:
-            return None, file.problem
-        is_ready = isinstance(file.source, Path) and _browsers_decode(file.source)
-        path = file.source if is_ready and not file.track else self._copy(file)
+            return Place(None, file.problem)
+        if not isinstance(file.source, Path) or file.track or not _browsers_decode(file.source):
+            path = self._copy(file)
+        else:
+            path = self._measured_copy(file) if matters else file.source
         if isinstance(path, str):
-            return None, path
+            return Place(None, path)
         folder, name = os.path.split(path)
-        return self._folder_number(folder), quote(os.fsencode(name))
+        is_copy = path is not file.source
+        sha256 = None if is_copy else file.sha256
+        return Place(self._folder_number(folder), quote(os.fsencode(name)), sha256, is_copy)
 
     def finish(self) -> None:
         remove_other_files(self._folder / COPIES_FOLDER, self._copies)
+        remove_other_files(self._folder / MEASURED_FOLDER, self._measured)

@@ -87,6 +87,11 @@ class Survey:
             room = _MOST_EXAMPLES - len(kind.examples)
             kind.examples += [(result["id"], text) for text in shown[:room]]
 
+    def texts(self, result: CaseResult) -> list[str]:
+        """Return a case's measures that are text, such as a model's reply."""
+        found = (_value_at(result["metrics"], keys) for keys in self._keys.values())
+        return [text for text in found if isinstance(text, str)]
+
     def _note_values(self, row: int, result: CaseResult) -> None:
         for path, rows in list(self._values.items()):
             value = _value_at(result["metrics"], self._keys[path])

@@ -4,7 +4,7 @@ import pytest
 
 from music_eval import compare_runs, score_separation
 from tests.kinds.stems.test_scoring import QUICK, STEMS, write_song
-from tests.reports.pages import sounding
+from tests.reports.pages import is_copy_of, sounding
 
 TWO_STEMS = {"vocals": STEMS["vocals"], "accompaniment": sum(STEMS.values()) - STEMS["vocals"]}
 
@@ -51,7 +51,7 @@ def test_a_finding_plays_the_stem_that_it_is_about(songs, page):
     score(songs, "worse", gates="separation.other.sdr_db>=5").write(songs / "out")
     page.goto((songs / "out/report.html").as_uri())
     page.get_by_role("button", name="Hear gate").click()
-    assert sounding(page)[0].endswith("/other.wav")
+    assert is_copy_of(sounding(page)[0], songs / "worse/A/other.wav")
 
 
 @pytest.mark.parametrize(("candidate", "stem"), [("worse", "other"), ("two", "vocals")])
@@ -61,7 +61,7 @@ def test_a_comparison_switches_within_the_stem_that_moved(songs, page, candidate
     assert buttons(page) == [f"{role} {stem}" for role in ("Baseline", "Candidate", "Reference")]
     page.get_by_role("button", name=f"Baseline {stem}").click()
     page.get_by_role("button", name="Play").click()
-    assert sounding(page)[0].endswith(f"four/A/{stem}.wav")
+    assert is_copy_of(sounding(page)[0], songs / f"four/A/{stem}.wav")
     page.get_by_text("Hear bass").click()
     page.get_by_role("button", name="Reference bass").wait_for()
 

@@ -17,6 +17,9 @@ const address = {
 for (const link of document.querySelectorAll("nav a")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
-    byId(link.hash.slice(1)).scrollIntoView();
+    const part = byId(link.hash.slice(1));
+    part.tabIndex = -1;
+    part.focus({ preventScroll: true });
+    part.scrollIntoView();
   });
 }

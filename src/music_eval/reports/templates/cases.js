@@ -2,8 +2,8 @@
 const PAGE_ROWS = 50;
 const MOST_COLUMNS = 6;
 const FILTERS = ["status", "label", "finding"];
-const cases = index.cases.map(([id, status, prompt, findings, files], row) =>
-  ({ id, status, prompt: index.prompts[prompt], findings: findings.map(findingOf), files, row, labels: [] }));
+const cases = index.cases.map(([id, status, prompt, findings, files, texts], row) =>
+  ({ id, status, prompt: index.texts[prompt], texts: index.texts[texts], findings: findings.map(findingOf), files, row, labels: [] }));
 const members = new Map([...index.groups, ...index.facets].flatMap(([name, values]) => values.map(([value, rows]) => [`${name}: ${value}`, rows])));
 for (const [name, values] of index.groups) for (const [value, rows] of values) for (const row of rows) cases[row].labels.push(`${name}: ${value}`);
 const isColumn = (path) => Object.hasOwn(index.columns, path);
@@ -25,6 +25,7 @@ function openDetail(node) {
   node.players = detail.players;
   node.append(detail.node);
   node.open = true;
+  Player.chosen = node.players[0];
 }
 
 function unitAfter(path) {
@@ -41,8 +42,12 @@ function caseRow(item) {
     columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) + unitAfter(path) }, figure(columnOf(path)[item.row]))));
   const node = html("details", { class: "case", "data-row": item.row }, summary);
   summary.addEventListener("click", () => {
-    if (!node.open || address.read().get("case") === item.id) address.change({ case: node.open ? null : item.id });
+    const other = [...byId("list").querySelectorAll(".case[open]")].findLast((open) => open !== node);
+    if (!node.open) address.change({ case: item.id });
+    else if (address.read().get("case") === item.id) address.change({ case: other && cases[other.dataset.row].id });
   });
+  const choose = () => node.players && !node.contains(Player.chosen?.node ?? null) && (Player.chosen = node.players[0]);
+  for (const name of ["focusin", "pointerdown"]) node.addEventListener(name, choose);
   node.addEventListener("toggle", () => (node.open ? openDetail(node) : closeDetail(node)));
   return node;
 }
@@ -60,21 +65,24 @@ function ordering(sort, sign) {
 }
 
 function showHeadings(sort, descending) {
-  const sorter = (key, ...label) => html("button", { type: "button", class: "sorter", "aria-pressed": String(key === sort),
+  const sorter = (key, ...label) => html("button", { type: "button", class: "sorter", "data-key": key, "aria-pressed": String(key === sort),
     "data-order": key === sort && (descending ? "descending" : "ascending"), title: index.declarations[key]?.meaning,
     onclick: () => update({ sort: key, order: key === sort && !descending ? "descending" : null }) }, label);
   const heading = (path) => html("span", { class: "value" }, sorter(path, titleOf(path), unitAfter(path)),
     html("button", { type: "button", class: "remove", "aria-label": `Remove the column ${titleOf(path)}`,
       onclick: () => update({ column: ["none", ...columns.filter((other) => other !== path)], ...(path === sort && { sort: null }) }) }, "×"));
   byId("cases").style.setProperty("--columns", columns.length);
+  const focused = byId("headings").contains(document.activeElement) && document.activeElement;
   byId("headings").replaceChildren(html("span", {}, sorter("", "Status")), html("span", {}, sorter("id", "Name")), ...columns.map(heading));
+  const sorters = [...byId("headings").querySelectorAll(".sorter")];
+  if (focused) (sorters.find((button) => button.dataset.key === focused.dataset.key) ?? sorters.at(-1)).focus();
 }
 
 function listCases(state) {
   const [status, label, kind, search, sort] = [...FILTERS, "search", "sort"].map((key) => state.get(key) ?? "");
   const words = search.toLowerCase().split(/\s+/).filter(Boolean), labelled = label && new Set(members.get(label));
   const descending = state.get("order") === "descending";
-  const text = (item) => (item.text ??= [item.id, item.prompt, ...item.labels, ...item.files.map((file) => file[1]),
+  const text = (item) => (item.text ??= [item.id, item.prompt, item.texts, ...item.labels, ...item.files.map((file) => file[1]),
     ...item.findings.flatMap((found) => [kindOf(found), found.message])].join(" ").toLowerCase());
   matching = cases.filter((item) => (!status || item.status === status) && (!labelled || labelled.has(item.row))
     && (!kind || item.findings.some((found) => kindOf(found) === kind)) && words.every((word) => text(item).includes(word)));
@@ -101,6 +109,8 @@ function rowNode(item) {
 function applyAddress() {
   const state = address.read(), named = cases.find((item) => item.id === state.get("case"));
   for (const key of ["search", ...FILTERS]) if (byId(key).value !== (state.get(key) ?? "")) byId(key).value = state.get(key) ?? "";
+  byId("absent").hidden = Boolean(named) || !state.has("case");
+  byId("absent").textContent = `This page has no ${index.noun} called "${state.get("case")}".${index.of_changes ? " It lists only those that changed." : ""}`;
   state.delete("case");
   if (String(state) !== listedFor) listCases(state);
   listedFor = String(state);
@@ -108,6 +118,28 @@ function applyAddress() {
   for (const other of byId("list").children) if (other !== node) other.open = false;
   if (node) openDetail(node);
   return node;
+}
+
+// The keyboard goes where the eye does.
+function goToAddress() {
+  const node = applyAddress();
+  if (!node && location.hash.length < 2) return;
+  (node?.firstChild ?? byId("cases-title")).focus({ preventScroll: true });
+  (node ?? byId("cases")).scrollIntoView();
+}
+
+// The arrow keys change a closed list at every step, so each step replaces the column of the last.
+function addColumnsFrom(list) {
+  let isStepping = false, before = null;
+  const settle = () => ([isStepping, before, list.value] = [false, null, ""]);
+  list.addEventListener("keydown", ({ key }) => (key === "Enter" ? before && settle() : (isStepping = true)));
+  for (const name of ["blur", "pointerdown"]) list.addEventListener(name, settle);
+  list.addEventListener("change", () => {
+    const asStep = !before;
+    before ??= columns;
+    update({ column: ["none", ...before, list.value], sort: list.value, order: null }, { asStep });
+    if (!isStepping) settle();
+  });
 }
 
 function update(values, options) {
@@ -137,10 +169,7 @@ offer("column", [["", "choose…"], ...measureOptions]);
 for (const id of [...FILTERS, "column"]) byId(id).parentNode.hidden = byId(id).options.length < 2;
 for (const id of FILTERS) byId(id).addEventListener("change", () => update({ [id]: byId(id).value }));
 byId("search").addEventListener("input", () => update({ search: byId("search").value }, { asStep: !address.read().has("search") }));
-byId("column").addEventListener("change", ({ target }) => {
-  update({ column: [...columns, target.value], sort: target.value, order: null });
-  target.value = "";
-});
+addColumnsFrom(byId("column"));
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 byId("more").addEventListener("click", listMore);
 document.addEventListener("keydown", (event) => {
@@ -151,9 +180,9 @@ document.addEventListener("keydown", (event) => {
 });
 document.querySelector(".points")?.addEventListener("click", ({ target }) => {
   // A link to the address that is already shown fires no event.
-  if (target.hash && target.hash === location.hash) (applyAddress() ?? byId("cases")).scrollIntoView();
+  if (target.hash && target.hash === location.hash) goToAddress();
 });
-window.addEventListener("hashchange", () => (applyAddress() ?? (location.hash.length > 1 ? byId("cases") : null))?.scrollIntoView());
+window.addEventListener("hashchange", goToAddress);
 linkCasesInTables();
-if (location.hash.length > 1) (applyAddress() ?? byId("cases")).scrollIntoView();
+if (location.hash.length > 1) goToAddress();
 else if (!applyAddress() && matching.length && (matching.length === 1 || index.opens_first)) openDetail(byId("list").firstChild);

@@ -15,24 +15,34 @@ const fileNames = (files) => (files.length > MOST_FILES_NAMED ? [files[0], count
 
 function caseDetail(item) {
   const { sides, changes, more_changes } = storedDetail(item);
-  const takesOf = (part) => sides.flatMap((side) => side.sounds.filter((sound) => sound.part === part)
-    .map((sound) => ({ label: sound.label, sound: new Sound(sound), side })));
+  const soundsOf = (part) => sides.flatMap((side) => side.sounds.filter((sound) => sound.part === part));
+  const takesOf = (part) => soundsOf(part).map(({ label, file, place, excerpts }) => ({ label, voices: [{ file, sound: new Sound(place, excerpts) }] }));
   const takes = takesOf(""), players = [];
   const makePlayer = (own, settings) => players[players.push(new Player(own, settings)) - 1];
   const otherParts = [...new Set(sides.flatMap((side) => side.sounds.map((sound) => sound.part)))].filter(Boolean);
-  const takeOf = (side) => (side.sounds.length ? takes.findIndex((take) => take.side === side) : undefined);
-  const player = takes.length > 0 && makePlayer(takes, { heard: takeOf(sides.at(-1)) ?? 0, advice: index.advice });
-  const axis = new Axis(sides.flatMap((side) => side.views), player || null);
-  const shownSide = (side) => html("div", { class: "side" },
-    html("h3", {}, side.role, " ", html("span", { class: "muted" }, [side.name, ...fileNames(side.files)].join(" · "))),
-    html("ul", { class: "findings" }, side.findings.filter(isNews).map((found) => findingItem(found, side.sounds.length > 0 && player, takeOf(side)))),
-    side.views.map((view) => drawView(view, { axis, marks: timedMarks(side.findings.filter(isNews)), take: takeOf(side) })));
+  const player = takes.length > 0 && makePlayer(takes, { heard: Math.max(0, soundsOf("").indexOf(sides.at(-1).sounds[0])) });
+  const axis = new Axis(sides.flatMap((side) => side.views.filter((view) => view.timeline)), player ? [player] : []);
+  const partPlayers = new Map(), playerOfPart = (part) => partPlayers.get(part) ?? partPlayers.set(part, makePlayer(takesOf(part))).get(part);
+  const folds = new Map(otherParts.map((part) => [part, fold({}, `Hear ${part}`, () => playerOfPart(part).node)]));
+  const hearingOn = (side) => (file) => {
+    const sound = side.sounds.find((own) => own.file === file) ?? side.sounds[0];
+    if (!sound) return {};
+    if (sound.part) folds.get(sound.part).open = true;
+    return { player: sound.part ? playerOfPart(sound.part) : player, take: soundsOf(sound.part).indexOf(sound) };
+  };
+  const shownSide = (side) => {
+    const hearing = hearingOn(side), marks = side.findings.filter(isNews);
+    return html("div", { class: "side" },
+      html("h3", {}, side.role, " ", html("span", { class: "muted" }, [side.name, ...fileNames(side.files)].join(" · "))),
+      html("ul", { class: "findings" }, marks.map((found) => findingItem(found, hearing(found.listen_file)))),
+      side.views.map((view) => drawView(view, view.timeline ? { axis, marks, hearing } : { hearing })));
+  };
   const rest = changes.slice(MEASURES_UNFOLDED);
   const node = html("div", { class: "detail" },
     factList([["prompt", item.prompt], ["labels", item.labels.join(" · ")]]),
     player && player.node,
     sides.map(shownSide),
-    otherParts.map((part) => fold({}, `Hear ${part}`, () => makePlayer(takesOf(part)).node)),
+    [...folds.values()],
     changes.length > 0 && changeTable(changes.slice(0, MEASURES_UNFOLDED)),
     rest.length > 0 && fold({}, `${counted(rest.length + more_changes, "more measure")} moved`, () => html("div", {}, changeTable(rest),
       more_changes > 0 && html("p", { class: "muted" }, `The two runs' reports have the other ${more_changes}.`))));

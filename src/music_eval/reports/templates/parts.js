@@ -19,15 +19,13 @@ function findingOf([kind, message, start_seconds, end_seconds]) {
 const measureName = (path) => html("span", { class: "measure" }, titleOf(path), html("small", { class: "path" }, path));
 
 // `change` says whether a comparison found it new or gone.
-function findingItem(found, player, take) {
+function findingItem(found, { player, take }) {
   return html("li", { class: found.severity },
     player && player.button(found.listen_seconds ?? found.start_seconds ?? 0, found.code, { take }),
     html("span", {}, html("strong", {}, [found.change, found.severity].filter(Boolean).join(" ")), " ", found.message, " ",
       html("small", { class: "path" }, kindOf(found))));
 }
 
-const timedMarks = (findings) => findings.filter((found) => found.start_seconds !== undefined);
-
 // Takes [name, text] pairs, and leaves out those without text.
 const factList = (facts) => html("dl", { class: "facts" },
-  facts.filter(([, text]) => text).map(([name, text]) => [html("dt", {}, name), html("dd", {}, text)]));
+  facts.filter(([, text]) => text).map(([name, text]) => [html("dt", {}, name), html("dd", {}, html("bdi", {}, text))]));

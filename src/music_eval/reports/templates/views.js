@@ -4,6 +4,8 @@ const MARK_HANDLE_PIXELS = 7;
 const WIDEST_TINTED_SHARE = 0.4;
 const SERIES_TONES = ["plain", "warn", "good", "red", "blue", "faint"];
 const SHADES = [[12, 8, 38], [84, 20, 110], [184, 55, 95], [247, 140, 40], [252, 245, 170]];
+const LETTER_PIXELS = 6.5;
+const IMAGE_PIXELS = 200;
 const MARGIN = { left: 52, right: 12, top: 6, bottom: 20 };
 const toneOf = (tone) => (tone === "muted" ? "faint" : tone);
 
@@ -18,8 +20,9 @@ function extent(...columns) {
 const padded = ([low, high], share = 0.05) => [low - share * (high - low), high + share * (high - low)];
 const scale = ([low, high], from, to) => (value) => from + ((value - low) / (high - low)) * (to - from);
 
+// Fewer than two ticks give no scale, so even a narrow drawing gets room for that many.
 function ticks([low, high], most) {
-  const rough = (high - low) / Math.max(most, 1), unit = 10 ** Math.floor(Math.log10(rough));
+  const rough = (high - low) / Math.max(most, 5), unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((factor) => unit * factor >= rough);
   const first = Math.ceil(low / step), count = Math.floor(high / step + 1e-9) - first + 1;
   return Array.from({ length: Math.min(count, 40) || 0 }, (_, at) => Number(((first + at) * step).toPrecision(10)));
@@ -28,9 +31,12 @@ function ticks([low, high], most) {
 // Four digits would give the ticks of a narrow range all the same text.
 const tickText = (at) => (Math.abs(at) < 1e-4 ? shown(at) : String(at));
 
+const linesOf = (view) => view.series ?? [];
+const seriesTone = (position) => SERIES_TONES[position % SERIES_TONES.length];
+
 function xExtent(view) {
   if (view.kind === "image") return view.x_range;
-  if (view.kind === "lanes") return padded(extent(...view.spans.flatMap((s) => [s.start, s.end])), 0.005);
+  if (view.kind === "lanes") return padded(extent(...view.spans.flatMap((s) => [s.start, s.end]), ...linesOf(view).map((s) => s.x)), 0.005);
   const range = extent(...view.series.map((series) => series.x));
   const bars = view.series.some((series) => series.style === "bars");
   return view.timeline ? range : padded(range, bars ? 0.12 : 0.03);
@@ -38,10 +44,10 @@ function xExtent(view) {
 
 // The x range that several drawings share, with their zoom, finding marks and playhead.
 class Axis {
-  constructor(views, player = null) {
+  constructor(views, players = []) {
     this.whole = this.range = extent(...views.map(xExtent));
-    Object.assign(this, { player, plots: [], time: null });
-    player?.listeners.push((seconds) => this.playAt(seconds));
+    Object.assign(this, { plots: [], time: null });
+    for (const player of players) player.listeners.push((seconds) => this.playAt(seconds));
   }
   show(centre, width) {
     const [low, high] = this.whole;
@@ -70,17 +76,17 @@ function runsOf(series, ...columns) {
 }
 
 function paintCurve(view, x, y) {
-  const bars = view.series.filter((series) => series.style === "bars");
-  return view.series.map((series, position) => {
-    const tone = SERIES_TONES[position % SERIES_TONES.length], parts = [];
+  const bars = linesOf(view).filter((series) => series.style === "bars");
+  return linesOf(view).map((series, position) => {
+    const tone = seriesTone(position), parts = [], isLine = ["line", "dashed"].includes(series.style);
     const points = (run, column) => run.map((at) => `${x(series.x[at]).toFixed(1)},${y(column[at]).toFixed(1)}`);
     for (const run of series.low ? runsOf(series, series.low, series.high) : []) {
       const outline = [...points(run, series.high), ...points(run, series.low).reverse()];
       parts.push(svg("polygon", { class: series.y ? "band" : "band solid", points: outline.join(" ") }));
     }
     for (const run of series.y ? runsOf(series, series.y) : []) {
-      if (series.style.includes("line")) parts.push(svg("polyline", { class: "line", points: points(run, series.y).join(" ") }));
-      if (series.style === "line" && run.length > 1) continue;
+      if (isLine || series.style === "line+points") parts.push(svg("polyline", { class: series.style === "dashed" ? "line dashed" : "line", points: points(run, series.y).join(" ") }));
+      if (isLine && run.length > 1) continue;
       const slot = series.x.length > 1 ? 0.8 * (x(series.x[1]) - x(series.x[0])) : 40, width = slot / bars.length;
       for (const at of run) {
         const left = x(series.x[at]), top = y(series.y[at]), tip = svg("title", {}, `${view.x_names?.[series.x[at]] ?? shown(series.x[at])}: ${shown(series.y[at])}`);
@@ -112,7 +118,7 @@ function paintImage(view, x, _, height) {
 }
 
 function paintLanes(view, x, y, height, [low, high]) {
-  const thick = Math.max(2, Math.min(14, 0.8 * Math.abs(y(1) - y(0))));
+  const thick = Math.max(2, Math.min(16, 0.8 * Math.abs(y(1) - y(0))));
   const rules = view.rules.filter((at) => at >= low && at <= high);
   const grid = rules.length > 400 ? "" : rules.map((at) => `M${x(at).toFixed(1)} ${MARGIN.top}v${height}`).join("");
   return [svg("path", { class: "grid", d: grid }), view.spans.map((spans) => {
@@ -121,25 +127,30 @@ function paintLanes(view, x, y, height, [low, high]) {
       const width = Math.max(x(spans.end[at]) - x(start), 2).toFixed(1);
       return `M${(x(start) - 1).toFixed(1)} ${(y(spans.lane[at]) - thick / 2).toFixed(1)}h${width}v${thick}h-${width}z`;
     });
-    return svg("path", { class: `fill ${toneOf(spans.tone)}`, "fill-opacity": 0.85, d: boxes.join("") });
-  })];
+    const labels = (spans.labels ?? []).map((text, at) => {
+      const from = x(Math.max(spans.start[at], low)), fits = x(Math.min(spans.end[at], high)) - from > LETTER_PIXELS * text.length + 2;
+      return fits && svg("text", { class: "label", x: from + 2, y: y(spans.lane[at]) + 4 }, text);
+    });
+    const look = spans.style === "outline" ? "outline" : labels.length ? "labelled" : "solid";
+    return [svg("path", { class: `boxes ${look} ${toneOf(spans.tone)}`, d: boxes.join("") }), labels];
+  }).flat(2), paintCurve(view, x, y)];
 }
 
 // Returns the height in pixels, the y range, and its (value, text) ticks.
 function yAxis(view) {
   const numbered = (range, count) => ticks(range, count).map((at) => [at, tickText(at)]);
   if (view.kind === "image") {
-    if (!view.y_log) return [110, view.y_range, numbered(view.y_range, 4)];
-    const range = view.y_range.map(Math.log10), decades = [1, 2, 3, 4].filter((at) => at > range[0] && at < range[1]);
-    return [110, range, decades.map((at) => [at, shown(10 ** at)])];
+    if (!view.y_log) return [IMAGE_PIXELS, view.y_range, numbered(view.y_range, 4)];
+    const [low, high] = view.y_range, steps = [1, 2, 3, 4].flatMap((power) => [1, 2, 5].map((digit) => digit * 10 ** power));
+    return [IMAGE_PIXELS, view.y_range.map(Math.log10), steps.filter((at) => at > low && at < high).map((at) => [Math.log10(at), shown(at)])];
   }
   if (view.kind === "lanes" && view.lane_names.length) {
     const count = view.lane_names.length;
     return [20 * count + 10, [count - 0.4, -0.6], view.lane_names.map((name, at) => [at, name])];
   }
   if (view.kind === "lanes") {
-    const [low, high] = extent(...view.spans.map((spans) => spans.lane));
-    return [240, [low - 1, high + 1], numbered([low - 1, high + 1], 7)];
+    const [low, high] = extent(...view.spans.map((spans) => spans.lane), ...linesOf(view).map((s) => s.y));
+    return [240, [low - 1, high + 1], numbered([low - 1, high + 1], 7).filter(([at]) => Number.isInteger(at))];
   }
   const columns = view.series.flatMap((s) => [s.y, s.low, s.high, s.style === "bars" ? [0] : []]);
   const range = view.y_range || padded(extent(...columns));
@@ -147,8 +158,9 @@ function yAxis(view) {
 }
 
 function caption(view, axis) {
-  const named = view.spans?.filter((s) => s.start.length).map((s) => [s.name, toneOf(s.tone)])
-    ?? (view.series?.length > 1 ? view.series.map((s, at) => [s.name, SERIES_TONES[at % SERIES_TONES.length]]) : []);
+  const boxes = view.spans?.filter((s) => s.start.length).map((s) => [s.name, `${toneOf(s.tone)} ${s.style ?? ""}`]) ?? [];
+  const lines = boxes.length + linesOf(view).length > 1 ? linesOf(view).map((s, at) => [s.name, `${seriesTone(at)} ${s.style}`]) : [];
+  const named = [...boxes, ...lines];
   const steps = [["−", "Zoom out", 0, 2], ["+", "Zoom in", 0, 0.5], ["←", "Earlier", -0.6, 1], ["→", "Later", 0.6, 1]];
   const zooms = axis && (view.kind === "lanes" || (view.timeline && !axis.plots.length));
   return html("figcaption", {}, html("strong", {}, view.title),
@@ -158,25 +170,49 @@ function caption(view, axis) {
       html("button", { type: "button", "aria-label": label, onclick: () => axis.move(shift, factor) }, sign))));
 }
 
+// The file of the series that passes nearest to a point, of those that name one.
+function fileNear(view, seconds, distanceFrom) {
+  const distance = ({ x, y }) => {
+    const at = x.reduce((best, value, place) => (Math.abs(value - seconds) < Math.abs(x[best] - seconds) ? place : best), 0);
+    return (y?.[at] ?? null) === null ? Number.MAX_VALUE : distanceFrom(y[at]);
+  };
+  return linesOf(view).filter((series) => series.file).sort((a, b) => distance(a) - distance(b))[0]?.file;
+}
+
 let clipCount = 0;
-// `marks` are timed findings, and a click plays `take` of the axis's player.
-function drawPlot(view, { axis = new Axis([view]), marks = [], take } = {}) {
+// `marks` are findings. `hearing` gives the player and take of a file, by default of the thing under test.
+function drawPlot(view, { axis = new Axis([view]), marks = [], hearing = () => ({}) } = {}) {
   const [height, range, yTicks] = yAxis(view), bottom = MARGIN.top + height, clip = `clip-${clipCount++}`;
-  const canvas = svg("svg", { height: bottom + MARGIN.bottom, role: "img", "aria-label": view.title, class: axis.player && "playable" });
+  const canvas = svg("svg", { height: bottom + MARGIN.bottom, role: "img", "aria-label": view.title, class: view.timeline && hearing().player && "playable" });
   const playhead = svg("line", { class: "playhead", y1: MARGIN.top, y2: bottom });
   const y = scale(range, bottom, MARGIN.top), paint = { curve: paintCurve, image: paintImage, lanes: paintLanes }[view.kind];
-  const left = Math.min(150, Math.max(MARGIN.left, ...(view.lane_names || []).map((name) => 6.5 * name.length + 10)));
+  const left = Math.min(150, Math.max(MARGIN.left, ...(view.lane_names || []).map((name) => LETTER_PIXELS * name.length + 10)));
   let x = () => -9, right = 0;
   const placePlayhead = () => ["x1", "x2"].forEach((end) => playhead.setAttribute(end, axis.time === null ? -9 : x(axis.time)));
+  const hasHertz = view.kind === "image" && view.y_label === "Hz";
+  const drawnMarks = (view.marks ?? []).map((own) => ({
+    start_seconds: own.start, end_seconds: own.end, message: own.text, severity: toneOf(own.tone), listen_file: own.file, isDrawn: true }));
+  // A frame around a band, which leaves the sound itself visible.
+  function frame(box, band) {
+    const [lower, upper] = band.map((hz) => y(view.y_log ? Math.log10(Math.max(hz, 1)) : hz));
+    return svg("rect", { class: "frame", ...box, y: upper - 4, height: lower - upper + 8 });
+  }
   function mark(found) {
-    const isWide = found.end_seconds - found.start_seconds > WIDEST_TINTED_SHARE * (axis.whole[1] - axis.whole[0]);
-    const box = { x: x(found.start_seconds), width: Math.max(3, x(found.end_seconds) - x(found.start_seconds)) };
-    const hear = (event) => { event.stopPropagation(); axis.player?.hear(found.start_seconds, take); };
-    return svg("g", { class: found.severity },
-      !isWide && found.severity !== "notice" && svg("rect", { class: "mark", ...box, y: MARGIN.top, height }),
+    const bands = (hasHertz && found.bands_hz) || [], { start_seconds: start = axis.whole[0], end_seconds: end = axis.whole[1] } = found;
+    if (found.start_seconds === undefined && !bands.length) return null;
+    const isWide = end - start > WIDEST_TINTED_SHARE * (axis.whole[1] - axis.whole[0]);
+    const isTinted = found.isDrawn || (!isWide && !bands.length && found.severity !== "notice");
+    const box = { x: x(start), width: Math.max(3, x(end) - x(start)) };
+    const hear = (event) => {
+      const { player, take } = hearing(found.listen_file);
+      event.stopPropagation();
+      player?.hear(Math.max(0, start), take);
+    };
+    return svg("g", { class: found.severity }, bands.map((band) => frame(box, band)),
+      isTinted && svg("rect", { class: "mark", ...box, y: MARGIN.top, height }),
       svg("rect", { class: "handle", ...box, y: 0, height: MARK_HANDLE_PIXELS, onclick: hear }, svg("title", {}, found.message)));
   }
-  const isStepped = !view.timeline && view.series?.every((series) => series.x.every(Number.isInteger));
+  const isStepped = !view.timeline && view.kind === "curve" && view.series.every((series) => series.x.every(Number.isInteger));
   const xTicks = () => (view.x_names?.length ? view.x_names.map((name, at) => [at, name])
     : ticks(axis.range, (right - left) / 80).filter((at) => !isStepped || Number.isInteger(at)).map((at) => [at, String(at)]));
   function redraw() {
@@ -189,12 +225,14 @@ function drawPlot(view, { axis = new Axis([view]), marks = [], take } = {}) {
       yTicks.map(([at, text]) => [svg("line", { class: "grid", x1: left, x2: right, y1: y(at), y2: y(at) }),
         svg("text", { x: left - 6, y: y(at) + 4, "text-anchor": "end" }, text)]),
       xTicks().map(([at, text]) => svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, text)),
-      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), marks.map(mark), playhead)]);
+      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), [...drawnMarks, ...marks].map(mark), playhead)]);
     placePlayhead();
   }
   canvas.addEventListener("click", (event) => {
-    const share = (event.clientX - canvas.getBoundingClientRect().left - left) / (right - left);
-    if (share >= 0) axis.player?.play(axis.range[0] + share * (axis.range[1] - axis.range[0]), { take });
+    const edges = canvas.getBoundingClientRect(), seconds = scale([left, right], ...axis.range)(event.clientX - edges.left);
+    if (!view.timeline || seconds < axis.range[0]) return;
+    const { player, take } = hearing(fileNear(view, seconds, (value) => Math.abs(y(value) - (event.clientY - edges.top))));
+    player?.play(Math.max(0, seconds), { take });
   });
   const figure = html("figure", {}, caption(view, axis), canvas);
   axis.plots.push({ redraw, placePlayhead });
@@ -252,7 +290,28 @@ function drawHeatMap(view) {
     html("tbody", {}, body))), detail);
 }
 
-function drawAlignment(view, { player } = {}) {
+// These scripts write no space between words.
+const UNSPACED = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー]+$/u;
+
+// Marks the line that is being sung, and keeps it in sight without moving the page.
+function followLines(view, holder, player, take) {
+  let current = null;
+  player.listeners.push((seconds) => {
+    const isSung = (line) => line.start_seconds !== null && line.start_seconds <= seconds + 0.01 && line.pairs.some(([, found]) => found);
+    const at = player.heard === take ? view.lines.findLastIndex(isSung) : -1;
+    const node = seconds < (view.lines[at]?.end_seconds ?? Infinity) ? holder.children[at] : undefined;
+    if (node === current) return;
+    current?.removeAttribute("aria-current");
+    current = node;
+    node?.setAttribute("aria-current", "true");
+    if (node && (node.offsetTop < holder.scrollTop || node.offsetTop + node.offsetHeight > holder.scrollTop + holder.clientHeight)) {
+      holder.scrollTop = node.offsetTop - holder.clientHeight / 3;
+    }
+  });
+}
+
+function drawAlignment(view, { hearing } = {}) {
+  const { player, take } = hearing?.() ?? {};
   const kindOf = (expected, found) => (expected === found ? "same" : !found ? "omitted" : !expected ? "added" : "replaced");
   const token = ([expected, found]) => {
     const kind = kindOf(expected, found);
@@ -260,12 +319,15 @@ function drawAlignment(view, { player } = {}) {
       html("del", {}, expected || "\u00a0"), html("ins", {}, found || "\u00a0"));
   };
   const line = (own) => html("div", { class: "aligned-line" },
-    html("span", {}, player && own.start_seconds !== null && player.button(own.start_seconds, "this line", { until: own.end_seconds, leadIn: 0 })),
-    html("span", { class: "tokens" }, own.pairs.map((pair) => [token(pair), " "])));
+    html("span", {}, player && own.start_seconds !== null && player.button(own.start_seconds, "this line", { take, until: own.end_seconds, leadIn: 0 })),
+    html("span", { class: "tokens", dir: "auto" }, own.pairs.map((pair, at) => [
+      token(pair), ![pair, own.pairs[at + 1] ?? pair].every(([expected, found]) => UNSPACED.test(expected || found)) && " "])));
+  const lines = html("div", { class: "aligned" }, view.lines.map(line));
+  if (player) followLines(view, lines, player, take);
   return html("figure", {}, html("figcaption", {}, html("strong", {}, view.title),
     html("span", { class: "muted" }, `where they differ, ${view.expected_label} stands over ${view.found_label}`),
     [["warn", "replaced"], ["bad", "omitted"], ["plain", "added"]].map(([tone, name]) => html("span", { class: `key ${tone}` }, name))),
-    html("div", { class: "aligned" }, view.lines.map(line)));
+    lines);
 }
 
 // Only a case can make players, so elsewhere a switch is left out.
