@@ -54,13 +54,28 @@ def assignments(items: Iterable[str]) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (i.partition("=") for i in items)}
 
 
+def _bare_name(path: str) -> str:
+    fixed, brace, _ = path.partition("{")
+    is_pattern = brace and not os.path.exists(path)
+    return Path(os.path.abspath(os.path.dirname(fixed) if is_pattern else path)).name
+
+
 def named_paths(items: Iterable[str]) -> dict[str, str]:
-    """Return ``NAME=PATH`` arguments by name; a bare path is named after its last part."""
+    """Return ``NAME=PATH`` arguments by name; a bare path is named after its last part.
+
+    A pattern, such as ``mine/{piece}.mid``, is named after the folder in which it begins.
+    """
     named: dict[str, str] = {}
-    for item in items:
+    items = list(items)
+    bare_names = list(map(_bare_name, items))
+    for item, bare in zip(items, bare_names, strict=True):
         name, equals, place = item.partition("=")
         if not equals or os.path.exists(item):
-            name, place = Path(os.path.abspath(item)).name, item
+            # Patterns in one folder differ only in themselves.
+            name, place = (
+                bare if bare_names.count(bare) == 1 else Path(os.path.abspath(item)).name,
+                item,
+            )
         if not name.strip() or not place:
             raise UsageError(f"write NAME=PATH, found {quoted(item)}")
         if name.strip().casefold() in map(str.casefold, named):

@@ -22,6 +22,7 @@ from music_eval.reports.sections import Section
 from music_eval.reports.set_features import SetFeatures
 from music_eval.reports.shapes import SetSummary
 from music_eval.reports.spool import Spool, compact_json
+from music_eval.reports.stored_drawings import write_drawings
 from music_eval.reports.verdict import run_verdict
 
 _MOST_CASES_DRAWN_INLINE = 3
@@ -128,6 +129,7 @@ class Report(ReportRecord):
             self.attachments,
             self.input_paths(),
         )
+        write_drawings(self, output)
         return self.written
 
     def _repr_html_(self) -> str | None:

@@ -31,6 +31,7 @@ from music_eval.io.audio import Audio
 from music_eval.kinds.stems import bss_eval
 from music_eval.kinds.stems.bss_eval import Mask, StemSums
 from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
+from music_eval.kinds.stems.dips import deepest_dips
 from music_eval.kinds.stems.song import Song, groups_of, load_song, stem_name
 
 _FILTERED = ("isr_db", "sir_db", "sar_db")
@@ -237,11 +238,22 @@ class Separation(Metric):
                 windows.update(found)
                 yield _hidden_windows(song, {name: sums[name] for name in members}, found)
         curves = [
-            Series(name, np.arange(len(own["sdr_db"])) + 0.5, own["sdr_db"])
+            Series(
+                name,
+                np.arange(len(own["sdr_db"])) + 0.5,
+                own["sdr_db"],
+                file=song.estimate_files.get(name, ""),
+            )
             for name, own in windows.items()
         ]
         if curves:
-            yield Curve("SDR of each second", curves, y_label="dB", timeline=True)
+            yield Curve(
+                "SDR of each second",
+                curves,
+                y_label="dB",
+                timeline=True,
+                marks=deepest_dips(curves),
+            )
         for name in (name for name in sums if name not in song.absent):
             yield _switch(song, name)
             if name in windows:

@@ -192,7 +192,11 @@ class Pairwise(Metric):
         yield value_or_missing("reference_rms_delta_db", delta, "one side is digital silence")
         reach = max(1.0, theirs.peak)
         outline = Series(
-            "reference", theirs.envelope_seconds, low=theirs.envelope_low, high=theirs.envelope_high
+            "reference",
+            theirs.envelope_seconds,
+            low=theirs.envelope_low,
+            high=theirs.envelope_high,
+            file="reference",
         )
         yield Curve("Reference waveform", [outline], y_range=(-reach, reach), timeline=True)
 

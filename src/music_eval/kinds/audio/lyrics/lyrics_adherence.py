@@ -25,7 +25,7 @@ from music_eval.dsp.resample import read_mono
 from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, checkpoint_option
 from music_eval.kinds.audio.lyrics import phonemes
 from music_eval.kinds.audio.lyrics.comparison import Comparison, compare_words
-from music_eval.kinds.audio.lyrics.drawing import alignment_view
+from music_eval.kinds.audio.lyrics.drawing import alignment_view, line_span
 from music_eval.kinds.audio.lyrics.inventions import invented
 from music_eval.kinds.audio.lyrics.matching import Heard
 from music_eval.kinds.audio.lyrics.measures import MEASURES
@@ -217,7 +217,7 @@ class LyricsAdherence(LearnedMetric):
         yield _error_rate("cer", spelled(asked), spelled(got))
         yield from self._phonemes(lyrics.language, asked, got)
         yield Value("outcome", outcome)
-        yield alignment_view(lines, heard, found.pairs)
+        yield (view := alignment_view(lines, heard, found.pairs))
         message = f"{outcome}: {found.hits} of {found.words} words were heard"
         if left := lyrics.not_normalised([*{*asked}.symmetric_difference(got)] if got else []):
             remark = f"not normalised: {', '.join(left)}; {install_hint(_TEXT_EXTRA)}"
@@ -228,7 +228,9 @@ class LyricsAdherence(LearnedMetric):
         elif found.skipped:
             first = quoted(lines[found.skipped[0]].text)
             count = f"{len(found.skipped)} of {len(lines)} lines"
-            yield Finding("skipped_lines", "notice", f"{count} not heard, the first being {first}")
+            start, end = line_span(view, found.skipped[0])
+            message = f"{count} not heard, the first being {first}"
+            yield Finding("skipped_lines", "notice", message, start_seconds=start, end_seconds=end)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         if max(len(case["lyrics"]), len(case.get("transcript", ""))) > limits.LYRICS_CHARACTERS:
