@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import os
 import pickle
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,8 +26,9 @@ from music_eval.reports.checks import report_checks
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.set_features import SetFeatures
-from music_eval.run.catalog import Catalog, as_metric
+from music_eval.run.catalog import BrokenMetric, Catalog, as_metric
 from music_eval.run.evaluation import evaluate
+from music_eval.run.partial_candidates import rewarded_omissions
 from music_eval.run.set_collection import split_outcome
 from music_eval.run.set_summaries import SetSummaries
 
@@ -91,6 +94,29 @@ def _trial_cases(metric: Metric, given: Iterable[Case | Mapping[str, object]]) -
     return [case for case in cases if not metric.absent_needs(case)]
 
 
+def _near_copy(metric: Metric, cases: list[Case]) -> Iterator[Case]:
+    """Yield a clip that follows its reference, and most closely in the part that a cut keeps."""
+    if cases and "audio" in metric.needs and "reference" in metric.needs:
+        generator, frames = np.random.default_rng(0), 4 * _RATE_HZ
+        pitches_hz = np.repeat(generator.uniform(200, 2000, 16), frames // 16)
+        clean = 0.3 * np.sin(2 * np.pi * np.cumsum(pitches_hz) / _RATE_HZ)
+        noise = generator.normal(0, np.where(np.arange(frames) < frames / 4, 0.003, 0.01))
+        sides = {"audio": (clean + noise, _RATE_HZ), "reference": (clean, _RATE_HZ)}
+        yield replace(cases[0].with_fields(**sides), id="a near copy")
+
+
+def _omission_faults(metric: Metric, given: list[Case], trials: list[Case]) -> Iterator[str]:
+    # A candidate that is wrong throughout cannot get worse, so any case that loses will do.
+    with tempfile.TemporaryDirectory() as folder:
+        cases = list(_near_copy(metric, trials)) or given
+        found = [set(rewarded_omissions(metric, case, Path(folder))) for case in cases]
+    for damage in sorted(set.intersection(*found)) if found else ():
+        yield (
+            f'its scores hold with no finding when most of "{metric.needs[0]}" is {damage}; score '
+            "that part as wrong, or yield LeftOut with its share"
+        )
+
+
 def _crashes(outcome: Outcome) -> list[str]:
     return [found["message"] for found in outcome.findings if found["code"] == "plugin_error"]
 
@@ -153,7 +179,8 @@ def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, object]] = ())
 
     It must read only what it declares, repeat exactly, and answer awkward input with a reason
     rather than a crash or NaN. An audio metric is also tried on silence, one sample, none,
-    and NaN.
+    and NaN. One that compares with a reference is given a candidate that is mostly cut off or
+    blanked, and must then score it worse or make a finding, such as through `LeftOut`.
 
     Parameters
     ----------
@@ -169,5 +196,13 @@ def check_metric(metric: Any, cases: Iterable[Case | Mapping[str, object]] = ())
         checked = Catalog()[metric] if isinstance(metric, str) else as_metric(metric)
     except MusicEvalError as error:
         raise AssertionError(str(error)) from None
-    if faults := list(_faults(checked, _trial_cases(checked, cases))):
+    if isinstance(checked, BrokenMetric):
+        raise AssertionError(checked.cause)
+    trials = _trial_cases(checked, cases)
+    faults = list(_faults(checked, trials))
+    if not isinstance(checked, SetMetric):
+        awkward = _awkward_audio().keys()
+        given = [case for case in trials if case.id not in awkward]
+        faults += _omission_faults(checked, given, trials)
+    if faults:
         raise AssertionError("\n- ".join([f'metric "{checked.name}" does not conform:', *faults]))

@@ -11,6 +11,8 @@ from music_eval import MusicEvalWarning, evaluate
 from music_eval.core.shared_model import Memo, SharedModel
 from tests.counting_models import Letters, Twin, Unsendable, logged
 
+RAISED = "plugin_error: KeyError: 'raise' (counting_models.py, line 53)"
+
 
 @pytest.fixture
 def run(tmp_path):
@@ -86,7 +88,7 @@ def test_a_process_killed_for_memory_halves_the_batch_too(run, log):
 @pytest.mark.parametrize("jobs", [None, 3])
 def test_a_bad_item_fails_only_its_own_case(run, jobs):
     assert run(["one raise", "one two", "silent", "huge", "three"], jobs=jobs) == [
-        "plugin_error: KeyError: 'raise'",
+        RAISED,
         6,
         "not_measured: nothing to hear",
         "plugin_error: the model ran out of memory on this input alone; free some, or choose "
@@ -127,9 +129,7 @@ def test_a_device_that_cannot_load_the_model_is_left_out_with_a_warning(run):
     ],
 )
 def test_a_model_that_never_loads_fails_every_case_with_the_reason(run, device, jobs, words):
-    assert [found.endswith(words) for found in run("ab", {"device": device}, jobs=jobs)] == [
-        True
-    ] * 2
+    assert [words in found for found in run("ab", {"device": device}, jobs=jobs)] == [True] * 2
 
 
 def test_under_a_timeout_loading_cannot_hang(run, monkeypatch):
@@ -192,7 +192,7 @@ def test_the_threads_of_a_dask_worker_share_its_copy(run, log):
         dashboard_address=None,
     ) as cluster:
         found = run(["a common", "bb common", "raise", "c"], scheduler=cluster.scheduler_address)
-    assert found == [7, 8, "plugin_error: KeyError: 'raise'", 1]
+    assert found == [7, 8, RAISED, 1]
     (load,) = log("load")
     assert load["pid"] != os.getpid()
     assert not is_running(load["pid"])

@@ -14,9 +14,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from music_eval.cli.argument_files import expand_files
-from music_eval.cli.ci_files import check_targets, write_error_junit
+from music_eval.cli.ci_files import check_targets
+from music_eval.cli.old_verdicts import Places
 from music_eval.cli.parser import build_parser, commands
-from music_eval.core.command import Command, Keywords, keywords_of, overridden
+from music_eval.core.command import FORCE, Command, Keywords, keywords_of, overridden
 from music_eval.core.errors import (
     MusicEvalError,
     MusicEvalWarning,
@@ -25,6 +26,7 @@ from music_eval.core.errors import (
     quoted,
     suggestion,
 )
+from music_eval.core.ledger import forced
 from music_eval.core.outputs import about_to_write
 from music_eval.core.terminal import note
 from music_eval.core.text import printable
@@ -107,7 +109,6 @@ def given_keywords(command: type[Command], words: Sequence[str]) -> Keywords:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    """Run a command. `arguments` gains the project file's --junit, so that errors can obey it."""
     if not arguments:
         print(_overview(), file=sys.stderr)
         return ExitCode.BAD_INPUT
@@ -119,11 +120,11 @@ def _dispatch(arguments: list[str]) -> int:
         hint = suggestion(name, known) or "; see music-eval --help"
         raise UsageError(f"unknown command {quoted(name)}{hint}")
     given = given_keywords(known[name], words)
-    arguments += [f"--junit={given['junit']}"] if given.get("junit") else []
     if given.get("output") == "":
         raise UsageError("--output is empty, as an unset variable leaves it; name a place")
     check_targets(given)
-    with about_to_write(given[flag] for flag in ("junit", "csv") if given.get(flag)):
+    force = FORCE in known[name].parameters and given.pop("force", False)
+    with about_to_write(given[key] for key in ("junit", "csv") if given.get(key)), forced(force):
         result = known[name](line).run({k: own for k, own in given.items() if k not in _DELIVERY})
     if result is not None and not isinstance(result, bool):
         from music_eval.cli.delivery import deliver
@@ -163,11 +164,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _warning_text
     arguments = list(sys.argv[1:] if argv is None else argv)
+    places = Places()
     try:
-        arguments = expand_files(arguments)
+        try:
+            arguments = expand_files(arguments)
+        finally:
+            (places := Places.of(arguments)).clear()
         return _dispatch(arguments)
     except KeyboardInterrupt:
-        write_error_junit(arguments, "interrupted")
+        places.write_error("interrupted")
         note("music-eval: interrupted")
         return ExitCode.INTERRUPTED
     except BrokenPipeError:
@@ -179,7 +184,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {os_cause(error)}" if error.filename else os_cause(error)
     except MemoryError:
         message = "out of memory; try fewer --jobs or smaller inputs"
-    write_error_junit(arguments, message)
+    places.write_error(message)
     for line in message.split("\n"):
         note(f"music-eval: {line}", "bad")
     return ExitCode.BAD_INPUT

@@ -9,8 +9,19 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-from music_eval.core.command import OPTIONS, Command, Keywords, Parameter, keywords_of, overridden
+from music_eval.core.command import (
+    FORCE,
+    OPTIONS,
+    Command,
+    Keywords,
+    OutputFolder,
+    Parameter,
+    keywords_of,
+    overridden,
+)
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.ledger import Ledger, forced
+from music_eval.core.outputs import possible_inputs
 from music_eval.core.project_file import ProjectFile, required_project_file
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -103,7 +114,9 @@ def takes(command: type[Command]) -> Callable[[F], F]:
         signature = inspect.signature(function)
         known = {n: p for n, p in signature.parameters.items() if p.kind is not p.VAR_KEYWORD}
         declared = [own.python_name for own in command.parameters if own.in_python]
-        for name in (*declared, "command", "config") if known != signature.parameters else ():
+        names = [*declared, "command", "config"] if known != signature.parameters else ["config"]
+        writes_reports = any(isinstance(own, OutputFolder) for own in command.parameters)
+        for name in [*names, "force"] if writes_reports else names:
             added = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
             known.setdefault(name, added)
 
@@ -116,7 +129,14 @@ def takes(command: type[Command]) -> Callable[[F], F]:
             given = {
                 name: own for name, own in given.items() if not (own is None and name in lists)
             }
+
+            def set_aside() -> None:
+                if writes_reports and given.get("output"):
+                    others = (own for name, own in given.items() if name != "output")
+                    Ledger(given["output"]).set_aside(possible_inputs([*arguments, *others]))
+
             if config is not None and config is not False:
+                set_aside()  # a faulty project file ends this run too
                 project = required_project_file(config)
                 if command.name not in project.tables:
                     hint = suggestion(command.name, project.tables)
@@ -128,7 +148,10 @@ def takes(command: type[Command]) -> Callable[[F], F]:
                 for name in list(known)[: len(arguments)]:
                     stored.pop(name, None)
                 given = overridden(command, stored, given)
-            return function(*arguments, **given)
+            is_for_ledger = FORCE in command.parameters
+            with forced(bool(given.pop("force", False) if is_for_ledger else given.get("force"))):
+                set_aside()
+                return function(*arguments, **given)
 
         vars(configured)["__signature__"] = signature.replace(parameters=list(known.values()))
         return cast(F, configured)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from music_eval.core.files import json_text, write_together
-from music_eval.core.outputs import refuse_to_replace_inputs, replace_attachments
+from music_eval.core.files import json_text
+from music_eval.core.ledger import Ledger, forced
+from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.text import StrPath
 from music_eval.reports.checks import Check, gate_checks
 from music_eval.reports.html import can_write_html, document_html, notebook_html
@@ -26,16 +27,13 @@ def write_report_files(
 ) -> list[Path]:
     """Write report.json, report.md, report.html if jinja2 is there, and more; all or none."""
     folder = Path(output)
-    contents = {folder / "report.json": json_pieces, folder / "report.md": markdown}
-    contents.update({folder / name: text for name, text in attachments.items()})
+    contents = {"report.json": json_pieces, "report.md": markdown, **attachments}
     if can_write_html():
-        contents[folder / "report.html"] = html()
-    refuse_to_replace_inputs(contents, inputs)
-    write_together(contents)
-    replace_attachments(folder, attachments)
-    if not can_write_html():
-        (folder / "report.html").unlink(missing_ok=True)  # an older run's page would mislead
-    return list(contents)
+        contents["report.html"] = html()
+    paths = [folder / name for name in contents]
+    refuse_to_replace_inputs(paths, inputs)
+    Ledger(folder).write(contents)
+    return paths
 
 
 @dataclass(repr=False)
@@ -111,16 +109,20 @@ class Document:
             page.add_section(section)
         return page.text()
 
-    def write(self, output: StrPath) -> list[Path]:
-        """Write the report files into a folder and return their paths."""
+    def write(self, output: StrPath, *, force: bool = False) -> list[Path]:
+        """Write the report files into a folder and return their paths.
+
+        With `force`, they replace files that music-eval did not write, or that were edited.
+        """
         verdict, lead = self._opening()
-        self.written = write_report_files(
-            output,
-            json_text(self.data),
-            self.markdown(),
-            lambda: document_html(self.title, lead, self.sections, verdict),
-            self.attachments,
-        )
+        with forced(force):
+            self.written = write_report_files(
+                output,
+                json_text(self.data),
+                self.markdown(),
+                lambda: document_html(self.title, lead, self.sections, verdict),
+                self.attachments,
+            )
         return self.written
 
     def _repr_html_(self) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 from music_eval.core.errors import InputError, UsageError, os_cause
 from music_eval.core.json_input import read_json
+from music_eval.core.ledger import STALE
 from music_eval.core.text import StrPath, file_size, refuse_empty_path
 from music_eval.reports.report import Report
 from music_eval.reports.schema import SCHEMA_VERSION
@@ -76,6 +77,12 @@ def _checked(data: Any, file: Path) -> Report:
 def stored_data(path: StrPath) -> Any:
     """Return what a report file or folder holds, whichever command wrote it."""
     file = report_file(path)
+    if not file.exists() and (stale := file.with_name(STALE + file.name)).is_file():
+        raise InputError(
+            f"is absent, since the last run into its folder did not finish; run it again, or name "
+            f"{stale} to read the run before it",
+            file,
+        )
     data = _read_by_lines(file) if file_size(file) > _WHOLE_BYTES else None
     return read_json(file) if data is None else data
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from music_eval.core.errors import InputError
 from music_eval.core.files import MOST_INDENTED_ITEMS, atomic_open, json_text
+from music_eval.core.ledger import forced
 from music_eval.core.text import StrPath
 from music_eval.reports import overview, set_features
 from music_eval.reports.checks import Check, report_checks
@@ -102,33 +103,37 @@ class Report(ReportRecord):
         """Return report.md."""
         return report_markdown(self, budget_bytes)
 
-    def write(self, output: StrPath, *, embed_audio: bool = False) -> list[Path]:
+    def write(
+        self, output: StrPath, *, embed_audio: bool = False, force: bool = False
+    ) -> list[Path]:
         """Write the report files into a folder and return their paths.
 
-        With `embed_audio`, short excerpts around findings go into the page itself.
+        With `embed_audio`, short excerpts around findings go into the page itself. With `force`,
+        the files replace those that music-eval did not write, or that were edited.
         """
         sets: Mapping[str, SetFeatures] = {}
         with contextlib.suppress(InputError):  # a report that was loaded without them stays so
             sets = self.set_features()
         path = Path(output, set_features.FILE_NAME)
         if not sets:
-            written = self._write_texts(output, embed_audio)
+            written = self._write_texts(output, embed_audio, force)
             path.unlink(missing_ok=True)
             return written
         with atomic_open(path, binary=True) as file:
             set_features.write_set_features(file, sets)
             file.flush()
-            return self._write_texts(output, embed_audio)
+            return self._write_texts(output, embed_audio, force)
 
-    def _write_texts(self, output: StrPath, embed_audio: bool) -> list[Path]:
-        self.written = write_report_files(
-            output,
-            self._json_pieces(),
-            self.markdown(),
-            lambda: report_html(self, Path(output), embed_audio=embed_audio),
-            self.attachments,
-            self.input_paths(),
-        )
+    def _write_texts(self, output: StrPath, embed_audio: bool, force: bool) -> list[Path]:
+        with forced(force):
+            self.written = write_report_files(
+                output,
+                self._json_pieces(),
+                self.markdown(),
+                lambda: report_html(self, Path(output), embed_audio=embed_audio),
+                self.attachments,
+                self.input_paths(),
+            )
         write_drawings(self, output)
         return self.written
 

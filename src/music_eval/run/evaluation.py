@@ -14,6 +14,7 @@ from music_eval.core.case import input_paths
 from music_eval.core.files import make_folder
 from music_eval.core.gates import parse_gates
 from music_eval.core.late import users_code
+from music_eval.core.ledger import REPORT_FILES, Ledger
 from music_eval.core.outcome import finding_data
 from music_eval.core.outputs import protect_inputs
 from music_eval.core.project_keywords import takes
@@ -224,7 +225,8 @@ def evaluate(
     gate_by : labels for whose every value the run gates and set gates must hold too
     warn, ignore : codes of notices to raise to warnings, and of warnings to lower to notices
     fail_on_warning : fail the run on a warning about a case or about the whole run
-    output : a folder for report.json, report.md and report.html; by default nothing is written
+    output : a folder for report.json, report.md and report.html; by default nothing is written.
+        ``force=True`` lets them replace files that music-eval did not write, or that were edited.
     embed_audio : put excerpts around the findings into that page
     jobs : worker processes; None measures in this process
     timeout : seconds that one metric may take on one case
@@ -239,7 +241,7 @@ def evaluate(
 
     Returns
     -------
-    The `Report`. Its `passed` says whether every case and gate held.
+    The `Report`, which is true only if it `passed`: if every case and gate held.
 
     Raises
     ------
@@ -268,7 +270,9 @@ def evaluate(
     )
     refuse_own_references(plan)
     if output is not None:
-        make_folder(output)
+        ledger = Ledger(make_folder(output))
+        ledger.set_aside(input_paths([task.case for task in plan.tasks]))
+        ledger.refuse_to_replace(REPORT_FILES)  # now, rather than after hours of work
     report = run_plan(plan, execution.writing_to(output))
     if output is not None:
         report.write(output, embed_audio=embed_audio)

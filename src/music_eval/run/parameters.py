@@ -5,14 +5,14 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from music_eval.core.command import OPTIONS, Parameter
+from music_eval.core.command import OPTIONS, OutputFolder, Parameter
 from music_eval.core.late import resolve
 from music_eval.core.value_types import assignments, positive_float, positive_int
 
 
 def output_folder(default: str) -> Parameter:
     meaning = f"folder to write (default: {default})"
-    return Parameter("--output", "DIR", meaning, is_path=True, default=default, group="output")
+    return OutputFolder("--output", "DIR", meaning, is_path=True, default=default, group="output")
 
 
 def option_flag(name: str, metavar: str, meaning: str, option: str, **more: Any) -> Parameter:

@@ -11,6 +11,7 @@ from music_eval.core.declarations import Declarations
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.gates import Gate
 from music_eval.core.metric import signature_differences
+from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
 from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report, refuse_to_replace
@@ -20,6 +21,7 @@ from music_eval.reports.shapes import MetricEntry, ShardFacts
 from music_eval.reports.spool import Spool
 from music_eval.run.assembly import describe_run
 from music_eval.run.catalog import Catalog
+from music_eval.run.commands import MergeReports
 from music_eval.run.finishing import Ending, finish, report_head
 from music_eval.run.inputs import data_sha256
 from music_eval.run.levels import Levels
@@ -120,6 +122,7 @@ def _merged_sets(
     return merged
 
 
+@takes(MergeReports)
 def merge_reports(
     shards: Iterable[StrPath | Report],
     *,

@@ -45,7 +45,10 @@ def test_every_window_and_median_equals_musevals(name):
     np.testing.assert_allclose(windows_of(found, references), expected, atol=2e-5)
     for stem, own in zip(references, expected.transpose(1, 0, 2), strict=True):
         medians = [found[f"{stem}.{ratio}_db"] for ratio in ("sdr", "isr", "sir", "sar")]
-        assert medians == pytest.approx(np.nanmedian(own, axis=1), abs=2e-6)
+        if name in ("stereo", "mono"):  # a silent estimate hides more than a fifth of the windows
+            assert medians == [None] * 4
+        else:
+            assert medians == pytest.approx(np.nanmedian(own, axis=1), abs=2e-6)
         assert found[f"{stem}.windows_left_out"] == np.isnan(own[0]).sum()
 
 
@@ -151,7 +154,7 @@ def test_an_estimate_that_stops_early_draws_a_warning():
     result = outcome({"a": reference[: 2 * RATE]}, {"a": reference})
     assert result["metrics"]["separation"]["a"]["global_sdr_db"] == pytest.approx(3, abs=0.1)
     assert result["metrics"]["separation"]["a"]["windows_left_out"] == 2
-    assert codes(result) == ["estimate_silent"]
+    assert codes(result) == ["estimate_silent", "left_out"]
     assert "padded with silence" in result["notices"][0]["message"]
 
 
