@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from music_eval.audit.commands import AnalyzeMetricOrdering
 from music_eval.core import rules
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
 from music_eval.core.json_input import is_number, read_records, refuse_unknown_keys
+from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
@@ -186,6 +188,7 @@ def _curve(group: Mapping[str, Any]) -> Curve:
     )
 
 
+@takes(AnalyzeMetricOrdering)
 def analyze_metric_ordering(
     source: StrPath | Report, *, level_label: str = "noise_sigma", output: StrPath | None = None
 ) -> Document:

@@ -14,6 +14,7 @@ from music_eval.compare.sections import (
 )
 from music_eval.compare.verdict import comparison_verdict
 from music_eval.core.files import json_text
+from music_eval.core.ledger import forced
 from music_eval.core.text import StrPath
 from music_eval.core.wording import counted
 from music_eval.reports.checks import Check
@@ -68,13 +69,16 @@ class Comparison(Document):
             page=ComparisonPage(self._review, cases, folder, embed_audio),
         )
 
-    def write(self, output: StrPath, *, embed_audio: bool = False) -> list[Path]:
+    def write(
+        self, output: StrPath, *, embed_audio: bool = False, force: bool = False
+    ) -> list[Path]:
         """Write the report files into a folder.
 
         Parameters
         ----------
         output : the folder, which is made if need be
         embed_audio : put excerpts of both runs' clips into the page itself
+        force : replace files that music-eval did not write, or that were edited
 
         Returns
         -------
@@ -84,11 +88,12 @@ class Comparison(Document):
         ------
         MusicEvalError : if a file cannot be written
         """
-        self.written = write_report_files(
-            output,
-            json_text(self.data),
-            self.markdown(),
-            lambda: self._html(Path(output), embed_audio),
-            self.attachments,
-        )
+        with forced(force):
+            self.written = write_report_files(
+                output,
+                json_text(self.data),
+                self.markdown(),
+                lambda: self._html(Path(output), embed_audio),
+                self.attachments,
+            )
         return self.written

@@ -79,6 +79,18 @@ class Parameter:
         return self.keyword or self.key.replace("-", "_")
 
 
+class OutputFolder(Parameter):
+    """The folder of a command's reports. It brings `FORCE`, and its old verdict is set aside."""
+
+
+FORCE = Parameter(
+    "--force",
+    "",
+    "replace files that music-eval did not write, or that were edited",
+    group="output",
+)
+
+
 class Command:
     """Subclass this to add a command. The docstring is its ``--help``, and ends with examples.
 
@@ -95,6 +107,11 @@ class Command:
     group = "Plugins"
     parameters: Sequence[Parameter] = ()
     function: Any = None
+
+    def __init_subclass__(cls) -> None:
+        has_folder = any(isinstance(own, OutputFolder) for own in cls.parameters)
+        if has_folder and all(own.name != FORCE.name for own in cls.parameters):
+            cls.parameters = (*cls.parameters, FORCE)
 
     def __init__(self, line: Sequence[str] = ()) -> None:
         self.line = line  # the words that were typed, for a report's ``run``

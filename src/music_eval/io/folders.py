@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, os_cause, quoted
 from music_eval.core.kind import Skipped
-from music_eval.core.outputs import LEDGER, attached_files
+from music_eval.core.ledger import LEDGER, Ledger
 from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.io import failed_takes
 from music_eval.io.audio import looks_like_audio
@@ -71,7 +71,7 @@ def list_folder(folder: StrPath, output: StrPath | None = None) -> tuple[list[st
                 visited.add(real)
                 entered.append(path.name)
         folders[:] = entered
-        ours = attached_files(parent) if LEDGER in files else ()
+        ours = Ledger(parent).attached_files() if LEDGER in files else ()
         for path in (Path(parent, name) for name in files):
             if passed_over := _why_skipped(path, ours):
                 skipped.append(passed_over)

@@ -143,9 +143,7 @@ class InitGates(Command):
             is_path=True,
             default="music-eval.toml",
         ),
-        Parameter(
-            "--force", "", "replace the gates that init-gates wrote in the file, if it exists"
-        ),
+        Parameter("--force", "", "in a file that exists, replace the gates that init-gates wrote"),
     )
 
     def run(self, given: Keywords) -> Any:

@@ -107,8 +107,9 @@ def test_drums_match_by_class_and_onset():
 
 def test_a_file_of_drums_alone_is_perfect_against_itself(tmp_path):
     (tmp_path / "d.mid").write_bytes(midi(track((0, ON | 9, 36, 90), (0.1, OFF | 9, 36, 0))))
+    (tmp_path / "e.mid").write_bytes((tmp_path / "d.mid").read_bytes())
     result = result_of(
-        "transcription", reference_notes=tmp_path / "d.mid", notes=tmp_path / "d.mid"
+        "transcription", reference_notes=tmp_path / "d.mid", notes=tmp_path / "e.mid"
     )
     found = result["metrics"]["transcription"]
     assert found["onset_only"]["f1"] == found["drums"]["three_classes"]["kick"]["f1"] == 1

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import pytest
 
@@ -94,7 +95,8 @@ def test_an_ambiguous_match_is_refused(folders):
 
 
 def test_identical_stages_are_told_and_mean_gates_hold_per_system(folders):
-    systems = {"x_1%": folders[0], "y": folders[0], "z": folders[1]}
+    copy = shutil.copytree(folders[0], folders[0].with_name("copy"))
+    systems = {"x_1%": copy, "y": copy, "z": folders[1]}
     report = score_transcription(folders[0], systems, gates="mean(transcription.standard.f1)>=0.6")
     assert [(g["group"]["value"], g["passed"]) for g in report.gates] == [
         ("x_1%", True),

@@ -8,6 +8,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.outputs import refuse_to_replace_inputs
+from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
 from music_eval.listening.analysis.ab_screening import screen_ab
 from music_eval.listening.analysis.answers_table import answers_csv, notes
@@ -22,6 +23,7 @@ from music_eval.listening.analysis.screening import Screening, outliers, screen_
 from music_eval.listening.analysis.verdict import verdict
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.analysis.webmushra import is_table, read_webmushra
+from music_eval.listening.commands import AnalyzeListeningStudy
 from music_eval.listening.report.sections import listening_sections
 from music_eval.listening.study import Data, key_path
 from music_eval.reports.document import Document
@@ -151,6 +153,7 @@ def _warnings(data: Data) -> Iterator[str]:
         yield f"raters could not be fully screened: {screening['blind_spot']}"
 
 
+@takes(AnalyzeListeningStudy)
 def analyze_listening_study(
     key: StrPath,
     responses: Iterable[StrPath | Mapping[str, Any]] = (),
