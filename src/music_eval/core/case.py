@@ -11,7 +11,7 @@ from typing import Any, Generic, TypeVar, overload
 from music_eval.core.declarations import builtin_fields, builtin_file_fields
 from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Finding
-from music_eval.core.fields import Field, Inline
+from music_eval.core.fields import Field
 
 T = TypeVar("T")
 
@@ -124,7 +124,7 @@ class Case:
         for own in (*builtin_file_fields(), *self.declared):
             if own not in self.fields:
                 continue
-            if own.files == "one" and not isinstance(self.fields[own], Inline):
+            if own.files == "one" and not own.is_written_out(self.fields[own]):
                 found[own.name] = own
             elif own.files == "mapping":
                 found.update({f"{own}.{entry}": own for entry in self.fields.get(own, ())})
@@ -140,7 +140,9 @@ class Case:
 
     def written_path(self, name: str) -> str | None:
         """Return a file as the user wrote it; None when absent or given as data."""
-        value = self.file_value(name)
+        value, own = self.file_value(name), self.declaration(name)
+        if own and own.is_written_out(value):
+            return None
         return os.fspath(value) if isinstance(value, str | os.PathLike) else None
 
     def path(self, name: str) -> Path | None:

@@ -37,6 +37,8 @@ class Field(str):
     rule : takes the value as written and returns it cleaned, or raises `ValueError`
     inline : for a field of one file that may also be written out. It returns the items of such a
         value, or None for a path or data, or raises `InputError`. The reader gets those items.
+    or_text : for a field of one file that may hold the text itself. A `Path`, or one line that ends
+        in an extension such as ``.txt``, names a file. The reader gets a `Path`, or the text.
     playable : the page offers its files in the player; by default, if `open_audio` reads them
     context : fields that only accompany this one, so that their default metrics do not run
     meaning : one line for the reference
@@ -52,6 +54,7 @@ class Field(str):
     reader: Callable[..., Any] | None
     rule: Callable[[Any], Any] | None
     inline: Callable[[Any], Sequence[Any] | None] | None
+    or_text: bool
     playable: bool
     context: tuple[str, ...]
     meaning: str
@@ -64,6 +67,7 @@ class Field(str):
         reader: Callable[..., Any] | None = None,
         rule: Callable[[Any], Any] | None = None,
         inline: Callable[[Any], Sequence[Any] | None] | None = None,
+        or_text: bool = False,
         playable: bool | None = None,
         context: Sequence[str] = (),
         meaning: str = "",
@@ -76,7 +80,7 @@ class Field(str):
             )
         self = super().__new__(cls, name)
         self.files, self.reader, self.rule, self.meaning = files, reader, rule, meaning
-        self.inline = inline
+        self.inline, self.or_text = inline, or_text
         self.playable = getattr(reader, "playable", False) if playable is None else playable
         self.context = tuple(map(str, [context] if isinstance(context, str) else context))
         return self
@@ -89,9 +93,20 @@ class Field(str):
         """Return whether two declarations of one name read a manifest alike."""
         return (self.files, self.reader, self.rule) == (other.files, other.reader, other.rule)
 
+    def is_written_out(self, value: object) -> bool:
+        """Return whether a file field's value stands in place of a path."""
+        is_text = self.or_text and isinstance(value, str) and not rules.is_file_name(value)
+        return is_text or isinstance(value, Inline)
+
     def without_code(self) -> Field:
         """Return what a case must know of its field. Unlike a lambda, that can be pickled."""
-        return Field(self.name, files=self.files, playable=self.playable, context=self.context)
+        return Field(
+            self.name,
+            files=self.files,
+            or_text=self.or_text,
+            playable=self.playable,
+            context=self.context,
+        )
 
     def parse(self, value: Any, *, allow_data: bool) -> Any:
         """Return a checked value. With `allow_data`, other things may stand in for a path."""
@@ -99,6 +114,10 @@ class Field(str):
         def is_data(item: Any) -> bool:
             return allow_data and not (item is None or isinstance(item, str | os.PathLike))
 
+        if self.or_text and not isinstance(value, os.PathLike):
+            return rules.any_text(value)
+        if self.or_text and not rules.is_file_name(os.fspath(value)):
+            return value  # as text, it would not be known for a path
         if self.inline and (items := self.inline(value)) is not None:
             return Inline(items)
         if self.files == "one" and is_data(value):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -45,6 +46,18 @@ def json_object(value: object) -> dict[str, object]:
     if not isinstance(value, Mapping):
         raise _refuse("an object", value)
     return dict(value)
+
+
+_FILE_NAME = re.compile(
+    r"[^\n]{0,1000}[^\s.]\.(?:txt|text|md|lrc|lyrics?|srt|vtt|sbv|ass|ssa|ttml|jsonl?|[ct]sv|aud|lab"
+    r"|textgrid|xml|html?|docx?|odt|rtf|pdf|cho|crd|chordpro|wav|mp3|flac|ogg|m4a)",
+    re.IGNORECASE,
+)
+
+
+def is_file_name(text: str) -> bool:
+    """Return whether what could be prose is rather the name of a file, by its extension."""
+    return bool(_FILE_NAME.fullmatch(text))
 
 
 def file_path(value: object) -> str:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core.case import Case
-from music_eval.core.fields import Inline
 from music_eval.core.metric import Metric
 from music_eval.core.version import VERSION
 from music_eval.core.watching import NAME
@@ -43,7 +42,7 @@ def _case_parts(metric: Metric, case: Case, inputs: Inputs) -> Iterator[object]:
     read = sorted(fields_read(metric, case))
     for name in read:
         own = case.declaration(name)
-        if own is None or own.files == "none" or isinstance(case[name], Inline):
+        if own is None or own.files == "none" or own.is_written_out(case[name]):
             yield name, case[name]
     for address, file in inputs.files.items():
         if (name := address.partition(".")[0]) in read:
