@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.case import Case
-from music_eval.core.declarations import Declarations, fields_of
+from music_eval.core.declarations import Declarations, fields_of, sides_of
 from music_eval.core.errors import MusicEvalError, Unmeasurable
 from music_eval.core.evidence import flatten
 from music_eval.core.manifest import checked_case, with_declarations
@@ -112,7 +112,7 @@ def _omission_faults(metric: Metric, given: list[Case], trials: list[Case]) -> I
         found = [set(rewarded_omissions(metric, case, Path(folder))) for case in cases]
     for damage in sorted(set.intersection(*found)) if found else ():
         yield (
-            f'its scores hold with no finding when most of "{metric.needs[0]}" is {damage}; score '
+            f'its scores hold with no finding when most of "{sides_of(metric)[0]}" is {damage}; score '
             "that part as wrong, or yield LeftOut with its share"
         )
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
+from music_eval.core.declarations import REFERENCE, sides_of
 from music_eval.reports.record import ReportRecord
 from music_eval.run.catalog import BrokenMetric, Catalog
-
-_PREFIX = "reference"
 
 
 def _fields_of(name: str) -> set[str] | None:
@@ -16,7 +15,7 @@ def _fields_of(name: str) -> set[str] | None:
     metric = Catalog().get(name)
     if metric is None or isinstance(metric, BrokenMetric) or metric.reads is None:
         return None
-    return {*metric.needs[1:], *(field for field in metric.reads if field.startswith(_PREFIX))}
+    return set(sides_of(metric)[1])
 
 
 class References:
@@ -41,7 +40,7 @@ class References:
             for result in (own for own in results if own["metrics"].get(self._metric)):
                 for address, file in result["inputs"].items():
                     field = address.partition(".")[0]
-                    is_read = field.startswith(_PREFIX) if fields is None else field in fields
+                    is_read = field.startswith(REFERENCE) if fields is None else field in fields
                     if is_read and file["sha256"]:
                         # The hash of an array says nothing about that of a file.
                         key = name, address, file["path"] is None

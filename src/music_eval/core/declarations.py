@@ -11,6 +11,8 @@ from music_eval.core.fields import COMMON_FIELDS, Field
 from music_eval.core.kind import Kind
 from music_eval.core.registry import PluginLoadError, builtin_kinds, kind_registry, metric_registry
 
+REFERENCE = "reference"  # how the name of a field begins that holds the truth
+
 
 @cache
 def builtin_fields() -> dict[str, Field]:
@@ -27,6 +29,19 @@ def fields_of(metric: Any) -> list[Field]:
     """Return the fields that a metric declares itself."""
     listed = (getattr(metric, attribute, None) or () for attribute in ("needs", "reads"))
     return [item for names in listed for item in names if isinstance(item, Field)]
+
+
+def sides_of(metric: Any) -> tuple[str, list[str]]:
+    """Return the field that a metric tests, and the fields that it holds that against.
+
+    A request's metric lists the request first, so that it covers only the cases that have one.
+    """
+    subjects = {str(name) for kind in builtin_kinds() for name in kind.subjects}
+    first = next(iter(metric.needs), "")
+    tested = [name for name in metric.needs if name in subjects and first in builtin_fields()]
+    subject = next(iter(tested), first)
+    named = (name for name in metric.reads or () if name.startswith(REFERENCE))
+    return subject, [n for n in (*metric.needs, *named) if n != subject and n not in subjects]
 
 
 class Declarations:

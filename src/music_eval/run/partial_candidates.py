@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import sides_of
 from music_eval.core.evidence import flatten
 from music_eval.core.fields import Field
 from music_eval.core.metric import Metric
@@ -93,13 +94,14 @@ def rewarded_omissions(metric: Metric, case: Case, folder: Path) -> Iterator[str
     Only a metric that holds its subject against another file is tried: a short clip may well
     be as clean as a long one. `folder` takes the damaged files.
     """
-    others = (case.declaration(name) for name in metric.needs[1:])
+    subject, references = sides_of(metric)
+    others = (case.declaration(name) for name in references if name in metric.needs)
     if not any(field and field.files != "none" for field in others):
         return
     whole = run_metric(metric, watched(case.with_fields()))
     before = _scores(metric, whole)
     for damage in _PARTS if before else ():
-        if partial := _partial_case(case, metric.needs[0], damage, folder):
+        if partial := _partial_case(case, subject, damage, folder):
             outcome = run_metric(metric, watched(partial))
             after = _scores(metric, outcome)
             limits = ((p, score - _TOLERANCE * abs(score)) for p, score in before.items())
