@@ -53,7 +53,7 @@ def build(folder, method="ab", items=3, **design):
     usual = {
         "ab": {"criteria_preset": "musicprefs", "repeat_fraction": 0, "min_listen_seconds": 0},
         "mos": {"practice_trials": 1, "min_listen_seconds": 0},
-        "mushra": {},
+        "mushra": {"min_listen_seconds": 0.2},
     }[method]
     manifests = write_manifests(folder, items)
     design = {"method": method, "seed": 1, **usual, **design}

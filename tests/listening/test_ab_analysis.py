@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -7,7 +8,7 @@ from music_eval import InputError, analyze_listening_study, evaluate, init_liste
 from music_eval.core.files import write_json
 from music_eval.stats.proportions import crossed_rate
 from tests import panels
-from tests.listening.studies import write_manifests
+from tests.listening.studies import build, response_of, write_manifests
 
 
 @pytest.fixture
@@ -226,3 +227,64 @@ def test_a_measure_that_prefers_the_panels_clip_agrees(tmp_path):
     }
     assert report["metric_agreement"]["c"]["integrity.rms_dbfs"]["agreement"] == 1
     assert report["metric_correlation"]["c"]["integrity.rms_dbfs"]["per_clip"]["pearson"] > 0.99
+
+
+@pytest.mark.parametrize("least", [0, 5])
+@pytest.mark.parametrize("has_lengths", [True, False])
+def test_a_rater_who_heard_one_side_only_is_flagged(least, has_lengths, tmp_path):
+    key = init_listening_study(
+        write_manifests(tmp_path, seconds=2), tmp_path / "s", min_listen_seconds=least
+    )
+    for trial in () if has_lengths else key["trials"]:  # as in the keys of earlier releases
+        del trial["seconds"]
+    write_json(tmp_path / "key.json", key)
+    heard = {"both": (1.6, 1.6), "only A": (30, 0), "only B": (0, 30), "a blip of B": (30, 0.3)}
+    responses = [response_of(key, rater) for rater in heard]
+    for response, seconds in zip(responses, heard.values(), strict=True):
+        for answer in response["answers"]:
+            answer["listened_seconds"] = dict(zip("AB", seconds, strict=True))
+    report = analyze_listening_study(tmp_path / "key.json", responses, screen=True)
+    assert report["excluded_raters"] == ["a blip of B"] * (least > 0) + ["only A", "only B"]
+
+
+def test_responses_are_found_at_any_depth_and_the_rest_is_named(key, tmp_path):
+    names = ["a.json", "mail/b.json", "mail/late/c.JSON", "d.json.txt", "response-E (1).Json"]
+    responses = panels.simulate(panels.write_key(key, 2), len(names), 0)
+    for name, response in zip(names, responses, strict=True):
+        write_json(tmp_path / "in" / name, response)
+    write_json(tmp_path / "in/pilot.json", {**responses[0], "study_id": "other"})
+    (tmp_path / "in/mail/more.zip").write_bytes(b"PK")
+    report = analyze_listening_study(key, [tmp_path / "in"])
+    assert report["raters"] == 5
+    assert report["warnings"][-2:] == [
+        f"1 file belongs to another study or build, and was left out: {tmp_path / 'in/pilot.json'}",
+        "1 file holds no response that can be read, and was left out: "
+        + str(tmp_path / "in/mail/more.zip"),
+    ]
+
+
+def test_a_code_is_one_rater_in_any_letter_case_unless_two_people_finished(key):
+    one, other = panels.simulate(panels.write_key(key, 2), 2, 0)
+    whole = {**one, "rater_id": "Hal"}
+    begun = {**one, "rater_id": "hal", "finished": False, "answers": one["answers"][:2]}
+    report = analyze_listening_study(key, [begun, whole, other], exclude_raters=["R1"])
+    assert (report["raters"], report["answers"], report["excluded_raters"]) == (1, 6, ["r1"])
+    assert analyze_listening_study(key, [whole, {**other, "rater_id": "hal"}])["raters"] == 2
+
+
+def test_a_correction_stands_but_a_strangers_answer_is_no_correction(tmp_path):
+    folder, key = build(tmp_path, items=1, criteria=["c"], criteria_preset=None)
+
+    def download(rating, time, browser):
+        response = {**response_of(key, "r", rating), "browser": browser}
+        response["answers"][0]["rated_at"] = {"c": time}
+        return response
+
+    for copies in itertools.permutations([download("A", 1, "x"), download("tie", 2, "x")]):
+        report = analyze_listening_study(folder, copies)
+        assert report["ratings"]["c"]["loudnet"]["mean"] == 0.5
+        assert not [warning for warning in report["warnings"] if "copies" in warning]
+    with pytest.raises(InputError, match="both are finished with different answers"):
+        analyze_listening_study(folder, [download("A", 1, "x"), download("tie", 2, "y")])
+    with pytest.raises(InputError, match='"rated_at" and "noted_at" must hold milliseconds'):
+        analyze_listening_study(folder, [download("A", "noon", "x")])

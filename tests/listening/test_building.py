@@ -80,15 +80,18 @@ def test_ab_sides_are_balanced_and_repeats_spaced(tmp_path):
 
 
 @pytest.mark.parametrize("method", ["ab", "mos"])
-def test_subsets_cover_evenly_and_length_draws_a_warning(method, tmp_path):
+def test_subsets_cover_evenly_and_telling_lengths_need_a_choice(method, tmp_path):
     manifests = write_manifests(tmp_path, 6)
     for n in range(6):
         write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, 2) / 2, RATE)
     design = {"repeat_fraction": 0} if method == "ab" else {"practice_trials": 0}
-    with pytest.warns(MusicEvalWarning, match="length gives a system away: loudnet"):
-        key = init_listening_study(
-            manifests, tmp_path / "s", method=method, trials_per_rater=4, **design
-        )
+    with pytest.raises(UsageError, match=r"gives a system away: loudnet.*--unequal-length"):
+        init_listening_study(manifests, tmp_path / "s", method=method)
+    assert not list(tmp_path.glob("s*"))
+    key = init_listening_study(
+        manifests, tmp_path / "s", method=method, trials_per_rater=4, equal_length=False, **design
+    )
+    assert len({path.stat().st_size for path in (tmp_path / "s/audio").iterdir()}) == 2
     assert set(Counter(at for order in key["orders"][:3] for at in order).values()) == {
         2 if method == "ab" else 1
     }
@@ -96,12 +99,14 @@ def test_subsets_cover_evenly_and_length_draws_a_warning(method, tmp_path):
     assert len({path.stat().st_size for path in (tmp_path / "cut/audio").iterdir()}) == 1
 
 
-def test_one_fixed_length_among_varying_ones_draws_a_warning(tmp_path):
+def test_one_fixed_length_among_varying_ones_is_refused(tmp_path, cli):
     manifests = write_manifests(tmp_path, 4)
     for n, seconds in enumerate([0.5, 0.6, 1.4, 1.5]):
         write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, seconds) / 2, RATE)
-    with pytest.warns(MusicEvalWarning, match="quietnet always lasts 1.0 s, and loudnet does not"):
+    with pytest.raises(UsageError, match=r"quietnet always lasts 1\.0 s, and loudnet does not"):
         init_listening_study(manifests, tmp_path / "fixed")
+    done = cli("init-listening-study", *manifests.values(), "--unequal-length")
+    assert (done.returncode, done.stderr) == (0, "")
     write_wave(tmp_path / "quietnet/0.wav", sound(0, 1.5) / 2, RATE)
     init_listening_study(manifests, tmp_path / "both vary")
 
@@ -112,10 +117,12 @@ def test_a_check_does_not_stand_out_between_two_fixed_lengths(tmp_path):
         write_wave(tmp_path / f"loudnet/{n}.wav", sound(n, 2) / 2, RATE)
     checks = {f"{r}_clips": write_checks(tmp_path, r, [5], seconds=1.6) for r in ("gold", "trap")}
     with pytest.warns(MusicEvalWarning) as caught:
-        key = init_listening_study(manifests, tmp_path / "s", method="mos", **checks)
+        key = init_listening_study(
+            manifests, tmp_path / "s", method="mos", equal_length=False, **checks
+        )
     assert [trial["seconds"] for trial in key["trials"] if trial["role"] == "gold"] == [1]
-    assert len(caught) == 2
-    assert str(caught[1].message).endswith(
+    assert len(caught) == 1
+    assert str(caught[0].message).endswith(
         "lasts 1.60 s, as no test clip does; make it 2.00 s long"
     )
 
@@ -142,7 +149,8 @@ def test_rebuilding_keeps_responses_and_their_key(tmp_path):
     with pytest.warns(MusicEvalWarning, match="earlier key"):
         assert init_listening_study(manifests, folder, force=True)["study_id"] != key["study_id"]
     earlier_key = next(tmp_path.glob("study.organizer.*.json"))
-    assert analyze_listening_study(earlier_key, [folder])["raters"] == 1
+    for responses in ([folder], []):
+        assert analyze_listening_study(earlier_key, responses)["raters"] == 1
 
 
 def test_a_seed_gives_the_same_study_anywhere(tmp_path):
@@ -310,5 +318,5 @@ def test_mushra_needs_one_true_reference(tmp_path):
     with pytest.raises(InputError, match='MUSHRA needs a "reference"'):
         init_listening_study(manifests["loudnet"], tmp_path / "s", method="mushra")
     write_wave(tmp_path / "loudnet/0.wav", sound(77) / 2, RATE)
-    with pytest.warns(MusicEvalWarning, match='too unlike their reference.*"case0" of loudnet'):
+    with pytest.warns(MusicEvalWarning, match='too unlike the reference.*"case0" of loudnet'):
         init_listening_study(manifests, tmp_path / "s", method="mushra")

@@ -18,49 +18,21 @@ from music_eval.io.wav import write_wave
 from music_eval.listening.store import database_path, stored_responses
 from music_eval.listening.study import Study
 from tests.conftest import ROOT
+from tests.listening.pages import (
+    PHONE,
+    button,
+    choices_on_server,
+    choose,
+    download,
+    enter,
+    on_server,
+    saved,
+    see,
+    status,
+)
 from tests.listening.studies import HOSTILE, RATE, build, sound, write_manifests
 
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 SCORES = {"reference": 100, "loudnet": 80, "anchor70": 50, "quietnet": 30, "anchor35": 0}
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def see(page, text):
-    page.get_by_text(text).wait_for()
-
-
-def saved(page):
-    page.locator("#saving").get_by_text("Saved.", exact=True).wait_for()
-
-
-def status(page):
-    return page.locator("#saving").inner_text()
-
-
-def enter(page, link):
-    page.goto(link)
-    button(page, "Start").click()
-    page.locator("#trial").wait_for()
-
-
-def choose(page, *choices):
-    """Answer an A/B trial's questions; None leaves one alone."""
-    for at, choice in enumerate(choices):
-        if choice:
-            page.locator("fieldset").nth(at).locator(f"[value={choice}]").check()
-
-
-def on_server(folder):
-    """Return the only rater's answers, and then their drafts, in the order of first saving."""
-    (response,) = stored_responses(database_path(folder), Study(folder / "study.json"))
-    return [*response["answers"], *response.get("drafts", ())]
-
-
-def choices_on_server(folder):
-    return [list(answer["ratings"].values()) for answer in on_server(folder)]
 
 
 class Rater:
@@ -110,6 +82,7 @@ class Rater:
 
     def mushra(self, trial):
         self.play("#reference", "R")
+        self.page.locator("#hint", has_text="Play and rate").wait_for()
         for signal_ in trial["signals"]:
             row, score = f"[data-signal={signal_['id']}]", SCORES[signal_["system"]]
             self.play(f"{row} button", self.page.locator(f"{row} button").inner_text())
@@ -176,7 +149,7 @@ def test_a_second_browser_shows_the_answers_and_changes_only_what_is_changed(
     first, second = profile(), profile()
     enter(first, serve(folder).link)
     first.locator("#side-A").click()
-    first.wait_for_function("document.getElementById('audio-A').currentTime > 0.6")
+    first.wait_for_function("document.getElementById('audio-A').ended")
     first.get_by_label("Note").fill("a hum")
     choose(first, "A", "A")
     button(first, "Next").click()
@@ -212,10 +185,10 @@ def test_a_frozen_server_is_never_called_saved(tmp_path, serve, profile):
     choose(page, "A", "A")
     saved(page)
     server.process.send_signal(signal.SIGSTOP)
-    choose(page, "B")
-    assert status(page) == "Saving…"
     place = "document.getElementById('criteria').offsetTop"
     before = page.evaluate(place)
+    choose(page, "B")
+    assert status(page) != "Saved."
     see(page, "Not saved yet")
     assert page.evaluate(place) == before  # or a tap that is on its way would hit another answer
     # The request for B still waits in the server's socket, and must not have the last word.
@@ -341,7 +314,7 @@ def test_a_second_tab_takes_over_what_the_first_has_not_sent(tmp_path, serve, pr
     see(second, "Your completion code: DONE")
     assert choices_on_server(folder) == [["B", "tie"], ["A", "A"]]
     button(first, "Go on here instead").click()
-    see(first, "finished the study in another tab or browser. All its answers are saved.")
+    see(first, "Your completion code: DONE")
 
 
 def test_a_change_after_another_browser_finished_is_called_lost(tmp_path, serve, profile):
@@ -381,6 +354,28 @@ def test_the_next_person_at_a_computer_is_nobody_else(tmp_path, serve, profile):
     assert "DONE" not in page.locator("main").inner_text()
 
 
+@pytest.mark.firefox
+def test_only_the_browser_that_finished_shows_the_code_again(tmp_path, serve, profile):
+    folder, _ = build(tmp_path, items=1)
+    server, page, stranger = serve(folder, "--completion-code", "DONE"), profile(), profile()
+    enter(page, server.link + "?rater=Anna")
+    choose(page, "A", "A")
+    button(page, "Next").click()
+    button(page, "Finish").click()
+    see(page, "Your completion code: DONE")
+    tab = page.context.new_page()
+    tab.goto(server.link + "?rater=Anna")
+    see(tab, "Your completion code: DONE")
+    tab.goto(server.link)
+    see(tab, "Did you finish this study here earlier?")
+    button(tab, "Go on as Anna").click()
+    see(tab, "Your completion code: DONE")
+    stranger.goto(server.link + "?rater=anna")
+    button(stranger, "Start").click()
+    see(stranger, "The code Anna has finished this study")
+    assert not stranger.locator("#continue").is_visible()
+
+
 def test_keys_and_clicks_do_only_what_they_seem_to(tmp_path, serve, profile):
     folder, _ = build(tmp_path, items=1)
     page = profile()
@@ -403,15 +398,113 @@ def test_keys_and_clicks_do_only_what_they_seem_to(tmp_path, serve, profile):
     assert not list(folder.glob("responses/*.json"))
 
 
+@pytest.mark.parametrize(
+    ("method", "keys", "expected"),
+    [("ab", "1 ArrowUp 3 2", ["B", "tie"]), ("mos", "5 2 ArrowUp 4 ArrowLeft", [5, 4])],
+)
+@pytest.mark.firefox
+def test_a_key_changes_only_the_marked_question(method, keys, expected, tmp_path, serve, profile):
+    folder, page = build(tmp_path, method)[0], profile()
+    enter(page, serve(folder).link)
+    for key in keys.split():
+        page.keyboard.press(key)
+    saved(page)
+    assert choices_on_server(folder) == [expected]
+
+
+@pytest.mark.firefox
+def test_space_pauses_after_a_click_on_a_clip(tmp_path, profile):
+    init_listening_study(write_manifests(tmp_path, 1, seconds=2), tmp_path / "s")
+    page = profile()
+    enter(page, (tmp_path / "s/index.html").as_uri())
+    page.locator("audio").evaluate_all("all => all.forEach((a) => (a.loop = true))")
+    page.locator("#side-B").click()
+    for label in ("Play", "Pause"):
+        page.keyboard.press("Space")
+        assert page.locator("#play").inner_text() == label
+
+
+@pytest.mark.firefox
+def test_a_part_that_is_replayed_is_not_the_whole_clip(tmp_path, profile):
+    init_listening_study(write_manifests(tmp_path, 1, seconds=2), tmp_path / "s", method="mos")
+    page = profile()
+    enter(page, (tmp_path / "s/index.html").as_uri())
+    for start in ("1.3", "1.3", "1.3", "1.3", "0"):
+        assert page.locator("fieldset input").first.is_disabled()
+        assert page.locator("#hint").inner_text() == "Listen to the whole clip first."
+        page.wait_for_function("document.querySelector('audio').readyState > 2")
+        page.locator("#position").fill(start)
+        page.wait_for_function("!document.querySelector('audio').seeking")
+        button(page, "Play").click()
+        button(page, "Play").wait_for()
+    page.locator("fieldset input:enabled").first.wait_for()
+
+
+@pytest.mark.firefox
+def test_mushra_needs_a_link_and_by_default_the_reference_and_each_signal(tmp_path, serve, profile):
+    folder, _ = build(tmp_path, "mushra", items=1, practice_trials=0, min_listen_seconds=None)
+    page = profile()
+    page.goto((folder / "index.html").as_uri())
+    see(page, "Browsers cannot play this study from a file")
+    assert button(page, "Start").is_disabled()
+    enter(page, serve(folder).link)
+    see(page, "Listen to the reference first, for 1 s more.")
+    button(page, "Play A").click()
+    page.wait_for_function("document.getElementById('position').value > 0.5")
+    assert page.locator(".signal input:enabled").count() == 0
+    button(page, "Reference").click()
+    see(page, "Play and rate")
+    # In one go, so that no time can pass between the choice and the look.
+    choice = "b => (b.click(), b.parentNode.querySelector('input').disabled)"
+    assert button(page, "Play B").evaluate(choice)
+    page.locator(".signal input:enabled").click()
+    saved(page)
+    heard = on_server(folder)[0]["listened_seconds"]
+    assert min(heard["reference"], heard[next(iter(on_server(folder)[0]["ratings"]))]) >= 0.8
+
+
+def test_without_a_server_the_page_promises_nothing_and_warns_before_closing(tmp_path, profile):
+    folder, page = build(tmp_path, items=1)[0], profile()
+    page.goto((folder / "index.html").as_uri())
+    assert "another device" not in page.locator("#welcome").inner_text()
+    see(page, "Your answers stay in this browser until you download them")
+    button(page, "Start").click()
+    choose(page, "A", "B")
+    button(page, "Next").click()
+    button(page, "Finish").click()
+    see(page, "Your answers have not reached the organiser yet")
+    warns = "!dispatchEvent(new Event('beforeunload', { cancelable: true }))"
+    assert page.evaluate(warns)
+    assert analyze_listening_study(folder, [download(page, tmp_path)])["unfinished_raters"] == 0
+    assert not page.evaluate(warns)
+
+
+def test_a_long_scale_splits_no_word_on_a_small_phone(tmp_path, profile):
+    labels = ["Unacceptable", "Bad", "Poor", "Fair", "Good", "Excellent", "Outstanding"]
+    folder, _ = build(tmp_path, "mos", 1, scale_labels=labels)
+    page = profile(viewport={"width": 320, "height": 568})
+    enter(page, (folder / "index.html").as_uri())
+    lines = """all => all.map((word) => {
+      const range = document.createRange();
+      range.selectNodeContents(word);
+      return range.getClientRects().length;
+    })"""
+    assert page.locator("fieldset small").evaluate_all(lines) == [1] * 14
+    assert len({label.bounding_box()["x"] for label in page.locator("fieldset label").all()}) == 1
+
+
 def test_a_shorter_clip_starts_again_and_the_longer_keeps_its_place(tmp_path, serve, profile):
     manifests = write_manifests(tmp_path, 1, seconds=5, prompt="")
     write_wave(tmp_path / "loudnet/0.wav", sound(0, 30) / 2, RATE)
-    with pytest.warns(MusicEvalWarning, match="length"):
-        key = init_listening_study(manifests, tmp_path / "study", repeat_fraction=0)
+    key = init_listening_study(manifests, tmp_path / "study", repeat_fraction=0, equal_length=False)
     long, short = "AB" if key["trials"][0]["system_a"] == "loudnet" else "BA"
     page = profile()
     enter(page, serve(tmp_path / "study").link)
     assert "escription" not in page.locator("#trial").inner_text()
+
+    # At a speed of zero, a position is where the page put it, however slow the machine is.
+    page.wait_for_function("[...document.querySelectorAll('audio')].every((a) => a.readyState > 2)")
+    page.locator("audio").evaluate_all("all => all.forEach((a) => (a.playbackRate = 0))")
 
     def state(side):
         return page.locator(f"#audio-{side}").evaluate("a => [a.currentTime, a.paused || a.muted]")
@@ -420,11 +513,11 @@ def test_a_shorter_clip_starts_again_and_the_longer_keeps_its_place(tmp_path, se
     page.locator("#position").fill("15")
     page.keyboard.press(short)
     see(page, f"Clip {short} had ended, so it starts again")
-    assert state(short) == [pytest.approx(0, abs=4), False]
+    assert [state(short), state(long)] == [[0, False], [15, True]]
+    page.locator(f"#audio-{short}").dispatch_event("ended")  # that of its first end, come late
+    assert state(short) == [0, False]
     page.keyboard.press(long)
-    seconds, is_silent = state(long)
-    assert 15 <= seconds < 20
-    assert not is_silent
+    assert state(long) == [15, False]
 
 
 def test_a_rebuilt_study_says_so(tmp_path, serve, profile):
@@ -448,12 +541,9 @@ def test_without_a_server_the_downloads_make_one_rater(tmp_path, profile):
         choose(page, choice, choice)
         button(page, "Next").click()
         page.reload()
-        with page.expect_download() as download:
-            page.locator("#download").click()
-        files.append(tmp_path / download.value.suggested_filename)
-        download.value.save_as(files[-1])
+        files.append(download(page, tmp_path))
     button(page, "Finish").click()
-    see(page, "Please download your answers")
+    see(page, "Please send the file that you downloaded")
     assert [path.name for path in files] == [f"response-Zoë-K-{n}-of-2.json" for n in (1, 2)]
     table = analyze_listening_study(folder, files).attachments["answers.csv"]
     assert [row["rating"] for row in csv.DictReader(io.StringIO(table))] == list("AABB")
@@ -471,7 +561,28 @@ def test_what_the_page_of_release_1_0_left_unsent_is_sent(tmp_path, serve, profi
     page.evaluate("([name, text]) => localStorage.setItem(name, text)", [name, json.dumps(kept)])
     enter(page, link)
     saved(page)
-    assert on_server(folder) == [{"trial_id": trial, **answer}]
+    (stored,) = on_server(folder)
+    assert {part: stored[part] for part in ("trial_id", *answer)} == {"trial_id": trial, **answer}
+
+
+def test_what_the_page_of_release_1_1_left_unsent_is_sent(tmp_path, serve, profile):
+    folder = shutil.copytree(ROOT / "tests/samples/2/listening/mos", tmp_path / "mos")
+    study, server, page = Study(folder / "study.json"), serve(folder), profile()
+    rater = next(
+        r["rater_id"] for r in stored_responses(database_path(folder), study) if not r["finished"]
+    )
+    session = server.post("/resume", {"study_id": study.id, "rater_id": rater})[1]
+    trial = next(name for name, own in session["stored"].items() if own["answer"]["note"])
+    kept = {**session, "edits": {trial: {"ratings": {"quality": 3}}}, "heard": {}}
+    page.goto(f"{server.link}?rater={rater}")
+    name = f"{study.id}:work:{rater}"
+    page.evaluate("([name, text]) => localStorage.setItem(name, text)", [name, json.dumps(kept)])
+    button(page, "Start").click()
+    saved(page)
+    answer = server.post("/resume", {"study_id": study.id, "rater_id": rater})[1]["stored"][trial][
+        "answer"
+    ]
+    assert (answer["ratings"], answer["note"]) == ({"quality": 3}, "begun, then left")
 
 
 def test_lyrics_and_a_scale_of_ones_own_are_shown(tmp_path, serve, profile, cli):
@@ -547,6 +658,8 @@ def test_mushra_sliders_follow_a_finger_and_the_loop_stays_long_enough(tmp_path,
             points = [{"x": box["x"] + share * box["width"], "y": y}] if share else []
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
 
+    button(page, "Reference").tap()
+    see(page, "Play and rate")
     button(page, "Play A").tap()
     page.locator(".signal input:enabled").wait_for()
     drag("B")

@@ -221,7 +221,7 @@ def test_mos_screening_follows_p808_and_every_report_says_who_left(tmp_path, cli
         "far-gold": "missed 1 of 1 gold clip",
         "flat": "ratings hardly vary",
         "good": "left out by the organiser",
-        "hasty": "did not listen to 12 clip",
+        "hasty": "did not hear every clip for the required time in 12 trials",
         "trapped": "missed 1 of 1 trap clip",
     }
     assert report["excluded_raters"] == list(reasons)
@@ -289,7 +289,7 @@ def test_webmushra_raters_must_be_told_apart(tmp_path, cli):
     with pytest.raises(UsageError, match="would replace an input"):
         analyze_listening_study(path, rater_column="Your name", output=tmp_path)
     done = cli("analyze-listening-study", path, "--rater-column", "Your name")
-    assert done.stdout.startswith("analyzed 2 rater(s) across 5 systems\nOn quality, ")
+    assert done.stdout.startswith("analyzed the answers of 2 raters on 5 systems\nOn quality, ")
     write_webmushra(path, 2, 2, {(0, 0, "anchor35"): 101, (0, 0, "C1"): "nan"})
     with pytest.raises(InputError, match=r'(?s)line 3: .* found "101".*line 5: .* found "nan"'):
         analyze_listening_study(path)
@@ -312,3 +312,58 @@ def test_stored_studies_of_the_second_format_open(method, means, tmp_path):
     assert report["unfinished_raters"] == 1
     assert {name: own["mean"] for name, own in report["ratings"]["quality"].items()} == means
     assert [note["note"] for note in report["notes"]] == ["begun, then left"]
+
+
+def test_the_closest_rival_is_the_runner_up_even_if_the_last_is_less_surely_beaten():
+    pairs = [
+        {
+            "system": "a",
+            "other": other,
+            "winner": "a",
+            "difference": gap,
+            "ci95": None,
+            "p_adjusted": p,
+        }
+        for other, gap, p in (("b", 0.5, 0.001), ("c", 2, 0.04))
+    ]
+    said = verdict(
+        "mos", {"x": dict.fromkeys("abc"), "y": dict.fromkeys("abc")}, {"x": pairs, "y": pairs}
+    )
+    assert "0.50 points above its closest rival b (corrected p = 0.001)" in said
+    assert said.endswith("On y, a won (corrected p = 0.04).")
+
+
+def test_a_mushra_rater_who_never_played_the_reference_is_screened_out(tmp_path):
+    folder, key = build(tmp_path, "mushra", 4, practice_trials=0, min_listen_seconds=0)
+
+    def response(rater, reference_seconds):
+        answers = [
+            {
+                "trial_id": trial["id"],
+                "ratings": {s["id"]: 100 * (s["system"] == "reference") for s in trial["signals"]},
+                "listened_seconds": {
+                    "reference": reference_seconds,
+                    **{s["id"]: 0.3 for s in trial["signals"]},
+                },
+            }
+            for trial in key["trials"]
+        ]
+        return {"study_id": key["study_id"], "rater_id": rater, "answers": answers}
+
+    report = analyze_listening_study(
+        folder, [response("hasty", 0), response("good", 2)], screen=True
+    )
+    assert report["exclusion_reasons"] == {
+        "hasty": ["did not hear every clip for the required time in 4 trials"]
+    }
+    assert [row["listened_seconds"] for row in report["rater_screening"]] == [6, 14]
+    assert "Listening time (seconds)" in report.markdown()
+
+
+@pytest.mark.parametrize("method", ["mos", "mushra"])
+def test_stored_answers_of_the_third_format_open_with_their_correction(method, tmp_path):
+    samples = shutil.copytree(ROOT / "tests/samples/3/listening", tmp_path / "samples")
+    for downloads, ratings in (([], {"2"}), ([samples / f"{method}-download.json"], {"2", "3"})):
+        report = analyze_listening_study(samples / method, downloads)
+        assert (report["raters"], report["unfinished_raters"]) == (2, 1)
+        assert {row["rating"] for row in answers_of(report) if row["rater_id"] == "Done"} == ratings

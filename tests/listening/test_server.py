@@ -12,6 +12,8 @@ import pytest
 
 from music_eval import MusicEvalWarning, analyze_listening_study
 from music_eval.listening.server import Access, _Handler
+from music_eval.listening.store import Store
+from music_eval.listening.study import Study
 from tests.conftest import ROOT
 from tests.listening.studies import build, response_of
 
@@ -188,3 +190,42 @@ def test_copies_of_the_answers_are_read_whole_and_left_alone(tmp_path, serve):
         assert report["raters"] == 2
         assert report["answers"] == 4
     assert sorted(tmp_path.rglob("*")) == before
+
+
+@pytest.mark.parametrize("token", ["пароль", 'a "b"; c%41&d?'])
+def test_the_printed_link_works_with_any_token(token, tmp_path, serve):
+    server = serve(build(tmp_path)[0], "--token", token)
+    status, _, headers = server.request("/" + server.link.split("/", 3)[3])
+    assert status == 200
+    assert server.ask("/study.json", Cookie=headers["set-cookie"].partition(";")[0])[0] == 200
+    assert server.ask("/study.json", Authorization=f"Bearer {token}".encode())[0] == 200
+    assert server.ask("/study.json")[0] == 403
+
+
+def test_a_code_in_other_letters_goes_on_and_only_finish_finishes(tmp_path, serve):
+    folder, key = build(tmp_path)
+    server = serve(folder)
+    for rater, answer in zip(
+        ("Zoë", "ZOË", "zoe\u0308"), response_of(key, "")["answers"], strict=True
+    ):
+        who = {"study_id": key["study_id"], "rater_id": rater}
+        server.post("/save", {**who, **answer, "revision": 0})
+    resumed = server.post("/resume", who)[1]
+    assert (resumed["rater_id"], len(resumed["stored"])) == ("Zoë", 3)
+    for is_finished in (False, True):
+        (row,) = analyze_listening_study(folder)["rater_screening"]
+        assert (row["rater_id"], row["trials"], row["finished"]) == ("Zoë", 3, is_finished)
+        server.post("/finish", who)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("method", ["mos", "mushra"])
+def test_serving_a_stored_study_changes_no_answer(version, method, tmp_path):
+    samples = shutil.copytree(ROOT / f"tests/samples/{version}/listening", tmp_path / "samples")
+    before = analyze_listening_study(samples / method)
+    store = Store(samples / method, Study(samples / method / "study.json"))
+    for row in before["rater_screening"]:
+        resumed = store.resume(row["rater_id"].upper())
+        assert (resumed["rater_id"], resumed["finished"]) == (row["rater_id"], row["finished"])
+    store.close()
+    assert analyze_listening_study(samples / method).attachments == before.attachments

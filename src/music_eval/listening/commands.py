@@ -19,6 +19,7 @@ from music_eval.core.value_types import (
     positive_float,
     positive_int,
 )
+from music_eval.core.wording import counted
 from music_eval.listening.criteria import PRESETS
 from music_eval.run.parameters import (
     PROGRESS,
@@ -114,7 +115,7 @@ class InitListeningStudy(Command):
         Parameter(
             "--min-listen-seconds",
             "X",
-            "of each clip, before rating (default: 5 for A/B, all of it for MOS, 0 for MUSHRA)",
+            "of each clip, before rating (default: 5 for A/B, all of it for MOS, 2 for MUSHRA)",
             type=non_negative_float,
             group="what each rater hears",
         ),
@@ -158,6 +159,14 @@ class InitListeningStudy(Command):
             "--equal-length", "", "cut an item's clips to the shortest of them", group="audio"
         ),
         Parameter(
+            "--unequal-length",
+            "",
+            "keep the clips' lengths, even if they give a system away",
+            group="audio",
+            keyword="equal_length",
+            value=False,
+        ),
+        Parameter(
             "--start-seconds", "X", "begin every clip here", type=non_negative_float, group="audio"
         ),
         Parameter(
@@ -178,7 +187,7 @@ class InitListeningStudy(Command):
         manifests = {name.removesuffix(".jsonl"): own for name, own in named_paths(inputs).items()}
         is_comparisons = given.get("method", "ab") == "ab" and len(inputs) == 1
         key = self.function(inputs[0] if is_comparisons else manifests, **given)
-        say(f"wrote {len(key['trials'])} anonymous trials to {given['output']}")
+        say(f"wrote {counted(len(key['trials']), 'anonymous trial')} to {given['output']}")
         say(f"organizer key (keep private): {key_path(given['output'])}")
 
 
@@ -253,6 +262,14 @@ class AnalyzeListeningStudy(Command):
         Parameter("--screen", "", "leave out the raters whom the method's rules flag"),
         Parameter("--rater-column", "NAME", "names the rater in a mushra.csv without session_uuid"),
         Parameter(
+            "--training-pages", "A,B", "the pages of a mushra.csv that do not count, or none"
+        ),
+        Parameter(
+            "--hidden-reference",
+            "NAME",
+            "the signal of a mushra.csv that is the hidden reference, or none",
+        ),
+        Parameter(
             "--bootstrap-samples",
             "N",
             "resamples behind each interval (default: 1000)",
@@ -264,7 +281,8 @@ class AnalyzeListeningStudy(Command):
 
     def run(self, given: Keywords) -> Any:
         analysis = self.function(**given)
-        say(f"analyzed {analysis['raters']} rater(s) across {len(analysis['systems'])} systems")
+        raters, systems = analysis["raters"], len(analysis["systems"])
+        say(f"analyzed the answers of {counted(raters, 'rater')} on {counted(systems, 'system')}")
         for rater, reasons in analysis["exclusion_reasons"].items():
             say(f"left out {rater}: {'; '.join(reasons)}")
         return analysis

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from music_eval.core.errors import InputError
+from music_eval.listening.answers import clock
 from music_eval.listening.page import study_page
 from music_eval.listening.store import Store
 from music_eval.listening.study import Data, Study
@@ -29,7 +30,7 @@ class Edition:
         names = ["study.json", *filter(_CLIP.fullmatch, clips)]
         self.files = {f"/{name}": folder.resolve() / name for name in names}
         self.actions: dict[str, Callable[[str, Data], Reply]] = {
-            "/resume": lambda rater, _: (200, self.store.resume(rater)),
+            "/resume": lambda rater, _: (200, {**self.store.resume(rater), "clock": clock()}),
             "/save": self._save,
             "/finish": self._finish,
         }

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote, unquote
 
 from music_eval.core.errors import InputError, MusicEvalError, UsageError, os_cause
 from music_eval.core.extras import require
@@ -104,11 +104,13 @@ class _Handler:
     def _is_admitted(self, request: Any) -> bool:
         # People add "?rater=anna" to a link that has a "?" already.
         mended = dict(parse_qsl(request.url.query.replace("?", "&")))
+        bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
         offered = (
             request.query_params.get("token"),
             mended.get("token"),
-            request.cookies.get(_COOKIE),
-            request.headers.get("authorization", "").removeprefix("Bearer "),
+            unquote(request.cookies.get(_COOKIE, "")),
+            # Headers arrive as Latin-1, whatever their bytes meant.
+            bearer.encode("latin-1").decode(errors="replace"),
         )
         wanted = (self.access.token or "").encode()
         return not wanted or any(
@@ -165,7 +167,9 @@ class _Handler:
             return self.web.HTMLResponse(locked_page(), 403, _HEADERS)
         response = self.web.HTMLResponse(self.current.page, headers=_HEADERS)
         if self.access.token:
-            response.set_cookie(_COOKIE, self.access.token, httponly=True, samesite="lax")
+            response.set_cookie(
+                _COOKIE, quote(self.access.token, safe=""), httponly=True, samesite="lax"
+            )
         return response
 
     async def respond(self, request: Any) -> Any:

@@ -8,12 +8,14 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from music_eval.core.errors import InputError, MusicEvalError
 from music_eval.core.files import make_folder, write_json
+from music_eval.core.rules import folded
+from music_eval.listening.answers import is_timed, latest, say_the_same, timed_now
 from music_eval.listening.study import Data, Study, now
 
 MOST_RATERS = 100_000
@@ -29,6 +31,11 @@ _MIGRATIONS = (
         "ALTER TABLE raters ADD COLUMN receipt TEXT",
         "ALTER TABLE answers ADD COLUMN revision INTEGER NOT NULL DEFAULT 1",
     ),
+    (
+        "ALTER TABLE raters ADD COLUMN folded TEXT",
+        "UPDATE raters SET folded = fold(rater)",
+        "CREATE INDEX raters_by_folded ON raters (study, folded)",
+    ),
 )
 STORE_VERSION = len(_MIGRATIONS)
 
@@ -39,7 +46,7 @@ class Conflict(MusicEvalError):
 
 class AlreadyFinished(Conflict):
     def __init__(self) -> None:
-        super().__init__("this rater code has finished already, with other answers; use another")
+        super().__init__("this rater code has finished already, so its answers cannot change")
 
 
 class Displaced(MusicEvalError):
@@ -47,6 +54,7 @@ class Displaced(MusicEvalError):
 
 
 class _Rater(NamedTuple):
+    code: str  # as it was first typed
     order: int
     finished_at: str | None
     receipt: str | None
@@ -71,22 +79,8 @@ def _version(database: sqlite3.Connection) -> int:
     return version
 
 
-def _response(study: Study, rater: str, finished_at: str | None, stored: Iterable[Data]) -> Data:
-    answers = list(stored)
-    return study.response(
-        {
-            "study_id": study.id,
-            "rater_id": rater,
-            "submitted_at": finished_at,
-            "finished": False,
-            "answers": [answer for answer in answers if study.is_complete(answer)],
-            "drafts": [answer for answer in answers if not study.is_complete(answer)],
-        }
-    )
-
-
-def _responses(database: sqlite3.Connection, study: Study) -> list[tuple[Data, bool]]:
-    """Return the response of each rater who has entered anything, and whether it is closed."""
+def _responses(database: sqlite3.Connection, study: Study) -> list[Data]:
+    """Return the response of each rater who has entered anything."""
     query = (
         "SELECT rater, finished_at, answer FROM raters JOIN answers USING (study, rater) "
         "WHERE study = ? ORDER BY number, answers.rowid"
@@ -95,7 +89,7 @@ def _responses(database: sqlite3.Connection, study: Study) -> list[tuple[Data, b
     for rater, finished_at, answer in database.execute(query, (study.id,)):
         raters.setdefault((rater, finished_at), []).append(json.loads(answer))
     return [
-        (_response(study, rater, finished_at, answers), bool(finished_at))
+        study.response_of(rater, finished_at, answers)
         for (rater, finished_at), answers in raters.items()
     ]
 
@@ -109,7 +103,7 @@ def stored_responses(path: Path, study: Study) -> list[Data]:
         contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as file,
     ):
         _version(file)
-        return [response for response, _ in _responses(file, study)]
+        return _responses(file, study)
 
 
 class Store:
@@ -125,6 +119,7 @@ class Store:
             )
             _version(self._database)
             self._opened = self.path.stat()
+            self._database.create_function("fold", 1, folded)
             # A checkpoint after each change keeps the one file whole, so it can be copied alone.
             for setting in ("journal_mode = WAL", "synchronous = FULL", "wal_autocheckpoint = 1"):
                 self._database.execute(f"PRAGMA {setting}")
@@ -134,8 +129,10 @@ class Store:
                         self._database.execute(statement)
                 self._database.execute(f"PRAGMA user_version = {STORE_VERSION}")
             responses = _responses(self._database, study)
-        for response, is_closed in responses:
-            if is_closed:  # a crash may have come between closing it and writing its file
+        for response in responses:
+            if response[
+                "finished"
+            ]:  # a crash may have come between closing it and writing its file
                 self._export(response)
 
     def close(self) -> None:
@@ -160,9 +157,12 @@ class Store:
         self._check_in_place()
 
     def _enrol(self, rater: str) -> _Rater:
-        """Return a rater's record. Newcomers get the orders in turn."""
-        names = (self.study.id, rater)
-        query = "SELECT number, finished_at, receipt FROM raters WHERE study = ? AND rater = ?"
+        """Return a rater's record, in whatever letter case. Newcomers get the orders in turn."""
+        query = (
+            "SELECT rater, number, finished_at, receipt FROM raters WHERE study = ? AND folded = ? "
+            "ORDER BY rater != ?, number"
+        )
+        names = (self.study.id, folded(rater), rater)
         row = self._database.execute(query, names).fetchone()
         if row is None:
             count = "SELECT count(*) FROM raters WHERE study = ?"
@@ -170,10 +170,11 @@ class Store:
             if number >= MOST_RATERS:
                 raise Conflict("the study is full")
             self._database.execute(
-                "INSERT INTO raters (study, rater, number) VALUES (?, ?, ?)", (*names, number)
+                "INSERT INTO raters (study, folded, rater, number) VALUES (?, ?, ?, ?)",
+                (*names, number),
             )
-            row = (number, None, None)
-        return _Rater(row[0] % len(self.study.orders), row[1], row[2])
+            row = (rater, number, None, None)
+        return _Rater(row[0], row[1] % len(self.study.orders), row[2], row[3])
 
     def _stored(self, rater: str) -> dict[str, Data]:
         """Return trial → its ``answer``, which may be partial, and that answer's ``revision``."""
@@ -191,15 +192,11 @@ class Store:
         row = self._database.execute(query, (self.study.id, rater, trial)).fetchone()
         return {"revision": row[0] if row else 0, "answer": json.loads(row[1]) if row else None}
 
-    def _put(self, rater: str, answers: list[Data]) -> None:
-        if self._enrol(rater).finished_at:
-            if any(self._stored_trial(rater, a["trial_id"])["answer"] != a for a in answers):
-                raise AlreadyFinished
-            return
-        self._database.executemany(
+    def _put(self, rater: str, answer: Data) -> None:
+        self._database.execute(
             "INSERT INTO answers VALUES (?, ?, ?, ?, 1) ON CONFLICT (study, rater, trial) DO "
             "UPDATE SET answer = excluded.answer, revision = revision + 1",
-            [(self.study.id, rater, answer["trial_id"], json.dumps(answer)) for answer in answers],
+            (self.study.id, rater, answer["trial_id"], json.dumps(answer)),
         )
 
     def _export(self, response: Data) -> str:
@@ -213,27 +210,37 @@ class Store:
         """Return what a page needs to go on. A finished rater's answers are not given out."""
         with self._transaction():
             record = self._enrol(rater)
-            stored = {} if record.finished_at else self._stored(rater)
-        return {"order": record.order, "stored": stored, "finished": bool(record.finished_at)}
+            stored = {} if record.finished_at else self._stored(record.code)
+        return {
+            "rater_id": record.code,
+            "order": record.order,
+            "stored": stored,
+            "finished": bool(record.finished_at),
+        }
 
     def revise(self, rater: str, answer: Data, revision: int) -> Data:
-        """Store an answer that was made from `revision`, unless a newer one is there.
+        """Store an answer, so that neither a second browser nor a late request undoes a later one.
 
-        So neither a second browser nor a request that arrives late undoes what it has not seen.
+        Of an answer that states its times, the parts that are later than the stored ones count.
+        One that does not is refused, unless it was made from the `revision` that is stored.
         Returns whether it was ``accepted``, with the ``answer`` and ``revision`` that now stand.
         ``revisions`` is their sum over the rater's trials, by which a page notices lost answers.
         """
         total = "SELECT coalesce(sum(revision), 0) FROM answers WHERE study = ? AND rater = ?"
         with self._transaction():
-            stored = self._stored_trial(rater, answer["trial_id"])
-            if self._enrol(rater).finished_at:
-                if any((stored["answer"] or {}).get(k) != answer[k] for k in ("ratings", "note")):
+            record = self._enrol(rater)
+            stored = self._stored_trial(record.code, answer["trial_id"])
+            earlier = stored["answer"]
+            accepted = is_timed(answer) or stored["revision"] == revision
+            answer = latest(earlier, answer) if is_timed(answer) else timed_now(answer, earlier)
+            if record.finished_at:
+                if not say_the_same(earlier, answer):
                     raise AlreadyFinished
                 accepted = True
-            elif accepted := stored["revision"] == revision:
-                self._put(rater, [answer])
-                stored = {"revision": revision + 1, "answer": answer}
-            (revisions,) = self._database.execute(total, (self.study.id, rater)).fetchone()
+            elif accepted:
+                self._put(record.code, answer)
+                stored = {"revision": stored["revision"] + 1, "answer": answer}
+            (revisions,) = self._database.execute(total, (self.study.id, record.code)).fetchone()
         return {"accepted": accepted, **stored, "revisions": revisions}
 
     def finish(self, rater: str, receipt: str | None) -> tuple[str, bool]:
@@ -244,14 +251,14 @@ class Store:
         """
         with self._transaction():
             record = self._enrol(rater)
-            stored = (own["answer"] for own in self._stored(rater).values())
+            stored = (own["answer"] for own in self._stored(record.code).values())
             when = record.finished_at or now()
-            response = _response(self.study, rater, when, stored)
-            if not response["finished"]:
+            response = self.study.response_of(record.code, when, stored)
+            if not self.study.is_whole(response["answers"]):
                 raise InputError("some trials have no answer yet")
             if not record.finished_at:
                 self._database.execute(
                     "UPDATE raters SET finished_at = ?, receipt = ? WHERE study = ? AND rater = ?",
-                    (when, receipt, self.study.id, rater),
+                    (when, receipt, self.study.id, record.code),
                 )
         return self._export(response), not record.finished_at or record.receipt == receipt

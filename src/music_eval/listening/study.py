@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -12,16 +13,21 @@ from typing import Any, TypedDict
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.json_input import check_version, is_number, read_json
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted
+from music_eval.listening.answers import checked_times
 from music_eval.listening.criteria import NEEDED_TEXT, QUALITY_LABELS
 
-# Method → the schema_version of its studies, keys and responses.
+# Method → the schema_version of its studies and keys.
 SCHEMA_VERSIONS = {"ab": 1, "mos": 2, "mushra": 2}
+# Responses had their study's version until they came to say when each answer was given.
+RESPONSE_VERSION = 3
 CHOICES = ("A", "B", "tie")
 # The signals that MUSHRA adds to every trial, under webMUSHRA's names.
 REFERENCE, LOW_ANCHOR, MID_ANCHOR = CONTROLS = ("reference", "anchor35", "anchor70")
 _LONGEST_RATER_ID, _LONGEST_NOTE = 100, 1000
 # A page's count of seconds heard falls a little short of a clip's length.
-_WHOLE_CLIP_SHARE, _SHORT_CLIP_SHARE = 0.9, 0.8
+_UNCOUNTED_SECONDS, _UNCOUNTED_SHARE = 0.25, 0.1
+_SHORT_CLIP_SHARE = 0.8
 
 Data = dict[str, Any]
 
@@ -44,6 +50,11 @@ def key_path(folder: StrPath) -> Path:
     return path.with_name(f"{path.name}.organizer.json")
 
 
+def folder_beside(key: StrPath) -> str:
+    """Return the study that a key belongs to, also if a rebuild has put that key aside."""
+    return re.sub(r"\.organizer(\.[0-9a-f]{8})?\.json$", "", os.fspath(key))
+
+
 def now() -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
@@ -52,9 +63,9 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _check_version(found: object, path: StrPath | None = None) -> None:
-    if found not in SCHEMA_VERSIONS.values():
-        check_version(found, max(SCHEMA_VERSIONS.values()), path)
+def _check_version(found: object, newest: int, path: StrPath | None = None) -> None:
+    if found not in range(1, newest + 1):
+        check_version(found, newest, path)
 
 
 class Study:
@@ -63,10 +74,9 @@ class Study:
     def __init__(self, path: StrPath) -> None:
         data = read_json(path)
         try:
-            _check_version(data["schema_version"], path)
+            _check_version(data["schema_version"], max(SCHEMA_VERSIONS.values()), path)
             self.data: Data = data
             self.method: str = data.get("method", "ab")
-            self.version = SCHEMA_VERSIONS[self.method]
             self.id, self.criteria = str(data["study_id"]), list(map(str, data["criteria"]))
             self.trials: list[Data] = data["trials"]
             self.positions = {trial["id"]: at for at, trial in enumerate(self.trials)}
@@ -79,7 +89,11 @@ class Study:
                 if self.method == "ab"
                 else range(data["scale"]["low"], data["scale"]["high"] + 1)
             )
-            if not (self.trials and all(map(self.questions, self.trials))):
+            if not (
+                self.method in SCHEMA_VERSIONS
+                and self.trials
+                and all(map(self.questions, self.trials))
+            ):
                 raise KeyError("trials")
         except (KeyError, TypeError, IndexError, AttributeError):
             raise InputError("is not a study or a key from init-listening-study", path) from None
@@ -111,7 +125,7 @@ class Study:
         """Return how much of a clip must be heard before it can be rated."""
         least = self.data.get("min_listen_seconds", 0)
         if least is None:
-            return _WHOLE_CLIP_SHARE * clip_seconds
+            return clip_seconds - min(_UNCOUNTED_SECONDS, _UNCOUNTED_SHARE * clip_seconds)
         return float(min(least, _SHORT_CLIP_SHARE * clip_seconds))
 
     def _counted(self, trial_ids: Iterable[str]) -> frozenset[str]:
@@ -120,6 +134,10 @@ class Study:
     @cached_property
     def _complete_sets(self) -> set[frozenset[str]]:
         return set(map(self._counted, [self.positions, *self.orders]))
+
+    def is_whole(self, answers: Iterable[Data]) -> bool:
+        """Return whether these answers make a whole session."""
+        return self._counted(answer["trial_id"] for answer in answers) in self._complete_sets
 
     def rater(self, message: Any) -> str:
         """Return the rater's code in a message, which must be meant for this study."""
@@ -170,34 +188,52 @@ class Study:
         heard, clips = given.get("listened_seconds"), self.clips(trial)
         if isinstance(heard, dict) and all(is_number(heard.get(clip)) for clip in clips):
             answer["listened_seconds"] = {clip: round(heard[clip], 1) for clip in clips}
-        return answer
+        return {**answer, **checked_times(given, answer["ratings"])}
 
     def response(self, given: Any) -> Data:
         """Return a whole response in its stored form.
 
-        One marked unfinished may lack trials. Its ``drafts`` are the trials that were begun.
+        It is ``finished`` once the rater has pressed Finish, and until then may lack trials. Its
+        ``drafts`` are the trials that were begun. One that no server saw names its ``browser``.
         """
         rater = self.rater(given)
-        _check_version(given.get("schema_version", self.version))
+        _check_version(given.get("schema_version", RESPONSE_VERSION), RESPONSE_VERSION)
         for name, default in (("answers", None), ("drafts", [])):
             if not isinstance(given.get(name, default), list):
                 raise InputError(f'"{name}" must be a list')
         answers = list(map(self.answer, given["answers"]))
         answered = {answer["trial_id"] for answer in answers}
-        finished = self._counted(answered) in self._complete_sets
-        if len(answered) < len(answers) or not (finished or given.get("finished") is False):
+        finished = given.get("finished") is not False
+        if len(answered) < len(answers) or (finished and not self.is_whole(answers)):
             raise InputError(
-                f"every trial must be answered exactly once; it has {len(answers)} answer(s) "
-                f"to {len(answered)}"
+                f"every trial must be answered exactly once, but it has "
+                f"{counted(len(answers), 'answer')} to {counted(len(answered), 'trial')}"
             )
         begun = (self.answer(draft, partial=True) for draft in given.get("drafts", []))
         drafts = [draft for draft in begun if draft["trial_id"] not in answered]
         return {
-            "schema_version": self.version,
+            "schema_version": RESPONSE_VERSION,
             "study_id": self.id,
             "rater_id": rater,
             "submitted_at": _storable(str(given.get("submitted_at") or now())[:100]),
             "finished": finished,
+            **({"browser": _storable(str(given["browser"]))} if given.get("browser") else {}),
             "answers": answers,
             **({"drafts": drafts} if drafts else {}),
         }
+
+    def response_of(self, rater: str, finished_at: str | None, stored: Iterable[Data]) -> Data:
+        """Return the response that answers make, of which some may be partial."""
+        answers = list(stored)
+        complete = [answer for answer in answers if self.is_complete(answer)]
+        response = self.response(
+            {
+                "study_id": self.id,
+                "rater_id": rater,
+                "submitted_at": finished_at,
+                "finished": False,
+                "answers": complete,
+                "drafts": [answer for answer in answers if not self.is_complete(answer)],
+            }
+        )
+        return {**response, "finished": bool(finished_at)}

@@ -189,7 +189,10 @@ def _of_listening(run: str, data: Mapping[str, Any]) -> Iterator[Part]:
             for criterion, pairs in data.get("differences", {}).items()
         }
         shared = summaries, declared, signatures, list(declared)
-        competes = data["method"] != "mushra" or system not in CONTROLS
+        # Release 1.1.0 did not list the signals that are no systems under test.
+        competes = system not in data.get(
+            "controls", CONTROLS if data["method"] == "mushra" else ()
+        )
         yield Part(run, system, True, *shared, winners=winners, sample=sample, competes=competes)
 
 

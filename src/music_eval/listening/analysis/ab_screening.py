@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.core.wording import counted
 from music_eval.listening.analysis.agreement import repeat_matches
 from music_eval.listening.analysis.numbers import rate, rounded
 from music_eval.listening.analysis.screening import Screening
@@ -22,7 +23,7 @@ _USEFUL_POWER = 0.5
 _RULES = (
     "A rater is flagged who agrees with the others' majority clearly less often than they do and "
     "no more often than a coin might, who opposes the majority or favours one side (each at "
-    "p < 0.01), or who nearly always ties, contradicts their own repeats, or barely listens. No "
+    "p < 0.01), or who nearly always ties or contradicts their own repeats. No "
     "standard covers A/B studies, so these rules are music-eval's own."
 )
 
@@ -59,16 +60,16 @@ def guessers(agreed: IntArray, decided: IntArray) -> list[bool]:
 
 def _blind_spot(agreed: IntArray, decided: IntArray) -> str | None:
     if len(agreed) < _FEWEST_RATERS:
-        return f"under {_FEWEST_RATERS} raters give no majority to hold a rater against"
+        return f"fewer than {_FEWEST_RATERS} raters give no majority to hold a rater against"
     trials, usual = int(np.median(decided)), float(np.median(_usual_agreement(agreed, decided)))
     caught = next((n for n in range(trials, -1, -1) if _is_guessing(n, trials, usual)), None)
     power = 0.0 if caught is None else binomial_at_most(caught, trials, 0.5)
     if power >= _USEFUL_POWER:
         return None
     return (
-        f"with {trials} decided trial(s) a rater, and raters agreeing with the majority on "
-        f"{100 * usual:.0f} % of them, a coin-flipper would be flagged only {100 * power:.0f} % "
-        "of the time"
+        f"a rater decides {counted(trials, 'trial')} and agrees with the majority on "
+        f"{100 * usual:.0f} % of them, so someone who tosses a coin would be flagged only "
+        f"{100 * power:.0f} % of the time"
     )
 
 
@@ -101,8 +102,6 @@ def screen_ab(key: Study, votes: Votes, responses: list[Data]) -> Screening:
             "no better than chance": guessing[at] and not opposes,
             "nearly always ties": row["trials"] >= 8 and row["tie_rate"] >= 0.9,
             "contradicts repeats": repeats >= 5 and row["repeat_agreement"] <= 0.2,
-            "barely listened": bool(heard)
-            and row["median_listened_seconds"] < min(1, key.data.get("min_listen_seconds", 0) / 2),
         }
         rows.append({**row, "flags": [name for name, raised in flags.items() if raised]})
     return Screening(_RULES, rows, _blind_spot(agreed, decided))

@@ -9,7 +9,9 @@ from typing import Any
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.project_keywords import takes
-from music_eval.core.text import StrPath
+from music_eval.core.rules import folded
+from music_eval.core.text import StrPath, listed_names
+from music_eval.core.wording import counted, joined, with_verb
 from music_eval.listening.analysis.ab_screening import screen_ab
 from music_eval.listening.analysis.answers_table import answers_csv, notes
 from music_eval.listening.analysis.correlations import metric_correlations
@@ -19,13 +21,19 @@ from music_eval.listening.analysis.panel import Panel, study_panel
 from music_eval.listening.analysis.responses import gather_responses, read_key
 from music_eval.listening.analysis.results import ab_results, rating_results
 from music_eval.listening.analysis.scores import Scores
-from music_eval.listening.analysis.screening import Screening, outliers, screen_mos, screen_mushra
+from music_eval.listening.analysis.screening import (
+    Screening,
+    outliers,
+    screen_mos,
+    screen_mushra,
+    with_hearing,
+)
 from music_eval.listening.analysis.verdict import verdict
 from music_eval.listening.analysis.votes import Votes
-from music_eval.listening.analysis.webmushra import is_table, read_webmushra
+from music_eval.listening.analysis.webmushra import TableLayout, is_table, read_webmushra
 from music_eval.listening.commands import AnalyzeListeningStudy
 from music_eval.listening.report.sections import listening_sections
-from music_eval.listening.study import Data, key_path
+from music_eval.listening.study import Data, folder_beside, key_path
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, refuse_to_replace
 from music_eval.reports.report import Report
@@ -36,15 +44,18 @@ ANSWERS_FILE = "answers.csv"
 _FEW_RATERS = 8
 
 
-def _panel(key: StrPath, given: list[Any], rater_column: str | None) -> Panel:
+def _panel(key: StrPath, given: list[Any], layout: TableLayout) -> Panel:
     if is_table(key):
-        return read_webmushra([key, *given], rater_column)
-    if rater_column is not None:
-        raise UsageError("--rater-column is for webMUSHRA's mushra.csv")
+        return read_webmushra([key, *given], layout)
+    if layout != TableLayout():
+        raise UsageError(
+            "--rater-column, --training-pages and --hidden-reference are only for "
+            "webMUSHRA's mushra.csv"
+        )
     if os.path.isdir(key):
         study, sources = read_key(key_path(key)), [key, *given]
     else:
-        beside = os.fspath(key).removesuffix(".organizer.json")
+        beside = folder_beside(key)
         study, sources = read_key(key), given or ([beside] if os.path.isdir(beside) else [])
     return study_panel(study, *gather_responses(study, sources))
 
@@ -66,13 +77,15 @@ def _screened(
     panel: Panel, by_hand: Iterable[str], screen: bool
 ) -> tuple[Screening, dict[str, list[str]]]:
     """Return the outcome of screening, and why each rater who is left out is."""
-    excluded = {rater: ["left out by the organiser"] for rater in by_hand}
-    if unknown := sorted(excluded.keys() - panel.finished.keys()):
-        raise UsageError(f"cannot exclude {quoted(unknown[0])}: no rater has that code")
+    excluded, codes = {}, {folded(rater): rater for rater in panel.finished}
+    for code in by_hand:
+        if (rater := code if code in panel.finished else codes.get(folded(code))) is None:
+            raise UsageError(f"cannot exclude {quoted(code)}, because no rater has that code")
+        excluded[rater] = ["left out by the organiser"]
     raters = list(dict.fromkeys(rating.rater for rating in panel.counted(excluded)))
     if not raters:
         raise InputError("; ".join(["there are no responses to this study", *panel.warnings]))
-    screening = _screening(panel, raters)
+    screening = with_hearing(_screening(panel, raters), panel)
     flagged = {row["rater_id"]: row["flags"] for row in screening.rows if row["flags"]}
     if screen and len(flagged) == len(raters):
         raise InputError(
@@ -111,17 +124,17 @@ def _results(
     draws: int,
     seed: int,
 ) -> Data:
-    counted = panel.counted(excluded)
-    scores = Scores.of(counted, panel.criteria)
+    ratings = panel.counted(excluded)
+    scores = Scores.of(ratings, panel.criteria)
     loaded = {system: load_report(report) for system, report in reports.items()}
     measured = MeasuredClips(loaded, scores.clips) if loaded else None
     if panel.scale:
         results = rating_results(panel.method, panel.scale, scores, draws, seed)
         if panel.method == "mushra":
-            results["outliers"] = list(outliers(counted))
+            results["outliers"] = list(outliers(ratings))
     else:
         assert panel.key is not None  # only our own studies are A/B
-        votes = Votes.of(panel.key, _responses(panel, {rating.rater for rating in counted}))
+        votes = Votes.of(panel.key, _responses(panel, {rating.rater for rating in ratings}))
         results = ab_results(panel.key, votes, scores, draws, seed)
         results["metric_agreement"] = (
             metric_agreement(panel.key, votes, measured) if measured else {}
@@ -130,9 +143,27 @@ def _results(
     return {**results, "metric_correlation": correlations}
 
 
+def _rated_on_other_items(data: Data) -> list[str]:
+    """Return the first two systems whose means rest on other items than their difference does."""
+    for criterion, pairs in data["differences"].items() if data["method"] != "ab" else ():
+        for pair in pairs:
+            names = [pair["system"], pair["other"]]
+            if any(data["ratings"][criterion][name]["items"] > pair["items"] for name in names):
+                return names
+    return []
+
+
 def _warnings(data: Data) -> Iterator[str]:
     if data["raters"] < _FEW_RATERS:
-        yield f"{data['raters']} rater(s) are too few for the intervals to hold their stated rate"
+        yield (
+            f"with only {counted(data['raters'], 'rater')}, a 95 % interval may miss the "
+            "truth more often than it says"
+        )
+    if uneven := _rated_on_other_items(data):
+        yield (
+            f"{joined(uneven)} were not rated on the same items, so their means cannot be "
+            "compared; the differences use only the items that both have"
+        )
     if not data.get("comparison_graph_connected", True):
         yield "some systems were never compared, even through others, so there is no one ranking"
     rankings = data.get("rankings", {})
@@ -145,8 +176,8 @@ def _warnings(data: Data) -> Iterator[str]:
     flagged = sum(bool(row["flags"]) for row in data["rater_screening"])
     if flagged and not screening["applied"]:
         yield (
-            f"{flagged} rater(s) are flagged and still count; see the table of raters, or pass "
-            "--screen to leave them out"
+            f"{with_verb(flagged, 'flagged rater', 'still counts', 'still count')}; see the table "
+            "of raters, or pass --screen to leave out all who are flagged"
         )
     # Gold clips and traps are optional, so their absence is news only to one who screens.
     if screening["blind_spot"] and (screening["applied"] or data["method"] != "mos"):
@@ -164,6 +195,8 @@ def analyze_listening_study(
     screen: bool = False,
     reports: Mapping[str, StrPath | Report] | None = None,
     rater_column: str | None = None,
+    training_pages: str | Iterable[str] | None = None,
+    hidden_reference: str | None = None,
     output: StrPath | None = None,
 ) -> Document:
     """Say which system of a study won. Unfinished raters count with the answers that they gave.
@@ -172,13 +205,15 @@ def analyze_listening_study(
     ----------
     key : the study's folder, which brings its key and its responses; the organizer key; or
         webMUSHRA's ``mushra.csv``
-    responses : more files, folders, databases or dicts
+    responses : more files, folders with their subfolders, databases or dicts
     bootstrap_samples : resamples behind each interval; 0 gives no intervals
     bootstrap_seed : of those resamples
     exclude_raters : codes of raters to leave out
     screen : also leave out the raters whom the method's rules flag
     reports : system → its `evaluate` report, to see which measures go with the ratings
     rater_column : names the rater in a ``mushra.csv`` that has no ``session_uuid``
+    training_pages : the pages of a ``mushra.csv`` that do not count, or "none"
+    hidden_reference : the signal of a ``mushra.csv`` that is the hidden reference, or "none"
     output : a folder to write the reports and ``answers.csv`` into
 
     Returns
@@ -198,7 +233,8 @@ def analyze_listening_study(
     if output is not None:
         files = [key, *(own for own in given if not isinstance(own, Mapping))]
         refuse_to_replace_inputs([os.path.join(output, ANSWERS_FILE)], files)
-    panel = _panel(key, given, rater_column)
+    pages = None if training_pages is None else listed_names(training_pages)
+    panel = _panel(key, given, TableLayout(rater_column, pages, hidden_reference))
     screening, excluded = _screened(panel, exclude_raters, screen)
     kept = [row for row in screening.rows if row["rater_id"] not in excluded]
     bootstrap = _bootstrap(panel.method, bootstrap_samples, bootstrap_seed, len(kept))
@@ -210,7 +246,15 @@ def analyze_listening_study(
         "method": panel.method,
         "study_id": panel.study_id,
         "title": panel.title,
-        "verdict": verdict(panel.method, results["ratings"], results["differences"]),
+        "verdict": verdict(
+            panel.method,
+            results["ratings"],
+            results["differences"],
+            panel.controls,
+            panel.hidden_reference,
+        ),
+        "hidden_reference": panel.hidden_reference,
+        "controls": panel.controls,
         "raters": len(kept),
         "unfinished_raters": sum(not row["finished"] for row in kept),
         "excluded_raters": list(excluded),

@@ -21,12 +21,19 @@ ALPHA = 0.05
 _MOST_POINTS_COUNTED, _BINS = 11, 10
 
 
+def _within(
+    ends: tuple[float, float] | None, low: float, high: float
+) -> tuple[float, float] | None:
+    """Return an interval without the values that the scale rules out."""
+    return ends and (max(ends[0], low), min(ends[1], high))
+
+
 def _mean(own: Scores, scale: Scale | None, draws: int, seed: int) -> Data:
     if scale is None:
         ends = crossed_rate(own.value, own.rater, own.source)[0] if draws else None
     else:
         ends = crossed_mean(own.value, own.rater, own.source, draws=draws, seed=seed).interval
-        ends = ends and (max(ends[0], scale["low"]), min(ends[1], scale["high"]))
+        ends = _within(ends, scale["low"], scale["high"])
     return {
         "mean": rounded(own.value.mean()),
         "ci95": rounded_interval(ends),
@@ -86,8 +93,8 @@ def _decided(rows: dict[str, list[Data]], no_difference: float) -> dict[str, lis
     return rows
 
 
-def _rating_pairs(scores: Scores, draws: int, seed: int) -> Iterator[Data]:
-    systems = scores.by_system()
+def _rating_pairs(scores: Scores, scale: Scale, draws: int, seed: int) -> Iterator[Data]:
+    systems, span = scores.by_system(), scale["high"] - scale["low"]
     for pair in itertools.combinations(systems, 2):
         cases = np.intersect1d(systems[pair[0]].case, systems[pair[1]].case)
         if not len(cases):
@@ -109,15 +116,19 @@ def _rating_pairs(scores: Scores, draws: int, seed: int) -> Iterator[Data]:
             "system": system,
             "other": other,
             "difference": rounded(found.value),
-            "ci95": rounded_interval(found.interval),
+            "ci95": rounded_interval(_within(found.interval, -span, span)),
             "items": len(np.unique(both.source)),
             "p_value": found.p_value,
         }
 
 
-def rating_differences(scores: Scores, draws: int, seed: int) -> dict[str, list[Data]]:
+def rating_differences(
+    scores: Scores, scale: Scale, draws: int, seed: int
+) -> dict[str, list[Data]]:
     """Return criterion → a row for each pair of systems, on the items that both have."""
-    pairs = {name: list(_rating_pairs(part, draws, seed)) for name, part in scores.by_criterion()}
+    pairs = {
+        name: list(_rating_pairs(part, scale, draws, seed)) for name, part in scores.by_criterion()
+    }
     return _decided(pairs, 0.0)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from music_eval.listening.study import CHOICES, Data, Scale, Study
+from music_eval.listening.study import CHOICES, CONTROLS, REFERENCE, Data, Scale, Study
 
 SHARE_OF_A = dict(zip(CHOICES, (1.0, 0.0, 0.5), strict=True))
 
@@ -53,10 +53,12 @@ class Panel:
     criteria: list[str]
     scale: Scale | None
     ratings: list[Rating]
-    finished: dict[str, bool]  # rater → whether they answered every trial
+    finished: dict[str, bool]  # rater → whether they pressed Finish
     key: Study | None = None
     responses: list[Data] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    hidden_reference: str | None = None
+    controls: list[str] = field(default_factory=list)  # MUSHRA's signals that do not compete
 
     def counted(self, without: Collection[str] = ()) -> list[Rating]:
         """Return the ratings that results rest on."""
@@ -135,4 +137,6 @@ def study_panel(key: Study, responses: list[Data], warnings: list[str]) -> Panel
         key=key,
         responses=responses,
         warnings=warnings,
+        hidden_reference=REFERENCE if key.method == "mushra" else None,
+        controls=list(CONTROLS) if key.method == "mushra" else [],
     )

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from music_eval.core.errors import InputError, located, quoted
+from music_eval.core.errors import InputError, located, os_cause
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath, file_size
+from music_eval.core.wording import joined, with_verb
+from music_eval.listening.analysis.copies import Copy, join_copies
 from music_eval.listening.store import stored_responses
 from music_eval.listening.study import Data, Study
 
@@ -19,13 +22,12 @@ _PRIVATE_FIELDS = {
     "mos": ("source_id", "role"),
     "mushra": ("source_id", "role"),
 }
-
-
-class _Copy(NamedTuple):
-    """One state of a rater's response, and where it was found."""
-
-    place: str
-    response: Data
+# Some browsers and mail programs add ".txt" to a name.
+_JSON_ENDINGS = (".json", ".json.txt")
+_STUDY_FILES = ("study.json", "index.html", "audio")
+# What SQLite and file managers leave beside the files that matter.
+_LITTER = ("-wal", "-shm", "thumbs.db", "desktop.ini", "__macosx")
+_MOST_NAMED = 3
 
 
 def is_database(path: StrPath) -> bool:
@@ -46,99 +48,75 @@ def read_key(path: StrPath) -> Study:
     return key
 
 
-def _checked(key: Study, given: Any, place: str) -> _Copy:
-    with located(place):
-        return _Copy(place, key.response(given))
+def _files(folder: Path) -> Iterator[Path]:
+    """Yield all that may be a response, at any depth. A link to a folder is not followed."""
+    try:
+        inside = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(os_cause(error), folder) from None
+    ours = _STUDY_FILES if folder / "study.json" in inside else ()
+    for path in inside:
+        if path.name.startswith(".") or path.name in ours or path.name.lower().endswith(_LITTER):
+            continue
+        if path.is_dir() and (path.name == "responses" or not path.is_symlink()):
+            yield from _files(path)
+        else:
+            yield path
 
 
-def _in_database(key: Study, path: Path) -> list[_Copy]:
-    return [_Copy(str(path), response) for response in stored_responses(path, key)]
+@dataclass
+class _Found:
+    key: Study
+    copies: list[Copy] = field(default_factory=list)
+    foreign: list[Path] = field(default_factory=list)
+    skipped: list[Path] = field(default_factory=list)
 
+    def add(self, given: Any, place: str) -> None:
+        with located(place):
+            self.copies.append(Copy(place, self.key.response(given)))
 
-def _visible(folder: Path, pattern: str) -> list[Path]:
-    """Return the files that match. A Mac leaves a hidden "._" twin beside each one it copies."""
-    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("._"))
+    def add_database(self, path: Path) -> None:
+        self.copies += [Copy(str(path), own) for own in stored_responses(path, self.key)]
 
+    def add_folder(self, folder: Path) -> None:
+        for path in _files(folder):
+            data = read_json(path) if path.name.lower().endswith(_JSON_ENDINGS) else None
+            if isinstance(data, dict) and "rater_id" in data:
+                if data.get("study_id") == self.key.id:
+                    self.add(data, str(path))
+                else:
+                    self.foreign.append(path)
+            elif path.suffix == ".sqlite" or (path.is_file() and is_database(path)):
+                self.add_database(path)
+            else:
+                self.skipped.append(path)
 
-def _in_folder(key: Study, folder: Path) -> Iterator[_Copy | None]:
-    """Yield a folder's responses, filed and stored, and None for each file of another build."""
-    is_study = (folder / "study.json").exists() or (folder / "responses").is_dir()
-    inside = folder / "responses" if is_study else folder
-    for path in _visible(inside, "*.json"):
-        data = read_json(path)
-        is_foreign = isinstance(data, dict) and data.get("study_id") != key.id
-        yield None if is_foreign else _checked(key, data, str(path))
-    for path in _visible(inside, "*.sqlite"):
-        yield from _in_database(key, path)
-
-
-def _ratings(response: Data) -> dict[str, Any]:
-    return {answer["trial_id"]: answer["ratings"] for answer in response["answers"]}
-
-
-def _merged(key: Study, copies: list[_Copy]) -> tuple[Data, bool]:
-    """Return one rater's response, and whether their copies disagree on some trial.
-
-    A finished copy is the last word. Otherwise all trials count, as the fullest copy has them.
-    """
-    ranked = sorted(
-        copies,
-        key=lambda copy: (
-            copy.response["finished"],
-            len(copy.response["answers"]),
-            copy.response["submitted_at"],
-        ),
-    )
-    best = ranked[-1].response
-    final = _ratings(best)
-    finished = [copy for copy in copies if copy.response["finished"]]
-    for copy in finished[1:]:
-        if _ratings(copy.response) != _ratings(finished[0].response):
-            raise InputError(
-                f"has the rater_id {quoted(best['rater_id'])}, as {finished[0].place} has, and "
-                "both are finished with different answers; keep one, or rename one",
-                copy.place,
-            )
-    disagree = any(
-        final.get(trial, own) != own
-        for copy in copies
-        for trial, own in _ratings(copy.response).items()
-    )
-    if finished or len(copies) == 1:
-        return best, disagree
-    joined = {
-        part: list({a["trial_id"]: a for c in ranked for a in c.response.get(part, ())}.values())
-        for part in ("answers", "drafts")
-    }
-    return key.response({**best, **joined}), disagree
+    def warnings(self) -> Iterator[str]:
+        for paths, verbs, what in (
+            (self.foreign, ("belongs", "belong"), "to another study or build"),
+            (self.skipped, ("holds", "hold"), "no response that can be read"),
+        ):
+            names = list(map(str, paths[:_MOST_NAMED]))
+            names += [f"{len(paths) - len(names)} more"] if len(paths) > len(names) else []
+            if paths:
+                were = "was" if len(paths) == 1 else "were"
+                files = with_verb(len(paths), "file", *verbs)
+                yield f"{files} {what}, and {were} left out: {joined(names)}"
 
 
 def gather_responses(
     key: Study, sources: Iterable[StrPath | Mapping[str, Any]]
 ) -> tuple[list[Data], list[str]]:
     """Return a response for each rater, in the order given, and any warnings."""
-    found: list[_Copy | None] = []
+    found = _Found(key)
     for number, source in enumerate(sources, 1):
         if isinstance(source, Mapping):
-            found.append(_checked(key, source, f"response {number}"))
+            found.add(source, f"response {number}")
         elif os.path.isdir(source):
-            found += _in_folder(key, Path(source))
+            found.add_folder(Path(source))
         elif is_database(source):
-            found += _in_database(key, Path(source))
+            found.add_database(Path(source))
         else:
-            found.append(_checked(key, read_json(source), str(source)))
-    copies: dict[str, list[_Copy]] = {}
-    for copy in filter(None, found):
-        copies.setdefault(copy.response["rater_id"], []).append(copy)
-    merged = {rater: _merged(key, own) for rater, own in copies.items()}
-    warnings = []
-    if changed := [rater for rater, (_, disagree) in merged.items() if disagree]:
-        warnings.append(
-            f"{len(changed)} rater(s), first {quoted(changed[0])}, have several copies of their "
-            "answers that differ; the fullest counts. If two people shared a code, rename one"
-        )
-    if foreign := found.count(None):
-        warnings.append(
-            f"{foreign} response file(s) belong to another build of the study and were left out"
-        )
-    return [own for own, _ in merged.values() if own["answers"] or "drafts" in own], warnings
+            found.add(read_json(source), str(source))
+    responses, warnings = join_copies(key, found.copies)
+    return responses, [*warnings, *found.warnings()]

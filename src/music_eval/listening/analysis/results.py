@@ -13,7 +13,7 @@ from music_eval.listening.analysis.means import (
 from music_eval.listening.analysis.rankings import rank_systems
 from music_eval.listening.analysis.scores import Scores
 from music_eval.listening.analysis.votes import Votes
-from music_eval.listening.study import Data, Scale, Study
+from music_eval.listening.study import MUSHRA_SCALE, Data, Scale, Study
 
 
 def _ab_strata(key: Study, votes: Votes, scores: Scores, draws: int) -> Data:
@@ -53,14 +53,15 @@ def ab_results(key: Study, votes: Votes, scores: Scores, draws: int, seed: int) 
 
 
 def rating_results(method: str, scale: Scale, scores: Scores, draws: int, seed: int) -> Data:
+    unit = "MOS" if method == "mos" else "MUSHRA points" if scale == MUSHRA_SCALE else "points"
     strata: Data = {}
     for label, value, part in scores.by_label():
         strata.setdefault(label, {})[value] = {"ratings": mean_ratings(part, scale, draws, seed)}
     return {
-        "scale": {**scale, "unit": "MOS" if method == "mos" else "MUSHRA points"},
+        "scale": {**scale, "unit": unit},
         "systems": scores.systems,
         "ratings": mean_ratings(scores, scale, draws, seed),
-        "differences": rating_differences(scores, draws, seed),
+        "differences": rating_differences(scores, scale, draws, seed),
         "distributions": distributions(scores, scale),
         "inter_rater_agreement": rating_agreement(scores),
         "strata": strata,

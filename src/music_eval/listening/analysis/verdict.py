@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from music_eval.listening.study import CONTROLS, REFERENCE, Data
+from music_eval.core.wording import joined
+from music_eval.listening.study import Data
 from music_eval.stats.bootstrap import MINIMUM_SOURCES
-
-
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def in_words(criterion: str) -> str:
@@ -36,20 +33,23 @@ def _lead(row: Data, other: str) -> str:
     return f"{claim} ({'; '.join(doubts)})" if doubts else claim
 
 
-def _contestants(method: str, systems: Sequence[str]) -> list[str]:
+def _contestants(
+    systems: Sequence[str], controls: Collection[str], reference: str | None
+) -> list[str]:
     """MUSHRA's own signals do not compete, but a lone system is held against the reference."""
-    if method != "mushra":
-        return list(systems)
-    own = [name for name in systems if name not in CONTROLS]
-    return own if len(own) > 1 else [name for name in systems if name in (*own, REFERENCE)]
+    own = [name for name in systems if name not in controls]
+    kept = own if len(own) > 1 else [name for name in systems if name in (*own, reference)]
+    return kept or list(systems)
 
 
-def _outcome(method: str, ratings: Data, pairs: Sequence[Data], in_full: bool) -> str:
-    systems = _contestants(method, list(ratings)) or list(ratings)
+def _outcome(
+    method: str, systems: Sequence[str], ratings: Data, pairs: Sequence[Data], in_full: bool
+) -> str:
+    """`systems` are those that compete, from the highest mean down."""
     if len(systems) == 1:
         own = ratings[systems[0]]
         interval = " (95 % interval {:.2f} to {:.2f})".format(*own["ci95"]) if own["ci95"] else ""
-        return f"{systems[0]} was rated {own['mean']:.2f}{interval}, with no other to compare"
+        return f"{systems[0]} was rated {own['mean']:.2f}{interval}, and has no rival"
     rows = [row for row in pairs if row["system"] in systems and row["other"] in systems]
     wins = [row for row in rows if row["winner"]]
     beaten = {row["other"] for row in wins}
@@ -60,19 +60,16 @@ def _outcome(method: str, ratings: Data, pairs: Sequence[Data], in_full: bool) -
     if len(unbeaten) == 1:
         own_wins = [row for row in wins if row["winner"] == first]
         if len(own_wins) == len(systems) - 1:
-            closest = max(
-                own_wins,
-                key=lambda row: (row["p_adjusted"], -row["ci95"][0] if row["ci95"] else 0),
-            )
             if not in_full:
-                return f"{first} won ({_p(closest)})"
+                return f"{first} won ({_p(max(own_wins, key=lambda row: row['p_adjusted']))})"
+            closest = min(own_wins, key=lambda row: systems.index(row["other"]))
             rival = "its closest rival " if len(systems) > 2 else ""
             return f"{first} won: it {_lead(closest, rival + closest['other'])}"
         rest = [s for s in systems if s != first and s not in {row["other"] for row in own_wins}]
-        return f"only {first} is unbeaten, but the data cannot tell it from {listed(rest)}"
-    outcome = f"the data cannot tell {listed(sorted(unbeaten))} apart"
+        return f"only {first} is unbeaten, but the data cannot tell it from {joined(rest)}"
+    outcome = f"the data cannot tell {joined(sorted(unbeaten))} apart"
     if beaten:
-        return f"{outcome}, but {listed([name for name in systems if name in beaten])} lost"
+        return f"{outcome}, but {joined([name for name in systems if name in beaten])} lost"
     if rows and all(row["p_adjusted"] is None for row in rows):
         fewest = MINIMUM_SOURCES if method == "ab" else 2
         return f"{outcome}, because a test needs at least {fewest} raters and {fewest} items"
@@ -81,10 +78,17 @@ def _outcome(method: str, ratings: Data, pairs: Sequence[Data], in_full: bool) -
     return outcome
 
 
-def verdict(method: str, ratings: Data, differences: Data) -> str:
+def verdict(
+    method: str,
+    ratings: Data,
+    differences: Data,
+    controls: Collection[str] = (),
+    reference: str | None = None,
+) -> str:
     """Return a full sentence on the first criterion, and short ones on the others."""
     outcomes: dict[str, list[str]] = {}
     for at, (criterion, own) in enumerate(ratings.items()):
-        outcome = _outcome(method, own, differences.get(criterion, ()), in_full=at == 0)
+        systems = _contestants(list(own), controls, reference)
+        outcome = _outcome(method, systems, own, differences.get(criterion, ()), in_full=at == 0)
         outcomes.setdefault(outcome, []).append(in_words(criterion))
-    return " ".join(f"On {listed(names)}, {outcome}." for outcome, names in outcomes.items())
+    return " ".join(f"On {joined(names)}, {outcome}." for outcome, names in outcomes.items())

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from music_eval.core.errors import warn
 from music_eval.core.text import StrPath
 from music_eval.listening.building.comparisons import Comparison, pair_manifests, read_comparisons
 from music_eval.listening.building.design import Showing, plan_trials
-from music_eval.listening.building.leaks import leaks
-from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria, warn
+from music_eval.listening.building.leaks import leaks, refuse_telling_lengths
+from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria
 from music_eval.listening.study import Data
 from music_eval.run.progress import with_progress
 
@@ -28,6 +29,7 @@ def _trial(
         "source_id": comparison.id,
         "repeat_of": comparison.id if showing.is_repeat else None,
         "labels": comparison.labels,
+        "seconds": round(min(audio.duration_seconds for audio in played), 3),
     }
     for letter, side, audio, level in zip(
         "ab", sides, played, workshop.levels(paths, played), strict=True
@@ -59,6 +61,7 @@ def plan_ab(source: StrPath | Mapping[str, StrPath], workshop: Workshop) -> Plan
         askable_criteria(design, texts),
         ([own.id for own in comparisons], list(map(list, groups)), texts),
     )
+    refuse_telling_lengths(groups, workshop)
     for leak in leaks(groups, workshop, (own.prompt for own in comparisons)):
         warn(leak)
     showings, plan.orders = plan_trials(

@@ -8,12 +8,11 @@ import os
 import shutil
 import tempfile
 import time
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from music_eval.core.errors import InputError, MusicEvalWarning, UsageError
+from music_eval.core.errors import InputError, UsageError, warn
 from music_eval.core.extras import check_installed
 from music_eval.core.files import make_folder, write_json, write_text
 from music_eval.core.json_input import read_json
@@ -49,11 +48,9 @@ def _swap_in(draft: Path, folder: Path, key: dict[str, object]) -> None:
             mark = hashlib.sha256(key_path(folder).read_bytes()).hexdigest()[:8]
             kept = key_path(folder).with_suffix(f".{mark}.json")
             shutil.copy2(key_path(folder), kept)
-            warnings.warn(
+            warn(
                 f"earlier responses stay, and need the earlier key: {kept}. A running server "
-                "changes to the new build by itself, and raters who are midway must start again",
-                MusicEvalWarning,
-                stacklevel=3,
+                "changes to the new build by itself, and raters who are midway must start again"
             )
     write_json(key_path(folder), key)
     os.chmod(key_path(folder), 0o600)
@@ -131,7 +128,8 @@ def init_listening_study(
         ``questions`` (criterion → its wording), ``scale_labels``, ``seed``, ``repeat_fraction``,
         ``trials_per_rater``, ``practice_trials``,
         ``practice_clips``, ``gold_clips``, ``trap_clips``, ``match_loudness``,
-        ``equal_length``, ``start_seconds``, ``max_seconds`` and ``min_listen_seconds``
+        ``equal_length``, ``start_seconds``, ``max_seconds`` and ``min_listen_seconds``.
+        ``equal_length=False`` is ``--unequal-length``.
 
     Returns
     -------
@@ -142,7 +140,8 @@ def init_listening_study(
     InputError
         A manifest or a clip cannot be used.
     UsageError
-        The design does not fit the method, or `output` is taken.
+        The design does not fit the method, `output` is taken, or the lengths of the clips give a
+        system away and ``equal_length`` was not given.
     """
     settings, folder = StudyDesign(**design), Path(os.path.normpath(output))
     check_installed("jinja2", "listening", "a study's page")

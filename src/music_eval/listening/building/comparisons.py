@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core import rules
-from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
+from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, warn
 from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath
+from music_eval.core.wording import with_verb
 from music_eval.listening.building.items import Item, clip_path, join_manifests
 
 _TEXTS = ("id", "prompt", "audio_a", "system_a", "audio_b", "system_b")
@@ -76,10 +76,10 @@ def pair_manifests(manifests: Mapping[str, StrPath], with_lyrics: bool) -> list[
     items, comparisons = join_manifests(manifests), []
     for one, other in itertools.combinations(manifests, 2):
         if alone := sorted(i.id for i in items if (one in i.cases) != (other in i.cases)):
-            message = (
-                f"{len(alone)} id(s) are in only one of {one} and {other}, first {quoted(alone[0])}"
+            warn(
+                f"{with_verb(len(alone), 'id', 'is', 'are')} in only one of {one} and {other}, "
+                f"such as {quoted(alone[0])}, and cannot be compared"
             )
-            warnings.warn(message, MusicEvalWarning, stacklevel=2)
         for item in (item for item in items if one in item.cases and other in item.cases):
             pair = Item(item.id, {system: item.cases[system] for system in (one, other)})
             name = item.id if len(manifests) == 2 else f"{item.id}: {one} against {other}"

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core.case import Case
-from music_eval.core.errors import InputError, MusicEvalWarning, quoted
+from music_eval.core.errors import InputError, quoted, warn
 from music_eval.core.manifest import case_error
 from music_eval.core.text import StrPath, file_size
+from music_eval.core.wording import with_verb
 from music_eval.run.sources import load_manifest
 
 
@@ -62,8 +62,8 @@ def join_manifests(manifests: Mapping[str, StrPath]) -> list[Item]:
 def warn_of_gaps(items: Sequence[Item], systems: int, outcome: str) -> None:
     """Warn of ids that some system lacks, and say what becomes of them."""
     if gaps := [item.id for item in items if len(item.cases) < systems]:
-        message = f"{len(gaps)} id(s) are not in every manifest, first {quoted(gaps[0])}; {outcome}"
-        warnings.warn(message, MusicEvalWarning, stacklevel=3)
+        lacking = with_verb(len(gaps), "id", "is", "are")
+        warn(f"{lacking} not in every manifest, such as {quoted(gaps[0])}; {outcome}")
 
 
 def clip_path(folder: Path, written: str) -> Path:

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from music_eval.core.errors import UsageError
+from music_eval.core.wording import counted
 from music_eval.listening.building.settings import StudyDesign
 from music_eval.listening.building.workshop import TELLING_SECONDS, Workshop
 
@@ -29,7 +31,7 @@ def _length_clue(lengths: Mapping[str, Sequence[float]]) -> str | None:
     if max(longer, shorter) > 2 * min(longer, shorter):
         return (
             f"{first if longer > shorter else second} is the longer of {first} and {second} in "
-            f"{max(longer, shorter)} of {len(gaps)} comparisons"
+            f"{max(longer, shorter)} of {counted(len(gaps), 'comparison')}"
         )
     if longer + shorter and len(gaps) >= _FEWEST_FOR_FIXED_LENGTH:
         for system, other in ((first, second), (second, first)):
@@ -38,16 +40,19 @@ def _length_clue(lengths: Mapping[str, Sequence[float]]) -> str | None:
     return None
 
 
-def telling_lengths(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
-    """Yield a warning for each pair of systems that the lengths of their clips tell apart."""
+def refuse_telling_lengths(groups: Sequence[Group], workshop: Workshop) -> None:
+    """Refuse systems that the lengths of their clips tell apart, unless the organiser chose."""
     pairs: dict[tuple[str, str], dict[str, list[float]]] = {}
-    for group in () if workshop.design.equal_length else groups:
+    for group in groups if workshop.design.equal_length is None else ():
         for pair in itertools.combinations(sorted(group), 2):
             lengths = pairs.setdefault(pair, {system: [] for system in pair})
             for system in pair:
                 lengths[system].append(workshop.seconds(group[system]))
     for clue in filter(None, map(_length_clue, pairs.values())):
-        yield f"length gives a system away: {clue}; --equal-length cuts the clips of an item alike"
+        raise UsageError(
+            f"length gives a system away: {clue}. Pass --equal-length to cut an item's clips "
+            "alike, or --unequal-length to keep their lengths"
+        )
 
 
 def telling_formats(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
@@ -81,7 +86,6 @@ def telling_words(
 
 
 def leaks(groups: Sequence[Group], workshop: Workshop, prompts: Iterable[str]) -> Iterator[str]:
-    """Yield a warning for everything that may give a system away."""
-    yield from telling_lengths(groups, workshop)
+    """Yield a warning for what may hint at a system, although it does not tell its clips."""
     yield from telling_formats(groups, workshop)
     yield from telling_words(groups, workshop, prompts)

@@ -7,13 +7,14 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from music_eval.core.errors import warn
 from music_eval.core.text import StrPath
 from music_eval.io.audio import Audio
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.extra_clips import ExtraClip, read_extra_clips
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
-from music_eval.listening.building.leaks import leaks
-from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria, warn
+from music_eval.listening.building.leaks import leaks, refuse_telling_lengths
+from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria
 from music_eval.listening.criteria import NEEDED_TEXT
 from music_eval.listening.study import Data
 from music_eval.run.progress import with_progress
@@ -130,7 +131,11 @@ def _texts(items: Sequence[Item]) -> list[Data]:
 def plan_mos(manifests: Mapping[str, StrPath], workshop: Workshop) -> Plan:
     """Write the clips of one or more systems, with those for practice and for checking raters."""
     design, items = workshop.design, join_manifests(manifests)
-    warn_of_gaps(items, len(manifests), "they are rated, but paired differences leave them out")
+    warn_of_gaps(
+        items,
+        len(manifests),
+        "such clips are rated, but count in a difference only where both systems have them",
+    )
     texts = _texts(items)
     criteria = askable_criteria(design, texts)
     files = {
@@ -150,6 +155,7 @@ def plan_mos(manifests: Mapping[str, StrPath], workshop: Workshop) -> Plan:
             [(clip.role, clip.texts, clip.expected) for clip in extras],
         ),
     )
+    refuse_telling_lengths(groups, workshop)
     for leak in leaks(groups, workshop, (own["prompt"] for own in texts)):
         warn(leak)
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from music_eval.core.errors import UsageError, quoted
+from music_eval.core.errors import UsageError, quoted, warn
 from music_eval.core.files import file_sha256
 from music_eval.core.manifest import case_error
 from music_eval.core.text import StrPath
+from music_eval.core.wording import with_verb
 from music_eval.dsp.alignment import estimate_lag
 from music_eval.listening.building.anchors import CUTOFFS_HZ, low_passed
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
 from music_eval.listening.building.leaks import telling_words
-from music_eval.listening.building.workshop import Plan, Workshop, warn
+from music_eval.listening.building.workshop import Plan, Workshop
 from music_eval.listening.criteria import DEFAULTS
 from music_eval.listening.study import CONTROLS, MID_ANCHOR, REFERENCE, Data
 from music_eval.run.progress import with_progress
@@ -55,8 +56,9 @@ def _doubts(references: Sequence[Path], workshop: Workshop) -> Iterator[str]:
     lengths = list(map(workshop.seconds, references))
     if long := sum(seconds > ADVISED_SECONDS for seconds in lengths):
         yield (
-            f"{long} item(s) last over {ADVISED_SECONDS:g} s, up to {max(lengths):.1f} s, and "
-            "ITU-R BS.1534 advises about 10 s; cut them with --start-seconds and --max-seconds"
+            f"{with_verb(long, 'item', 'lasts', 'last')} over {ADVISED_SECONDS:g} s, up to "
+            f"{max(lengths):.1f} s, and ITU-R BS.1534 advises about 10 s; choose an excerpt with "
+            "--start-seconds and --max-seconds"
         )
     # Resampling filters end a little below half of the rate.
     if min(workshop.sources[path].sample_rate for path in references) <= 16_000:
@@ -121,6 +123,7 @@ def _trial(
         "source_id": next(iter(item.cases.values())).get("source") or item.id,
         "case_id": item.id,
         "labels": item.labels,
+        "seconds": round(signals[0][1]["audio"].duration_seconds, 3),
         "signals": [],
     }
     for at in workshop.shuffled(len(signals)):
@@ -134,8 +137,9 @@ def _warn_of_early_ends(early_ends: Mapping[Path, int], rate: int) -> None:
     if early_ends:
         worst = max(sorted(early_ends), key=early_ends.__getitem__)
         warn(
-            f"{len(early_ends)} item(s) are cut short, because a clip that ends early would give "
-            f"itself away; {worst} ends {early_ends[worst] / rate:.2f} s before its reference"
+            f"{with_verb(len(early_ends), 'item', 'is', 'are')} cut short, because a clip that "
+            f"ends early would give itself away; {worst} ends {early_ends[worst] / rate:.2f} s "
+            "before its reference"
         )
 
 
@@ -149,8 +153,8 @@ def _warn_of_unaligned(trials: Sequence[Data]) -> None:
     if unaligned:
         system, item = min(unaligned)
         warn(
-            f"{len(unaligned)} clip(s) are too unlike their reference to be aligned with it, and "
-            f"keep their timing; first {quoted(item)} of {system}. MUSHRA suits only versions of "
+            f"{with_verb(len(unaligned), 'clip', 'is', 'are')} too unlike the reference to be "
+            f"aligned with it, such as {quoted(item)} of {system}. MUSHRA suits only versions of "
             "one recording"
         )
 
@@ -162,7 +166,7 @@ def plan_mushra(manifests: Mapping[str, StrPath], workshop: Workshop) -> Plan:
     items = [item for item in joined if len(item.cases) == len(manifests)]
     if not items:
         raise UsageError("the manifests share no id, so there is nothing to compare")
-    warn_of_gaps(joined, len(manifests), "they are left out")
+    warn_of_gaps(joined, len(manifests), "MUSHRA leaves such items out")
     references = list(map(_reference, items))
     groups = [{system: item.path(system) for system in manifests} for item in items]
     plan = workshop.begin(

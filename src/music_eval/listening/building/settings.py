@@ -13,7 +13,7 @@ from music_eval.listening.study import MUSHRA_SCALE, SCHEMA_VERSIONS, Scale
 
 MOST_SCALE_POINTS = 10
 # Seconds of each clip to hear before rating it. None is the whole clip, as ITU-T P.808 asks.
-_LISTENING_SECONDS = {"ab": 5.0, "mos": None, "mushra": 0.0}
+_LISTENING_SECONDS = {"ab": 5.0, "mos": None, "mushra": 2.0}
 # Setting → the methods that it applies to, where that is not all of them.
 _METHODS = {
     "criteria": ("ab", "mos"),
@@ -47,7 +47,7 @@ class StudyDesign:
     gold_clips: StrPath | None = None
     trap_clips: StrPath | None = None
     match_loudness: bool = True
-    equal_length: bool = False
+    equal_length: bool | None = None
     start_seconds: float = 0.0
     max_seconds: float | None = None
     min_listen_seconds: float | None = None

@@ -7,12 +7,11 @@ import hashlib
 import random
 import secrets
 import uuid
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, quoted
+from music_eval.core.errors import InputError, UsageError, quoted, warn
 from music_eval.dsp.resample import resampled_frames
 from music_eval.io.audio import Audio
 from music_eval.listening.building import clips
@@ -35,10 +34,6 @@ class Plan:
     public: list[Data] = field(default_factory=list)
     private: list[Data] = field(default_factory=list)
     orders: list[list[int]] = field(default_factory=list)
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, MusicEvalWarning, stacklevel=3)
 
 
 def askable_criteria(design: StudyDesign, texts: Sequence[Data]) -> list[str]:

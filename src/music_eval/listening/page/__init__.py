@@ -7,7 +7,7 @@ import wave
 from pathlib import Path
 
 from music_eval.listening.criteria import question
-from music_eval.listening.study import Data, Study
+from music_eval.listening.study import RESPONSE_VERSION, Data, Study
 from music_eval.reports.html import render
 
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -61,12 +61,13 @@ def study_page(study: Study, folder: Path, *, served: bool) -> str:
     orders = [[study.positions[name] for name in order] for order in study.orders]
     worded = study.data.get("criteria_definitions", {})
     content = {
-        "schema_version": study.version,
+        "response_version": RESPONSE_VERSION,
         "study_id": study.id,
         "method": study.method,
         "served": served,
         "wording": {c: worded.get(c) or question(study.method, c) for c in study.criteria},
         "scale": study.data.get("scale"),
+        "needs_whole_clip": study.data.get("min_listen_seconds", 0) is None,
         "sample_rate": study.data.get("sample_rate"),
         "trials": trials,
         "orders": orders,

@@ -13,16 +13,24 @@ from music_eval.listening.report.parts import (
     heading,
     interval,
 )
-from music_eval.listening.study import Data
+from music_eval.listening.study import LOW_ANCHOR, MID_ANCHOR, Data
 from music_eval.reports.sections import DataTable, Section
 
-DECIMALS = {"ab": 3, "mos": 2, "mushra": 1}
 # Pages have this many colours for bars.
 _MOST_BAR_SERIES = 6
+_MOST_BARS = 10
+_ANCHORS = {LOW_ANCHOR: "3.5 kHz", MID_ANCHOR: "7 kHz"}
+
+
+def decimals_of(data: Data) -> int:
+    """Return the decimals that show a mean to about a thousandth of its scale."""
+    return 3 if data["method"] == "ab" else 2 if data["scale"]["high"] <= _MOST_BARS else 1
 
 
 def _scale_in_words(data: Data) -> str:
     scale = data["scale"]
+    if not scale["labels"]:
+        return f"{scale['low']} to {scale['high']}"
     return f"{scale['low']} ({scale['labels'][0]}) to {scale['high']} ({scale['labels'][-1]})"
 
 
@@ -31,7 +39,7 @@ def _shares(distribution: Data) -> list[float]:
 
 
 def _distributions(data: Data, systems: Data) -> list[Curve | Estimates | HeatMap]:
-    if data["method"] == "mos" and len(systems) <= _MOST_BAR_SERIES:
+    if data["scale"]["high"] <= _MOST_BARS and len(systems) <= _MOST_BAR_SERIES:
         series = [
             Series(name, own["from"], [100 * share for share in _shares(own)], style="bars")
             for name, own in systems.items()
@@ -56,7 +64,7 @@ def _distributions(data: Data, systems: Data) -> list[Curve | Estimates | HeatMa
 
 
 def _means(data: Data, criterion: str) -> DataTable:
-    decimals = DECIMALS[data["method"]]
+    decimals = decimals_of(data)
     rows = [
         [
             name,
@@ -67,15 +75,15 @@ def _means(data: Data, criterion: str) -> DataTable:
         ]
         for name, own in data["ratings"][criterion].items()
     ]
+    opening = "The scale runs" if data["scale"]["labels"] else "The file's scores fit a scale"
     caption = (
-        f"The scale runs from {_scale_in_words(data)}. The intervals allow for other raters and "
+        f"{opening} from {_scale_in_words(data)}. The intervals allow for other raters and "
         "other items."
     )
-    if data["method"] == "mushra":
-        caption += (
-            " The hidden reference is named reference; anchor35 and anchor70 are the reference "
-            "low-passed at 3.5 and 7 kHz."
-        )
+    if data["hidden_reference"]:
+        caption += f" The hidden reference is named {data['hidden_reference']}."
+    for name in (name for name in _ANCHORS if name in data["controls"]):
+        caption += f" The signal {name} is the reference low-passed at {_ANCHORS[name]}."
     if (alpha := data["inter_rater_agreement"][criterion]["krippendorff_alpha"]) is not None:
         caption += (
             f" Raters agree with a Krippendorff's alpha of {alpha:.2f}, where 1 is perfect and 0 "
@@ -111,7 +119,7 @@ def _outliers(rows: list[Data]) -> Section:
 
 
 def rating_sections(data: Data) -> Iterator[Section]:
-    decimals = DECIMALS[data["method"]]
+    decimals = decimals_of(data)
     for criterion, systems in data["ratings"].items():
         rows = [estimate(name, own["mean"], own["ci95"], decimals) for name, own in systems.items()]
         pairs = data["differences"][criterion]

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from music_eval.core.wording import counted, with_verb
 from music_eval.listening.report.measures import measure_sections
 from music_eval.listening.report.parts import figure, heading, interval
 from music_eval.listening.report.preferences import preference_sections
-from music_eval.listening.report.ratings import DECIMALS, rating_sections
+from music_eval.listening.report.ratings import decimals_of, rating_sections
 from music_eval.listening.study import Data
 from music_eval.reports.sections import DataTable, Notice, Section
 
-_RATER_HEADINGS = {"side_a_rate": "Side A chosen", "anchor70_over_90": "7 kHz anchor over 90"}
+_RATER_HEADINGS = {
+    "side_a_rate": "Side A chosen",
+    "anchor70_over_90": "7 kHz anchor over 90",
+    "listened_seconds": "Listening time (seconds)",
+    "median_listened_seconds": "Median time on the less heard clip (seconds)",
+    "clips_skipped": "Trials not heard",
+}
 
 
 def _panel(data: Data) -> Section:
-    summary = (
-        f"{data['raters']} rater(s), {data['unfinished_raters']} of them unfinished, gave "
-        f"{data['answers']} answers that count. The file answers.csv holds every rating and note."
-    )
+    answers, raters = counted(data["answers"], "answer"), counted(data["raters"], "rater")
+    summary = f"The results rest on {answers} from {raters}. "
+    if unfinished := data["unfinished_raters"]:
+        summary += f"{with_verb(unfinished, 'rater', 'has', 'have')} not finished. "
+    summary += "The file answers.csv holds every rating and note."
     blocks: list[str | Notice | DataTable] = [summary, *map(Notice, data["warnings"])]
     if excluded := data["exclusion_reasons"]:
         rows = [[rater, "; ".join(reasons)] for rater, reasons in excluded.items()]
@@ -27,7 +35,7 @@ def _panel(data: Data) -> Section:
 
 
 def _strata(data: Data) -> Iterator[Section]:
-    decimals = DECIMALS[data["method"]]
+    decimals = decimals_of(data)
     value = "Preference rate" if data["method"] == "ab" else "Mean"
     for label, strata in data["strata"].items():
         rows = [
@@ -53,7 +61,7 @@ def _raters(data: Data) -> Section:
     cells = [[row["rater_id"], "; ".join(row["flags"]), *map(row.get, names)] for row in rows]
     blocks: list[str | DataTable] = [data["screening"]["rules"]]
     if blind_spot := data["screening"]["blind_spot"]:
-        blocks.append(f"The lack of a flag proves little here: {blind_spot}.")
+        blocks.append(f"The lack of a flag proves little here, because {blind_spot}.")
     headings = [_RATER_HEADINGS.get(name) or heading(name) for name in names]
     blocks.append(DataTable(["Rater", "Flags", *headings], cells))
     return Section("Raters", blocks, collapsed=not rows[0]["flags"])

@@ -2,6 +2,8 @@
 const CHOICES = study.method === "ab"
   ? [{ value: "A", text: "A" }, { value: "tie", text: "Tie" }, { value: "B", text: "B" }]
   : study.scale.labels.map((label, at) => ({ value: study.scale.low + at, text: study.scale.low + at, label }));
+// On a phone, one row holds five choices with words as long as "Excellent".
+const IS_CROWDED = CHOICES.length > 5 || CHOICES.some(({ label = "" }) => /\S{10}/.test(label));
 
 class Questions {
   constructor(events) {
@@ -16,16 +18,26 @@ class Questions {
     this.player.load(trial);
   }
   group(name, at) {
+    // A click on the chosen answer counts too: another browser may have changed it meanwhile.
+    const rate = (value) => {
+      this.mark(at);
+      this.events.onRate(name, value);
+    };
     const choice = ({ value, text, label }) => html("label", {},
-      html("input", { type: "radio", name: `rating-${name}`, value, onchange: () => this.events.onRate(name, value) }),
+      html("input", { type: "radio", name: `rating-${name}`, value, onclick: () => rate(value) }),
       ` ${text} `, label && html("small", {}, label));
-    return html("fieldset", { class: CHOICES.length > 5 && "many", onfocusin: () => this.mark(at) },
+    return html("fieldset", { class: IS_CROWDED && "crowded", tabindex: "-1", onfocusin: () => this.mark(at) },
       html("legend", {}, study.wording[name]), CHOICES.map(choice));
   }
   // The number keys answer the marked question.
   mark(at) {
     this.marked = (at + this.groups.length) % this.groups.length;
     this.groups.forEach((group, each) => group.classList.toggle("marked", each === this.marked));
+  }
+  // The focus goes along, or the left and right arrows would change the question that was left.
+  moveMark(at) {
+    this.mark(at);
+    this.groups[this.marked].focus();
   }
   // Shows the ratings and what is left to hear. Returns what the rater has to do next.
   update(ratings, secondsToGo) {
@@ -36,19 +48,17 @@ class Questions {
       for (const input of group.elements) input.checked = input.value === String(ratings[this.trial.questions[at]]);
     });
     if (!waiting) return "Answer every question.";
-    return study.method === "ab" ? "Listen to both clips first." : "Listen to the clip first.";
+    return study.method === "ab" ? "Listen to both clips first." : `Listen to the ${study.needs_whole_clip ? "whole " : ""}clip first.`;
   }
   // Returns whether the key was used.
   press(key, target) {
     const at = this.marked, input = /^\d$/.test(key) && this.groups[at].elements[(Number(key) + 9) % 10];
     if (Object.hasOwn(this.player.sounds, key)) this.player.choose(key);
     else if (input && !this.groups[at].disabled) {
-      input.focus();
       input.click();
-      this.mark(at + 1);
+      this.moveMark(at + 1);
     } else if (["ARROWUP", "ARROWDOWN"].includes(key) && !this.groups[at].disabled && !target.matches("#position, #words")) {
-      const group = this.groups.at((at + (key === "ARROWUP" ? -1 : 1)) % this.groups.length);
-      (group.querySelector(":checked") ?? group.elements[0]).focus();
+      this.moveMark(at + (key === "ARROWUP" ? -1 : 1));
     } else return false;
     return true;
   }

@@ -1,31 +1,43 @@
 // A rater's work. `stored` is what the server has acknowledged, and `edits` is what the rater has
-// entered since. The page shows the edits over the stored answers, and says "Saved." only while
-// there are none. An edit goes only when the server accepts a request that carried it.
+// entered since. The page shows the later of the two, and says "Saved." only while there are no
+// edits. An edit goes only when the server accepts a request that carried it.
+// Earlier pages kept no times. What they left unsent is just newer than what they had saved.
+const timed = (edit) => (edit.rated_at ? edit : madeAt(1, edit));
+const folded = (code) => code.toUpperCase().toLowerCase().normalize();
+
 class Work {
   constructor(rater, onChange) {
-    const kept = recall(`work:${rater}`) ?? {};
     this.rater = rater;
     this.onChange = onChange;
     this.tab = randomCode();
-    this.served = study.served || Boolean(kept.served);
-    this.order = kept.order ?? null;
-    this.stored = kept.stored ?? {};
-    this.edits = kept.edits ?? {};
-    this.heard = kept.heard ?? {};
+    this.served = study.served;
     this.trouble = null;
     // Why this page can go no further: "finished", "replaced" or "moved" to another tab.
     this.stopped = null;
+    // How far the server's clock is ahead, so that a rater's devices agree on what came later.
+    this.clockOffset = 0;
     this.sending = Promise.resolve();
   }
 
   // Learns where the rater stands, and changes nothing in this browser.
   async open() {
     // A page from a plain web host has no server, unless one answers.
-    if (!this.served && location.protocol !== "file:") this.served = Boolean((await ask("resume", { rater_id: this.rater })).reply);
-    const session = this.served ? await this.refresh() : null;
+    if (!this.served && location.protocol !== "file:") this.served = Boolean(recall(`work:${this.rater}`)?.served || (await ask("resume", { rater_id: this.rater })).reply);
+    const session = this.served ? await this.post("resume", () => ({})) : null;
+    // A code is spelled as it was first typed.
+    this.rater = session?.rater_id ?? recall(`spelling:${folded(this.rater)}`) ?? this.rater;
+    const kept = recall(`work:${this.rater}`) ?? {};
+    Object.assign(this, { order: kept.order, stored: kept.stored ?? {}, edits: {}, heard: {}, played: {}, browser: kept.browser ?? randomCode() });
+    this.takeOver(kept);
+    this.learn(session);
     this.adoptFirstFormat();
-    this.order ??= session?.order ?? hashOf(this.rater) % study.orders.length;
+    this.order ??= session?.order ?? hashOf(folded(this.rater)) % study.orders.length;
     this.trials = study.orders[this.order].map((position) => study.trials[position]);
+  }
+  takeOver({ edits = {}, heard, played }) {
+    for (const [id, edit] of Object.entries(edits)) this.edits[id] = latest(this.edits[id], timed(edit));
+    Object.assign(this.heard, heard);
+    Object.assign(this.played, played);
   }
   // Release 1.0.0 kept whole answers, with a list of those that it had not sent.
   adoptFirstFormat() {
@@ -34,15 +46,15 @@ class Work {
     this.order ??= old.order;
     for (const [id, { ratings, note, listened_seconds }] of Object.entries(old.answers)) {
       this.heard[id] = listened_seconds;
-      if (old.unsent.includes(id) || !(this.stored[id] || this.stopped)) this.edits[id] = { ratings, note };
+      if (old.unsent.includes(id) || !(this.stored[id] || this.stopped)) this.edits[id] = timed({ ratings, note });
     }
   }
   // One tab at a time works for a rater in a browser: the newest takes over the unsent edits.
   claim() {
     remember(`tab:${this.rater}`, this.tab);
+    remember(`spelling:${folded(this.rater)}`, this.rater);
     addEventListener("storage", () => this.isOurs() || this.onChange());
-    const kept = recall(`work:${this.rater}`);
-    if (kept) Object.assign(this, { edits: { ...this.edits, ...kept.edits }, heard: { ...this.heard, ...kept.heard } });
+    this.takeOver(recall(`work:${this.rater}`) ?? {});
     this.keep();
     remember(`rater:${this.rater}`, null);
   }
@@ -52,9 +64,9 @@ class Work {
   }
   keep() {
     if (!this.isOurs()) return;
-    const { served, order, stored, edits, heard } = this;
+    const { served, order, stored, edits, heard, played, browser } = this;
     const isOver = this.stopped === "finished" && !this.unsent().length;
-    this.isKept = remember(`work:${this.rater}`, isOver ? null : { served, order, stored, edits, heard });
+    this.isKept = remember(`work:${this.rater}`, isOver ? null : { served, order, stored, edits, heard, played, browser });
   }
 
   unsent() {
@@ -64,11 +76,9 @@ class Work {
     return Math.max(this.heard[trial.id]?.[clip] ?? 0, this.stored[trial.id]?.answer?.listened_seconds?.[clip] ?? 0);
   }
   answer(trial) {
-    const stored = this.stored[trial.id]?.answer, edit = this.edits[trial.id];
     return {
       trial_id: trial.id,
-      ratings: { ...stored?.ratings, ...edit?.ratings },
-      note: edit?.note ?? stored?.note ?? "",
+      ...latest(this.stored[trial.id]?.answer, this.edits[trial.id]),
       listened_seconds: Object.fromEntries(trial.clips.map(({ name }) => [name, this.heardSeconds(trial, name)])),
     };
   }
@@ -79,8 +89,17 @@ class Work {
     const { ratings } = this.answer(trial);
     return trial.questions.every((name) => Object.hasOwn(ratings, name));
   }
-  listen(trial, clip, seconds) {
+  // `until` is the position that was reached. A loop has none, so each of its rounds counts.
+  listen(trial, clip, seconds, until = this.heardSeconds(trial, clip) + seconds) {
+    this.played[trial.id] = { ...this.played[trial.id], [clip]: withStretch(this.played[trial.id]?.[clip] ?? [], [until - seconds - 1e-6, until]) };
     this.heard[trial.id] = { ...this.heard[trial.id], [clip]: this.heardSeconds(trial, clip) + seconds };
+  }
+  // Returns how much of a clip has played in this browser. A part that was replayed counts once.
+  playedSeconds(trial, clip) {
+    return (this.played[trial.id]?.[clip] ?? []).reduce((sum, [from, to]) => sum + to - from, 0);
+  }
+  lastChange() {
+    return Math.max(0, ...this.trials.map((trial) => lastChange(this.answer(trial))));
   }
   // Listening is no edit, or the status would never rest; it goes along when a trial is left.
   leave(trial) {
@@ -90,8 +109,9 @@ class Work {
   }
   // Each edit is a new object, so a reply can tell whether it is about the latest one.
   edit(trial, change, waitMilliseconds = 0) {
-    const earlier = this.edits[trial.id];
-    this.edits[trial.id] = { ...earlier, ...change, ratings: { ...earlier?.ratings, ...change.ratings } };
+    // Whatever the clocks say, a change comes after all that the rater has seen.
+    const time = Math.max(Date.now() + this.clockOffset, this.lastChange() + 1);
+    this.edits[trial.id] = latest(this.edits[trial.id], madeAt(time, change));
     this.keep();
     this.onChange();
     clearTimeout(this.timer);
@@ -101,7 +121,9 @@ class Work {
   // Tries until the server replies. Resolves to null if it refuses for good, or the tab has moved.
   async post(path, content) {
     while (this.stopped !== "moved") {
-      const { reply, refused, trouble } = await ask(path, { rater_id: this.rater, ...content() });
+      const askedAt = Date.now(), { reply, refused, trouble } = await ask(path, { rater_id: this.rater, ...content() });
+      // The server read its clock between the request and the reply. An offset that fits that stays.
+      if (reply?.clock) this.clockOffset = Math.min(Math.max(this.clockOffset, reply.clock - Date.now()), reply.clock - askedAt);
       this.trouble = trouble ?? null;
       if (refused || reply?.replaced) this.stopped ??= refused ?? "replaced";
       if (!trouble) return reply ?? null;
@@ -120,18 +142,23 @@ class Work {
   }
   async resume() {
     const session = await this.post("resume", () => ({}));
-    if (session?.finished) this.stopped ??= "finished";
-    else if (session) {
-      // A server whose database was deleted or restored has lost what it once acknowledged.
-      for (const [id, { revision, answer }] of Object.entries(this.stored)) {
-        if (!answer || revision <= (session.stored[id]?.revision ?? 0)) continue;
-        const edit = this.edits[id];
-        this.edits[id] = { ratings: { ...answer.ratings, ...edit?.ratings }, note: edit?.note ?? answer.note };
-        this.heard[id] ??= answer.listened_seconds;
-      }
-      this.stored = session.stored;
-    }
+    this.learn(session);
+    this.keep();
     return session;
+  }
+  learn(session) {
+    if (session?.finished) this.stopped ??= "finished";
+    else if (session) for (const id of Object.keys({ ...this.stored, ...session.stored })) this.receive(id, session.stored[id]);
+  }
+  // A server whose database was deleted or restored has lost what it once acknowledged.
+  receive(id, standing) {
+    const known = this.stored[id]?.answer;
+    if (known && hasNews(known, standing?.answer)) {
+      this.edits[id] = latest(known, this.edits[id]);
+      this.heard[id] ??= known.listened_seconds;
+    }
+    if (standing) this.stored[id] = standing;
+    else delete this.stored[id];
   }
   request(id) {
     return { ...this.answer(study.trials.find((trial) => trial.id === id)), revision: this.stored[id]?.revision ?? 0 };
@@ -145,12 +172,11 @@ class Work {
     });
     if (!reply) return false;
     const known = Object.values(this.stored).reduce((sum, { revision }) => sum + revision, 0);
-    const hasLostSome = reply.revisions < known + Number(reply.accepted) || reply.revision < (this.stored[id]?.revision ?? 0);
-    if (hasLostSome && !this.stopped && !(await this.resume())) return false;
-    // If it was not accepted, the server has a newer answer, and the edit is laid over that.
+    const hasLostSome = reply.revisions < known + 1 || reply.revision <= (this.stored[id]?.revision ?? 0);
     this.stored[id] = { revision: reply.revision, answer: reply.answer };
-    if (reply.accepted && this.edits[id] === carried) delete this.edits[id];
+    if (this.edits[id] === carried) delete this.edits[id];
     this.keep();
+    if (hasLostSome && !this.stopped) await this.resume();
     this.onChange();
     return true;
   }
@@ -167,7 +193,7 @@ class Work {
     this.keep();
     if (this.served && !this.stopped) for (const id of this.unsent()) ask("save", { rater_id: this.rater, ...this.request(id) });
   }
-  // `receipt` is this tab's secret: only with it does the server repeat the completion code.
+  // `receipt` is this browser's secret: only with it does the server repeat the completion code.
   async finish(receipt) {
     if (this.served) await this.refresh();
     await this.send();
@@ -184,22 +210,23 @@ class Work {
   status() {
     const waiting = this.unsent().length;
     if (this.stopped === "moved") return ["", ""];
-    if (!this.served) return ["", `No server is saving your answers${this.isKept === false ? ", nor is this browser" : ""}: download them at the end.`];
+    if (!this.served) return ["", `No server is saving your answers${this.isKept === false ? ", nor is this browser" : ""}. Download them at the end.`];
     if (this.stopped && waiting && !this.trouble) return ["trouble", "Not saved."];
     if (this.trouble && !waiting) return ["trouble", `No connection: ${this.trouble}. Trying again.`];
     if (this.trouble) return ["trouble", `Not saved yet: ${this.trouble}. Trying again; please keep this page open.`];
     if (waiting) return ["", "Saving…"];
     return Object.keys(this.stored).length ? ["saved", "Saved."] : ["", ""];
   }
-  response() {
+  response(hasPressedFinish) {
     const begun = this.trials.filter((trial) => this.isBegun(trial));
     const answers = begun.filter((trial) => this.isDone(trial)).map((trial) => this.answer(trial));
     return {
-      schema_version: study.schema_version,
+      schema_version: study.response_version,
       study_id: study.study_id,
       rater_id: this.rater,
       submitted_at: new Date().toISOString(),
-      finished: answers.length === this.trials.length,
+      finished: hasPressedFinish && answers.length === this.trials.length,
+      browser: this.served ? undefined : this.browser,
       answers,
       drafts: begun.filter((trial) => !this.isDone(trial)).map((trial) => this.answer(trial)),
     };

@@ -42,7 +42,6 @@ class LoopPlayer {
     Object.assign(byId("loop-end"), { max: top, value: top });
     this.showLoop("end");
     showTransport(false, 0, this.duration);
-    if (location.protocol === "file:") return tellOfPlayback("Browsers cannot play this study from a file. Please ask the organiser for its link.");
     tellOfPlayback("");
     while (!this.mixer) {
       const buffers = await Promise.all(trial.clips.map((clip) => this.decoded(clip))).catch(() => null);
@@ -118,7 +117,7 @@ class Questions {
     for (const { name, button, slider, score, node } of this.rows) {
       const rating = ratings[name], isRated = rating !== undefined;
       button.setAttribute("aria-pressed", String(name === selected));
-      slider.disabled = name !== selected || secondsToGo(name) > 0;
+      slider.disabled = name !== selected || secondsToGo(name) + secondsToGo("reference") > 0;
       if (isRated && Number(slider.value) !== rating) slider.value = rating;
       slider.setAttribute("aria-valuetext", isRated ? `${rating}, ${labels[Math.min(labels.length - 1, Math.floor((labels.length * rating) / high))]}` : "not rated");
       score.textContent = rating ?? "–";
@@ -129,7 +128,8 @@ class Questions {
       }
     }
     if (!selected) return "Loading…";
-    if (selected !== "reference" && secondsToGo(selected)) return `Listen for ${Math.ceil(secondsToGo(selected))} s more.`;
+    if (secondsToGo("reference")) return `Listen to the reference first, for ${Math.ceil(secondsToGo("reference"))} s more.`;
+    if (secondsToGo(selected)) return `Listen for ${Math.ceil(secondsToGo(selected))} s more.`;
     return `Play and rate ${this.rows.filter((row) => ratings[row.name] === undefined).map((row) => row.letter).join(", ")}.`;
   }
   // Returns whether the key was used. A letter also hands the keyboard to that signal's slider.

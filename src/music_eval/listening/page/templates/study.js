@@ -4,14 +4,16 @@ let work = null;
 // This tab's place in the study. It lives in the tab's history, so a reload finds it again, and
 // the next person who opens the link does not.
 let visit = null;
+// Once Finish is pressed, the browser keeps a secret with which the server repeats the completion code.
+let receipt = null;
 
 const current = () => work?.trials[visit.at];
 const isShown = (id) => !byId(id).hidden;
 const questions = new Questions({
   onRate: (name, value, wait) => work.edit(current(), { ratings: { [name]: value } }, wait),
-  onHeard(clip, seconds) {
+  onHeard(clip, seconds, until) {
     if (!isShown("trial")) return;
-    if (seconds) work.listen(current(), clip, seconds);
+    if (seconds) work.listen(current(), clip, seconds, until);
     refresh();
   },
   onLoadError: () => catchUp(),
@@ -39,7 +41,9 @@ function refreshTrial() {
   const trial = current(), answer = work.answer(trial), isDone = work.isDone(trial);
   const secondsToGo = (name) => {
     const needed = trial.clips.find((clip) => clip.name === name).seconds_to_hear;
-    return isDone ? 0 : Math.max(0, needed - work.heardSeconds(trial, name));
+    // What has been rated was heard, if not here then in another browser.
+    const isRated = trial.questions.includes(name) && study.method === "mushra" ? Object.hasOwn(answer.ratings, name) : Object.keys(answer.ratings).length;
+    return isRated ? 0 : Math.max(0, needed - work.playedSeconds(trial, name));
   };
   const hint = questions.update(answer.ratings, secondsToGo);
   setText("hint", isDone ? "" : hint);
@@ -47,13 +51,22 @@ function refreshTrial() {
   if (byId("note").value !== answer.note) byId("note").value = answer.note;
 }
 
+const isDownloaded = () => (visit.downloaded ?? recall(`downloaded:${work.rater}`) ?? -1) >= work.lastChange();
+
+// Returns whether closing the page now could leave answers where the organiser never gets them.
+function isAtRisk() {
+  if (!work || work.stopped === "moved" || isDownloaded()) return false;
+  if (work.served) return Boolean(work.trouble && !work.stopped && work.unsent().length);
+  return !isShown("trial") || (!work.isKept && work.unsent().length > 0);
+}
+
 // Returns the last screen's heading, its sentence, and the button that leads on from it.
 function ending() {
   const lost = work.unsent().length;
   const rescue = `Your latest changes to ${lost} trial${lost > 1 ? "s" : ""} could not be saved. If they matter, download your answers and send the file to the organiser.`;
   if (work.stopped === "moved") return ["Open in another tab", "This study was opened in another tab, and goes on there with all that you entered here.", "Go on here instead"];
-  if (!work.served) return ["Thank you", "Please download your answers and send the file to the organiser."];
-  if (visit.closed) return ["Thank you", "All your answers are saved."];
+  if (!work.served) return ["Thank you", isDownloaded() ? "Please send the file that you downloaded to the organiser." : "Your answers have not reached the organiser yet. Please download them, and send the file."];
+  if (visit.closed && !lost) return ["Thank you", "All your answers are saved."];
   if (work.trouble || !work.stopped) return ["Thank you", "Saving your answers. Please keep this page open."];
   if (work.stopped === "replaced") return ["This study has been replaced", `The organiser has put up a new version. ${lost ? rescue : "Your answers to this one are kept."}`, "Open the new version"];
   return ["Finished already", `This rater code has finished the study in another tab or browser. ${lost ? rescue : "All its answers are saved."}`];
@@ -63,7 +76,6 @@ function refresh() {
   // Someone who has answered everything may still finish a study that was replaced.
   const mayGoOn = !work.stopped || (work.stopped === "replaced" && !work.unsent().length && work.trials.every((trial) => work.isDone(trial)));
   if (!mayGoOn && !isShown("end")) showOnly("end", "thanks");
-  if (work.stopped === "finished" && recall("last") === work.rater) remember("last", null);
   showStatus(work);
   if (isShown("trial")) refreshTrial();
   if (isShown("end")) {
@@ -83,10 +95,12 @@ async function catchUp() {
 }
 
 async function finish() {
-  markPlace({ receipt: visit.receipt ?? randomCode() });
+  receipt ??= randomCode();
+  remember(`receipt:${work.rater}`, receipt);
+  markPlace({ receipt, closed: false });
   showOnly("end", "thanks");
   refresh();
-  const reply = await work.finish(visit.receipt);
+  const reply = await work.finish(receipt);
   markPlace({ closed: Boolean(reply) });
   byId("code").hidden = !reply?.completion_code;
   setText("code", reply?.completion_code ? `Your completion code: ${reply.completion_code}` : "");
@@ -132,17 +146,24 @@ function begin(opened, earlier) {
   setText("who-code", work.rater);
   byId("who").hidden = false;
   remember("last", work.rater);
-  if (visit.receipt && (work.stopped === "finished" || open < 0)) return finish();
+  receipt = visit.receipt ?? recall(`receipt:${work.rater}`);
+  if (receipt && (work.stopped === "finished" || open < 0)) return finish();
+  // The organiser has cleared the answers that this receipt was for.
+  receipt = null;
+  remember(`receipt:${work.rater}`, null);
+  markPlace({ receipt });
   work.send();
   if (work.stopped) refresh();
   else go(visit.at);
 }
 
 function download() {
-  const response = work.response(), name = work.rater.replace(/[^\p{L}\p{N}]+/gu, "-");
+  const response = work.response(Boolean(receipt)), name = work.rater.replace(/[^\p{L}\p{N}]+/gu, "-");
   byId("download").download = `response-${name}-${response.answers.length}-of-${work.trials.length}.json`;
   byId("download").href = URL.createObjectURL(new Blob([JSON.stringify(response, null, 2)], { type: "application/json" }));
-  if (response.finished) remember("last", null);
+  markPlace({ downloaded: work.lastChange() });
+  remember(`downloaded:${work.rater}`, visit.downloaded);
+  refresh();
 }
 
 function press(event) {
@@ -151,7 +172,7 @@ function press(event) {
   if (key === "ENTER" && event.repeat && !target.matches("textarea")) return event.preventDefault();
   if (!isShown("trial") || target.matches("textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (key === "ENTER" && !target.matches("button, a")) byId("next").click();
-  else if (key === " " && !target.matches("button, a, [type=radio]:not(:checked)")) byId("play").click();
+  else if (key === " " && !target.matches("button:not([aria-pressed]), a, [type=radio]:not(:checked)")) byId("play").click();
   else if (!questions.press(key, target)) return;
   event.preventDefault();
 }
@@ -170,4 +191,4 @@ addEventListener("focus", catchUp);
 addEventListener("pagehide", () => work?.sendLastWords());
 // A page that the Back button brings out of the browser's cache knows nothing of what came since.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
-addEventListener("beforeunload", (event) => work?.trouble && !work.stopped && work.unsent().length && event.preventDefault());
+addEventListener("beforeunload", (event) => isAtRisk() && event.preventDefault());

@@ -17,10 +17,11 @@ class Switcher {
         const step = sound.currentTime - this.last;
         this.last = sound.currentTime;
         this.show();
-        if (step > 0 && !sound.seeking) onHeard(side, step);
+        if (step > 0 && !sound.seeking) onHeard(side, step, this.last);
       });
       sound.addEventListener("seeking", () => isHeard() && (this.last = sound.currentTime));
-      sound.addEventListener("ended", () => isHeard() && this.setPlaying(false));
+      // The event may come late, when a switch has already started the clip again.
+      sound.addEventListener("ended", () => isHeard() && sound.ended && this.setPlaying(false));
       sound.addEventListener("loadeddata", () => {
         if (byId("playback").textContent === LOAD_TROUBLE && !Object.values(this.sounds).some((each) => each.error)) tellOfPlayback("");
       });

@@ -23,11 +23,13 @@ async function start(rater, { isKnown, earlier }) {
   await opened.open();
   byId("start").disabled = false;
   if (opened.stopped === "replaced") return location.reload();
-  if (opened.stopped && !earlier && !(isKnown && opened.unsent().length)) {
-    turnAway(`The code ${rater} has finished this study, and its answers are saved. If that was not you, choose another code.`);
+  const hasFinishedHere = Boolean(recall(`receipt:${opened.rater}`)), isOurs = hasFinishedHere || opened.unsent().length > 0;
+  if (opened.stopped && !earlier && !(isKnown && isOurs)) {
+    turnAway(`The code ${opened.rater} has finished this study. If that was not you, choose another code.`);
+    if (isOurs) offerToContinue(opened.rater, "If it was you:");
   } else if (!isKnown && opened.trials.some((trial) => opened.isBegun(trial))) {
-    turnAway(`The code ${rater} has begun this study already. If that was not you, choose another code.`);
-    offerToContinue(rater, "If it was you:");
+    turnAway(`The code ${opened.rater} has begun this study already. If that was not you, choose another code.`);
+    offerToContinue(opened.rater, "If it was you:");
   } else begin(opened, earlier);
 }
 
@@ -39,5 +41,9 @@ byId("welcome").addEventListener("submit", (event) => {
 byId("someone-else").href = addressOf(null);
 byId("rater").value = linked ?? `rater-${randomCode()}`;
 
-if (history.state?.study === study.study_id && history.state.rater === linked) start(linked, { isKnown: true, earlier: history.state });
-else if (!linked && recall("last")) offerToContinue(recall("last"), "Did you begin this study here earlier?");
+if (study.method === "mushra" && location.protocol === "file:") {
+  turnAway("Browsers cannot play this study from a file. Please ask the organiser for its link.");
+  byId("start").disabled = true;
+} else if (history.state?.study === study.study_id && history.state.rater === linked) start(linked, { isKnown: true, earlier: history.state });
+else if (linked && recall(`receipt:${linked}`)) start(linked, { isKnown: true });
+else if (!linked && recall("last")) offerToContinue(recall("last"), `Did you ${recall(`receipt:${recall("last")}`) ? "finish" : "begin"} this study here earlier?`);
