@@ -19,6 +19,11 @@ from music_eval.tabulate.systems import System
 Tests = dict[tuple[str, str], Delta]
 
 
+def _beats(one: System, other: System, path: str) -> bool:
+    ours, theirs = one.part_with(path), other.part_with(path)
+    return bool(ours and theirs and _of_ratings(ours, theirs, path) == {"verdict": "better"})
+
+
 def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> dict[str, System]:
     """Return the best system of each column that has a direction and at least two whole values."""
     best = {}
@@ -26,7 +31,9 @@ def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> 
         sign = {"higher": 1, "lower": -1, "neither": 0}[measure.direction]
         values = {s: sign * (s.mean(path) or 0.0) for s in systems if s.can_be_marked(path)}
         if sign and len(values) > 1:
-            best[path] = max(values, key=values.__getitem__)
+            # A system that was rated on easier items can have the highest mean, and yet lose.
+            unbeaten = [s for s in values if not any(_beats(rival, s, path) for rival in values)]
+            best[path] = max(unbeaten or values, key=values.__getitem__)
     return best
 
 
