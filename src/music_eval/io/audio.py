@@ -216,7 +216,7 @@ def audio_from_stream(stream: SampleStream, *, in_memory: bool = True) -> Audio:
     )
 
 
-def _open_file(path: Path, in_memory: bool) -> Audio:
+def _open_file(path: Path, in_memory: bool, excerpt: tuple[int, int] | None = None) -> Audio:
     if not file_size(path):
         raise InputError("is empty (0 bytes)")
     with contextlib.ExitStack() as cleanup:
@@ -224,7 +224,7 @@ def _open_file(path: Path, in_memory: bool) -> Audio:
         wave = is_wave(file.read(12))
         if wave:
             with contextlib.suppress(CompressedWave):
-                audio = audio_from_stream(read_wave(file), in_memory=in_memory)
+                audio = audio_from_stream(read_wave(file).cut(excerpt), in_memory=in_memory)
                 cleanup.pop_all()
                 return audio
         refuse_failed_take(file)
@@ -232,8 +232,24 @@ def _open_file(path: Path, in_memory: bool) -> Audio:
 
         container = "wav" if wave else container_of(file)
         layout, codec = compressed_layout(file) if wave else (layout_of(file, container), container)
-        stream = decoders.decode(path, file, layout, container, codec)
-        return audio_from_stream(stream, in_memory=in_memory)
+        stream = decoders.decode(path, file, layout, container, codec, excerpt=excerpt)
+        return audio_from_stream(stream.cut(excerpt), in_memory=in_memory)
+
+
+def open_excerpt(
+    path: StrPath, seconds: tuple[int, int] | None, *, in_memory: bool = True
+) -> Audio:
+    """Return a file's audio from one whole second to another, or all of it for None.
+
+    As little as possible is decoded, so damage elsewhere may go unseen. A lossy decoder that
+    starts midway needs a moment to settle: ask for half a second more than you use.
+    """
+    try:
+        return _open_file(Path(path), in_memory, seconds)
+    except InputError as error:
+        raise InputError(error.cause, path) from None
+    except OSError as error:
+        raise InputError(os_cause(error), path) from None
 
 
 def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
@@ -290,12 +306,7 @@ def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio, *, in_memory: bo
         return audio_from_array(*source)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"expected a path or (samples, rate), found {type(source).__name__}")
-    try:
-        return _open_file(Path(source), in_memory)
-    except InputError as error:
-        raise InputError(error.cause, source) from None
-    except OSError as error:
-        raise InputError(os_cause(error), source) from None
+    return open_excerpt(source, None, in_memory=in_memory)
 
 
 def _container_to_decode(path: StrPath) -> str | None:

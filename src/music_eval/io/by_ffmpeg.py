@@ -51,6 +51,7 @@ def decode_part(
     command += ["-protocol_whitelist", "file,subfile", "-format_whitelist", _DEMUXERS]
     # Left to itself, ffmpeg converts a stream that changes its rate or channels midway.
     command += ["-reinit_filter", "0", "-i", source, "-map", f"0:a:{track}", "-map_metadata", "-1"]
+    command += ["-t", str(decoded.excerpt[1] + 1)] if decoded.excerpt else []
     command += ["-c:a", "pcm_f32le", "-f", "wav", "-"]
     before, kept = decoded.frames, list[bytes]()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -83,7 +84,7 @@ def decode_part(
         kind = f"damaged {container.upper()} audio" if container else "not audio of a known format"
         raise InputError(f"is {kind} (ffmpeg: {next(iter(complaints), 'no reason given')})")
     decoded.other_tracks = max(decoded.other_tracks, tracks - 1)
-    stated = _stated_seconds(log)
+    stated = 0.0 if decoded.has_excerpt else _stated_seconds(log)
     if complaints:
         decoded.damage = decoded.damage or f"ffmpeg reports: {complaints[0]}"
     elif stated - (decoded.frames - before) / decoded.layout.sample_rate > _SLACK_SECONDS:

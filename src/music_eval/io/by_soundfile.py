@@ -79,8 +79,16 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
         original = Encoding("pcm", bits // 8) if bits else stored
         decoded.begin(SampleLayout(sound.samplerate, speakers, stored, original))
         frames, wanted = 0, most or _UNKNOWN_FRAMES
+        first = decoded.excerpt[0] * sound.samplerate if decoded.excerpt else 0
+        if 0 < first < sound.frames < _UNKNOWN_FRAMES and not (
+            decoded.frames or window.part.endless
+        ):
+            frames = sound.seek(first)
+            decoded.pass_over(frames)
         try:
             while frames < wanted:
+                if decoded.has_excerpt:
+                    return None
                 block: Any = sound.read(
                     min(_BLOCK_FRAMES, wanted - frames), stored.exact_dtype.name
                 )

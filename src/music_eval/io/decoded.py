@@ -33,13 +33,14 @@ class Decoded:
     Attributes
     ----------
     track : the audio track that was asked for; None takes the first, and tells of the others
+    excerpt : from which second to which the samples are needed; a decoder may pass over the rest
     damage : what a decoder said of the part at which it stumbled
     other_tracks : audio tracks beside the one that was decoded
     left_over : a decoder came to the end of the audio before the end of its part
     """
 
-    def __init__(self, track: int | None = None) -> None:
-        self.track = track
+    def __init__(self, track: int | None = None, excerpt: tuple[int, int] | None = None) -> None:
+        self.track, self.excerpt = track, excerpt
         self.file: IO[bytes] = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
         self.layout: SampleLayout | None = None
         self.damage: str | None = None
@@ -51,6 +52,17 @@ class Decoded:
     def frames(self) -> int:
         own = self.layout
         return self._size // (own.stored.width_bytes * len(own.speakers)) if own else 0
+
+    @property
+    def has_excerpt(self) -> bool:
+        """Whether all that is needed has been decoded, before the end of the audio."""
+        own = self.layout
+        return bool(own and self.excerpt and self.frames >= self.excerpt[1] * own.sample_rate)
+
+    def pass_over(self, frames: int) -> None:
+        """Count the first frames without storing them."""
+        self.file.fileno()  # which moves it to disk, where a gap costs nothing
+        self.rewind(frames)
 
     def begin(self, layout: SampleLayout) -> None:
         """Announce the samples that follow."""

@@ -78,6 +78,8 @@ def _decode_parts(
             layout.unread.append((part.start, layout.parts[-1].stop))
             del layout.parts[number:]
             return
+        if to.has_excerpt:
+            return
         if part.frames and to.frames - before < part.frames:
             layout.cut = (
                 layout.cut or f"it promises {part.frames} frames and {to.frames - before} decode"
@@ -108,13 +110,15 @@ def decode(
     container: str | None,
     codec: str | None,
     track: int | None = None,
+    excerpt: tuple[int, int] | None = None,
 ) -> SampleStream:
     """Decode the parts of the file at `path`, which is open as `file`.
 
     `codec` is the format of the parts. It is the container's own, except for MP3 within WAVE.
     `track` chooses one of several audio tracks, counted from 0, in a file that ffmpeg decodes.
+    With an `excerpt`, in seconds, the samples outside it may be missing.
     """
-    decoded = Decoded(track)
+    decoded = Decoded(track, excerpt)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(decoded.close)
         _decode_parts(path, file, layout, codec, decoded)

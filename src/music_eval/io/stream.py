@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from music_eval.core.evidence import Finding
@@ -37,6 +37,14 @@ class SampleStream:
     original: Encoding
     container: str
     findings: tuple[Finding, ...] = ()
+
+    def cut(self, excerpt: tuple[int, int] | None) -> SampleStream:
+        """Return the samples from one second to another, as far as there are any; all for None."""
+        if excerpt is None:
+            return self
+        start, stop = (min(self.frames, second * self.sample_rate) for second in excerpt)
+        skipped_bytes = start * len(self.speakers) * self.encoding.width_bytes
+        return replace(self, offset=self.offset + skipped_bytes, frames=stop - start)
 
 
 def truncation(frames: int, sample_rate: int, evidence: str) -> Finding:
