@@ -173,7 +173,8 @@ def test_the_seams_of_a_stream_are_checked(run, data):
     whole, torn = evaluate(
         run(["whole", "torn"], function=stream).manifest, metrics=["joins"]
     ).results
-    assert (bool(whole["findings"]), bool(torn["findings"])) == (False, True)
+    assert [notice["code"] for notice in torn["notices"]] == ["abrupt_join"]
+    assert not whole["notices"]
 
 
 def test_takes_run_side_by_side_and_say_so(run):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from music_eval.models.precision import computing_in, lower_weights
+
 import contextlib
 import io
 from collections.abc import Sequence
@@ -77,6 +79,8 @@ def _clap_state(checkpoint: Checkpoint, trust_pickle: bool | None) -> dict[str, 
 class TransformersClap(Clap):
     """CLAP from a Transformers folder or one of LAION's files. It has no `tokenizer` at first."""
 
+    precision = "float32"
+
     def __init__(self, checkpoint: Checkpoint, trust_pickle: bool | None, device: str) -> None:
         transformers = quiet_transformers()
         with loading(checkpoint.path):
@@ -90,6 +94,11 @@ class TransformersClap(Clap):
         fused = self.model.config.audio_config.enable_fusion
         self.features, self.device = ClapFeatures(extractor, fused, device), device
 
+    def lower_precision(self, precision: str) -> None:
+        """Texts are few and each is run once, so only the audio's encoder gives up digits."""
+        lower_weights(self.model.audio_model, precision)
+        self.precision = precision
+
     def restore_text_epsilon(self) -> None:
         """Replace the 1e-12 of the hub's text models, which moves a cosine's fifth decimal."""
         import torch
@@ -98,11 +107,16 @@ class TransformersClap(Clap):
             if isinstance(layer, torch.nn.LayerNorm):
                 layer.eps = TEXT_EPSILON
 
+    def _embedded(self, inputs: dict[str, Any]) -> Any:
+        with computing_in(self.precision, self.device):
+            pooled = self.model.audio_model(**inputs, return_dict=True).pooler_output
+        return unit_rows(self.model.audio_projection(pooled.float()))
+
     def audio(self, clips: Sequence[Clip]) -> Any:
-        return _features(self.model.get_audio_features(**self.features(clips, antialias=False)))
+        return self._embedded(self.features(clips, antialias=False))
 
     def whole_clips(self, clips: Sequence[Clip]) -> Any:
-        return _features(self.model.get_audio_features(**self.features(clips, antialias=True)))
+        return self._embedded(self.features(clips, antialias=True))
 
     def texts(self, texts: Sequence[str]) -> Any:
         return _features(self.model.get_text_features(**self.tokens(texts)))
@@ -147,13 +161,16 @@ def load_clap(
     trust_pickle: bool,
     check_collapse: bool,
     as_trained: bool,
+    precision: str,
     device: str,
 ) -> Clap:
     builder = _PackageClap if backend == "laion-clap" else TransformersClap
     with loading(checkpoint.path):
         model: Clap = builder(checkpoint, trust_pickle, device)
-    if as_trained and isinstance(model, TransformersClap):
-        model.restore_text_epsilon()
+    if isinstance(model, TransformersClap):
+        model.lower_precision(precision)
+        if as_trained:
+            model.restore_text_epsilon()
     with loading(tokenizer.path):
         model.tokenizer = quiet_transformers().AutoTokenizer.from_pretrained(tokenizer.path)
         if len(model.tokenizer) <= len(model.tokenizer.all_special_ids):

@@ -158,11 +158,16 @@ def is_address(name: str) -> bool:
     return name.startswith(("https://", "http://"))
 
 
+def weights_folder(extra: str, needed_by: str) -> Path:
+    """Return where the weights that are not the hub's own are kept."""
+    pooch = require("pooch", extra, needed_by)
+    return Path(os.environ.get(FOLDER_VARIABLE) or pooch.os_cache("music-eval")).expanduser()
+
+
 def place_of(address: str, extra: str) -> Path:
     """Return where the file from an address is kept."""
-    pooch = require("pooch", extra, f"the checkpoint {quoted(address, 200)}")
+    folder = weights_folder(extra, f"the checkpoint {quoted(address, 200)}")
     plain = address.partition("#")[0]
-    folder = Path(os.environ.get(FOLDER_VARIABLE) or pooch.os_cache("music-eval")).expanduser()
     name = re.sub(r"[^\w.-]", "_", urlsplit(plain).path.rpartition("/")[2])[-100:]
     return folder / f"{hashlib.sha256(plain.encode()).hexdigest()[:16]}-{name}"
 

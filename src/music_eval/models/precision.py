@@ -1,4 +1,4 @@
-"""Holding torch to plain float32, whatever the calling program has allowed itself.
+"""Holding torch to the precision that was asked for, whatever the calling program allows itself.
 
 Torch has two sets of switches for TF32, and reading the older raises once the two disagree. So
 the older are set where they can still be read, and the newer always.
@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _OPERATIONS = {"cuda": ("matmul",), "cudnn": ("conv", "rnn"), "mkldnn": ("matmul", "conv", "rnn")}
+PRECISIONS = ("float32", "bfloat16", "float16")
 _FULL = ("ieee", "none")
 
 
@@ -57,3 +58,27 @@ def full_precision() -> Iterator[None]:
             if torch.is_autocast_enabled(kind):
                 undo.enter_context(torch.autocast(kind, enabled=False))
         yield
+
+
+def lower_weights(model: Any, precision: str) -> Any:
+    """Store the weights of products and convolutions in a precision; norms stay in float32.
+
+    Autocast alone would keep both copies, and convert them again at every call.
+    """
+    import torch
+
+    nn = torch.nn
+    for layer in model.modules() if precision != "float32" else ():
+        # A layer under weight norm computes its weight, and must do that exactly.
+        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d) and "weight" in layer._parameters:
+            layer.to(getattr(torch, precision))
+    return model
+
+
+def computing_in(precision: str, device: str) -> contextlib.AbstractContextManager[object]:
+    """Return the context in which to call a model that went through `lower_weights`."""
+    import torch
+
+    if precision == "float32":
+        return contextlib.nullcontext()
+    return torch.autocast(device.partition(":")[0], getattr(torch, precision))

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from music_eval.models.precision import computing_in, lower_weights
+from music_eval.models.whisper_int8 import Int8Whisper
+
 import inspect
 import json
 from collections.abc import Iterator, Sequence
@@ -11,7 +14,7 @@ import numpy as np
 
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.dsp.resample import resample
-from music_eval.models.checkpoints import Checkpoint, loading
+from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.runtime import quiet_transformers, whole_model
 from music_eval.models.transcripts import RATE_HZ, Language, Segment
 from music_eval.models.whisper import Whisper
@@ -53,7 +56,7 @@ def quiet_cuts(samples: Clip) -> Iterator[tuple[int, int]]:
 class _Windowed:
     """A model that hears one short window at a time: CTC, a transducer, or one that generates."""
 
-    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
+    def __init__(self, checkpoint: Checkpoint, precision: str, device: str) -> None:
         transformers = quiet_transformers()
         with loading(checkpoint.path):
             config = transformers.AutoConfig.from_pretrained(checkpoint.path)
@@ -69,9 +72,9 @@ class _Windowed:
             # Masking is for training. Many checkpoints lack the vector that it needs.
             config.update({name: 0.0 for name in _MASKING if hasattr(config, name)})
             model = whole_model(getattr(transformers, self.family), checkpoint.path, config=config)
-            self.model = model.float().to(device).eval()
+            self.model = lower_weights(model.float(), precision).to(device).eval()
         self.rate_hz = self.processor.feature_extractor.sampling_rate
-        self.device = device
+        self.precision, self.device = precision, device
 
     def _inputs(self, clip: Clip, language: Language) -> Any:
         clip = np.pad(clip, (0, max(_SHORTEST_FRAMES - len(clip), 0)))
@@ -132,14 +135,21 @@ class _Windowed:
         for start, stop in quiet_cuts(samples):
             if not is_silent(samples[start:stop]):
                 inputs = self._inputs(samples[start:stop], language).to(self.device)
-                found += decode(inputs, start / RATE_HZ, stop / RATE_HZ)
+                with computing_in(self.precision, self.device):
+                    found += decode(inputs, start / RATE_HZ, stop / RATE_HZ)
         return found
 
 
 class Recogniser:
-    def __init__(self, checkpoint: Checkpoint, device: str) -> None:
-        kind = Whisper if model_type(checkpoint) == "whisper" else _Windowed
-        self.model = kind(checkpoint, device)
+    def __init__(self, checkpoint: Checkpoint, precision: str, device: str) -> None:
+        is_whisper = model_type(checkpoint) == "whisper"
+        self.model: Whisper | Int8Whisper | _Windowed
+        if precision != "int8":
+            self.model = (Whisper if is_whisper else _Windowed)(checkpoint, precision, device)
+        elif is_whisper:
+            self.model = Int8Whisper(checkpoint)
+        else:
+            raise ModelError("precision=int8 is for Whisper; use bfloat16 for this checkpoint")
 
     def transcribe(self, songs: Sequence[tuple[Clip, Language]]) -> list[list[Segment]]:
         """Return what is heard in each song, given as mono at 16 kHz. Words on silence go."""

@@ -177,5 +177,5 @@ def load_strictly(builder: Any, checkpoint: Checkpoint, device: str) -> Any:
 
 def unit_rows(vectors: Any) -> Any:
     """Return a tensor or array as float64 rows of length 1."""
-    rows = np.asarray(vectors.cpu() if hasattr(vectors, "cpu") else vectors, np.float64)
+    rows = np.asarray(vectors.cpu().double() if hasattr(vectors, "cpu") else vectors, np.float64)
     return rows / np.linalg.norm(rows, axis=-1, keepdims=True)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from music_eval.models.precision import PRECISIONS
+
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -268,3 +270,19 @@ class LearnedMetric(Metric):
                 "warning",
                 "the channels cancel in the mono that the model hears",
             )
+
+
+class VariablePrecision(LearnedMetric):
+    """A `LearnedMetric` whose model can give up digits for speed."""
+
+    # `identity` names it unless it is float32, so that such runs compare with all earlier ones.
+    precision = Option(
+        "float32",
+        "of the model's arithmetic; the shorter ones are faster, and move the values a little",
+        choices=PRECISIONS,
+        in_signature=False,
+    )
+
+    def identity(self) -> Mapping[str, str]:
+        lowered = {} if self.precision == "float32" else {"precision": self.precision}
+        return {**super().identity(), **lowered}
