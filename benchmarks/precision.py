@@ -135,7 +135,8 @@ def rows(name, asked, scratch):
             f"{what} moves by up to {moved.max():.2g}"
         )
         target = 0 if precision == "float32" else 2 if on_cpu else 3
-        yield f"{name}, {precision}", result, f"≥ {target}×" if target else "", plain_ms / ms >= target
+        verdict = (f"≥ {target}×", plain_ms / ms >= target) if target else ("", None)
+        yield f"{name}, {precision}", result, *verdict
 
 
 def main():

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from functools import cache
-from music_eval.models.precision import computing_in, lower_weights
-
 import json
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, loading
+from music_eval.models.precision import computing_in, lower_weights
 from music_eval.models.windows import Clip
 
 RATE_HZ, WINDOW_FRAMES = 16_000, 160_000

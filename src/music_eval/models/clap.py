@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from music_eval.models.precision import computing_in, lower_weights
-
 import contextlib
 import io
 from collections.abc import Sequence
@@ -15,6 +13,7 @@ from music_eval.core.extras import require
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.clap_features import ClapFeatures
 from music_eval.models.laion_layout import TEXT_EPSILON, model_from_state
+from music_eval.models.precision import computing_in, lower_weights
 from music_eval.models.runtime import fixed_draws, load_strictly, quiet_transformers, unit_rows
 from music_eval.models.state_files import read_state
 from music_eval.models.windows import Clip

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 _OPERATIONS = {"cuda": ("matmul",), "cudnn": ("conv", "rnn"), "mkldnn": ("matmul", "conv", "rnn")}
@@ -60,6 +61,13 @@ def full_precision() -> Iterator[None]:
         yield
 
 
+def _without_autocast(forward: Any, tensor: Any) -> Any:
+    import torch
+
+    with torch.autocast(tensor.device.type, enabled=False):
+        return forward(tensor.float())
+
+
 def lower_weights(model: Any, precision: str) -> Any:
     """Store the weights of products and convolutions in a precision; norms stay in float32.
 
@@ -69,8 +77,11 @@ def lower_weights(model: Any, precision: str) -> Any:
 
     nn = torch.nn
     for layer in model.modules() if precision != "float32" else ():
+        if isinstance(layer, nn.Conv1d) and layer.in_channels == 1:
+            # It hears the samples themselves, of which bfloat16 would keep only 8 bits.
+            layer.forward = partial(_without_autocast, layer.forward)
         # A layer under weight norm computes its weight, and must do that exactly.
-        if isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d) and "weight" in layer._parameters:
+        elif isinstance(layer, nn.Linear | nn.Conv1d | nn.Conv2d) and "weight" in layer._parameters:
             layer.to(getattr(torch, precision))
     return model
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from music_eval.models.precision import computing_in, lower_weights
-from music_eval.models.whisper_int8 import Int8Whisper
-
 import inspect
 import json
 from collections.abc import Iterator, Sequence
@@ -15,9 +12,11 @@ import numpy as np
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.dsp.resample import resample
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
+from music_eval.models.precision import computing_in, lower_weights
 from music_eval.models.runtime import quiet_transformers, whole_model
 from music_eval.models.transcripts import RATE_HZ, Language, Segment
 from music_eval.models.whisper import Whisper
+from music_eval.models.whisper_int8 import Int8Whisper
 from music_eval.models.windows import Clip, is_silent
 
 _WINDOW_SECONDS, _SEARCH_SECONDS = 20, 5

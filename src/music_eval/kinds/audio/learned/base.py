@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from music_eval.models.precision import PRECISIONS
-
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,6 +21,7 @@ from music_eval.dsp.resample import Kernel
 from music_eval.dsp.windows import true_runs
 from music_eval.kinds.audio.measurable import levels_of, measurable_audio
 from music_eval.models.checkpoints import Checkpoint, check_local, find_checkpoint
+from music_eval.models.precision import PRECISIONS
 from music_eval.models.runtime import (
     DEVICE_CHOICES,
     TorchModel,
