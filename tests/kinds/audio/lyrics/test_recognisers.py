@@ -98,7 +98,7 @@ def test_windows_cover_the_song_and_end_in_its_pauses():
 
 
 def recogniser(folder):
-    return Recogniser(find_checkpoint(str(folder), None, "lyrics"), "cpu")
+    return Recogniser(find_checkpoint(str(folder), None, "lyrics"), "float32", "cpu")
 
 
 def test_a_generative_model_that_never_ends_is_flagged(tmp_path):

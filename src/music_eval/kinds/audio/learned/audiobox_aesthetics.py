@@ -15,7 +15,7 @@ from music_eval.kinds.audio.learned.base import (
     WINDOW_CODES,
     WINDOW_COLUMNS,
     WINDOW_MEASURES,
-    LearnedMetric,
+    VariablePrecision,
     checkpoint_option,
     summary_measures,
 )
@@ -31,7 +31,7 @@ _AXES: dict[str, tuple[str, Direction]] = {
 _CAVEAT = "it hears mono below 8 kHz, gives silence about 6.7, and can rise with a dropout"
 
 
-class AudioboxModel(LearnedMetric):
+class AudioboxModel(VariablePrecision):
     """The options and weights of whatever runs Audiobox."""
 
     extra = "audiobox"
@@ -47,7 +47,7 @@ class AudioboxModel(LearnedMetric):
     checkpoint = checkpoint_option(_DEFAULT)
 
     def model(self) -> SharedModel:
-        return self.shared(Audiobox, self.weights())
+        return self.shared(Audiobox, self.weights(), self.precision)
 
 
 class AudioboxAesthetics(AudioboxModel):

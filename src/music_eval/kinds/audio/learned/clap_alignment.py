@@ -17,8 +17,8 @@ from music_eval.core.shared_model import SharedModel
 from music_eval.kinds.audio.learned.alignment import AlignmentMetric, alignment_measures
 from music_eval.kinds.audio.learned.base import (
     WINDOW_CODES,
-    LearnedMetric,
     RecipeCheckpoint,
+    VariablePrecision,
     checkpoint_option,
 )
 from music_eval.kinds.audio.measurable import measurable_audio
@@ -36,7 +36,7 @@ _RECIPE_RESAMPLERS = {"audiocraft": "Hann-windowed sinc, as in julius", "stable-
 _UNCROPPED_SECONDS = 10.0
 
 
-class ClapModel(LearnedMetric):
+class ClapModel(VariablePrecision):
     """The options and weights of whatever runs CLAP."""
 
     extra = "clap"
@@ -70,6 +70,8 @@ class ClapModel(LearnedMetric):
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
         if self.backend == "laion-clap":
+            if self.precision != "float32":
+                raise UsageError("backend=laion-clap runs only with precision=float32")
             check_installed("laion_clap", "laion-clap", "backend=laion-clap")
             if not names_one_file(self.checkpoint):
                 raise UsageError(f"backend=laion-clap needs a .pt file as {self.name}.checkpoint")
@@ -92,6 +94,7 @@ class ClapModel(LearnedMetric):
             self.trust_pickle,
             self.check_collapse,
             self.follows_recipe(),
+            self.precision,
         )
 
 

@@ -22,7 +22,11 @@ from music_eval.core.evidence import (
 from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
 from music_eval.core.options import Option
 from music_eval.dsp.resample import read_mono
-from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, checkpoint_option
+from music_eval.kinds.audio.learned.base import (
+    WINDOW_CODES,
+    VariablePrecision,
+    checkpoint_option,
+)
 from music_eval.kinds.audio.lyrics import phonemes
 from music_eval.kinds.audio.lyrics.comparison import Comparison, compare_words
 from music_eval.kinds.audio.lyrics.drawing import alignment_view, line_span
@@ -33,6 +37,8 @@ from music_eval.kinds.audio.lyrics.normalisers import LIBRARIES, NORMALISERS, St
 from music_eval.kinds.audio.lyrics.sheet import read_sheet
 from music_eval.kinds.audio.lyrics.words import Line, bare, spelled
 from music_eval.kinds.audio.measurable import measurable_audio
+from music_eval.models import whisper_int8
+from music_eval.models.precision import PRECISIONS
 from music_eval.models.recognisers import Recogniser, model_type
 from music_eval.models.transcripts import RATE_HZ, Language, Segment
 from music_eval.models.windows import is_silent
@@ -106,7 +112,7 @@ def _token_limit(segments: Sequence[Segment], dropped: Sequence[bool]) -> Iterat
         )
 
 
-class LyricsAdherence(LearnedMetric):
+class LyricsAdherence(VariablePrecision):
     """Word, character and phoneme error rates of what is sung, against the case's ``lyrics``."""
 
     name = "lyrics_adherence"
@@ -130,6 +136,12 @@ class LyricsAdherence(LearnedMetric):
     measures = MEASURES
 
     checkpoint = checkpoint_option(_DEFAULT)
+    precision = Option(
+        "float32",
+        "of the recogniser; int8 is for Whisper on a CPU, and needs [lyrics-int8]",
+        choices=(*PRECISIONS, "int8"),
+        in_signature=False,
+    )
     # `identity` puts the one that "auto" stands for into the signature.
     normaliser = Option(
         "auto",
@@ -163,6 +175,8 @@ class LyricsAdherence(LearnedMetric):
         if self._listens:
             self.memory_bytes = 1 << 30
             super().check(cases)
+            if self.precision == "int8":
+                check_installed("faster_whisper", whisper_int8.EXTRA, whisper_int8.NEEDED_BY)
 
     def identity(self) -> Mapping[str, str]:
         return {**(super().identity() if self._listens else {}), "normaliser": self._normaliser}
@@ -179,7 +193,8 @@ class LyricsAdherence(LearnedMetric):
         samples, segments = read_mono(measurable_audio(case), RATE_HZ), []
         if not is_silent(samples):
             song = samples, Language(lyrics.language, lyrics.language_is_declared)
-            model = self.shared(Recogniser, self.weights(), batch_size=1)
+            model = self.shared(Recogniser, self.weights(), self.precision, batch_size=1)
+            model = replace(model, device="cpu") if self.precision == "int8" else model
             (segments,) = model.run("transcribe", [song])
         dropped = invented([part.text for part in segments], lyrics.asks_for)
         yield Value("transcript_source", model_type(self.weights()))
