@@ -1,13 +1,13 @@
 """The key from planted spectra and tones, and key relations from the notes of the scales."""
 
-import sys
-import warnings
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 
-from music_eval import MissingExtraError, open_audio
+from music_eval import open_audio
+from music_eval.dsp.hearing import hear
 from music_eval.dsp.key import KeyEstimate, estimate_key, relation
 from music_eval.io.keys import Key
 
@@ -27,53 +27,45 @@ def fits_of(chroma):
     }
 
 
-@pytest.fixture
-def heard(monkeypatch):
-    """Estimate from (frames, pitch classes) that stand on a sloping bed in the constant-Q bins."""
-    librosa = pytest.importorskip("librosa")
-
-    def estimate(frames, bed=0.0):
-        thirds = np.zeros((5, 12, 3, len(frames)))
-        thirds[0] = bed * np.array([0.5, 1, 1.5])[:, None]
-        thirds[0, :, 1] += np.transpose(frames)
-        thirds[3, 1, 0] = 0.3  # between two semitones, and so no note
-        monkeypatch.setattr(librosa, "cqt", lambda *_, **__: -thirds.reshape(180, -1))
-        return estimate_key(open_audio((np.zeros(10), 22_050)))
-
-    return estimate
+def heard(frames, tonality=0.05):
+    """Estimate from the amplitudes of (frames, pitch classes)."""
+    chroma, count = np.sqrt(frames), len(frames)
+    silence = hear(open_audio((np.zeros(10), 22_050)))
+    levels, tonalities = np.zeros(count), np.full(count, tonality)
+    return estimate_key(replace(silence, chroma=chroma, level_db=levels, tonality=tonalities))
 
 
-def test_every_frame_within_26_db_of_the_loudest_counts_alike(heard):
-    quiet = np.eye(12)[[3, 6]] * [[0.051 * 4], [0.049 * 4]]
-    found = heard(np.vstack([SCALE * np.linspace(1, 4, 9)[:, None], quiet]), bed=0.5)
+def test_every_frame_within_40_db_of_the_loudest_counts_alike():
+    quiet = np.eye(12)[[3, 6]] * [[0.0102 * 4], [0.0098 * 4]]
+    found = heard(np.vstack([SCALE * np.linspace(1, 4, 9)[:, None], quiet]))
     assert found.key == Key(0, False)
     assert found.fits == pytest.approx(fits_of(SCALE.sum(axis=0) + np.eye(12)[3]))
 
 
-def test_silence_has_no_pitch(heard):
+def test_silence_has_no_pitch():
     assert heard(0 * SCALE) == KeyEstimate(None, "no pitch is heard", {})
 
 
-@pytest.mark.parametrize(("share", "is_noise"), [(0.098, True), (0.102, False)])
-def test_notes_must_stand_a_tenth_over_their_bed(heard, share, is_noise):
-    assert (heard(SCALE, bed=(1 / share - 1) / 12) == NOISE) == is_noise
+@pytest.mark.parametrize(("share", "is_noise"), [(0.0058, True), (0.0062, False)])
+def test_notes_must_hold_a_share_of_the_spectrum(share, is_noise):
+    assert (heard(SCALE, tonality=share) == NOISE) == is_noise
 
 
 @pytest.mark.parametrize(("count", "is_noise"), [(9, True), (7, False)])
-def test_pitch_classes_must_differ_by_twelve_per_cent(heard, count, is_noise):
+def test_pitch_classes_must_differ_by_twelve_per_cent(count, is_noise):
     frames = np.repeat(np.eye(12), [count + 1, count - 1] * 6, axis=0)
     assert (heard(frames) == NOISE) == is_noise
 
 
 @pytest.mark.parametrize(("cosine", "is_drone"), [(0.971, True), (0.969, False)])
-def test_the_pitches_must_change(heard, cosine, is_drone):
+def test_the_pitches_must_change(cosine, is_drone):
     middle, aside = np.zeros((2, 12))
     middle[[0, 7]], aside[[0, 7]] = 1, (1, -1)
     aside *= np.tan(np.arccos(cosine))
     assert (heard([middle + aside, middle - aside]) == DRONE) == is_drone
 
 
-def test_a_whole_tone_scale_fits_no_key(heard):
+def test_a_whole_tone_scale_fits_no_key():
     found = heard(np.eye(12)[::2])
     assert found.key is None
     assert found.doubt == "no major or minor key fits"
@@ -82,20 +74,11 @@ def test_a_whole_tone_scale_fits_no_key(heard):
 
 @pytest.mark.parametrize("lowest_midi", [38, 81])
 def test_tones_at_either_end_of_the_range_and_off_concert_pitch(lowest_midi):
-    pytest.importorskip("librosa")
     steps, time = [0, 4, 7, 12, 5, 2, 11, 7], np.arange(11_025) / 11_025
     hz = 440 * 2 ** ((lowest_midi + np.array(steps) - 69.14) / 12)
     sound = 0.2 * np.sin(2 * np.pi * hz[:, None] * time) * np.hanning(len(time))
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)
-        found = estimate_key(open_audio((sound.ravel(), 11_025)))
+    found = estimate_key(hear(open_audio((sound.ravel(), 11_025))))
     assert found.key == Key(lowest_midi % 12, False)
-
-
-def test_the_estimate_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "librosa", None)
-    with pytest.raises(MissingExtraError, match=r"^a key estimate .*\[mir\]"):
-        estimate_key(None)
 
 
 def test_every_relation_follows_from_the_notes_that_two_keys_share():

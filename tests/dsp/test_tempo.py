@@ -1,13 +1,13 @@
-"""The stages of the tempo estimate against librosa, SciPy and the autocorrelation of pulses."""
+"""The stages of the tempo estimate against the autocorrelation of pulses."""
 
 import numpy as np
 import pytest
 
 from music_eval import open_audio
 from music_eval.dsp import tempo
-from tests.signals import melody, noise
+from music_eval.dsp.hearing import hear
 
-RATE, FPS = 22_050, 22_050 / 256
+FPS = 22_050 / 256
 TEMPI = 40 * 1.001 ** np.arange(1800)
 
 
@@ -31,32 +31,9 @@ def estimate(monkeypatch):
     return tempo.estimate_tempo
 
 
-@pytest.mark.parametrize("frames", [1024 + 20 * 256, 1023 + 20 * 256, 1024])
-def test_mel_power_equals_librosas_across_its_pieces(monkeypatch, frames):
-    librosa = pytest.importorskip("librosa")
-    monkeypatch.setattr(tempo, "_HOPS_PER_CALL", 10)
-    samples = noise(1, rate=RATE)[:frames]
-    expected = librosa.feature.melspectrogram(
-        y=samples.mean(axis=1), sr=RATE, n_fft=1024, hop_length=256, n_mels=64, center=False
-    )
-    np.testing.assert_allclose(tempo._mel_power(open_audio((samples, RATE))), expected.T, 1e-5)
-
-
-@pytest.mark.parametrize("gain", [1e-6, 1, 100])
-def test_onset_strength_is_the_rise_over_neighbouring_bands_at_any_level(gain):
-    filters = pytest.importorskip("scipy.ndimage")
-    samples = melody(2, RATE) + noise(2, 0.002, RATE)
-    levels = 10 * np.log10(tempo._mel_power(open_audio((samples, RATE))))
-    levels = np.maximum(levels, levels.max() - 60)
-    rises = (levels[2:] - filters.maximum_filter1d(levels, 3)[:-2]).clip(0).mean(axis=1)
-    expected = rises - filters.uniform_filter1d(rises, 87, mode="mirror")
-    found = tempo._onset_strength(open_audio((gain * samples, RATE)))
-    np.testing.assert_allclose(found, expected, atol=1e-9)
-
-
 @pytest.mark.parametrize(("seconds", "size"), [(4, 1e-3), (12, 1)])
 def test_periodicity_is_the_autocorrelation_and_ends_with_the_signal(seconds, size):
-    found = tempo._periodicity(pulses(seconds, 120, size))
+    found = tempo._recurrence(pulses(seconds, 120, size)) @ tempo._WEIGHTS
     np.testing.assert_allclose(found, salience(TEMPI, 120, seconds), atol=0.2 / seconds)
 
 
@@ -107,7 +84,7 @@ def test_a_shorter_clip_needs_a_clearer_pulse(estimate, seconds, least, share):
 
 
 def test_silence_has_no_tempo():
-    found = tempo.estimate_tempo(open_audio((np.zeros(4 * 8000), 8000)))
+    found = tempo.estimate_tempo(hear(open_audio((np.zeros(4 * 8000), 8000))))
     assert found.bpm is None
     assert found.clarity == 0
     assert found.strength == 0.5

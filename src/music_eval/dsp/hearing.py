@@ -15,8 +15,8 @@ from music_eval.dsp.spectrum import HANN_POWER_GAIN, short_spectra
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
-_RATE_HZ, _ONSET_WINDOW, _ONSET_HOP, _PITCH_WINDOW, _HOPS_PER_FRAME = 22_050, 1024, 256, 4096, 4
-_FRAME_HOP = _ONSET_HOP * _HOPS_PER_FRAME
+_RATE_HZ, _ONSET_WINDOW, _ONSET_HOP, _PITCH_WINDOW, HOPS_PER_FRAME = 22_050, 1024, 256, 4096, 4
+_FRAME_HOP = _ONSET_HOP * HOPS_PER_FRAME
 ONSETS_PER_SECOND, FRAMES_PER_SECOND = _RATE_HZ / _ONSET_HOP, _RATE_HZ / _FRAME_HOP
 _BLOCK_FRAMES = 64
 # The tuning and the loudest level come from this many blocks: all of a minute, a part of more.
@@ -132,7 +132,7 @@ def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
     kept = (pitch > _LOWEST - 0.5) & (pitch < _HIGHEST + 0.5)
     lead = (_PITCH_WINDOW - _ONSET_WINDOW) // 2 - 2 * _ONSET_HOP
     short = short_spectra(samples[:, lead:], _ONSET_WINDOW, _ONSET_HOP)
-    short = short[: frames * _HOPS_PER_FRAME + 2]
+    short = short[: frames * HOPS_PER_FRAME + 2]
     return _Block(
         frame[kept],
         pitch[kept].astype(np.float32),
@@ -145,7 +145,7 @@ def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
 
 def _per_frame(hops: Samples) -> Samples:
     """Return the mean over the hops around each frame's centre."""
-    means: Samples = hops[:-2].reshape(-1, _HOPS_PER_FRAME, *hops.shape[1:]).mean(axis=1)
+    means: Samples = hops[:-2].reshape(-1, HOPS_PER_FRAME, *hops.shape[1:]).mean(axis=1)
     return means
 
 
@@ -218,8 +218,8 @@ def hear(audio: Audio) -> Hearing:
         tonality=np.empty(count, np.float32),
         level_db=np.empty(count, np.float32),
         bands_db=np.empty((count, _COMMON_BANDS), np.float16),
-        onsets=np.empty(count * _HOPS_PER_FRAME, np.float32),
-        low_onsets=np.empty(count * _HOPS_PER_FRAME, np.float32),
+        onsets=np.empty(count * HOPS_PER_FRAME, np.float32),
+        low_onsets=np.empty(count * HOPS_PER_FRAME, np.float32),
     )
     for first in firsts:
         block = surveyed.pop(first, None) or block_at(first)

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.core.extras import require
-from music_eval.dsp.resample import read_mono
-from music_eval.io.audio import Audio
+from music_eval.dsp.hearing import Hearing
 from music_eval.io.keys import Key
 
-_RATE_HZ = 22_050
 # Temperley's (2007) shares of each scale degree in the Kostka-Payne corpus: major, then minor.
 _PROFILES = np.array(
     [
@@ -22,6 +18,7 @@ _PROFILES = np.array(
 )
 _KEYS = [Key(tonic, minor) for minor in (False, True) for tonic in range(12)]
 _LEAST_CONTRAST, _LEAST_CHANGE, _LEAST_FIT = 0.12, 0.03, 0.5
+_FAINTEST_SHARE = 0.01
 FEWEST_SECONDS = 3.0
 
 
@@ -34,32 +31,17 @@ class KeyEstimate:
     fits: dict[Key, float]
 
 
-def estimate_key(audio: Audio) -> KeyEstimate:
+def estimate_key(heard: Hearing) -> KeyEstimate:
     """Return the key of audio that lasts at least `FEWEST_SECONDS`."""
-    librosa = require("librosa", "mir", "a key estimate")
-    samples = read_mono(audio, _RATE_HZ)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # its advice on short or toneless audio
-        spectrum = np.abs(
-            librosa.cqt(
-                samples,
-                sr=_RATE_HZ,
-                hop_length=2048,
-                fmin=64.157,
-                n_bins=180,
-                bins_per_octave=36,
-                tuning=None,
-            )
-        )
-    # A semitone counts by how far its middle third stands above its edges, which noise does not.
-    thirds = spectrum.reshape(5, 12, 3, -1)
-    chroma = np.maximum(0, thirds[:, :, 1] - (thirds[:, :, 0] + thirds[:, :, 2]) / 2).sum(axis=0)
-    lengths = np.linalg.norm(chroma, axis=0)
-    if not lengths.any():
+    # The squares are the notes' amplitudes, in which a loud note outweighs its overtones.
+    chroma = np.square(heard.chroma, dtype=np.float32)
+    lengths = np.linalg.norm(chroma, axis=1)
+    if not (heard.sounding.any() and lengths.any()):
         return KeyEstimate(None, "no pitch is heard", {})
-    frames = (chroma[:, lengths > 0.05 * lengths.max()] / lengths[lengths > 0.05 * lengths.max()]).T
-    mean = frames.mean(axis=0)
-    if mean.std() < _LEAST_CONTRAST * mean.mean() or chroma.sum() < 0.1 * thirds[:, :, 1].sum():
+    clear = lengths > _FAINTEST_SHARE * lengths.max()
+    frames = chroma[clear] / lengths[clear, None]
+    mean = frames.mean(axis=0, dtype=np.float64)
+    if mean.std() < _LEAST_CONTRAST * mean.mean() or not heard.is_pitched:
         return KeyEstimate(None, "no pitch class stands out, as in noise", {})
     if 1 - np.median(frames @ mean) / np.linalg.norm(mean) < _LEAST_CHANGE:
         return KeyEstimate(None, "the pitches never change, as in a drone", {})

@@ -4,7 +4,6 @@ import pytest
 from music_eval.io.keys import parse_key
 from tests.evidence import codes, measured, result_of
 
-pytest.importorskip("librosa")
 RATE = 22_050
 CADENCES = {
     False: [(0, 4, 7), (5, 9, 12), (7, 11, 14), (0, 4, 7)],
@@ -88,12 +87,19 @@ def test_fast_music_is_not_halved_and_its_half_comes_second(bpm):
     assert 0.5 <= found["estimated_strength"] == pytest.approx(1 - found["second_strength"])
 
 
-@pytest.mark.parametrize(("asked", "warns"), [(100, True), (124, True), (126, False), (68, False)])
+@pytest.mark.parametrize(("asked", "warns"), [(100, True), (124, True), (126, False), (270, False)])
 def test_only_a_clear_miss_of_the_tempo_warns(asked, warns):
     result = result_of("tempo_adherence", audio=played(np.arange(24) * 60 / 135), tempo_bpm=asked)
     words = f"{asked} bpm was requested, and 135 bpm is heard"
     said = [(f["code"], f["message"]) for f in result["findings"]]
     assert said == ([("tempo_mismatch", words)] if warns else [])
+
+
+def test_a_doubled_reading_is_laid_at_the_estimators_door():
+    result = result_of("tempo_adherence", audio=played(np.arange(24) * 60 / 135), tempo_bpm=68)
+    (notice,) = result["findings"]
+    assert (notice["code"], notice["severity"]) == ("tempo_doubled", "notice")
+    assert "our estimator favours the faster" in notice["message"]
 
 
 @pytest.mark.parametrize(("asked", "warns"), [("F# major", True), ("A minor", False)])

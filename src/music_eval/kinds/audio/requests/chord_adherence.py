@@ -73,7 +73,9 @@ def _cycle(symbols: Sequence[str]) -> list[str]:
     """Return a progression's chords, without rests and without any that only goes on."""
     sounding = (symbol for symbol in symbols if parse_chord(symbol).notes)
     cycle = [next(same) for _, same in itertools.groupby(sounding, parse_chord)]
-    return cycle[:-1] if len(cycle) > 1 and parse_chord(cycle[0]) == parse_chord(cycle[-1]) else cycle
+    return (
+        cycle[:-1] if len(cycle) > 1 and parse_chord(cycle[0]) == parse_chord(cycle[-1]) else cycle
+    )
 
 
 def _wrong_orders(order: list[int]) -> list[list[int]]:
@@ -186,7 +188,9 @@ class ChordAdherence(RequestMetric):
         if isinstance(items[0], str):
             symbols = _cycle(items)
             room = len(played) // (_STEP * _FEWEST_STEPS)
-            reason = f"{heard.seconds:.1f} s is too short for a progression of {len(symbols)} chords"
+            reason = (
+                f"{heard.seconds:.1f} s is too short for a progression of {len(symbols)} chords"
+            )
             yield LeftOut(max(0.0, 1 - room / len(symbols)), reason)
             fits, places = _walked_fits([parse_chord(symbol) for symbol in symbols], played)
         else:

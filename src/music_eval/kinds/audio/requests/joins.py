@@ -14,7 +14,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, LeftOut, Table, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Mark, Series
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, Hearing
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing
 from music_eval.kinds.audio.requests.matching import directions
 from music_eval.kinds.audio.requests.request import (
     Abstention,
@@ -46,7 +46,7 @@ def _step(values: NDArray[Any], moments: IntArray) -> FloatArray:
 
 def _rhythm_change(onsets: NDArray[Any], moments: IntArray) -> FloatArray:
     """Return how far the periodicities of the onsets differ between the two sides."""
-    per_frame = np.pad(onsets.reshape(-1, 4).sum(axis=1), _SIDE, mode="reflect")
+    per_frame = np.pad(onsets.reshape(-1, HOPS_PER_FRAME).sum(axis=1), _SIDE, mode="reflect")
     sides = sliding_window_view(per_frame, _SIDE)[np.stack([moments, moments + _SIDE])]
     spectra = np.abs(np.fft.rfft(sides * np.hanning(_SIDE)))[..., 2:]
     spectra /= np.linalg.norm(spectra, axis=2, keepdims=True) + 1.0

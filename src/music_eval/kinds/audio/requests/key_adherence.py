@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError
 from music_eval.core.evidence import Evidence, Finding, Missing, values
-from music_eval.core.extras import package_version
 from music_eval.core.manifest import case_error
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.dsp.key import FEWEST_SECONDS, KeyEstimate, estimate_key, relation
 from music_eval.io.keys import parse_key
 from music_eval.kinds.audio.measurable import measurable_audio
+from music_eval.kinds.audio.requests.request import hearing_of
 
 _MIREX_SCORES = {"same": 1.0, "fifth": 0.5, "relative": 0.3, "parallel": 0.2, "other": 0.0}
 # An unrelated key is a clear miss only if it fits this much better than the requested one.
@@ -25,12 +24,9 @@ class KeyAdherence(Metric):
     """An estimate against ``key``, aware of related keys. It abstains on a drone or noise."""
 
     name = "key_adherence"
-    version = "1"
-    revision_of_findings = 1
+    version = "2"
     needs = ("key", "audio")
     reads = ()
-    extra = "mir"
-    modules = ("librosa",)
     codes = ("abstained", "key_mismatch")
     measures = (
         Measure(
@@ -89,13 +85,14 @@ class KeyAdherence(Metric):
             except InputError as error:
                 raise case_error(case, error.cause) from None
 
-    def provenance(self) -> Mapping[str, Any]:
-        return {"librosa_version": package_version("librosa")}
-
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio, asked = measurable_audio(case), parse_key(case["key"])
         too_short = KeyEstimate(None, f"a key needs {FEWEST_SECONDS:g} s of audio", {})
-        heard = estimate_key(audio) if audio.duration_seconds >= FEWEST_SECONDS else too_short
+        heard = (
+            estimate_key(hearing_of(case))
+            if audio.duration_seconds >= FEWEST_SECONDS
+            else too_short
+        )
         if heard.key is None:
             yield Finding("abstained", "warning", heard.doubt)
             yield from (Missing(measure.path, heard.doubt) for measure in self.measures)

@@ -20,6 +20,10 @@ from music_eval.kinds.audio.requests.request import fit_evidence, not_followed
 _SHIFT_SHARES = np.arange(1, 25) * (5**0.5 - 1) / 2 % 1
 # A request that is moved onto a repeat of itself is not a wrong one.
 MOST_ALIKE = 0.6
+# No simple ratio, which would land on the same pulse.
+WRONG_TEMPI = (0.83, 0.87, 0.91, 0.94, 1.06, 1.09, 1.13, 1.19)
+# The delays that are forgiven, in the steps of onsets: up to 70 ms, the smallest first.
+LAGS = np.array(sorted(range(-6, 7), key=abs))
 _FAINT_SHARE = 0.2
 _UP = (np.arange(12)[:, None] + np.arange(12)) % 12
 _CLEARLY_BETTER = 0.1

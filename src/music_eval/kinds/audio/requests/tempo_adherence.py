@@ -14,6 +14,7 @@ from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
 from music_eval.dsp.tempo import FEWEST_SECONDS, estimate_tempo
 from music_eval.kinds.audio.measurable import measurable_audio
+from music_eval.kinds.audio.requests.request import hearing_of
 
 _RELATIONS = {"same": 1.0, "double": 2.0, "half": 0.5}
 # A clear miss is this many tolerances off.
@@ -24,11 +25,27 @@ class TempoAdherence(Metric):
     """An estimate against ``tempo_bpm``, aware of half and double. It abstains without a pulse."""
 
     name = "tempo_adherence"
-    version = "2"
+    version = "3"
     needs = ("tempo_bpm", "audio")
     reads = ()
-    codes = ("abstained", "tempo_mismatch")
+    codes = ("abstained", "tempo_doubled", "tempo_mismatch")
     measures = (
+        Measure(
+            "matches_folded",
+            "the likeliest tempo is within the tolerance of the request, its half or its double",
+            direction="higher",
+            type=bool,
+            headline=True,
+            title="Folded tempo matches",
+        ),
+        Measure(
+            "folded_error_percent",
+            "distance of the likeliest tempo from the request, its half or its double",
+            unit="%",
+            direction="lower",
+            headline=True,
+            title="Folded tempo error",
+        ),
         Measure(
             "estimated_bpm",
             "the likeliest tempo",
@@ -56,14 +73,6 @@ class TempoAdherence(Metric):
             title="Tempo error",
         ),
         Measure(
-            "folded_error_percent",
-            "distance of the likeliest tempo from the request, its half or its double",
-            unit="%",
-            direction="lower",
-            headline=True,
-            title="Folded tempo error",
-        ),
-        Measure(
             "relation",
             "the likeliest tempo against the request: same, double, half or other",
             type=str,
@@ -75,14 +84,6 @@ class TempoAdherence(Metric):
             direction="higher",
             type=bool,
             title="Tempo matches",
-        ),
-        Measure(
-            "matches_folded",
-            "the likeliest tempo is within the tolerance of the request, its half or its double",
-            direction="higher",
-            type=bool,
-            headline=True,
-            title="Folded tempo matches",
         ),
         Measure(
             "drift_percent",
@@ -104,7 +105,9 @@ class TempoAdherence(Metric):
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio, asked = measurable_audio(case), case["tempo_bpm"]
-        tempo = estimate_tempo(audio) if audio.duration_seconds >= FEWEST_SECONDS else None
+        tempo = (
+            estimate_tempo(hearing_of(case)) if audio.duration_seconds >= FEWEST_SECONDS else None
+        )
         if tempo is None or tempo.bpm is None:
             reason = (
                 "no steady pulse is heard"
@@ -153,6 +156,12 @@ class TempoAdherence(Metric):
                 start_seconds=0.0,
                 end_seconds=audio.duration_seconds,
             )
+        if close and nearest == "double":
+            message = (
+                f"{asked:g} bpm was requested, and its double is read; our estimator favours the "
+                "faster of the two, so the request may well be met"
+            )
+            yield Finding("tempo_doubled", "notice", message)
         target = Series(
             f"requested ({nearest})", [0, audio.duration_seconds], [asked * _RELATIONS[nearest]] * 2
         )

@@ -1,0 +1,33 @@
+"""Onsets on a common scale, so that those of a quiet passage count like those of a loud one."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from music_eval.dsp.hearing import ONSETS_PER_SECOND, Hearing, moving_mean
+from music_eval.io.pcm import Samples
+
+_LOW_WEIGHT, _LEAST_RISE_DB, _LEAST_FLUX_DB = 0.5, 0.3, 0.08
+
+
+def moving_maximum(values: Samples, reach: int) -> Samples:
+    """Return the largest value within `reach` places."""
+    shifted = sliding_window_view(np.pad(values, reach, "edge"), len(values))
+    largest: Samples = shifted.max(axis=0)
+    return largest
+
+
+def accents(heard: Hearing) -> Samples:
+    """Return the strength of onsets, from 0 to 1 for the strongest within half a second."""
+    strength = heard.onsets + _LOW_WEIGHT * heard.low_onsets
+    strength[:3] = np.minimum(strength[:3], strength[3:].max())  # any audio rises at its start
+    reach = round(ONSETS_PER_SECOND / 2)
+    strength = np.maximum(strength - moving_mean(strength, reach), 0).astype(np.float32)
+    scaled: Samples = strength / np.maximum(moving_maximum(strength, reach), _LEAST_RISE_DB)
+    return scaled
+
+
+def has_onsets(heard: Hearing) -> bool:
+    """Return whether anything is struck between the start and the end, unlike in a drone."""
+    return bool(heard.onsets[8:-8].std() > _LEAST_FLUX_DB)
