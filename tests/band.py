@@ -45,7 +45,7 @@ def tune(seconds, seed=0):
     edges = np.cumsum([0, *random.choice([0.25, 0.5, 0.75], 4 * seconds)])
     edges = [*edges[edges < seconds].tolist(), seconds]
     pitches = random.choice([60, 62, 64, 65, 67, 69, 71, 72], len(edges) - 1).tolist()
-    return [list(row) for row in zip(edges, edges[1:], pitches)]
+    return [list(row) for row in zip(edges, edges[1:], pitches, strict=False)]
 
 
 def drums(beats, seconds, seed=0):

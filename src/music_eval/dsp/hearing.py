@@ -150,7 +150,7 @@ def _per_frame(hops: Samples) -> Samples:
 
 
 def _tuning_semitones(blocks: list[_Block]) -> float:
-    """Return the mean distance of the peaks from the semitones of 440 Hz. Low ones are too vague."""
+    """Return the mean distance of the peaks from concert pitch. Low ones are too vague."""
     turns = sum(
         (block.height * (block.pitch > _G3)) @ np.exp(2j * np.pi * block.pitch) for block in blocks
     )

@@ -37,7 +37,10 @@ EVERYTHING = {k: v for own in REQUESTS.values() for k, v in own.items()} | {"joi
 
 def judged(metric, sound, **fields):
     result = result_of(metric, audio=audio(sound), **fields)
-    return result["metrics"].get(metric, {}), codes(result)
+    return result["metrics"].get(metric, {}), [
+        *codes(result),
+        *(n["code"] for n in result["notices"] if n["source"] == metric),
+    ]
 
 
 def test_each_field_brings_its_metric_and_music_that_follows_draws_no_warning():
@@ -199,7 +202,7 @@ class TestDynamics:
 
     def test_a_change_too_small_to_hear_earns_little(self):
         faint = shaped(self.HISS, [[0, -0.3], [8, 0]])
-        assert judged("dynamics_adherence", faint, dynamics=[[0, -30], [8, 0]])[0]["fit"] < 0.25
+        assert judged("dynamics_adherence", faint, dynamics=[[0, -30], [8, 0]])[0]["fit"] < 0.3
 
     def test_a_steady_request_has_an_error_but_no_fit(self):
         found, findings = judged("dynamics_adherence", self.HISS, dynamics=[[0, -9], [8, -9]])

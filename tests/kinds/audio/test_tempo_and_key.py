@@ -97,7 +97,7 @@ def test_only_a_clear_miss_of_the_tempo_warns(asked, warns):
 
 def test_a_doubled_reading_is_laid_at_the_estimators_door():
     result = result_of("tempo_adherence", audio=played(np.arange(24) * 60 / 135), tempo_bpm=68)
-    (notice,) = result["findings"]
+    (notice,) = result["notices"]
     assert (notice["code"], notice["severity"]) == ("tempo_doubled", "notice")
     assert "our estimator favours the faster" in notice["message"]
 

@@ -88,7 +88,7 @@ class AccompanimentFit(RequestMetric):
     measures = (
         *fit_measures(
             "Accompaniment",
-            "correlation with the stem's onsets and pitch classes together, or those that both have",
+            "correlation with the stem's onsets and pitch classes, as far as both have them",
             "the stem at another tempo, or transposed",
         ),
         Measure(

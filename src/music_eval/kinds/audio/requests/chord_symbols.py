@@ -75,7 +75,7 @@ def _stacked(triad: str, major: str, top: str) -> dict[int, int]:
 
 
 def _typed_degrees(kind: str) -> dict[int, int] | None:
-    parts = _KIND.fullmatch(re.sub("[(),]", "", kind))
+    parts = _KIND.fullmatch(re.sub("[(),]", "", re.sub(r"\((?=9|11|13)", "(add", kind)))
     if not parts or kind.count("(") != kind.count(")"):
         return None
     degrees = _stacked((parts["triad"] or "").lower(), parts["major"] or "", parts["top"] or "")

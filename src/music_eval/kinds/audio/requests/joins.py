@@ -74,7 +74,7 @@ class Joins(RequestMetric):
             "share of the clip's other moments that change less than its most abrupt join",
             unit="%",
             direction="lower",
-            caveat="finds a splice of unrelated music, and does not tell a good join from a poor one",
+            caveat="finds splices of unrelated music; it does not tell good joins from poor ones",
             headline=True,
             title="Most abrupt join",
         ),

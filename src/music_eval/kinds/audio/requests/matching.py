@@ -102,7 +102,9 @@ class PitchFits:
     def semitones(self) -> int:
         """The transposition in which the request is clearly followed, from -5 to 6; else 0."""
         best = int(self.table[0].argmax())
-        is_clear = self.table[0, best] > self.chance(best) + _CLEARLY_BETTER
+        is_clear = self.table[0, best] > max(
+            self.chance(best) + _CLEARLY_BETTER, self.table[1:].max(initial=-1)
+        )
         return (best + 5) % 12 - 5 if is_clear else 0
 
     def evidence(self, subject: str, seconds: float) -> Iterator[Evidence]:

@@ -101,10 +101,11 @@ class MelodyAdherence(RequestMetric):
             yield Value("chroma_cosine", same / frames, (same, frames))
             yield Value("melody_accuracy", papers.melody_accuracy(measurable_audio(case), melody))
             yield guide_switch("melody")
+        pitched(heard)
         roll, is_low = (
             _guide_roll(melody) if isinstance(melody, Audio) else _piano_roll(melody.items)
         )
-        played = directions(pitched(heard).chroma if is_low else heard.treble, _REACH)
+        played = directions(heard.chroma if is_low else heard.treble, _REACH)
         asked = directions(roll, _REACH)
         weights = np.linalg.norm(asked, axis=1)
         if not weights[: len(played)].any():

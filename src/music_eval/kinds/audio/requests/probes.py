@@ -66,13 +66,11 @@ class Swell(RequestProbe):
 
 class Repaint(RequestProbe):
     name, doses, requests = "repaint", (0.1, 0.3, 1), ("original",)
-    meaning = "this share of each second is played backwards"
+    meaning = "this share of each second is replaced by the clip played backwards, and higher"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        for start in range(0, len(samples), rate):
-            part = samples[start : start + round(dose * rate)]
-            part[:] = part[::-1].copy()
-        return samples
+        is_new = np.arange(len(samples)) % rate < dose * rate
+        return np.where(is_new[:, None], _regrained(samples[::-1], rate, pitch=1.3), samples)
 
 
 @dataclass(frozen=True)
