@@ -16,6 +16,8 @@ class AudioCases(Kind):
         **classes_in(".signal.{}", "integrity temporal_consistency production_quality"),
         **classes_in(".fidelity.{}", "pairwise fidelity spectral_distances"),
         **classes_in(".requests.{}", "tempo_adherence key_adherence chord_adherence joins"),
+        **classes_in(".requests.{}", "melody_adherence beat_adherence dynamics_adherence"),
+        **classes_in(".requests.{}", "accompaniment_fit keep_adherence"),
         **classes_in(".lyrics.{}", "lyrics_adherence"),
         **classes_in(".learned.{}", "audiobox_aesthetics clap_alignment passt_kl"),
         **classes_in(".learned.{}", "muq_mulan_alignment songeval songbench musecp_preservation"),
@@ -55,6 +57,11 @@ class AudioCases(Kind):
         "tempo_adherence": "tempo_bpm",
         "key_adherence": "key",
         "chord_adherence": "chords",
+        "melody_adherence": "melody",
+        "beat_adherence": "beats",
+        "dynamics_adherence": "dynamics",
+        "accompaniment_fit": "accompanies",
+        "keep_adherence": "original",
         "joins": "joins_seconds",
         "lyrics_adherence": "lyrics",
         "generation": "generation",
@@ -67,6 +74,7 @@ class AudioCases(Kind):
         **classes_in(".probes", "polarity channel_swap"),
         **classes_in(".generator_probes", "interruption late_start padded_cut noise_collapse"),
         **classes_in(".generator_probes", "drone_collapse pitch_drift late_lowpass"),
+        **classes_in(".requests.probes", "wrong_key dragging swell repaint rough_join"),
     }
     commands = (*SET_COMMANDS, IndexAudio, PrepareFidelityPerturbations)
     codes = (
