@@ -312,6 +312,6 @@ def test_without_the_libraries_it_says_what_was_not_normalised(monkeypatch):
     )
     assert english[0].startswith("not normalised: numerals, contractions;")
     assert fine == []
-    assert signature(report) == f"{NAME}|normaliser:basic|version:1"
+    assert signature(report) == f"{NAME}|normaliser:basic|version:2"
     with pytest.raises(MusicEvalError, match="lyrics-text"):
         scored({"a": (A, A)}, options={f"{NAME}.normaliser": "standard"})

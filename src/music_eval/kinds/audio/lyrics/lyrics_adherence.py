@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -20,6 +22,7 @@ from music_eval.core.evidence import (
     values,
 )
 from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
+from music_eval.core.manifest import case_error
 from music_eval.core.options import Option
 from music_eval.dsp.resample import read_mono
 from music_eval.kinds.audio.learned.base import (
@@ -31,18 +34,19 @@ from music_eval.kinds.audio.lyrics import phonemes
 from music_eval.kinds.audio.lyrics.comparison import Comparison, compare_words
 from music_eval.kinds.audio.lyrics.drawing import alignment_view, line_span
 from music_eval.kinds.audio.lyrics.inventions import invented
+from music_eval.kinds.audio.lyrics.markup import long_tags
 from music_eval.kinds.audio.lyrics.matching import Heard
 from music_eval.kinds.audio.lyrics.measures import MEASURES
 from music_eval.kinds.audio.lyrics.normalisers import LIBRARIES, NORMALISERS, Standard
 from music_eval.kinds.audio.lyrics.sheet import read_sheet
-from music_eval.kinds.audio.lyrics.words import Line, bare, spelled
+from music_eval.kinds.audio.lyrics.words import Line, bare, spelled, words_of
 from music_eval.kinds.audio.measurable import measurable_audio
 from music_eval.models import whisper_int8
 from music_eval.models.precision import PRECISIONS
 from music_eval.models.recognisers import Recogniser, model_type
 from music_eval.models.transcripts import RATE_HZ, Language, Segment
 from music_eval.models.windows import is_silent
-from music_eval.stats.edit_distance import prefix_distances
+from music_eval.stats.edit_distance import distance
 
 _DEFAULT = "openai/whisper-large-v3-turbo"
 _NOTHING, _WRONG, _CUT_OFF, _SUNG = "no lyrics heard", "wrong lyrics", "cut off", "sung"
@@ -61,7 +65,7 @@ def _outcome(found: Comparison) -> str:
 
 
 def _error_rate(path: str, asked: Sequence[str], heard: Sequence[str]) -> Value:
-    errors = prefix_distances(asked, heard)[-1]
+    errors = distance(asked, heard)
     return Value(path, errors / len(asked), (errors, len(asked)))
 
 
@@ -93,6 +97,29 @@ def _counts(found: Comparison, lines: Sequence[Line]) -> Iterator[Evidence]:
         yield Table(name, [{"line": lines[n].number, "text": lines[n].text} for n in numbers])
 
 
+def _names_a_file(case: Case, field: str) -> bool:
+    """Return whether text that has no known extension is still the path of a file."""
+    text = case.get(field, "") if case.written_path(field) is None else ""
+    return bool(text) and "\n" not in text and os.path.isfile(case.folder / text)
+
+
+def _share_among(words: Sequence[str], others: Sequence[str]) -> float:
+    """Return the share of neighbouring pairs of words that another text has too."""
+    pairs = set(itertools.pairwise(words))
+    return len(pairs.intersection(itertools.pairwise(others))) / len(pairs)
+
+
+def _unsung_tags(field: str, text: str, counted: Sequence[str]) -> Iterator[Finding]:
+    """Warn of whole lines in brackets that the other side lacks, and that so count for nothing."""
+    tags = [tag for tag in long_tags(text) if _share_among(words_of(tag), counted) <= 0.5]
+    if tags:
+        message = (
+            f"{sum(len(words_of(tag)) for tag in tags)} words of the {field} stand in brackets and "
+            f"are not counted, first {quoted(tags[0])}; if they are sung, remove the brackets"
+        )
+        yield Finding("long_tag", "warning", message)
+
+
 def _token_limit(segments: Sequence[Segment], dropped: Sequence[bool]) -> Iterator[Evidence]:
     cut = [
         (part, drop) for part, drop in zip(segments, dropped, strict=True) if part.hit_token_limit
@@ -116,6 +143,7 @@ class LyricsAdherence(VariablePrecision):
     """Word, character and phoneme error rates of what is sung, against the case's ``lyrics``."""
 
     name = "lyrics_adherence"
+    version = "2"
     revision_of_findings = 2
     needs = ("lyrics",)
     reads = ("transcript", "audio", "language")
@@ -130,7 +158,14 @@ class LyricsAdherence(VariablePrecision):
     }
     codes = (
         *WINDOW_CODES,
-        *("cut_off", "no_lyrics_heard", "not_normalised", "skipped_lines", "token_limit"),
+        *(
+            "cut_off",
+            "long_tag",
+            "no_lyrics_heard",
+            "not_normalised",
+            "skipped_lines",
+            "token_limit",
+        ),
         *("words_in_instrumental", "wrong_lyrics"),
     )
     measures = MEASURES
@@ -170,6 +205,12 @@ class LyricsAdherence(VariablePrecision):
     def check(self, cases: Sequence[Case]) -> None:
         for module in LIBRARIES if self._normaliser == "standard" else ():
             check_installed(module, _TEXT_EXTRA, f"{self.name}.normaliser=standard")
+        for case, field in itertools.product(cases, ("lyrics", "transcript")):
+            if _names_a_file(case, field):
+                cause = (
+                    f'"{field}" names the file {quoted(case[field])}, and would be scored as words'
+                )
+                raise case_error(case, f"{cause}; give that file an extension such as .txt")
         self._listens = any("transcript" not in case for case in cases)
         vars(self).pop("signature", None)
         if self._listens:
@@ -248,15 +289,12 @@ class LyricsAdherence(VariablePrecision):
             yield Finding("skipped_lines", "notice", message, start_seconds=start, end_seconds=end)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        if max(len(case["lyrics"]), len(case.get("transcript", ""))) > limits.LYRICS_CHARACTERS:
-            raise Unmeasurable(
-                f"lyrics and transcripts have a limit of {limits.LYRICS_CHARACTERS:,} characters"
-            )
-        lyrics = NORMALISERS[self._normaliser](case["lyrics"], case.get("language"))
+        sheet = case.load("lyrics")
+        lyrics = NORMALISERS[self._normaliser](sheet, case.get("language"))
         if not (lyrics.lines or lyrics.instrumental):
             raise Unmeasurable(_NO_WORDS)
         if "transcript" in case:
-            text = case["transcript"]
+            text = case.load("transcript")
             transcript = read_sheet(text)
             yield Value("transcript_source", "given")
         else:
@@ -272,6 +310,9 @@ class LyricsAdherence(VariablePrecision):
                 for line in read_sheet(part.text)
             ]
         lines, heard = lyrics.reconcile(transcript)
+        yield from _unsung_tags("lyrics", sheet, [word for line in lines for word in line.words])
+        if "transcript" in case:
+            yield from _unsung_tags("transcript", text, [one.word for one in heard])
         if lyrics.instrumental:
             yield from _instrumental(heard, text)
         elif lines:

@@ -47,6 +47,10 @@ _DECORATION = " \t\u3000#*_=~-–—:：.;"
 _DETAIL = re.compile(r"[:：,|(（]| [-–] |-(?=short|medium|long)")
 _SPEAKER = re.compile(rf"\s*(?:[{UNSPACED}]{{1,3}}|[^\s{UNSPACED}]+(?: [^\s{UNSPACED}]+)?)\s*")
 _READING_AID = re.compile(rf"(?<=[{HAN}])[(（《][{KANA}]+[)）》]")
+_ONLY_WORDS = re.compile("[A-Za-z][A-Za-z ',.!?]*")
+_DIGIT = re.compile(r"\d")
+_METADATA = re.compile(r"\s*\w+ ?[:：]|[\d:.]+s? *--?>")  # as in [ti: …] and {comment: …}
+_LONG_TAG_WORDS = 8
 _LONGEST_HEADING = 80
 _LONGEST_NAME_WORDS = 3
 
@@ -125,7 +129,7 @@ def _unbracketed(text: str, *, first: bool, alone: bool) -> Iterator[Words | Mar
         elif _SPEAKER.fullmatch(label[1]) and not label[0].endswith(" "):
             yield Words.of(label[0], optional=True)
             text = text[label.end() :]
-    if count := _BARE_COUNT.search(text):
+    if _DIGIT.search(text) and (count := _BARE_COUNT.search(text)):
         yield Words.of(text[: count.start()])
         yield Mark(None, times=max(int(count[1] or count[2]), 1))
     else:
@@ -140,10 +144,25 @@ def _aside(text: str, *, optional: bool) -> Words:
     return Words.of(text, optional=optional)
 
 
+def _is_long_tag(inside: str) -> bool:
+    """Return whether brackets hold more words than a tag does, and none of a tag's kind."""
+    if len(words_of(inside)) < _LONG_TAG_WORDS or _METADATA.match(inside):
+        return False
+    return not (_bracketed_mark(inside) or is_direction(inside, alone=True))
+
+
+def long_tags(text: str) -> list[str]:
+    """Return what stands in brackets but may be sung. It counts if the other side has it."""
+    return [tag for tag in re.findall(_TAG, text) if len(tag) > 9 and _is_long_tag(tag[1:-1])]
+
+
 def read_row(text: str) -> Iterator[Words | Mark]:
     """Yield the words and the marks of one row, in order. Other tags are left out."""
     if CREDIT.match(text) or _CHORD_ROW.fullmatch(text):
         yield Words.of(text, optional=True)
+        return
+    if _ONLY_WORDS.fullmatch(text):  # most rows, which need none of the patterns below
+        yield from _unbracketed(text, first=False, alone=True)
         return
     if barred := _REPEAT_BARS.fullmatch(text):
         text = f"{barred[1]} (x2)"
@@ -167,7 +186,7 @@ def read_row(text: str) -> Iterator[Words | Mark]:
         if mark := _bracketed_mark(inside):
             yield mark
         if is_tag:
-            if is_ad_lib(inside):
+            if is_ad_lib(inside) or _is_long_tag(inside):
                 yield Words.of(piece, optional=True)
             elif not mark and not outside:
                 yield Mark("other")

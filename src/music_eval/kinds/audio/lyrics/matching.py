@@ -35,6 +35,7 @@ class _Side:
         self.words = [word for line in lines for word in line.words]
         phrases = [phrase for line in lines for phrase in line.phrases]
         self.costs = [int(not phrase.optional) for phrase in phrases for _ in phrase.words]
+        self.totals = list(itertools.accumulate(self.costs, initial=0))
         self.places: dict[str, list[int]] = defaultdict(list)
         for at, word in enumerate(self.words):
             self.places[word].append(at)
@@ -56,37 +57,47 @@ class _Side:
 
 
 # For each end of a run in the lyrics: its start, and the starts and stops of the heard runs
-# that sound the same.
-_Matches = dict[int, list[tuple[int, Any, Any]]]
+# that sound the same, with what it would cost to insert them.
+_Matches = dict[int, list[tuple[int, Any, Any, Any]]]
 
 
 def _matches(asked: _Side, heard: _Side, spellings: Spellings) -> _Matches:
     matches: _Matches = defaultdict(list)
+    insertions = np.array(heard.totals, np.int16)
+
+    def spans(runs: Sequence[tuple[int, int]]) -> tuple[Any, Any, Any]:
+        starts, stops = np.array(runs).T
+        return starts, stops, insertions[stops] - insertions[starts]
+
     for word, places in asked.places.items():
         if runs := heard.runs(spellings(word)):
-            starts, stops = np.array(runs).T
+            found = spans(runs)
             for at in places:
-                matches[at + 1].append((at, starts, stops))
+                matches[at + 1].append((at, *found))
     for word, places in heard.places.items():
-        starts = np.array(places)
-        stops = starts + 1
-        for start, stop in asked.runs(spellings(word)):
-            if stop - start > 1 or asked.words[start] != word:
-                matches[stop].append((start, starts, stops))
+        runs = asked.runs(spellings(word))
+        if others := [(a, b) for a, b in runs if b - a > 1 or asked.words[a] != word]:
+            found = spans([(at, at + 1) for at in places])
+            for start, stop in others:
+                matches[stop].append((start, *found))
     return matches
 
 
-def _distances(asked: _Side, heard: _Side, matches: _Matches) -> list[Any]:
-    """Return Levenshtein's table, in which a match or an optional word costs nothing."""
-    insertions = np.cumsum([0, *heard.costs], dtype=np.int32)
-    table = [insertions.astype(np.uint16)]
+def _distances(asked: _Side, heard: _Side, matches: _Matches) -> Any:
+    """Return Levenshtein's table, in which a match or an optional word costs nothing.
+
+    Each cell is less the cost of inserting all heard words so far, so that a row is a running
+    minimum. The limit on a text's length keeps it within 16 bits.
+    """
+    replacing = 1 - np.array(heard.costs, np.int16)
+    table = np.zeros((len(asked.costs) + 1, len(heard.costs) + 1), np.int16)
     for stop, deletion in enumerate(asked.costs, 1):
-        above = table[-1].astype(np.int32)
-        best = above + deletion
-        best[1:] = np.minimum(best[1:], above[:-1] + 1)
-        for start, starts, stops in matches.get(stop, ()):
-            np.minimum.at(best, stops, table[start][starts].astype(np.int32))
-        table.append((np.minimum.accumulate(best - insertions) + insertions).astype(np.uint16))
+        above, row = table[stop - 1], table[stop]
+        np.add(above, deletion, out=row)
+        np.minimum(row[1:], above[:-1] + replacing, out=row[1:])
+        for start, starts, stops, spared in matches.get(stop, ()):
+            np.minimum.at(row, stops, table[start][starts] - spared)
+        np.minimum.accumulate(row, out=row)
     return table
 
 
@@ -98,14 +109,14 @@ def _matched_runs(
     table = _distances(asked, heard, matches)
     here, there = len(asked.words), len(heard.words)
     while here and there:
-        cost = int(table[here][there])
-        deleted = cost == int(table[here - 1][there]) + asked.costs[here - 1]
-        inserted = cost == int(table[here][there - 1]) + heard.costs[there - 1]
+        cost = table.item(here, there)
+        deleted = cost == table.item(here - 1, there) + asked.costs[here - 1]
+        inserted = cost == table.item(here, there - 1)
         origins = (
-            (start, int(other))
-            for start, starts, stops in matches.get(here, ())
-            for other in starts[stops == there]
-            if table[start][other] == cost
+            (start, other)
+            for start, starts, stops, _ in matches.get(here, ())
+            for other in starts[stops == there].tolist()
+            if table.item(start, other) + heard.totals[other] == cost + heard.totals[there]
         )
         if deleted and not asked.costs[here - 1]:
             here -= 1

@@ -59,6 +59,8 @@ class Standard:
             return list(lines)
         return [
             replace(line, phrases=[part for whole in line.phrases for part in _around_hums(whole)])
+            if any(map(is_hum, line.words))
+            else line
             for line in lines
         ]
 

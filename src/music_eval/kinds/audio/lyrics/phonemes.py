@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from music_eval.core.extras import require
 from music_eval.kinds.audio.lyrics.numerals import said_aloud
@@ -38,11 +38,17 @@ def is_in_cmudict(word: str) -> bool:
     return word in _dictionary()
 
 
-def _english(word: str) -> list[str] | None:
+@lru_cache(maxsize=1 << 16)
+def _english(word: str) -> Sequence[str] | None:
     for form in (word, f"{word}'", *spellings(word, "en", True)):
         if entry := _dictionary().get(form):
             return [phoneme.rstrip("012") for phoneme in entry.partition("#")[0].split()]
     return None
+
+
+@lru_cache(maxsize=1 << 16)
+def _spoken(word: str, language: str) -> Sequence[str]:
+    return next(iter(said_aloud(word, language)), (word,))
 
 
 def _mandarin(characters: str) -> Iterator[tuple[str, list[str] | None]]:
@@ -60,11 +66,13 @@ def _mandarin(characters: str) -> Iterator[tuple[str, list[str] | None]]:
 
 def pronounce(words: Sequence[str], language: str) -> Pronounced:
     """Return ARPAbet for English words, and pinyin initials and finals for Chinese characters."""
-    spoken = [part for word in words for part in next(iter(said_aloud(word, language)), (word,))]
+    spoken = [part for word in words for part in _spoken(word, language)]
     found = Pronounced([], [])
     for is_han, run in itertools.groupby(spoken, lambda word: bool(_HAN.match(word))):
         same = list(run)
-        said = _mandarin("".join(same)) if is_han else ((word, _english(word)) for word in same)
+        said: Iterable[tuple[str, Sequence[str] | None]] = (
+            _mandarin("".join(same)) if is_han else zip(same, map(_english, same), strict=True)
+        )
         for word, sounds in said:
             if sounds is None:
                 found.unknown.append(word)

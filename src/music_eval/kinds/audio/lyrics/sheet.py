@@ -72,12 +72,16 @@ def _again(lines: Sequence[Line], *, optional: bool = False) -> list[Line]:
     ]
 
 
-def _checked(lines: list[Line]) -> list[Line]:
-    if sum(len(line.text) for line in lines) > limits.LYRICS_CHARACTERS:
+def _check_length(characters: int) -> None:
+    if characters > limits.LYRICS_CHARACTERS:
         raise Unmeasurable(
             "with their repeats written out, lyrics and transcripts have a limit of "
             f"{limits.LYRICS_CHARACTERS:,} characters"
         )
+
+
+def _checked(lines: list[Line]) -> list[Line]:
+    _check_length(sum(len(line.text) for line in lines))
     return lines
 
 
@@ -185,8 +189,10 @@ def read_sheet(text: str) -> list[Line]:
     ------
     Unmeasurable : the repeats make it longer than the limit
     """
-    rows = list(_brackets_joined(timed_rows(text)))
-    _checked([Line(row.number, row.text, ()) for row in rows])
+    _check_length(max(map(len, text.splitlines()), default=0))
+    written = timed_rows(text)
+    _check_length(sum(len(row.text) for row in written))
+    rows = list(_brackets_joined(written))
     most = limits.LYRICS_CHARACTERS + 1  # every line has a character at least
     lines = _checked(list(itertools.islice(_written_out(_sections(rows)), most)))
     return list(_captions_optional(lines))

@@ -85,6 +85,7 @@ def simplified(text: str) -> str:
     return _converter("t2s").convert(text).translate(_YOU)
 
 
+@lru_cache(maxsize=1 << 16)
 def is_hum(word: str) -> bool:
     """Return whether a word is a sound such as "mmm", which recognisers seldom write down."""
     return bool(_HUM.fullmatch(word))

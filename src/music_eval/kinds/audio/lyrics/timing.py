@@ -5,13 +5,18 @@ from __future__ import annotations
 import bisect
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 # As in 01:02.50. Some LRC editors write 01:02:50 for that, so hours need a fraction after them.
 _CLOCK = r"(?:\d{1,2}:(?=\d\d:\d\d[.,]))?\d{1,3}:\d{1,2}(?:[.,:]\d{1,3})?"
 _STAMP = re.compile(rf"\[({_CLOCK})\]")
 _LEADING_STAMPS = re.compile(rf"(?:\s*\[{_CLOCK}\])+")
-_CUE = re.compile(rf"\s*\[?({_CLOCK}) *--?> *({_CLOCK})(?:\](.*)|.*)")
+_CUE_TIME = rf"{_CLOCK}|\d{{1,6}}(?:\.\d+)?s|\d{{1,6}}\.\d+"  # faster-whisper prints 4.60s
+_CUE = re.compile(rf"\s*\[?({_CUE_TIME}) *--?> *({_CUE_TIME})(?:\](.*)|.*)")
+_HIGHLIGHT = re.compile(r"<(u|font)\b[^<>]{0,99}>")
+_HIGHLIGHT_TAGS = re.compile(r"</?(u|font)\b[^<>]{0,99}>")
+_ROLLING_TAGS = re.compile(r"</?c\b[^<>]{0,99}>|<[\d:.]+>")
 _OFFSET = re.compile(r"\[offset: *([+-]?\d{1,9}) *\]", re.IGNORECASE)
 # Line breaks that came through a web page, or through one round of escaping too many.
 _WRITTEN_BREAK = re.compile(r"<br ?/?>|(?:\\r)?\\n", re.IGNORECASE)
@@ -36,7 +41,7 @@ class Row:
 
 
 def _seconds(clock: str) -> float:
-    parts = clock.replace(",", ".").split(":")
+    parts = clock.removesuffix("s").replace(",", ".").split(":")
     if len(parts) == 3 and "." not in parts[2]:
         parts = [parts[0], f"{parts[1]}.{parts[2]}"]
     return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
@@ -54,19 +59,49 @@ def _written_rows(text: str) -> list[Row]:
     return [replace(row, text=part) for row in rows for part in _BEFORE_STAMP.split(row.text)]
 
 
-def _subtitles(rows: list[Row]) -> list[Row]:
-    """Return the text of each cue. Headers, notes and cue numbers stand outside the cues."""
-    found, span = [], None
+def _cues(rows: list[Row]) -> list[list[Row]]:
+    """Return the rows of each cue. Headers, notes and cue numbers stand outside the cues."""
+    found: list[list[Row]] = []
+    span = None
     for row, after in zip(rows, [*rows[1:], Row(0, "")], strict=True):
         if cue := _CUE.fullmatch(row.text):
             span = _seconds(cue[1]), _seconds(cue[2])
-            if cue[3]:
-                found.append(Row(row.number, cue[3], *span))
-        elif not row.text.strip():
-            span = None
+            found.append([Row(row.number, cue[3], *span)] if cue[3] else [])
+        elif not row.text or (not row.text.strip() and found and found[-1]):
+            span = None  # YouTube opens a cue with a row of one space
         elif span and not (row.text.strip().isdigit() and _CUE.fullmatch(after.text)):
-            found.append(Row(row.number, row.text, *span))
-    return found
+            found[-1] += [Row(row.number, row.text, *span)] if row.text.strip() else []
+    return list(filter(None, found))
+
+
+def _highlights_joined(cues: list[list[Row]]) -> Iterator[list[Row]]:
+    """Yield once a line that is shown again for each word. It starts anew where the mark does."""
+    shown: list[Row] = []
+    words: list[str] = []
+    reached = 0  # how many of its words have been highlighted
+    for cue in cues:
+        text = " ".join(row.text for row in cue)
+        own_words, mark = _HIGHLIGHT_TAGS.sub("", text).split(), _HIGHLIGHT.search(text)
+        place = len(_HIGHLIGHT_TAGS.sub("", text[: mark.start()] + "x").split()) if mark else 0
+        goes_on = place > reached if mark else 0 < reached < len(words)
+        if own_words == words and reached and goes_on:
+            shown = [replace(row, end_seconds=cue[0].end_seconds) for row in shown]
+            reached = max(reached, place)
+            continue
+        yield shown
+        shown = [replace(row, text=_HIGHLIGHT_TAGS.sub("", row.text)) for row in cue]
+        words, reached = own_words, place
+    yield shown
+
+
+def _rolled_once(rows: list[Row]) -> Iterator[Row]:
+    """Leave out the lines that rolling captions show again. A new line has times on its words."""
+    last = ""
+    for row in rows:
+        text = _ROLLING_TAGS.sub("", row.text)
+        if text != row.text or text.strip() != last:
+            yield replace(row, text=text)
+        last = text.strip()
 
 
 def _lrc(rows: list[Row], earlier_seconds: float) -> list[Row]:
@@ -92,7 +127,8 @@ def _lrc(rows: list[Row], earlier_seconds: float) -> list[Row]:
 def timed_rows(text: str) -> list[Row]:
     """Return the rows of a text in the order in which they are sung."""
     rows = _written_rows(text)
-    if any(_CUE.fullmatch(row.text) for row in rows):
-        return _subtitles(rows)
+    if "->" in text and any(_CUE.fullmatch(row.text) for row in rows):
+        rows = [row for cue in _highlights_joined(_cues(rows)) for row in cue]
+        return list(_rolled_once(rows)) if "><c>" in text else rows
     offset = _OFFSET.search(text)
     return _lrc(rows, int(offset[1]) / 1000 if offset else 0.0)

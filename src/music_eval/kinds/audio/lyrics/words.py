@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 HAN = "\u3005\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA = "\u3040-\u30ff"
@@ -27,6 +28,8 @@ NUMERAL = re.compile(
     rf"(?P<suffix>%|(?:'?s|st|nd|rd|th|er|è?re|ème|[eoa])(?!{_LETTERS}))?"
 )
 _WORD = re.compile(rf"[{UNSPACED}&]|{NUMERAL.pattern}|{_LETTERS}(?:'{_LETTERS})*")
+_PLAIN = re.compile(r"[A-Za-z ',.!?]*")
+_PLAIN_WORD = re.compile("[a-z]+(?:'[a-z]+)*")
 _APOSTROPHES = re.compile("[’‘`´ʼ′＇]")
 _AS_SUNG = (
     (re.compile(r"([aeiou])(?:-\1){2,}"), r"\1\1\1"),  # lo-o-ove
@@ -55,11 +58,12 @@ class Line:
     start_seconds: float | None = None
     end_seconds: float | None = None
 
-    @property
+    @cached_property
     def words(self) -> list[str]:
         return [word for phrase in self.phrases for word in phrase.words]
 
 
+@cache
 def _kept(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" or "\ufe00" <= character <= "\ufe0f":  # invisible, so it splits no word
@@ -69,6 +73,8 @@ def _kept(character: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """Return lower-case words. Only an apostrophe inside one, and a numeral's signs, are kept."""
+    if text.isascii() and _PLAIN.fullmatch(text):  # most lines, which need none of the rules below
+        return _PLAIN_WORD.findall(text.lower())
     plain = unicodedata.normalize("NFKC", _APOSTROPHES.sub("'", text)).casefold()
     for written, sung in _AS_SUNG:
         plain = written.sub(sung, plain)

@@ -1,0 +1,175 @@
+"""Lyrics and transcripts as files, and the JSON and tables that recognisers write.
+
+These become the lines that Whisper prints, ``[00:01.200 --> 00:04.600] text``.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from music_eval.core import limits
+from music_eval.core.errors import InputError, located, quoted
+from music_eval.core.json_input import parse_json
+from music_eval.core.text import read_text
+from music_eval.io.headings import END, START, UNITS_PER_SECOND, parse_heading
+from music_eval.io.tables import column_key, parse_number, parse_table
+
+Cue = tuple[float | None, float | None, str]
+
+_TEXT_KEYS = ("text", "word", "lyrics_line", "line", "lyrics", "transcript", "transcription")
+# Where Whisper and its ports, Transformers, whisper.cpp and the word aligners keep their lists.
+_LIST_KEYS = ("segments", "chunks", "transcription", "words", "word_segments")
+_OBJECTS = re.compile(r"""\s*(\[\s*)?\{\s*(["'])[^"'\n]*\2\s*:""")
+_JSON_LIST = re.compile(r'\s*\[\s*("[^\n]*"\s*,\s*"|\[\s*\d+\s*,)')
+_NEXT_OBJECT = re.compile(r"(?m)(?<=\})[ \t]*\n\s*(?=^\{)")
+_NUMPY_NUMBER = re.compile(r"np\.float\d+\(([^()]*)\)")
+_PRINTED_SEGMENT = re.compile(
+    r"""\bSegment\([^()]{0,80}?start=([\d.]+), end=([\d.]+), text="""
+    r"""(?:'((?:\\.|[^'\\])*)'|"([^"]*)")"""
+)
+_HEADER = re.compile(r'\s*([\w ()"-]*(?:[,;\t|][\w ()"-]*)+)\n')
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_TIMED_ROWS = (
+    re.compile(rf"({_NUMBER})\t({_NUMBER})(?:\t(.*))?"),  # Audacity's labels
+    re.compile(r"(\d+\.\d+) *[ ,;] *(\d+\.\d+)(?: *[ ,;](.*))?"),
+    re.compile(r"(\d+),(\d{3,}),(.*)"),
+)
+_UNREAD = {
+    "SubStation Alpha": re.compile(r"\s*\[Script Info\]"),
+    "a Praat TextGrid": re.compile(r'\s*File type = "ooTextFile'),
+    "XML, such as TTML": re.compile(r"\s*<(\?xml|tt\b)"),
+    "RTF": re.compile(r"\s*\{\\rtf"),
+    "PDF": re.compile("%PDF-"),
+}
+_SHORTEST_CUE_MILLISECONDS = 60
+
+
+def _number(value: object) -> float | None:
+    number = parse_number(str(value))
+    return number if number is not None and 0 <= number < 1e12 else None
+
+
+def _json_cue(item: Any) -> Cue:
+    if isinstance(item, str):
+        return None, None, item
+    if isinstance(item, list | tuple):  # faster-whisper's named tuples: …, start, end, text, …
+        at = next((at for at, part in enumerate(item) if isinstance(part, str)), 0)
+        item = dict(zip(("start", "end", "text"), item[max(at - 2, 0) :], strict=False))
+    fields = item if isinstance(item, Mapping) else {}
+    text = next((fields[key] for key in _TEXT_KEYS if isinstance(fields.get(key), str)), None)
+    if text is None:
+        raise InputError(f'is JSON, but has no "text" or "segments" in {quoted(item)}')
+    start, end = (_number(fields.get(key, fields.get(f"{key}_time"))) for key in ("start", "end"))
+    if isinstance(span := fields.get("timestamp"), list | tuple) and len(span) == 2:
+        start, end = map(_number, span)
+    elif isinstance(span := fields.get("offsets"), Mapping):
+        start, end = ((_number(span.get(key)) or 0) / 1000 for key in ("from", "to"))
+    return start, end, text
+
+
+def _json_cues(document: Any) -> Iterator[Cue]:
+    for item in document if isinstance(document, list) else [document]:
+        fields = item if isinstance(item, Mapping) else {}
+        is_segment = "start" in fields and "text" in fields
+        lists = [fields[key] for key in _LIST_KEYS if isinstance(fields.get(key), list)]
+        if not is_segment and (any(lists) or (lists and "text" not in fields)):
+            yield from map(_json_cue, next(filter(None, lists), ()))
+        else:
+            yield _json_cue(item)
+
+
+def _document(text: str) -> Any:
+    """Return JSON, JSON Lines as a list, or a result as Python prints it."""
+    if re.match(r"\s*(\[\s*)?\{\s*'", text):
+        try:
+            return ast.literal_eval(_NUMPY_NUMBER.sub(r"\1", text.strip()))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            pass  # the JSON reader says where it goes wrong
+    lines, count = _NEXT_OBJECT.subn(",\n", text)
+    return parse_json(f"[{lines}]" if count else text)
+
+
+def _in_seconds(cues: Sequence[Cue], unit: str = "") -> list[Cue]:
+    """Whisper and whisper.cpp write whole milliseconds in their tables, and do not say so."""
+    lengths = [end - start for start, end, _ in cues if start is not None and end is not None]
+    are_whole = bool(lengths) and all(length.is_integer() for length in lengths)
+    counts_ms = are_whole and statistics.median(lengths) > _SHORTEST_CUE_MILLISECONDS
+    rate = UNITS_PER_SECOND.get(unit, 1000 if counts_ms else 1)
+    return [(start and start / rate, end and end / rate, text) for start, end, text in cues]
+
+
+def _table_cues(text: str) -> list[Cue] | None:
+    """Return the rows of a table whose header names a time or the text; None for other text."""
+    if not (header := _HEADER.match(text + "\n")):
+        return None
+    keys = [column_key(cell) for cell in re.split("[,;\t|]", header[1])]
+    start, end = (
+        next((key for key in keys if parse_heading(key.removeprefix("word_")).word in words), "")
+        for words in (START, END)
+    )
+    column = next((key for key in _TEXT_KEYS if key in keys), None)
+    # "Start, stop" may be sung, and then the next line has no time.
+    has_times = start and re.match(r"\s*([^\n]*\d|$)", text[header.end() :])
+    if not (has_times and (column or (end and text[header.end() :].strip()))):
+        return None
+    if column is None:
+        raise InputError(f'is a table of times with no column "text"; it has {", ".join(keys)}')
+    # Whisper puts no quotes around a cell, so those in its text are only punctuation.
+    table = parse_table(text.replace('"', "”") if "\t" in header[1] else text, required=[column])
+    cues = [(_number(row[start]), _number(row.get(end)), row[column]) for _, row in table.rows]
+    return _in_seconds(cues, parse_heading(start).unit)
+
+
+def _cues(text: str) -> list[Cue] | None:
+    if _OBJECTS.match(text) or _JSON_LIST.match(text):
+        return list(_json_cues(_document(text)))
+    if "Segment(" in text and (found := _PRINTED_SEGMENT.findall(_NUMPY_NUMBER.sub(r"\1", text))):
+        return [
+            (_number(a), _number(b), one.replace("\\'", "'") or two) for a, b, one, two in found
+        ]
+    lines = [line.strip(" ") for line in text.split("\n") if line.strip()]
+    # One line may well begin with numbers that are sung.
+    for pattern in _TIMED_ROWS if len(lines) > 1 else _TIMED_ROWS[:1]:
+        if lines and all(map(pattern.fullmatch, lines)):
+            rows = filter(None, map(pattern.fullmatch, lines))
+            return _in_seconds([(_number(row[1]), _number(row[2]), row[3] or "") for row in rows])
+    return _table_cues(text)
+
+
+def _clock(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(1000 * min(seconds, limits.AUDIO_SECONDS)), 60_000)
+    return f"{minutes:02d}:{milliseconds / 1000:06.3f}"
+
+
+def _printed(cues: Sequence[Cue]) -> Iterator[str]:
+    """A cue without times, such as a numeral that WhisperX could not align, follows the last."""
+    is_timed, end = any(start is not None for start, _, _ in cues), 0.0
+    for own_start, own_end, text in cues:
+        start = end if own_start is None else own_start
+        end = start if own_end is None else own_end
+        yield f"[{_clock(start)} --> {_clock(end)}] {' '.join(text.split())}" if is_timed else text
+
+
+def open_words(source: Path | str) -> str:
+    """Return the text of lyrics or of a transcript, which is in a file or is given as it is.
+
+    Raises
+    ------
+    InputError : it is in a format that is not read, or is JSON or a table that holds no text
+    """
+    is_file = not isinstance(source, str)
+    text = read_text(source, max_bytes=limits.LYRICS_FILE_BYTES) if is_file else str(source)
+    if len(text) > limits.LYRICS_FILE_BYTES:
+        raise InputError(f"has {len(text):,} characters; the limit is {limits.LYRICS_FILE_BYTES:,}")
+    plain = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    with located(source if is_file else None):
+        for name, sign in _UNREAD.items():
+            if sign.match(plain):
+                raise InputError(f"is {name}, which is not read; save it as text, LRC or SRT")
+        cues = _cues(plain)
+    return text if cues is None else "\n".join(_printed(cues))
