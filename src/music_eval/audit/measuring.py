@@ -88,7 +88,7 @@ def _batches(variants: Iterator[Variant]) -> Iterator[list[Variant]]:
 
 def _holds_files(case: Case, name: str) -> bool:
     own = case.declaration(name)
-    return own is not None and own.files != "none"
+    return own is not None and own.files != "none" and not own.is_written_out(case.get(name))
 
 
 def _describe_kept(

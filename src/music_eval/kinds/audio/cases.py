@@ -16,6 +16,7 @@ from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_au
 from music_eval.io.folders import is_audio_file, pair_by_name
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
 from music_eval.kinds.audio.generation_record import generation_record
+from music_eval.kinds.audio.lyrics.formats import open_words
 from music_eval.kinds.audio.requests.fields import GUIDE_FIELDS, REQUEST_FIELDS
 
 
@@ -54,8 +55,8 @@ FIELDS = (
     Field("tempo_bpm", rule=rules.positive),
     Field("key", rule=rules.non_blank),
     *REQUEST_FIELDS,
-    Field("lyrics", rule=rules.any_text),
-    Field("transcript", rule=rules.any_text),
+    Field("lyrics", files="one", or_text=True, reader=open_words),
+    Field("transcript", files="one", or_text=True, reader=open_words),
     Field("language", rule=rules.non_blank),
     Field("generation", rule=generation_record),
 )

@@ -26,7 +26,7 @@ class Item:
         """Return the prompt or the lyrics. They must agree, or they would tell the system."""
         found, teller = "", ""
         for system, case in self.cases.items():
-            own = (case.get(field) or "").strip()
+            own = (case.load(field) if case.written_path(field) else case.get(field) or "").strip()
             if found and own and own != found:
                 raise case_error(case, f'its "{field}" differs from that of {quoted(teller)}')
             found, teller = (own, system) if own else (found, teller)
