@@ -16,7 +16,7 @@ from music_eval import (
 )
 from music_eval.core.files import file_sha256, write_records
 from music_eval.io.wav import write_wave
-from music_eval.listening.building.anchors import low_passed
+from music_eval.listening.building.anchors import _taps, low_passed
 from music_eval.listening.building.design import balanced_subsets
 from tests.listening.studies import (
     LEVELS,
@@ -320,3 +320,12 @@ def test_mushra_needs_one_true_reference(tmp_path):
     write_wave(tmp_path / "loudnet/0.wav", sound(77) / 2, RATE)
     with pytest.warns(MusicEvalWarning, match='too unlike the reference.*"case0" of loudnet'):
         init_listening_study(manifests, tmp_path / "s", method="mushra")
+
+
+@pytest.mark.parametrize("frames", [9, 3000, 30_001])
+def test_an_anchor_is_the_plain_convolution_at_any_length(frames):
+    samples = np.random.default_rng(0).uniform(-1, 1, (frames, 2))
+    taps = _taps(3500, RATE)
+    expected = [np.convolve(own, taps)[len(taps) // 2 :][:frames] for own in samples.T]
+    found = low_passed(open_audio((samples, RATE)), 3500).samples.T
+    assert np.abs(found - expected).max() < 1e-12

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.core.arrays import FloatArray
 from music_eval.io.audio import Audio, open_audio
@@ -15,6 +16,7 @@ CUTOFFS_HZ = {LOW_ANCHOR: 3500, MID_ANCHOR: 7000}
 # 4.5 kHz. Ours is 60 dB down from 4 kHz on, and the 7 kHz filter is the same an octave higher.
 _STOP_RATIO = 4000 / 3500
 _ATTENUATION_DB = 62.0
+_BLOCK_TAPS = 8  # blocks this much longer than the filter are the quickest
 
 
 def _taps(cutoff_hz: float, sample_rate: int) -> FloatArray:
@@ -30,8 +32,12 @@ def low_passed(audio: Audio, cutoff_hz: float) -> Audio:
     """Return the audio without what lies above `cutoff_hz`, at the same length and timing."""
     taps = _taps(cutoff_hz, audio.sample_rate)
     delay = len(taps) // 2
-    channels = [
-        np.convolve(channel, taps)[delay : delay + audio.frames]
-        for channel in audio.read(0, audio.frames)
-    ]
-    return open_audio((np.column_stack(channels), audio.sample_rate))
+    size = 1 << (_BLOCK_TAPS * len(taps)).bit_length()
+    step, response = size - 2 * delay, np.fft.rfft(taps, size)
+    # Overlap-save: the start of each block wraps around, and is dropped.
+    padded = audio.read_padded(-delay, audio.frames + size, dtype=np.float64)
+    blocks = sliding_window_view(padded, size, axis=1)[:, ::step]
+    filtered = np.fft.irfft(np.fft.rfft(blocks) * response, size)[:, :, 2 * delay :]
+    return open_audio(
+        (filtered.reshape(audio.channels, -1)[:, : audio.frames].T, audio.sample_rate)
+    )

@@ -15,7 +15,7 @@ from music_eval.core.files import file_sha256
 from music_eval.dsp.loudness import measure_loudness
 from music_eval.dsp.resample import read_resampled
 from music_eval.dsp.true_peak import true_peaks
-from music_eval.io.audio import BLOCK_FRAMES, Audio, open_audio
+from music_eval.io.audio import BLOCK_FRAMES, Audio, open_audio, open_excerpt
 from music_eval.io.wav import write_wave_blocks
 
 TARGET_LUFS, CEILING_DBTP = -23.0, -1.0
@@ -24,12 +24,17 @@ _HIGHEST_RATE_HZ = 48_000
 
 @dataclass(frozen=True)
 class Source:
-    """What is known of a user's file before it is rewritten."""
+    """What is known of a user's file before it is rewritten.
+
+    `file` holds its samples from `first_second` on, and `frames` counts up to the end of that.
+    """
 
     sample_rate: int
     channels: int
     frames: int
     sha256: str
+    file: Path
+    first_second: int
 
 
 @dataclass(frozen=True)
@@ -38,17 +43,24 @@ class ClipFormat:
     channels: int
 
 
-def inspect(path: Path) -> Source:
-    audio = open_audio(path)
+def inspect(path: Path, excerpt: tuple[int, int] | None, copy: Path) -> Source:
+    """Check a file. Of an `excerpt`, in seconds, no more is decoded, and it is kept as `copy`."""
+    audio, first = open_excerpt(path, excerpt), excerpt[0] if excerpt else 0
+    for finding in (found for found in audio.findings if found.severity == "failure"):
+        raise InputError(finding.message, path)
+    if first and not audio.frames:
+        return Source(audio.sample_rate, audio.channels, 0, "", path, first)
     try:
         audio.check_measurable("it")
     except Unmeasurable as error:
         raise InputError(str(error), path) from None
     if audio.channels > 2:
         raise InputError(f"has {audio.channels} channels; mix it down to stereo first", path)
-    for finding in (found for found in audio.findings if found.severity == "failure"):
-        raise InputError(finding.message, path)
-    return Source(audio.sample_rate, audio.channels, audio.frames, file_sha256(path))
+    if excerpt:
+        blocks = (block.T for _, block in audio.blocks())
+        write_wave_blocks(copy, blocks, audio.sample_rate, audio.channels, floats=True)
+    frames, file = first * audio.sample_rate + audio.frames, copy if excerpt else path
+    return Source(audio.sample_rate, audio.channels, frames, file_sha256(path), file, first)
 
 
 def common_layout(sources: Sequence[Source]) -> ClipFormat:
@@ -56,9 +68,10 @@ def common_layout(sources: Sequence[Source]) -> ClipFormat:
     return ClipFormat(rate, max(source.channels for source in sources))
 
 
-def as_played(path: Path, layout: ClipFormat, start: int, frames: int) -> Audio:
+def as_played(source: Source, layout: ClipFormat, start: int, frames: int) -> Audio:
     """Return `frames` of a file from `start` on, at the study's rate and channels."""
-    samples = read_resampled(open_audio(path), layout.sample_rate, start, start + frames)
+    start -= source.first_second * layout.sample_rate
+    samples = read_resampled(open_audio(source.file), layout.sample_rate, start, start + frames)
     return open_audio(
         (np.broadcast_to(samples, (layout.channels, samples.shape[1])).T, layout.sample_rate)
     )

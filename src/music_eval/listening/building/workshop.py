@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import math
 import random
 import secrets
 import uuid
@@ -21,6 +22,8 @@ from music_eval.listening.study import Data
 
 # A smaller difference in length is not heard, but would show in the size of a file.
 TELLING_SECONDS = 0.25
+# What is decoded beyond an excerpt: for decoders to settle, and for MUSHRA to align its signals.
+_SETTLING_SECONDS, _ALIGNING_SECONDS = 0.5, 2.0
 _FILE_SETTINGS = ("practice_clips", "gold_clips", "trap_clips")
 
 
@@ -50,6 +53,15 @@ def askable_criteria(design: StudyDesign, texts: Sequence[Data]) -> list[str]:
     return [name for name in chosen if name not in idle]
 
 
+def _excerpt(design: StudyDesign) -> tuple[int, int] | None:
+    """Return the whole seconds between which files are needed, so that resampling stays in step."""
+    if design.max_seconds is None:
+        return None
+    margin = _SETTLING_SECONDS + (_ALIGNING_SECONDS if design.method == "mushra" else 0)
+    start, stop = design.start_seconds, design.start_seconds + design.max_seconds
+    return max(0, math.floor(start - margin)), math.ceil(stop + margin)
+
+
 class Workshop:
     """Makes a study's clips in `folder`. All chance comes from the seed and the content."""
 
@@ -59,7 +71,11 @@ class Workshop:
 
     def begin(self, paths: Iterable[Path], criteria: list[str], content: object) -> Plan:
         """Inspect the files, and return an empty plan whose id stands for all that shapes it."""
-        self.sources = {path: clips.inspect(path) for path in dict.fromkeys(paths)}
+        excerpt = _excerpt(self.design)
+        self.sources = {
+            path: clips.inspect(path, excerpt, self.folder / f"excerpt-{at}.wav")
+            for at, path in enumerate(dict.fromkeys(paths))
+        }
         self.layout = clips.common_layout(list(self.sources.values()))
         self.start = round(self.design.start_seconds * self.layout.sample_rate)
         for path in self.sources:
@@ -108,7 +124,7 @@ class Workshop:
         return round(TELLING_SECONDS * self.layout.sample_rate)
 
     def play(self, path: Path, frames: int, lag: int = 0) -> Audio:
-        return clips.as_played(path, self.layout, self.start + lag, frames)
+        return clips.as_played(self.sources[path], self.layout, self.start + lag, frames)
 
     def levels(self, paths: Sequence[Path], played: Sequence[Audio]) -> list[Data]:
         """Return the loudness and the gain of clips that belong together."""
