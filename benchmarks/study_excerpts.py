@@ -1,63 +1,65 @@
-"""A study of 10 s excerpts, beside one decoding of its songs: SONG… (default: the data's)."""
+"""A study of 10 s excerpts, beside one decoding of its songs: study_excerpts.py [SONG…]."""
 
-import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
-from harness import DATA, cpu_seconds
+from harness import DATA, cpu_seconds, print_table
 
 # isort: split
 import soundfile  # after the harness, which limits its threads
 
 import music_eval
+from music_eval.core.files import write_records
 
-FORMATS = ("mp3", "ogg", "flac")
-DESIGN = {"start_seconds": 60, "max_seconds": 10, "force": True, "seed": 1}
+SYSTEMS = ("one", "two")
 
 
-def compare(songs, ending, folder):
-    """Print the cost of a study of each method, whose two systems have a copy of every song."""
-    files, manifests = [], {}
-    for system in ("one", "two"):
-        rows = []
-        for at, song in enumerate(songs):
-            files.append(folder / f"{system}-{at}.{ending}")
-            if system == "one":
-                subprocess.run(["ffmpeg", "-v", "error", "-i", song, "-vn", files[-1]], check=True)
-            else:
-                files[-1].write_bytes(files[at].read_bytes())
-            rows.append({"id": str(at), "audio": files[-1].name, "reference": files[at].name})
-        manifests[system] = folder / f"{system}.jsonl"
-        manifests[system].write_text("\n".join(map(json.dumps, rows)))
-    costs = {
-        "soundfile.read": cpu_seconds(
-            lambda: [len(soundfile.read(f, dtype="float32")) for f in files], 2
-        )
-    }
-    for method in ("ab", "mos", "mushra"):
-        design = {
-            **DESIGN,
-            "method": method,
-            **({"repeat_fraction": 0} if method == "ab" else {"practice_trials": 0}),
-        }
-        costs[method] = cpu_seconds(
-            lambda design=design: music_eval.init_listening_study(
-                manifests, folder / "study", **design
-            ),
-            2,
-        )
-    print(ending, *(f"{name} {cost / len(files):.3f} s" for name, cost in costs.items()), sep=" | ")
+def write_inputs(songs, ending, folder):
+    """Give two systems and the reference a copy of each song, and return the manifests."""
+    for at, song in enumerate(songs):
+        reference = folder / f"reference-{at}.{ending}"
+        subprocess.run(["ffmpeg", "-v", "error", "-i", song, "-vn", reference], check=True)
+        for system in SYSTEMS:
+            shutil.copy(reference, folder / f"{system}-{at}.{ending}")
+    for system in SYSTEMS:
+        rows = [
+            {
+                "id": str(at),
+                "audio": f"{system}-{at}.{ending}",
+                "reference": f"reference-{at}.{ending}",
+            }
+            for at in range(len(songs))
+        ]
+        write_records(folder / f"{system}.jsonl", rows)
+    return {system: folder / f"{system}.jsonl" for system in SYSTEMS}
+
+
+def rows(songs, ending):
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        manifests = write_inputs(songs, ending, folder)
+        reads = (partial(soundfile.read, path, dtype="float32") for path in folder.glob("ref*"))
+        decoding = sum(cpu_seconds(read, 2) for read in reads) / len(songs)
+        for method, files in (("ab", 2), ("mos", 2), ("mushra", 3)):
+            design = {"method": method, "start_seconds": 60, "max_seconds": 10, "force": True}
+            build = partial(music_eval.init_listening_study, manifests, folder / "study", **design)
+            cost = cpu_seconds(build, 2) / files / len(songs)
+            target = f"< {decoding:.3f} s, `soundfile.read` of the song"
+            yield (
+                f"{method} study from {ending}",
+                f"{cost:.3f} s CPU a file",
+                target,
+                cost < decoding,
+            )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", music_eval.MusicEvalWarning)
     given = sys.argv[1:] or [DATA / "music/song-lets-go-fishin.ogg"]
-    print(
-        "CPU for each file; the songs last", [round(soundfile.info(s).duration) for s in given], "s"
-    )
-    for ending in FORMATS:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(given, ending, Path(scratch))
+    print("Seconds of each song:", *(round(soundfile.info(song).duration) for song in given))
+    print_table(row for ending in ("mp3", "ogg", "flac") for row in rows(given, ending))
