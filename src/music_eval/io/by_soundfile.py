@@ -80,9 +80,8 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
         decoded.begin(SampleLayout(sound.samplerate, speakers, stored, original))
         frames, wanted = 0, most or _UNKNOWN_FRAMES
         first = decoded.excerpt[0] * sound.samplerate if decoded.excerpt else 0
-        if 0 < first < sound.frames < _UNKNOWN_FRAMES and not (
-            decoded.frames or window.part.endless
-        ):
+        stated = window.part.frames or (0 if window.part.endless else sound.frames)
+        if 0 < first < stated < _UNKNOWN_FRAMES and not decoded.frames:
             frames = sound.seek(first)
             decoded.pass_over(frames)
         try:
