@@ -112,8 +112,8 @@ def _omission_faults(metric: Metric, given: list[Case], trials: list[Case]) -> I
         found = [set(rewarded_omissions(metric, case, Path(folder))) for case in cases]
     for damage in sorted(set.intersection(*found)) if found else ():
         yield (
-            f'its scores hold with no finding when most of "{sides_of(metric)[0]}" is {damage}; score '
-            "that part as wrong, or yield LeftOut with its share"
+            f'its scores hold with no finding when most of "{sides_of(metric)[0]}" is {damage}; '
+            "score that part as wrong, or yield LeftOut with its share"
         )
 
 

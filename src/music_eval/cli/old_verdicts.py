@@ -22,7 +22,7 @@ from music_eval.core.project_file import find_project_file, load_project_file
 
 _PLACES = ("output", "junit", "csv")
 _RUNS_NOTHING = {"-h", "--help", "--version"}
-_OUR_CSV = b"id,status,source,prompt,seed,"
+_OUR_CSV = b'"id","status","source","prompt","seed",'
 
 
 def _typed(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
@@ -82,7 +82,7 @@ class Places:
             return
         inputs = list(possible_inputs(self.others))
         is_ours = {
-            self.csv: _OUR_CSV in file_start(self.csv)[:40],
+            self.csv: file_start(self.csv).startswith(_OUR_CSV),
             self.junit: _is_junit(self.junit),
         }
         for path in filter(is_ours.get, is_ours):

@@ -120,11 +120,14 @@ def traced(error: BaseException) -> str:
     import traceback
 
     ours = os.path.dirname(os.path.dirname(__file__)) + os.sep
-    libraries = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    frames = traceback.extract_tb(error.__traceback__)
-    foreign = [frame for frame in frames if not frame.filename.startswith((ours, "<frozen"))]
+    packages = tuple(sysconfig.get_path(name) for name in ("purelib", "platlib"))
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
+    ]
+    others = (*packages, sysconfig.get_path("stdlib"), "<frozen")
     # The user's own deepest line says more than the library that it called.
-    places = [f for f in foreign if not f.filename.startswith(libraries)][-1:] or foreign[:1]
+    places = [f for f in frames if not f.filename.startswith(others)][-1:]
+    places = places or [f for f in frames if f.filename.startswith(packages)][:1]
     has_own_place = isinstance(error, SyntaxError)
     where = (f" ({os.path.basename(f.filename)}, line {f.lineno})" for f in places)
     return f"{type(error).__name__}: {error}{'' if has_own_place else ''.join(where)}"

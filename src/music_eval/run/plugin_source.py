@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import inspect
 import os
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from types import CodeType, ModuleType
+from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from music_eval.core.files import file_sha256
@@ -17,37 +18,35 @@ from music_eval.core.files import file_sha256
 _OURS = "music_eval"
 
 
-def _package(module: ModuleType) -> str:
-    return module.__name__.partition(".")[0]
+def _imported(file: Path, root: Path) -> Iterator[Path]:
+    """Yield each module that a file imports anywhere, as a path without its extension."""
+    try:
+        nodes = ast.walk(ast.parse(file.read_bytes()))
+    except (SyntaxError, ValueError):  # it is compiled, or half edited
+        return
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (root.joinpath(*alias.name.split(".")) for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = file.parent.joinpath(*[os.pardir] * (node.level - 1)) if node.level else root
+            yield (module := start.joinpath(*(node.module or "").split(".")))
+            yield from (module / alias.name for alias in node.names)
 
 
-def _module_of(item: Any) -> ModuleType | None:
-    if isinstance(item, ModuleType):
-        return item
-    is_code = issubclass(type(item), type) or inspect.isfunction(item)
-    return sys.modules.get(item.__module__) if is_code else None
-
-
-def _source_files(start: ModuleType) -> set[str]:
-    """Return a module's file, and those that it imports from its own package or from the user."""
-    installed = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-    files: set[str] = set()
-    waiting = [start]
+def _source_files(name: str, file: Path) -> set[Path]:
+    """Return a module's file, and those that it imports from beside it, but no other library's."""
+    depth = name.count(".") + (file.stem == "__init__")
+    root = file.parents[min(depth, len(file.parents) - 1)]
+    is_installed = root.name in ("site-packages", "dist-packages")
+    bound = root / name.partition(".")[0] if is_installed else root
+    files, waiting = set(), [file]
     while waiting:
-        module = waiting.pop()
-        file = vars(module).get("__file__") or ""
-        is_library = file.startswith(installed) and _package(module) != _package(start)
-        if file in files or is_library or _package(module) == _OURS or not os.path.isfile(file):
-            continue
-        files.add(file)
-        # A package's attributes grow with whatever else has been imported from it.
-        used = (own for own in list(vars(module).values()) if not _is_part_of(own, module))
-        waiting += filter(None, map(_module_of, used))
+        files.add(current := waiting.pop())
+        for module in _imported(current, root):
+            for own in (Path(f"{module}.py").resolve(), (module / "__init__.py").resolve()):
+                is_new = own not in files and own not in waiting and bound in own.parents
+                waiting += [own] if is_new and own.is_file() else []
     return files
-
-
-def _is_part_of(item: object, package: ModuleType) -> bool:
-    return isinstance(item, ModuleType) and item.__name__.startswith(f"{package.__name__}.")
 
 
 def _plain(item: object) -> object:
@@ -68,10 +67,11 @@ def _loaded_code(definition: Any) -> Iterator[object]:
 
 @lru_cache(maxsize=256)
 def _definition_sha256(definition: Any) -> str:
-    module = _module_of(definition)
-    if module and _package(module) in (_OURS, *sys.stdlib_module_names):
+    name = definition.__module__ or ""
+    if name.partition(".")[0] in (_OURS, *sys.stdlib_module_names):
         return ""
-    files = sorted(map(file_sha256, _source_files(module))) if module else []
+    file = Path(getattr(sys.modules.get(name), "__file__", None) or "").resolve()
+    files = sorted(map(file_sha256, _source_files(name, file))) if file.is_file() else []
     return hashlib.sha256(ascii([files, *_loaded_code(definition)]).encode()).hexdigest()
 
 
