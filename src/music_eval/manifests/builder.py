@@ -15,6 +15,7 @@ from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 from music_eval.io.folders import NamePattern, is_audio_file, list_files, without_suffix
+from music_eval.manifests.guides import Guides
 from music_eval.manifests.prompt_columns import Columns
 from music_eval.manifests.prompt_table import FILE_COLUMNS, PromptTable, file_key, read_prompt_table
 
@@ -156,6 +157,7 @@ def build_manifest(
     systems: Mapping[str, StrPath],
     *,
     reference: StrPath | None = None,
+    guides: Mapping[str, StrPath] | None = None,
     prompts: StrPath | None = None,
     pattern: str | None = None,
     task: str | None = None,
@@ -172,6 +174,8 @@ def build_manifest(
     ----------
     systems : name → folder; the name becomes the ``system`` label
     reference : a folder whose files pair by name, or by the pattern's ``{id}``
+    guides : field → folder, such as ``{"melody": "hummed"}``. Its files pair as references do,
+        unless the table's column for that field names them.
     prompts : a CSV or JSON Lines table keyed by ``id`` or file name; columns that are no field
         become labels
     pattern : such as ``{id}_seed{seed}.*``; other fields become labels
@@ -202,6 +206,8 @@ def build_manifest(
         rows = _prompt_rows(table, prompts, columns)
     found = _reference_index(reference, not task) if reference is not None else {}
     references = _references_by_row(found, rows)
+    guide_files = Guides(guides or {}, prompts)
+    wanted = {**rows, **references} or guide_files.names
     matcher = NamePattern(pattern) if pattern else None
     records = []
     listed = {name: _files(folder, matcher, not task, rows) for name, folder in systems.items()}
@@ -217,9 +223,7 @@ def build_manifest(
         }
         suffix = files[0].path.suffix
         files += [
-            _File(Path(folder, key + suffix), key, {})
-            for key in {**rows, **references}
-            if key not in present
+            _File(Path(folder, key + suffix), key, {}) for key in wanted if key not in present
         ]
         stems = [file.stem for file in files]
         distinct = len(set(stems)) == len(stems)
@@ -239,6 +243,10 @@ def build_manifest(
                 )
             except InputError as error:
                 raise InputError(error.cause, file.path) from None
+            for field, path in guide_files.files_of(
+                record, (file.stem, file.path.stem, key)
+            ).items():
+                record[field] = relative_path(path, start)
             record["labels"].setdefault("system", system)
             name = file.stem if distinct else file.stem + file.path.suffix
             head = {

@@ -75,6 +75,16 @@ class InitManifest(Command):
         ),
         Parameter("--reference", "DIR", "references, paired by name", is_path=True),
         Parameter(
+            "--guide",
+            "FIELD=DIR",
+            "files to follow, paired by name: melody, beats, dynamics, chords, accompanies or "
+            "original; repeatable",
+            is_path=True,
+            repeats=True,
+            keyword="guides",
+            collect=named_paths,
+        ),
+        Parameter(
             "--prompts",
             "CSV",
             "a CSV or JSON Lines table; columns that are no manifest field become labels",

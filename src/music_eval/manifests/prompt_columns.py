@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from music_eval.core.errors import InputError, quoted, suggestion
 from music_eval.core.records import Record
 from music_eval.io.tables import parse_number
+from music_eval.manifests.request_columns import REQUEST_COLUMNS, request_value
 from music_eval.run.catalog import Catalog
 
 _TEXT_FIELDS = ("prompt", "source", "key", "lyrics", "transcript", "language")
 _NUMBER_FIELDS = ("seed", "tempo_bpm")
-_FIELDS = (*_TEXT_FIELDS, *_NUMBER_FIELDS, "negative_prompts")
+_FIELDS = (*_TEXT_FIELDS, *_NUMBER_FIELDS, *REQUEST_COLUMNS, "negative_prompts")
 _LIST_SEPARATOR = "|"
 _BOUNDS = {"<=": "max", ">=": "min", "==": "equals", "=": "equals"}
 _DIRECTION_BOUNDS = {"lower": "max", "higher": "min"}
@@ -67,6 +68,8 @@ class Columns:
                 record[column] = cell
             elif column in _NUMBER_FIELDS:
                 record[column] = _number(cell, column)
+            elif column in REQUEST_COLUMNS:
+                record[column] = request_value(column, cell)
             elif column == "negative_prompts":
                 record[column] = items
             elif column in self.catalog.short_gates:

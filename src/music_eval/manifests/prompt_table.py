@@ -13,6 +13,7 @@ from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath, read_text
 from music_eval.io.folders import AUDIO_SUFFIXES, without_suffix
 from music_eval.io.tables import TextTable, column_key, parse_table
+from music_eval.manifests.request_columns import REQUEST_COLUMNS
 
 FILE_COLUMNS = ("file", "filename", "file_name", "audio", "path")
 # In order of preference. MusicCaps has "ytid", and Song Describer has "caption_id".
@@ -35,8 +36,8 @@ def file_key(cell: str) -> str:
     return without_suffix(name) if Path(name).suffix.lower() in AUDIO_SUFFIXES else name
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
+def _cell(value: Any, column: str = "") -> str:
+    if isinstance(value, list) and not (value and column in REQUEST_COLUMNS):
         return "|".join(map(_cell, value))
     return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value)
 
@@ -45,7 +46,7 @@ def _from_records(path: StrPath) -> TextTable:
     records = read_records(path)
     headings = {column_key(key): key for _, record in records for key in record}
     rows = [
-        (line, {column: _cell(record.get(key)) for column, key in headings.items()})
+        (line, {column: _cell(record.get(key), column) for column, key in headings.items()})
         for line, record in records
     ]
     return TextTable(tuple(headings), rows, "", headings)

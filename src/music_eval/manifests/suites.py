@@ -24,6 +24,7 @@ _SUITE_KEYS = ("schema_version", "name", "revision", "description", "cases")
 _CASE_KEYS = (
     *("id", "prompt", "negative_prompts", "labels", "expectations"),
     *("tempo_bpm", "key", "lyrics", "language", "source", "extra"),
+    *("chords", "melody", "beats", "dynamics", "joins_seconds"),
 )
 _FILE_NAME = re.compile(r"\w[\w.+ -]{0,99}")
 
@@ -48,7 +49,10 @@ def _case_faults(case: object) -> list[str]:
             faults.append(f"unknown field {quoted(key)}{hint}")
         elif value is not None:
             try:
-                (rules.non_blank if key == "prompt" else builtin_fields()[key].rule or str)(value)
+                field = builtin_fields()[key]
+                (rules.non_blank if key == "prompt" else field.rule or str)(value)
+                if field.inline and field.inline(value) is None:
+                    raise InputError("must be written out, since a suite names no files")
             except InputError as error:
                 faults.append(f'"{key}" {error.cause}')
     if not faults and not _FILE_NAME.fullmatch(case["id"].strip()):

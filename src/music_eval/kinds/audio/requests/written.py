@@ -19,6 +19,11 @@ _FILE_NAME = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{1,5}", re.DOTALL)
 _LARGEST_VALUE = 1e4
 
 
+def is_file_name(text: str) -> bool:
+    """Return whether text ends in an extension, as no chord or list of numbers does."""
+    return bool(_FILE_NAME.fullmatch(text))
+
+
 def _is_list(value: object) -> bool:
     """Return whether a value is a list of items, and not samples with their rate."""
     if isinstance(value, tuple) and value and isinstance(value[0], Real):
@@ -83,7 +88,7 @@ def progression(symbols: Sequence[object]) -> list[str]:
 
 def chords(value: Any) -> Sequence[Any] | None:
     """Return symbols, or rows of start, end and symbol. Text with an extension names a file."""
-    if isinstance(value, os.PathLike) or (isinstance(value, str) and _FILE_NAME.fullmatch(value)):
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and is_file_name(value)):
         return None
     if isinstance(value, str):
         return progression(split_progression(value))
