@@ -18,7 +18,7 @@ from music_eval.core.errors import InputError
 Clip = tuple[NDArray[Any], Any]
 
 # Hugging Face's data sets use the first key for the samples, and its pipelines the second.
-_SAMPLE_KEYS = ("array", "audio")
+SAMPLE_KEYS = ("array", "audio")
 # Up to so many columns are channels, however few the rows.
 _USUAL_CHANNELS = 8
 
@@ -52,7 +52,7 @@ def as_array(samples: Any) -> NDArray[Any]:
 def samples_and_rate(data: object) -> tuple[Any, Any] | None:
     """Return the two parts of ``(samples, rate)`` or of Hugging Face's dict; else None."""
     if isinstance(data, Mapping):
-        keys = [key for key in _SAMPLE_KEYS if key in data and "sampling_rate" in data]
+        keys = [key for key in SAMPLE_KEYS if key in data and "sampling_rate" in data]
         data = (data[keys[0]], data["sampling_rate"]) if keys else None
     if not (isinstance(data, tuple) and len(data) == 2):
         return None
@@ -86,10 +86,12 @@ def _of_batch(batch: NDArray[Any]) -> list[NDArray[Any]]:
 
 def clips_of(samples: Any, rate: Any) -> list[Clip]:
     """Return each clip of an array or a batch as ``(frames, channels)`` with its rate."""
-    if isinstance(samples, list | tuple) and samples and is_tensor(samples[0]):
+    first = samples[0] if isinstance(samples, list | tuple) and samples else None
+    if is_tensor(first) or (is_array(first) and np.size(first) > _USUAL_CHANNELS):
+        kind = "tensor" if is_tensor(first) else "array"
         raise InputError(
-            "a list of tensors may be clips or channels; pass [(clip, rate) for clip in clips], "
-            "or stack the channels into one tensor"
+            f"a list of {kind}s may be clips or channels; pass [(clip, rate) for clip in clips], "
+            f"or stack the channels into one {kind}"
         )
     array = as_array(samples)
     if array.ndim > 3:

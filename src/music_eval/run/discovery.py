@@ -14,6 +14,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.kind import FoundFile, References, Skipped
 from music_eval.core.manifest import checked_case, read_manifest
 from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.io.datasets.places import RemoteFile, expanded, is_remote, remote_files
 from music_eval.io.folders import list_folder
 from music_eval.run.catalog import Catalog
 
@@ -46,6 +47,8 @@ class Gathered:
 
 def _files_at(given: StrPath, output: StrPath | None, found: Gathered) -> list[FoundFile]:
     refuse_empty_path(given)
+    if is_remote(given):
+        return list(remote_files(str(given)))
     path = Path(given)
     if not path.is_dir():
         return [FoundFile(path, path.name)]
@@ -57,6 +60,8 @@ def _files_at(given: StrPath, output: StrPath | None, found: Gathered) -> list[F
 def _references(reference: Any, output: StrPath | None, found: Gathered) -> References | None:
     if not isinstance(reference, str | os.PathLike):
         return None if reference is None else References(reference)
+    if is_remote(reference):
+        raise UsageError("--reference must be a local file or folder")
     files = _files_at(reference, output, found)
     if not os.path.exists(reference):
         raise InputError("no such reference file or folder", reference)
@@ -66,10 +71,13 @@ def _references(reference: Any, output: StrPath | None, found: Gathered) -> Refe
 def _case(record: Any, catalog: Catalog) -> Case:
     written = {k: v.as_posix() if isinstance(v, Path) else v for k, v in record.items()}
     case = checked_case(written, catalog.declarations)
-    return replace(case, id=record["id"])  # a file's name keeps the blanks that an id would lose
+    # A file's name keeps the blanks that an id would lose.
+    return case if case.id == record["id"] else replace(case, id=record["id"])
 
 
 def _manifest_cases(files: Sequence[FoundFile], reference: Any, catalog: Catalog) -> list[Case]:
+    if remote := [file.path.name for file in files if isinstance(file, RemoteFile)]:
+        raise InputError("is remote, and is not named as audio, Parquet or a tar shard", remote[0])
     if absent := [file.path for file in files if not os.path.exists(file.path)]:
         raise InputError("no such file or folder", absent[0])
     if reference is not None:
@@ -83,12 +91,14 @@ def cases_at(
 ) -> Gathered:
     """Offer the files to each kind in turn. Named files that no kind takes are manifests."""
     found = Gathered()
+    paths = [own for path in paths for own in (expanded(path) if isinstance(path, str) else [path])]
     listed = [file for path in paths for file in _files_at(path, output, found)]
     files = list({file.path: file for file in listed}.values())
     references = _references(reference, output, found)
     taken: set[Path | None] = set()
     for kind in catalog.declarations.kinds:
-        for item in kind.discover(files, references):
+        offered = [f for f in files if kind.reads_remote or not isinstance(f, RemoteFile)]
+        for item in kind.discover(offered, references):
             if isinstance(item, Finding):
                 found.findings.append(item)
             elif isinstance(item, Skipped):
@@ -96,7 +106,7 @@ def cases_at(
                 taken.add(item.path)
             else:
                 found.cases.append(case := _case(item, catalog))
-                taken.update(map(case.path, case.files()))
+                taken.update(map(case.holder, case.files()))
         files = [file for file in files if file.path not in taken]
         if references and references.is_folder:
             rest = [file for file in references.files if file.path not in taken]
@@ -108,6 +118,8 @@ def cases_at(
             kinds = " or ".join(k.name for k in catalog.declarations.kinds[::-1] if k.has_files)
             raise InputError(f"holds no {kinds} files", folder)
     named = [file for file in files if file.folder is None]
+    if not (found.cases or named) and (why := [s for s in found.skipped if s.path in taken]):
+        raise InputError(f"there is nothing to evaluate: {why[0].reason}", why[0].path)
     if not found.cases:
         return Gathered(_manifest_cases(named, reference, catalog))
     if named:

@@ -19,8 +19,10 @@ from music_eval.core.fields import Field
 from music_eval.core.files import file_sha256
 from music_eval.core.kind import Kind
 from music_eval.core.metric import Metric
+from music_eval.core.packed import Damaged, Packed
 from music_eval.core.text import file_size
 from music_eval.core.watching import NAME
+from music_eval.io.audio import decoder_identity
 from music_eval.reports.shapes import InputFile
 
 Stamp = tuple[int, ...]
@@ -65,6 +67,20 @@ class Inputs:
             self.faults[address] = f"{written}: {os_cause(error)}"
         self.files[address] = {"path": written, "sha256": digest}
 
+    def add_data(self, address: str, data: Any) -> None:
+        """Hash what stands in for a file. The bytes of a file get the hash that it has."""
+        name, digest = data.name if isinstance(data, Packed) else None, None
+        try:
+            content = data.load() if isinstance(data, Packed) else data
+            if isinstance(content, bytes):
+                digest = hashlib.sha256(content).hexdigest()
+                self.decoders[address] = decoder_identity(content)
+            else:
+                digest = data_sha256(content)
+        except InputError as error:
+            self.faults[address] = str(InputError(error.cause, name))
+        self.files[address] = {"path": name, "sha256": digest}
+
 
 @lru_cache(maxsize=1)
 def _kinds() -> list[Kind]:
@@ -92,6 +108,10 @@ def _feed(digest: Any, value: Any) -> None:
     if isinstance(value, np.ndarray) and value.dtype.kind != "O":
         digest.update(f"array {value.dtype} {value.shape};".encode())
         digest.update(value.tobytes())
+    elif isinstance(value, bytes):
+        digest.update(f"bytes {len(value)};".encode() + value)
+    elif isinstance(value, Packed):  # like a path, a name says only how the case was written
+        _feed(digest, value.name or (None if isinstance(value, Damaged) else value.load()))
     elif isinstance(value, Mapping):
         digest.update(b"map;")
         _feed(digest, list(value.items()))
@@ -150,7 +170,7 @@ def identify_inputs(case: Case, metrics: Iterable[Metric]) -> Inputs:
     for address, own in case.files().items():
         written, path = case.written_path(address), case.path(address)
         if written is None or path is None:
-            inputs.files[address] = {"path": None, "sha256": data_sha256(case.file_value(address))}
+            inputs.add_data(address, case.file_value(address))
         elif own in read or not case.is_context(own):
             inputs.add_file(address, written, path, own)
         else:

@@ -5,14 +5,23 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from music_eval.core import rules
 from music_eval.core.errors import InputError, UsageError
+from music_eval.core.evidence import Finding
+from music_eval.core.extras import install_hint, is_installed
 from music_eval.core.fields import Field
 from music_eval.core.kind import FoundFile, References, Skipped, case_ids
+from music_eval.core.packed import Packed
+from music_eval.core.wording import counted, with_verb
 from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
+from music_eval.io.datasets.listing import is_packed, is_table, packed_cases
+from music_eval.io.datasets.places import RemoteFile
+from music_eval.io.datasets.python_rows import row_of, stored_audio
+from music_eval.io.datasets.shard import Row
 from music_eval.io.folders import is_audio_file, pair_by_name
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
 from music_eval.kinds.audio.generation_record import generation_record
@@ -41,8 +50,10 @@ def _is_fadtk_copy(file: FoundFile) -> bool:
 
 def _clips(data: object) -> Sequence[Any] | None:
     """Return the clips in audio that was given from Python; None if it is something else."""
-    if isinstance(data, Audio):
+    if isinstance(data, Audio | Packed):
         return [data]
+    if (stored := stored_audio(data)) is not None:
+        return [stored]
     if is_array(data):
         raise UsageError("samples need their rate: pass (samples, rate)")
     parts = samples_and_rate(data)
@@ -62,7 +73,7 @@ FIELDS = (
 )
 
 
-def discover(
+def _loose(
     files: Sequence[FoundFile], references: References | None
 ) -> Iterator[Mapping[str, object] | Skipped]:
     yield from (Skipped(f.path, "it is fadtk's copy of a clip") for f in files if _is_fadtk_copy(f))
@@ -79,22 +90,54 @@ def discover(
         yield {"id": case_id, "audio": file.path, "reference": references and references.given}
 
 
-def records_of(data: Any, reference: Any) -> Sequence[Mapping[str, object]] | None:
-    if (clips := _clips(data)) is None:
+def discover(
+    files: Sequence[FoundFile], references: References | None
+) -> Iterator[Mapping[str, object] | Skipped | Finding]:
+    packed = [file for file in files if is_packed(file)]
+    local = [file for file in files if not (is_packed(file) or isinstance(file, RemoteFile))]
+    loose = list(_loose(local, references))
+    yield from loose
+    # Beside audio files, a table in the folder is more likely to describe them than to hold more.
+    for file in list(packed) if loose else ():
+        if file.folder and references:
+            yield Skipped(file.path, "nothing in it can be paired with --reference")
+            packed.remove(file)
+        elif file.folder and is_table(file) and not is_installed("pyarrow"):
+            yield Skipped(file.path, f"to read Parquet, {install_hint('data')}", suspect=True)
+            packed.remove(file)
+    if packed and references:
+        raise UsageError(
+            f"{packed[0].name} takes no --reference; a Parquet file can hold a reference column"
+        )
+    yield from packed_cases(packed)
+
+
+def records_of(data: Any, reference: Any) -> Sequence[Mapping[str, object] | Row] | None:
+    row = row_of(data)
+    given = row.audio if row else data
+    if (clips := [given] if row and isinstance(given, str) else _clips(given)) is None:
         return None
     references = _clips(reference) or [reference]
     if len(references) not in (1, len(clips)):
         raise UsageError(
-            f"{len(clips)} clip(s) have {len(references)} references; give one each, or one for all"
+            f"{with_verb(len(clips), 'clip', 'has', 'have')} {counted(len(references), 'reference')}"
+            "; give one each, or one for all"
         )
     pairs = zip(clips, itertools.cycle(references))
-    return [{"audio": clip, "reference": own} for clip, own in pairs]
+    if row is None:
+        return [{"audio": clip, "reference": own} for clip, own in pairs]
+    if reference is not None and "reference" in row.columns:
+        raise UsageError("a case that names its own reference takes no other")
+    return [
+        replace(row, audio=clip, columns={"reference": own, **row.columns}) for clip, own in pairs
+    ]
 
 
 def plain_data(field: Field, value: Any) -> Any:
-    parts = samples_and_rate(value) if field.reader is open_audio or field in GUIDE_FIELDS else None
-    if parts is None:
+    if not (field.reader is open_audio or field in GUIDE_FIELDS):
         return value
+    if (parts := samples_and_rate(value)) is None:
+        return value if (stored := stored_audio(value)) is None else stored
     if len(clips := clips_of(*parts)) > 1:
         raise InputError(f"is a batch of {len(clips)} clips; make a case for each")
     return clips[0]
