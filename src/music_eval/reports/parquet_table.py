@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import os
+import struct
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -12,7 +15,7 @@ from music_eval.core.text import StrPath
 
 SCHEMA_VERSION = 1
 # It stands in the file's footer, and tells our files from the user's.
-MARK = "music-eval rows"
+_MARK = "music-eval rows"
 _GROUP_ROWS = 5000
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -51,10 +54,22 @@ def write_parquet(path: StrPath, records: Callable[[], Iterable[Mapping[str, obj
     columns = {name: _column_type(kinds) for name, kinds in found.items()}
     types = {bool: arrow.bool_(), int: arrow.int64(), float: arrow.float64(), str: arrow.string()}
     fields = [(_cell(name, str), types[kind]) for name, kind in columns.items()]
-    schema = arrow.schema(fields, {MARK: str(SCHEMA_VERSION)})
+    schema = arrow.schema(fields, {_MARK: str(SCHEMA_VERSION)})
     rows = ([_cell(own.get(name), kind) for name, kind in columns.items()] for own in records())
     with atomic_open(path, binary=True) as file, parquet.ParquetWriter(file, schema) as writer:
         while group := list(itertools.islice(rows, _GROUP_ROWS)):
             writer.write_table(
                 arrow.table(list(map(list, zip(*group, strict=True))), schema=schema)
             )
+
+
+def is_our_parquet(path: StrPath) -> bool:
+    """Return whether `write_parquet` wrote a file."""
+    with contextlib.suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                file.seek(-8, os.SEEK_END)
+                size, magic = struct.unpack("<I4s", file.read(8))
+                file.seek(-8 - size, os.SEEK_END)
+                return magic == b"PAR1" and _MARK.encode() in file.read(size)
+    return False

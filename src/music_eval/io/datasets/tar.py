@@ -147,7 +147,7 @@ def _row(listing: _Listing, name: str, audio: Packed, sidecars: dict[str, bytes]
 
 
 def _rows(listing: _Listing) -> Iterator[Row]:
-    """Give each audio member its sidecars: ``a.json`` and ``a.lyrics.txt`` go with ``a.mix.wav``."""
+    """Give audio its sidecars: ``a.json`` and ``a.lyrics.txt`` go with ``a.mix.wav``."""
     stems = {splitext(name)[0] for name, _ in listing.audio}
     by_key: dict[str, dict[str, bytes]] = {}
     for stem, own in listing.sidecars.items():
