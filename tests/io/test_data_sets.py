@@ -198,7 +198,7 @@ def test_a_column_that_differs_in_every_row_is_no_label(files, tmp_path):
 def test_a_reference_column_is_the_reference(files, tmp_path):
     references = [{"bytes": files[0], "path": None}] * 2
     path = table(tmp_path / "a.parquet", files[:2], reference=references)
-    deltas = evaluate(path, metrics="pairwise").columns.values("pairwise.duration_delta_seconds")
+    deltas = evaluate(path, metrics="pairwise").columns.values("pairwise.reference_duration_delta_seconds")
 
     assert deltas.tolist() == [0, 1]
 
