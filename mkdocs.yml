@@ -39,6 +39,8 @@ nav:
       - docs/guides/share-a-setup.md
       - docs/guides/evaluate-while-training.md
       - docs/guides/benchmark-a-generator.md
+      - docs/guides/check-for-memorisation.md
+      - docs/guides/curate-a-data-set.md
       - docs/guides/score-songs.md
       - docs/guides/check-serving-fidelity.md
       - docs/guides/measure-a-codec.md

@@ -51,7 +51,7 @@ def test_a_batch_pairs_with_a_batch_of_references():
     batch = np.stack([STEREO.T, STEREO.T[::-1]])
     report = evaluate((batch, RATE), reference=(batch, RATE), metrics="pairwise")
     assert report.measures["pairwise.reference_nrmse"]["max"] == 0
-    with pytest.raises(UsageError, match=r"2 clip\(s\) have 4 references"):
+    with pytest.raises(UsageError, match=r"2 clips have 4 references"):
         evaluate((batch, RATE), reference=(np.concatenate([batch, batch]), RATE))
 
 

@@ -13,6 +13,8 @@ from music_eval.reports import github, printing, sound_files
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
 from music_eval.reports.junit import junit_xml
+from music_eval.reports.kept import write_kept
+from music_eval.reports.parquet_table import write_parquet
 from music_eval.reports.report import Report
 
 
@@ -21,6 +23,10 @@ def _deliver_to_ci(report: Report | Document, given: Keywords) -> None:
         write_together({Path(junit): junit_xml(report.title, report.checks)})
     if csv := given.get("csv"):
         write_together({Path(csv): records_csv(report.iter_rows)})
+    if parquet := given.get("parquet"):
+        write_parquet(parquet, report.iter_rows)
+    if isinstance(report, Report) and (passed := given.get("passed")):
+        write_kept(passed, report)
     if given.get("github"):
         for line in github.annotation_commands(report.checks()):
             print(line)

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from music_eval.cli.argument_files import expand_files
-from music_eval.cli.ci_files import check_targets
+from music_eval.cli.ci_files import FILE_FLAGS, check_targets
 from music_eval.cli.old_verdicts import Places
 from music_eval.cli.parser import build_parser, commands
 from music_eval.core.command import FORCE, Command, Keywords, keywords_of, overridden
@@ -34,7 +34,7 @@ from music_eval.core.version import VERSION
 
 _LARGE_BLOCK_BYTES = 16 << 20
 # These say how any report is handed over, so no command sees them.
-_DELIVERY = ("junit", "csv", "github", "keep_audio")
+_DELIVERY = (*FILE_FLAGS, "github", "keep_audio")
 
 
 class ExitCode(enum.IntEnum):
@@ -124,7 +124,7 @@ def _dispatch(arguments: list[str]) -> int:
         raise UsageError("--output is empty, as an unset variable leaves it; name a place")
     check_targets(given)
     force = FORCE in known[name].parameters and given.pop("force", False)
-    with about_to_write(given[key] for key in ("junit", "csv") if given.get(key)), forced(force):
+    with about_to_write(given[key] for key in FILE_FLAGS if given.get(key)), forced(force):
         result = known[name](line).run({k: own for k, own in given.items() if k not in _DELIVERY})
     if result is not None and not isinstance(result, bool):
         from music_eval.cli.delivery import deliver

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from music_eval.cli.ci_files import FILE_FLAGS
 from music_eval.cli.parser import commands
 from music_eval.core.command import OutputFolder
 from music_eval.core.errors import MusicEvalError
@@ -19,8 +20,10 @@ from music_eval.core.files import file_identity, write_together
 from music_eval.core.ledger import REPORT_FILES, Ledger, file_start
 from music_eval.core.outputs import possible_inputs
 from music_eval.core.project_file import find_project_file, load_project_file
+from music_eval.reports.kept import is_kept_list
+from music_eval.reports.parquet_table import is_our_parquet
 
-_PLACES = ("output", "junit", "csv")
+_PLACES = ("output", *FILE_FLAGS)
 _RUNS_NOTHING = {"-h", "--help", "--version"}
 _OUR_CSV = b'"id","status","source","prompt","seed",'
 
@@ -59,6 +62,8 @@ class Places:
     output: str = ""
     junit: str = ""
     csv: str = ""
+    parquet: str = ""
+    passed: str = ""
     others: Sequence[str] = ()
 
     @classmethod
@@ -84,12 +89,14 @@ class Places:
         is_ours = {
             self.csv: file_start(self.csv).startswith(_OUR_CSV),
             self.junit: _is_junit(self.junit),
+            self.parquet: is_our_parquet(self.parquet),
+            self.passed: is_kept_list(self.passed),
         }
         for path in filter(is_ours.get, is_ours):
             if file_identity(path) not in map(file_identity, inputs):
                 os.unlink(path)
         if self.output:
-            Ledger(self.output).set_aside([*inputs, self.junit, self.csv])
+            Ledger(self.output).set_aside([*inputs, *is_ours])
 
     def write_error(self, message: str) -> None:
         """Put an error into the JUnit file that was asked for, unless that is some other file."""

@@ -12,6 +12,7 @@ from music_eval.core.declarations import builtin_fields, builtin_file_fields
 from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Field
+from music_eval.core.packed import Packed
 
 T = TypeVar("T")
 
@@ -155,6 +156,11 @@ class Case:
             return self.folder / written.replace("\\", "/")
         return path
 
+    def holder(self, name: str) -> Path | None:
+        """Return where a file is, or the archive or table that holds it."""
+        value = self.file_value(name)
+        return value.container if isinstance(value, Packed) else self.path(name)
+
     def with_fields(self, **changes: Any) -> Case:
         """Return a copy, with an empty memory, in which these fields are replaced."""
         place = self.folder, self.manifest, self.line, self.declared, self.spellings
@@ -239,4 +245,4 @@ class Case:
 def input_paths(cases: Sequence[Case]) -> Iterator[Path]:
     """Yield the manifests that these cases were written in, and their files."""
     yield from (Path(name) for name in {case.manifest for case in cases} if name)
-    yield from (path for case in cases for name in case.files() if (path := case.path(name)))
+    yield from (path for case in cases for name in case.files() if (path := case.holder(name)))

@@ -72,6 +72,7 @@ class Kind:
     name : equals the entry point's name
     fields : what its cases hold; the first is the thing under test
     suffixes : in lower case with the dot. Each such file becomes a case, under the first field.
+    reads_remote : `discover` is offered files at remote addresses too
     metrics, probes : name → a class, or ``module:Class`` to import it only when it is chosen
     summaries : a metric's name → its line in ``list-metrics``, which then need not import it
     defaults : a metric's name → the field whose cases get it without ``--metrics``
@@ -85,6 +86,7 @@ class Kind:
     name: str = ""
     fields: Sequence[Field] = ()
     suffixes: Sequence[str] = ()
+    reads_remote = False
     metrics: Fields = MappingProxyType({})
     summaries: Mapping[str, str] = MappingProxyType({})
     defaults: Mapping[str, str] = MappingProxyType({})
@@ -131,7 +133,7 @@ class Kind:
         """Return a `Metric` that runs a plugin of another tool's interface, or None."""
         return None
 
-    def records_of(self, data: Any, reference: Any) -> Sequence[Mapping[str, Any]] | None:
+    def records_of(self, data: Any, reference: Any) -> Sequence[Any] | None:
         """Return the fields of each case in a Python object; None if it is not of this kind."""
         return None
 

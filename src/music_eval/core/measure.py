@@ -37,6 +37,7 @@ class Measure:
     type : float, int, bool, str, list, or object for any JSON value
     caveat : what the measure does not claim
     columns : makes it a table, whose rows have these keys
+    by_window : such a table has a row for each window of time, so ``--no-tables`` leaves it out
     pooled : its values come with counts, so summaries give the pooled ratio too
     headline : shown first where there is no room for every measure
     setting : describes the method, not the case; left out of summaries and comparisons
@@ -68,6 +69,7 @@ class Measure:
     comparatives: tuple[str, ...] = ()
     margin: float = 0.0
     same_since: str = ""
+    by_window: bool = False
 
     @property
     def is_numeric(self) -> bool:
@@ -93,6 +95,7 @@ class Measure:
         }
         optional = (
             "caveat",
+            "by_window",
             "pooled",
             "headline",
             "setting",

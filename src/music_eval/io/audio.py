@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
+import tempfile
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from music_eval.core.errors import InputError, Unmeasurable, os_cause
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import playable_reader
+from music_eval.core.packed import Packed
 from music_eval.core.text import StrPath, file_size
 from music_eval.io.containers.recognition import container_of, layout_of
 from music_eval.io.failed_takes import refuse_failed_take
@@ -252,6 +255,26 @@ def open_excerpt(
         raise InputError(os_cause(error), path) from None
 
 
+def _open_bytes(content: bytes) -> Audio:
+    if is_wave(content[:12]):
+        with contextlib.suppress(CompressedWave):
+            return audio_from_stream(read_wave(io.BytesIO(content)))
+    with tempfile.TemporaryDirectory() as folder:  # ffmpeg must be able to seek
+        path = Path(folder, "audio")
+        path.write_bytes(content)
+        return _open_file(path, in_memory=True)
+
+
+def _open_data(source: bytes | Packed) -> Audio:
+    name = source.name if isinstance(source, Packed) else None
+    try:
+        return _open_bytes(source) if isinstance(source, bytes) else open_audio(source.load())
+    except InputError as error:
+        raise InputError(error.cause, name) from None
+    except OSError as error:
+        raise InputError(f"cannot be put in a temporary file: {os_cause(error)}", name) from None
+
+
 def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
     """Return audio from (frames,) or (frames, channels): floats at full scale 1.0, or PCM."""
     array = np.asarray(samples)
@@ -282,14 +305,16 @@ def audio_from_array(samples: ArrayLike, sample_rate: int) -> Audio:
 
 
 @playable_reader
-def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio, *, in_memory: bool = True) -> Audio:
+def open_audio(
+    source: StrPath | bytes | tuple[ArrayLike, int] | Audio | Packed, *, in_memory: bool = True
+) -> Audio:
     """Return the audio in a file (recognised by content), or in ``(samples, rate)``.
 
     In a metric, write ``case.load("audio", open_audio)`` so that all metrics share one decode.
 
     Parameters
     ----------
-    source : a path, or samples of shape (frames, channels) with their rate in Hz
+    source : a path, a file's bytes, or samples of shape (frames, channels) with their rate in Hz
     in_memory : False reads a file's samples from disk each time, for a case with many long files
 
     Returns
@@ -302,6 +327,8 @@ def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio, *, in_memory: bo
     """
     if isinstance(source, Audio):
         return source
+    if isinstance(source, bytes | Packed):
+        return _open_data(source)
     if isinstance(source, tuple | list) and len(source) == 2 and np.ndim(source[1]) == 0:
         return audio_from_array(*source)
     if not isinstance(source, str | os.PathLike):
@@ -309,9 +336,9 @@ def open_audio(source: StrPath | tuple[ArrayLike, int] | Audio, *, in_memory: bo
     return open_excerpt(source, None, in_memory=in_memory)
 
 
-def _container_to_decode(path: StrPath) -> str | None:
+def _container_to_decode(path: StrPath | bytes) -> str | None:
     """Return the container that a decoder must read: "" if it is unknown, None for plain WAVE."""
-    with open(path, "rb") as file:
+    with io.BytesIO(path) if isinstance(path, bytes) else open(path, "rb") as file:
         if not is_wave(file.read(12)):
             return container_of(file) or ""
         try:
@@ -328,7 +355,7 @@ def decoder_needed(path: StrPath) -> str | None:
     return decoders.missing_decoder(_container_to_decode(path) or None)
 
 
-def decoder_identity(path: StrPath) -> str:
+def decoder_identity(path: StrPath | bytes) -> str:
     """Return text that changes with the decoders that a file may go to; "" if it needs none."""
     if _container_to_decode(path) is None:
         return ""

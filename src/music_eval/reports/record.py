@@ -20,6 +20,7 @@ from music_eval.reports.shapes import (
     CaseResult,
     GateOutcome,
     GroupSummary,
+    InputFile,
     MeasureSummary,
     ReportHead,
     StatusCounts,
@@ -37,6 +38,14 @@ def _declaration(path: str, data: Mapping[str, Any]) -> Measure:
     if OPEN_PART.search(measure.title):
         return replace(measure, title=OPEN_PART.sub(lambda _: name, measure.title))
     return replace(measure, title=f"{measure.title}, {name}")
+
+
+def _subject_file(inputs: Mapping[str, InputFile]) -> InputFile:
+    """Return the file under test: the first that does not merely accompany another."""
+    fields = builtin_fields()
+    context = {name for own in inputs.keys() & fields.keys() for name in fields[own].context}
+    files = (inputs[address] for address in inputs if address not in context)
+    return next(files, {"path": None, "sha256": None})
 
 
 class ReportRecord:
@@ -186,6 +195,9 @@ class ReportRecord:
                 {f"labels.{name}": ", ".join(values) for name, values in result["labels"].items()}
             )
             row["findings"] = ", ".join(f"{f['source']}:{f['code']}" for f in result["findings"])
+            notices = result.get("notices", ())
+            row["notices"] = ", ".join(f"{f['source']}:{f['code']}" for f in notices)
+            row.update(_subject_file(result["inputs"]))
             row.update(
                 {
                     path: v

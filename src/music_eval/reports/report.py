@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from music_eval.core.errors import InputError
 from music_eval.core.files import MOST_INDENTED_ITEMS, atomic_open, json_text
 from music_eval.core.ledger import forced
+from music_eval.core.measure import OPEN_PART
 from music_eval.core.text import StrPath
 from music_eval.reports import overview, set_features
 from music_eval.reports.checks import Check, report_checks
 from music_eval.reports.document import write_report_files
 from music_eval.reports.html import notebook_html
+from music_eval.reports.kept import kept_ids
 from music_eval.reports.markdown import COMMENT_BYTES
+from music_eval.reports.parquet_table import write_parquet
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.report_html import report_html
 from music_eval.reports.report_markdown import report_markdown
@@ -27,6 +31,15 @@ from music_eval.reports.stored_drawings import write_drawings
 from music_eval.reports.verdict import run_verdict
 
 _MOST_CASES_DRAWN_INLINE = 3
+
+
+def _without(nested: Mapping[str, Any], key: str, *below: str) -> dict[str, Any]:
+    """Return nested values without those at a path, which may have an open part."""
+    return {
+        name: _without(value, *below) if is_on_path and isinstance(value, dict) else value
+        for name, value in nested.items()
+        if not (is_on_path := name == key or bool(OPEN_PART.fullmatch(key))) or below
+    }
 
 
 class Report(ReportRecord):
@@ -86,17 +99,32 @@ class Report(ReportRecord):
     def __repr__(self) -> str:
         return f"<Report: {overview.summary_line(self)}>"
 
-    def _result_json(self, position: int) -> str:
-        if len(self.results) <= MOST_INDENTED_ITEMS:
-            return json_text(self.results[position])[:-1].replace("\n", "\n    ")
-        if isinstance(self.results, Spool):
-            return self.results.json_at(position)
-        return compact_json(self.results[position])
+    def kept(self) -> list[str]:
+        """Return the ids of the cases that did not fail, with one of each group of duplicates.
 
-    def _json_pieces(self) -> Iterator[str]:
+        Where warnings were asked to fail the run, a case that warns is left out too.
+        """
+        return list(kept_ids(self))
+
+    def write_parquet(self, path: StrPath) -> None:
+        """Write `rows` as a Parquet file. It needs the extra ``[data]``."""
+        write_parquet(path, self.iter_rows)
+
+    def _result_json(self, position: int, omitted: Sequence[list[str]]) -> str:
+        is_long = len(self.results) > MOST_INDENTED_ITEMS
+        if is_long and isinstance(self.results, Spool) and not omitted:
+            return self.results.json_at(position)
+        result = self.results[position].copy()
+        for path in omitted:
+            result["metrics"] = _without(result["metrics"], *path)
+        return compact_json(result) if is_long else json_text(result)[:-1].replace("\n", "\n    ")
+
+    def _json_pieces(self, tables: bool) -> Iterator[str]:
+        declared = self.declarations.items()
+        omitted = [path.split(".") for path, own in declared if own.by_window and not tables]
         yield json_text(self.head).removesuffix("\n}\n") + ',\n  "results": ['
         for position in range(len(self.results)):
-            yield (",\n    " if position else "\n    ") + self._result_json(position)
+            yield (",\n    " if position else "\n    ") + self._result_json(position, omitted)
         yield "\n  ]\n}\n"
 
     def markdown(self, budget_bytes: int = COMMENT_BYTES) -> str:
@@ -104,31 +132,39 @@ class Report(ReportRecord):
         return report_markdown(self, budget_bytes)
 
     def write(
-        self, output: StrPath, *, embed_audio: bool = False, force: bool = False
+        self,
+        output: StrPath,
+        *,
+        embed_audio: bool = False,
+        force: bool = False,
+        tables: bool = True,
     ) -> list[Path]:
         """Write the report files into a folder and return their paths.
 
         With `embed_audio`, short excerpts around findings go into the page itself. With `force`,
-        the files replace those that music-eval did not write, or that were edited.
+        the files replace those that music-eval did not write, or that were edited. Without
+        `tables`, report.json lacks the tables of windows.
         """
         sets: Mapping[str, SetFeatures] = {}
         with contextlib.suppress(InputError):  # a report that was loaded without them stays so
             sets = self.set_features()
         path = Path(output, set_features.FILE_NAME)
         if not sets:
-            written = self._write_texts(output, embed_audio, force)
+            written = self._write_texts(output, embed_audio, force, tables)
             path.unlink(missing_ok=True)
             return written
         with atomic_open(path, binary=True) as file:
             set_features.write_set_features(file, sets)
             file.flush()
-            return self._write_texts(output, embed_audio, force)
+            return self._write_texts(output, embed_audio, force, tables)
 
-    def _write_texts(self, output: StrPath, embed_audio: bool, force: bool) -> list[Path]:
+    def _write_texts(
+        self, output: StrPath, embed_audio: bool, force: bool, tables: bool
+    ) -> list[Path]:
         with forced(force):
             self.written = write_report_files(
                 output,
-                self._json_pieces(),
+                self._json_pieces(tables),
                 self.markdown(),
                 lambda: report_html(self, Path(output), embed_audio=embed_audio),
                 self.attachments,

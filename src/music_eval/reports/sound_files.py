@@ -9,12 +9,13 @@ import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import atomic_open, file_sha256
+from music_eval.core.packed import Packed
 from music_eval.core.text import StrPath
 from music_eval.core.views import ViewData
 from music_eval.io.audio import Audio, open_audio
@@ -28,6 +29,7 @@ KEPT_FOLDER = Path(".audio", "kept")
 # Copies that a page made for itself. Like the kept ones, they are named by their hashes.
 MEASURED_FOLDER = Path(".audio", "measured")
 KEPT_BYTES = 1 << 30
+_MOST_UNPACKED_CASES = 200
 _FOLDER_LEVELS_TRIED = 3
 
 
@@ -128,10 +130,20 @@ class SoundFinder:
                 return True
         return bool(sha256) and current_sha256(path) == sha256
 
+    @cached_property
+    def _unpacked_rows(self) -> set[int]:
+        """A page needs a copy of whatever lies in a data set, so only the worst cases get one."""
+        statuses, order = self._report.columns.statuses, ("fail", "warning", "pass")
+        rows = sorted(range(len(statuses)), key=lambda row: order.index(statuses[row]))
+        return set(rows[:_MOST_UNPACKED_CASES])
+
     def _find(self, row: int, address: str, file: InputFile) -> SoundFile:
         written, sha256 = file["path"], file["sha256"]
+        data = self._report.cases[row].file_value(address) if self._report.cases else None
+        if isinstance(data, Packed) and data.name:
+            why = f"it lies in a data set, of which the page plays {_MOST_UNPACKED_CASES} cases"
+            return SoundFile(address, sha256, data if row in self._unpacked_rows else None, why)
         if written is None:
-            data = self._report.cases[row].file_value(address) if self._report.cases else None
             return SoundFile(address, sha256, data, "it was given from Python, not as a file")
         problem = "its file was not found"
         for path in filter(os.path.isfile, self._places(row, address, written)):

@@ -18,6 +18,26 @@ from music_eval.run.parameters import (
 _SHORT_FORMS = ("silence_dbfs", "window_seconds", "minimum_dropout_seconds", "clip_threshold")
 
 
+_LARGE_RUNS = (
+    Parameter(
+        "--passed",
+        "FILE",
+        "list the ids of the cases that did not fail, with one of each group of duplicates",
+        is_path=True,
+        in_python=False,
+        group="output",
+    ),
+    Parameter(
+        "--no-tables",
+        "",
+        "leave the tables of windows out of report.json",
+        keyword="tables",
+        value=False,
+        group="output",
+    ),
+)
+
+
 def _shard(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())):
         raise ValueError("must be I/N, such as 2/8")
@@ -47,7 +67,12 @@ class Evaluate(Command):
     function = late(".evaluation:evaluate")
     dry_run = late(".dry_run:dry_run")
     parameters = (
-        Parameter("source", "INPUT", "a manifest, or files and folders", nargs="+"),
+        Parameter(
+            "source",
+            "INPUT",
+            "a manifest, or files, folders, Parquet files, tar shards and remote addresses",
+            nargs="+",
+        ),
         Parameter(
             "--reference",
             "DIR",
@@ -81,6 +106,7 @@ class Evaluate(Command):
         shard_parameter("evaluate part I (from 1) of N, for merge-reports"),
         Parameter("--run-id", "TEXT", "such as the commit; only shards with the same one merge"),
         *SCORING,
+        *_LARGE_RUNS,
         *(
             option_flag(
                 f"--{name.replace('_', '-')}",
@@ -122,6 +148,7 @@ class MergeReports(Command):
     parameters = (
         Parameter("shards", "REPORT", "each shard's report.json or folder", nargs="+"),
         *REPORT_OUTPUT,
+        *_LARGE_RUNS,
     )
 
     def run(self, given: Keywords) -> Any:

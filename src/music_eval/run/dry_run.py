@@ -11,6 +11,7 @@ from music_eval.core.command import Keywords
 from music_eval.core.errors import InputError, InputErrors, os_cause
 from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error
+from music_eval.core.packed import Damaged
 from music_eval.core.text import file_size
 from music_eval.run.catalog import BrokenMetric
 from music_eval.run.evaluation import plan_evaluation
@@ -41,6 +42,8 @@ def foreseeable_faults(plan: Plan) -> Iterator[InputError]:
         read = {name for metric in task.metrics for name in fields_read(plan.metrics[metric], case)}
         for address, field in case.files().items():
             path = case.path(address)
+            if isinstance(packed := case.file_value(address), Damaged):
+                yield case_error(case, f"{address} {packed.error}")
             if path is None or (case.is_context(field) and field not in read):
                 continue
             if fault := _fault(path, field, field in read, plan):

@@ -197,6 +197,7 @@ def evaluate(
     fail_on_warning: bool = False,
     output: StrPath | None = None,
     embed_audio: bool = False,
+    tables: bool = True,
     jobs: int | None = None,
     timeout: float | None = None,
     cache: StrPath | bool | None = None,
@@ -214,7 +215,8 @@ def evaluate(
     source : a manifest; files or folders; cases, as `Case` objects or as dicts with a manifest
         line's fields; or audio, as ``(samples, rate)`` or ``{"array": …, "sampling_rate": …}``.
         Samples are an array or a torch tensor: mono, channels first or last, or a batch of
-        shape (clips, channels, frames).
+        shape (clips, channels, frames). It may also be Parquet files, tar shards or remote
+        addresses; a file's bytes or an open file; or any iterable, such as a `datasets` data set.
     reference : a folder paired by relative name, one file, or audio: a clip, or a batch
     reference_set : what set metrics compare with: anything that `source` may be, or stored
         embeddings or statistics
@@ -228,6 +230,7 @@ def evaluate(
     output : a folder for report.json, report.md and report.html; by default nothing is written.
         ``force=True`` lets them replace files that music-eval did not write, or that were edited.
     embed_audio : put excerpts around the findings into that page
+    tables : False leaves the tables of windows out of report.json
     jobs : worker processes; None measures in this process
     timeout : seconds that one metric may take on one case
     cache : a folder for results; by default one inside `output`, if any; False for none
@@ -275,5 +278,5 @@ def evaluate(
         ledger.refuse_to_replace(REPORT_FILES)  # now, rather than after hours of work
     report = run_plan(plan, execution.writing_to(output))
     if output is not None:
-        report.write(output, embed_audio=embed_audio)
+        report.write(output, embed_audio=embed_audio, tables=tables)
     return report

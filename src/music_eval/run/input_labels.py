@@ -17,7 +17,7 @@ def _input_of(case: Case, given: set[Path]) -> Path | None:
         return Path(case.manifest)
     # A chart's own audio or a reference may lie in another of the folders; the subject is first.
     names = (name for name in case.fields if name in case.files())
-    files = (path for name in names if (path := case.path(name)))
+    files = (path for name in names if (path := case.holder(name)))
     return next((folder for path in files for folder in path.parents if folder in given), None)
 
 

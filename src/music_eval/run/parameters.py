@@ -31,6 +31,7 @@ EMBED_AUDIO = _output(
 CI_FILES = (
     _delivery("--junit", "FILE", "also write JUnit XML", is_path=True),
     _delivery("--csv", "FILE", "also write the rows as CSV", is_path=True),
+    _delivery("--parquet", "FILE", "also write the rows as Parquet; needs [data]", is_path=True),
     _delivery("--github", "", "print annotations and add to the step summary"),
 )
 REPORT_OUTPUT = (

@@ -15,6 +15,7 @@ from music_eval.core.manifest import case_error
 from music_eval.core.metric import Metric
 from music_eval.core.set_metric import Features, SetMetric, overlap_finding
 from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.io.datasets.places import expanded, is_remote
 from music_eval.run.catalog import Catalog
 from music_eval.run.inputs import data_sha256, fields_read, identify_inputs
 from music_eval.run.sources import gather_cases
@@ -114,6 +115,6 @@ def reference_sets(
         raise UsageError("no metric of this run uses --reference-set; name one with --metrics")
     if isinstance(source, str | os.PathLike):
         refuse_empty_path(source)
-        if not os.path.exists(source):
+        if not (is_remote(source) or os.path.exists(expanded(os.fspath(source))[0])):
             raise InputError("no such reference set", source)
     return {metric.name: _of_metric(metric, source, catalog, output) for metric in users}

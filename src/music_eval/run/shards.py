@@ -131,6 +131,7 @@ def merge_reports(
     metrics: Iterable[Any] = (),
     fail_on_warning: bool = False,
     embed_audio: bool = False,
+    tables: bool = True,
 ) -> Report:
     """Return the report that one unsharded run would give, with its run gates judged.
 
@@ -142,7 +143,7 @@ def merge_reports(
     output : a folder for the merged report; by default nothing is written
     command : the command line, for the report's ``run``
     metrics : the `SetMetric` objects of the run that are not installed as plugins
-    fail_on_warning, embed_audio : as for `evaluate`
+    fail_on_warning, embed_audio, tables : as for `evaluate`
 
     Returns
     -------
@@ -195,5 +196,5 @@ def merge_reports(
     )
     report = finish(Report(head, results, columns=columns), sets, ending)
     if output is not None:
-        report.write(output, embed_audio=embed_audio)
+        report.write(output, embed_audio=embed_audio, tables=tables)
     return report

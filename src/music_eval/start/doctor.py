@@ -22,6 +22,7 @@ EXTRAS = {
     "production": ("pyloudnorm", "scipy"),
     "mir": ("mir_eval", "librosa", "filelock"),
     "qa": ("pyarrow", "openai"),
+    "data": ("pyarrow", "fsspec", "aiohttp"),
     "listening": ("starlette", "uvicorn"),
     "endpoint": ("requests", "urllib3"),
     "plots": ("matplotlib",),

@@ -12,6 +12,7 @@ from music_eval.kinds.audio.sets.commands import COMMANDS as SET_COMMANDS
 class AudioCases(Kind):
     name = "audio"
     subjects = ("audio", "transcript")
+    reads_remote = True
     metrics = {
         **classes_in(".signal.{}", "integrity temporal_consistency production_quality"),
         **classes_in(".fidelity.{}", "pairwise fidelity spectral_distances"),
@@ -80,7 +81,7 @@ class AudioCases(Kind):
     codes = (
         *("converted_to_reference", "joined_streams", "longer_than_reference"),
         *("partly_compared", "shorter_than_reference", "streamed_header", "truncated"),
-        *("unread_bytes", "unread_tracks"),
+        *("unread_bytes", "unread_tracks", "unused_columns"),
     )
 
     fields = late(".cases:FIELDS")

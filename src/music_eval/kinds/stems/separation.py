@@ -212,6 +212,7 @@ class Separation(Metric):
             "{stem}.windows",
             "the ratios of each window; empty where it is left out",
             columns=("start_seconds", "sdr_db", *_FILTERED),
+            by_window=True,
             title="Windows",
         ),
     )

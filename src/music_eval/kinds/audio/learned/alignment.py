@@ -99,6 +99,7 @@ def alignment_measures(metric: str, model: str) -> tuple[Measure, ...]:
             "the cosines, margin and rank of each window",
             type=list,
             columns=(*WINDOW_COLUMNS, *_RANKING),
+            by_window=True,
             title="Windows",
         ),
         Measure("prompt", "the text that was embedded", type=str, title="Prompt"),

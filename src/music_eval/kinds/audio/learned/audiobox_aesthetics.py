@@ -83,6 +83,7 @@ class AudioboxAesthetics(AudioboxModel):
             "each window's scores",
             type=list,
             columns=(*WINDOW_COLUMNS, "scores"),
+            by_window=True,
             title="Windows",
         ),
         Measure(

@@ -18,6 +18,7 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
 from music_eval.core.options import Option
 from music_eval.core.set_metric import Features, Replicates, SetEvidence, SetMetric, SetValue
+from music_eval.io.datasets.listing import is_data_set
 from music_eval.io.folders import is_audio_file, list_folder
 from music_eval.kinds.audio.learned.base import WINDOW_CODES
 from music_eval.kinds.audio.sets.distances import FAMILIES, Reference, chosen_families
@@ -101,7 +102,7 @@ def reference_fault(reference: Features) -> str | None:
 
 def _holds_audio(folder: Path) -> bool:
     names = (name for name in list_folder(folder)[0] if not name.startswith("convert/"))
-    return any(is_audio_file(folder / name) for name in names)
+    return any(is_data_set(name) or is_audio_file(folder / name) for name in names)
 
 
 def _family(path: str) -> str:
@@ -192,7 +193,7 @@ class Distributions(EncodedSetMetric):
         if not isinstance(source, str | os.PathLike):
             return source
         path = Path(source)
-        if path.is_dir() and _holds_audio(path):
+        if is_data_set(source) or (path.is_dir() and _holds_audio(path)):
             return source
         if (corpus := _stored_corpus(path, self.encoder)) is None:
             return source

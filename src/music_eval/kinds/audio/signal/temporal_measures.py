@@ -103,12 +103,14 @@ MEASURES = (
         "windows",
         "level and spectral features of each window",
         columns=("start_seconds", "end_seconds", *temporal.FEATURES),
+        by_window=True,
         title="Windows",
     ),
     Measure(
         "transitions",
         "the change from each window to the next",
         columns=("at_seconds", "rms_jump_db", "centroid_jump_hz", "spectral_similarity"),
+        by_window=True,
         title="Transitions",
     ),
     *_distribution(
