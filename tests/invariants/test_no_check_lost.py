@@ -313,3 +313,19 @@ def test_an_error_at_a_plugins_import_names_its_line(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(AssertionError, match=r"^ZeroDivisionError.*\(faulty_plugin.py, line 2\)"):
         check_metric("faulty")
+
+
+def test_no_system_escapes_a_gate_on_a_difference():
+    both = run([{"x": 1}, {"y": 1}], [{"system": "a"}, {"system": "b"}])
+    gates = compare_runs(both, both, gates="delta(given.x)>=0")["gates"]
+    assert [own["group"]["value"] for own in gates if not own["passed"]] == ["b"]
+
+
+def test_a_nearer_file_for_another_command_hides_no_gate(monkeypatch):
+    Path("music-eval.toml").write_text(f'[evaluate]\ngate = ["{G}"]\njobs = 1')
+    monkeypatch.chdir("hole")
+    Path("music-eval.toml").write_text("[compare-runs]\nallow-removed = true")
+    assert main(["evaluate", "."]) == 1
+    assert not evaluate(".", config=True).passed
+    Path("music-eval.toml").write_text("[evalute]\njobs = 1")
+    assert main(["evaluate", "."]) == 2

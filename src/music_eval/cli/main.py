@@ -74,7 +74,7 @@ def _overview() -> str:
 
 def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
     """Return what the project file sets for a command, and say which file that is."""
-    from music_eval.core.project_file import find_project_file, load_project_file
+    from music_eval.core.project_file import load_project_file, project_files
     from music_eval.core.project_keywords import stored_keywords
 
     named = parsed["config"] is not None
@@ -82,11 +82,13 @@ def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
         if named:
             raise UsageError("--config and --no-config contradict each other; keep one")
         return {}
-    if (project := load_project_file(parsed["config"]) if named else find_project_file()) is None:
+    files = [load_project_file(parsed["config"])] if named else project_files(command.name)
+    if not files:
         return {}
-    known = commands()
-    for name in (name for name in project.tables if name not in known):
-        raise project.error(name, None, f"[{name}] names no command{suggestion(name, known)}")
+    known, project = commands(), files[-1]
+    for file in files:
+        for name in (name for name in file.tables if name not in known):
+            raise file.error(name, None, f"[{name}] names no command{suggestion(name, known)}")
     stored = stored_keywords(project, command, in_python=False)
     if named or command.name in project.tables:
         lacking = "" if command.name in project.tables else f", which has no [{command.name}] table"

@@ -45,7 +45,7 @@ def _typed(words: Sequence[str]) -> tuple[dict[str, str], list[str]]:
 
 def _stored(command: str, config: str | None) -> dict[str, str]:
     with contextlib.suppress(MusicEvalError, OSError):  # the command itself will say what is wrong
-        if project := find_project_file() if config is None else load_project_file(config):
+        if project := find_project_file(command) if config is None else load_project_file(config):
             table = project.tables.get(command, {})
             return {k: project.place(table[k]) for k in _PLACES if isinstance(table.get(k), str)}
     return {}

@@ -28,7 +28,7 @@ from music_eval.compare.review import Review, Side
 from music_eval.compare.set_differences import SetDifferences
 from music_eval.compare.shapes import ComparisonData, Delta, GroupDeltas
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.gates import Gate, gate_scopes
+from music_eval.core.gates import INPUT, SYSTEM, UNLABELLED, Gate, gate_scopes
 from music_eval.core.measure import Measure
 from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
@@ -116,6 +116,8 @@ def _gate_outcomes(
         if label not in pairing.groups:
             hint = suggestion(label, pairing.groups)
             raise UsageError(f"cannot gate by {quoted(label)}: no case has that label{hint}")
+    if len(pairing.groups.get(INPUT, ())) > 1:
+        gate_by = [*gate_by, INPUT]
     paired = paired.only({gate.path for gate in gates})
     scopes = [
         (group, describe_deltas([paired.take(rows)], test=False)[0])
@@ -129,8 +131,10 @@ def _gate_outcomes(
         refusal = comparable.refusal(gate.path)
         yield judge_delta(gate, data["measures"].get(gate.path), refusal, None)
         for group, measures in scopes:
-            if gate.path in measures:  # else the group is of another kind
-                yield judge_delta(gate, measures[gate.path], None, group)
+            # A group without the measure is of another kind, but no system may escape so.
+            is_system = group["label"] == SYSTEM and group["value"] != UNLABELLED
+            if gate.path in measures or (is_system and not refusal):
+                yield judge_delta(gate, measures.get(gate.path), None, group)
 
 
 def _describe(

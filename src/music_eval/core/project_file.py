@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -146,21 +146,28 @@ def project_file_in(folder: Path) -> ProjectFile | None:
     return _read(own)
 
 
-def folders_to_search(start: Path = Path()) -> Iterator[Path]:
-    """Yield a folder and those above it, up to the root of its repository if it is in one."""
+def project_files(command: str | None = None, start: Path = Path()) -> list[ProjectFile]:
+    """Return the project files from a folder upwards, as far as the first that is for a command.
+
+    The search ends at the root of a repository. One with no table for the command hides nothing.
+    """
+    found = []
     for height in range(len(start.resolve().parts)):
-        yield (folder := start.joinpath(*[os.pardir] * height))
-        if os.path.exists(folder / ".git"):
-            return
+        folder = start.joinpath(*[os.pardir] * height)
+        if project := project_file_in(folder):
+            found.append(project)
+        if (project and command in (None, *project.tables)) or os.path.exists(folder / ".git"):
+            break
+    return found
 
 
-def find_project_file(start: Path = Path()) -> ProjectFile | None:
-    """Return the project file of a folder, or else the nearest above it."""
-    return next(filter(None, map(project_file_in, folders_to_search(start))), None)
+def find_project_file(command: str | None = None, start: Path = Path()) -> ProjectFile | None:
+    """Return the nearest project file with a command's table, or else the farthest without."""
+    return next(reversed(project_files(command, start)), None)
 
 
-def required_project_file(config: StrPath | bool) -> ProjectFile:
-    """Return the file that ``config=`` names; for True, the one that a command would find."""
+def required_project_file(config: StrPath | bool, command: str) -> ProjectFile:
+    """Return the file that ``config=`` names; for True, the one that the command would find."""
     if isinstance(config, bool):
-        return find_project_file() or load_project_file(os.curdir)
+        return find_project_file(command) or load_project_file(os.curdir)
     return load_project_file(config)

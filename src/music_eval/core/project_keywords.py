@@ -137,7 +137,7 @@ def takes(command: type[Command]) -> Callable[[F], F]:
 
             if config is not None and config is not False:
                 set_aside()  # a faulty project file ends this run too
-                project = required_project_file(config)
+                project = required_project_file(config, command.name)
                 if command.name not in project.tables:
                     hint = suggestion(command.name, project.tables)
                     hint = hint.replace("did you mean", "is it misspelt as")

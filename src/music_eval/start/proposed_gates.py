@@ -132,7 +132,7 @@ def _text_to_keep(output: Path, force: bool) -> str:
                 "or another --output"
             )
         return load_project_file(output).text if file_size(output) else ""
-    if output.name == FILE_NAME and (other := find_project_file(output.parent)):
+    if output.name == FILE_NAME and (other := find_project_file(start=output.parent)):
         raise UsageError(
             f"{other.path} already sets up music-eval here, and a second file would hide it; "
             "add to it with --output and --force, or write another file and copy its gates there"
