@@ -221,7 +221,7 @@ def test_what_a_recipe_cannot_compare_is_said(monkeypatch):
         "audiocraft", (short, long), (long, short), ([(0.1, 0.1)], long), ([(0.1, 61)], [(0.1, 61)])
     ).results
     assert [result["status"] for result in results] == ["warning", "pass", "fail", "fail"]
-    assert codes(results[0]) == ["lengths_differ"]
+    assert codes(results[0]) == ["lengths_differ", "left_out"]
     assert "the limit of a recipe" in results[3]["findings"][0]["message"]
     (silent,) = toy_report("stable-audio", (short, [(0.0, 3)])).results
     assert "the reference is silent" in silent["findings"][0]["message"]

@@ -10,10 +10,11 @@ import numpy as np
 from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable
-from music_eval.core.evidence import Evidence, Finding, Value, values
+from music_eval.core.evidence import Evidence, Finding, LeftOut, Value, values
 from music_eval.core.measure import Measure
 from music_eval.core.options import Option
 from music_eval.core.shared_model import GPU_BATCH, SharedModel
+from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.io.audio import Audio
 from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, RecipeCheckpoint
 from music_eval.kinds.audio.measurable import measurable_audio
@@ -128,6 +129,10 @@ class PasstKl(LearnedMetric):
         generated, reference = (self._logits(model, _segments(own[:frames])) for own in mono)
         found = divergence(reference, generated)
         yield Value("kl_reference_generated", found.mean(), (found.sum(), len(found)))
+        # The recipe cuts a longer clip whatever it holds; a shorter one escapes the reference.
+        if lengths["reference"] - seconds > _LENGTH_SLACK_SECONDS:
+            share = sound_share_outside(pair["reference"], 0.0, seconds)
+            yield LeftOut(share, "the audio ends before its reference")
         if max(lengths.values()) - seconds > _LENGTH_SLACK_SECONDS:
             yield Finding(
                 "lengths_differ",
