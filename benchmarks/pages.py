@@ -15,6 +15,8 @@ from harness import DATA
 import music_eval
 from music_eval.io.wav import write_wave
 from music_eval.reports import excerpts
+from music_eval.reports.moments import Moment
+from music_eval.reports.sound_files import SoundFile
 
 
 def cpu_seconds(work):
@@ -32,7 +34,8 @@ def write_clips(folder, song, count, gain):
 
 def excerpts_that_fit(song, compress):
     with mock.patch.object(excerpts, "is_installed", return_value=compress):
-        (excerpt,) = excerpts.Excerpts().cut([song], [30.0])[0]
+        sounds = {SoundFile("audio", None): song}
+        ((excerpt,),) = excerpts.Excerpts().cut(sounds, [Moment(30, 30)]).values()
     return excerpts.BUDGET_BYTES // len(excerpt["data"])
 
 

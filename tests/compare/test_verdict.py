@@ -104,7 +104,7 @@ def test_one_fact_is_told_once_for_the_genre_that_has_it():
         "FAIL gate delta(planted.lufs)>=-2 for genre=folk: a change of -3.1 LU is below limit -2",
         "changed folk is 3.1 LU quieter (12 cases)",
         "new 1 case has a new dropout warning",
-        "gone 1 case no longer has a hum warning",
+        'gone 1 case no longer has the warning "hum"',
     ]
     assert sorted(comparison["changes"][0]["moves_with"]) == ["planted.peak", "planted.rms"]
     assert [own["cases"] for own in comparison["finding_changes"]] == [["c3"], ["c7"]]
@@ -140,7 +140,7 @@ def test_a_side_effect_that_is_significant_only_for_the_run_is_folded_too():
 def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
     comparison = compare_runs(run(), run(lufs=2, clicks=4))
     assert told(comparison) == [
-        "worse Clicks is 4 higher (24 cases)",
+        "worse Clicks rose by 4 (24 cases)",
         "changed the candidate is 2 LU louder (24 cases)",
     ]
     assert "no gate was set" in str(comparison.verdict)
@@ -149,7 +149,7 @@ def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
 def test_one_case_that_moved_alone_is_named():
     after = run(cutoff=-12_000 * (np.arange(COUNT) == 9), lufs=np.linspace(-0.2, 0.2, COUNT))
     (point,) = compare_runs(run(), after).verdict.points
-    assert point.text == "1 case moved far more than the others"
+    assert point.text == "in 1 of 24 cases, Cutoff fell by 12000 Hz"
     assert point.examples == [("c9", "Cutoff went from 16300 to 4300 Hz")]
 
 
@@ -182,7 +182,8 @@ def test_intervals_that_would_puzzle_are_explained_or_cut():
     entry = comparison["measures"]["planted.lufs"]
     assert entry["verdict"] == "lower"
     assert entry["ci95"][1] > 0
-    assert told(comparison)[0].endswith("the direction is clear, but not the size")
+    assert told(comparison)[0].endswith("mostly in 2 of them: 40 LU quieter")
+    assert "and spans 0 because a few cases moved much more" in comparison.markdown()
     comparison = compare_runs(run(), run(clicks=9 * (np.arange(COUNT) == 0)))
     assert comparison["measures"]["planted.clicks"]["ci95"][0] < 0
     row = next(line for line in comparison.markdown().split("\n") if line.startswith("| Clicks"))
@@ -199,7 +200,7 @@ def test_a_wildcard_gates_every_instance():
     after = run(bass_sdr=np.ones(COUNT), voice_sdr=-np.ones(COUNT))
     comparison = compare_runs(before, after, gates="delta(planted.*.sdr)>=-1")
     assert [gate["passed"] for gate in comparison["gates"]] == [True, False]
-    assert "worse SDR, voice is 2 dB lower (24 cases)" in told(comparison)
+    assert "worse SDR, voice fell by 2 dB (24 cases)" in told(comparison)
 
 
 def test_a_measure_of_the_whole_set_is_told_and_gated(tmp_path):
@@ -267,18 +268,18 @@ def test_a_change_that_only_the_run_can_prove_names_the_cases_that_hold_it():
     assert comparison["groups"]["take"]["0"]["measures"]["planted.cutoff"]["verdict"] != "lower"
     point = comparison.verdict.points[0]
     assert point.text == (
-        "Cutoff is 4000 Hz lower (24 cases), mostly in take=0: 9000 Hz lower (8 cases)"
+        "Cutoff fell by 4000 Hz (24 cases), mostly in take=0: 9000 Hz lower (8 cases)"
     )
     assert point.address["label"] == "take: 0"
     even = compare_runs(run(), run(cutoff=jitter(2, 2000) - 3000))
     assert "mostly" not in even.verdict.points[0].text
 
 
-def test_a_genre_s_side_effects_make_no_outliers_but_a_fault_within_it_does():
+def test_a_genre_s_small_side_effects_make_no_outliers_but_a_fault_within_it_does():
     side_effect = FOLK * np.where(np.arange(COUNT) % 4, 3.0, -3.0)
-    quieter = {"lufs": -3.0 * FOLK, "cutoff": 1500 * side_effect}
+    quieter = {"lufs": -3.0 * FOLK, "cutoff": 50 * side_effect}
     assert [p.tag for p in compare_runs(run(), run(**quieter)).verdict.points] == ["changed"]
-    faulty = run(peak=-60.0 * (np.arange(COUNT) == 4), lufs=-3.0 * FOLK, cutoff=100 * side_effect)
+    faulty = run(peak=-60.0 * (np.arange(COUNT) == 4), lufs=-3.0 * FOLK, cutoff=50 * side_effect)
     assert [name for name, _ in compare_runs(run(), faulty).verdict.points[1].examples] == ["c4"]
 
 

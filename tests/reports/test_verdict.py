@@ -10,9 +10,11 @@ import pytest
 from music_eval import Finding, Measure, Metric, Value, evaluate
 from music_eval.io.audio import audio_from_array
 from music_eval.reports import excerpts
+from music_eval.reports.moments import Moment
 from music_eval.reports.overview import gate_name, set_sections
 from music_eval.reports.printing import print_outcome
 from music_eval.reports.sections import format_estimate, format_interval
+from music_eval.reports.sound_files import SoundFile
 from music_eval.reports.verdict import run_verdict
 from music_eval.run import progress
 from tests.run.test_gates import run
@@ -111,14 +113,14 @@ def test_progress_in_a_log_is_whole_lines(capsys, monkeypatch):
 def test_an_excerpt_holds_its_span_and_compression_makes_it_far_smaller(monkeypatch):
     soundfile = pytest.importorskip("soundfile")
     samples = melody(20)
-    audio = audio_from_array(samples, RATE)
-    ((small,),) = excerpts.Excerpts().cut([audio], [12.0])
+    sounds = {SoundFile("audio", None): audio_from_array(samples, RATE)}
+    ((small,),) = excerpts.Excerpts().cut(sounds, [Moment(12, 12)]).values()
     heard, rate = soundfile.read(io.BytesIO(base64.b64decode(small["data"])))
     truth = samples[round(10.5 * rate) : round(15.5 * rate)]
     assert np.corrcoef(heard[:, 0], truth[:, 0])[0, 1] > 0.99
 
     monkeypatch.setattr(excerpts, "is_installed", lambda name: False)
-    ((plain,),) = excerpts.Excerpts().cut([audio], [12.0])
+    ((plain,),) = excerpts.Excerpts().cut(sounds, [Moment(12, 12)]).values()
     assert plain["type"] == "audio/wav"
     assert len(plain["data"]) > 6 * len(small["data"])
 

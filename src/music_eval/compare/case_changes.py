@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from music_eval.core.outcome import FindingData
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.survey import SEVERITIES, all_findings
+from music_eval.reports.wording import word_stems
 
 _MOST_MOVED = 20
 # What a step of one spread counts for, when a case is ranked by its largest step.
@@ -54,6 +56,24 @@ class KindChange:
     @property
     def name(self) -> str:
         return f"{self.source}:{self.code}"
+
+    def is_measured_by(self, path: str, paired: Paired) -> bool:
+        """Return whether a measure is the amount of this very fault.
+
+        It is if it belongs to the same metric, and shares a word with the finding's code or has
+        the value that its message gives.
+        """
+        metric, _, name = path.partition(".")
+        measure = paired.measures.get(path)
+        if metric != self.source or not measure or measure.direction != "lower":
+            return False
+        if word_stems(self.code) & word_stems(f"{name} {measure.meaning}".lower()):
+            return True
+        row, message = next(iter(self.messages.items()))
+        side = paired.after if self.change == "appeared" else paired.before
+        value = side[row, list(paired.measures).index(path)]
+        given = re.findall(rf"(\d+\.?\d*) {re.escape(measure.unit)}\b", message)
+        return any(np.isclose(float(number), value, rtol=0.02) for number in given)
 
 
 def finding_changes(

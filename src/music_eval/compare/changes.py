@@ -33,15 +33,19 @@ _LEAST_SPREAD_OF_COUNTS = 3.0
 _LEAST_SPREAD_OF_RATES = 0.5
 _LEAST_SPREAD_OF_RATIOS = 0.02
 _LEAST_SPREAD_DB = 0.5
+# A step is large from this share of the spread. However little or much the cases differ, one in
+# decibels is large from somewhere between these two, and another is not below a share of its value.
+_LARGE_SIZE, _LARGE_DB, _LEAST_LARGE_SHARE = 0.5, (1.0, 3.0), 0.02
+_LEAST_LARGE_SECONDS = 0.1
 
 
-def _unit_family(measure: Measure) -> str:
+def unit_family(measure: Measure) -> str:
     unit = change_unit(measure.unit)
     return "dB" if unit == "LU" else unit
 
 
 def _least_spread(measure: Measure) -> float:
-    if _unit_family(measure) == "dB":
+    if unit_family(measure) == "dB":
         return _LEAST_SPREAD_DB
     if measure.unit.startswith("1/"):
         return _LEAST_SPREAD_OF_RATES
@@ -59,6 +63,26 @@ def spreads(paired: Paired) -> dict[str, float]:
         with np.errstate(over="ignore"):
             found[path] = max(float(known.std()) if len(known) else 0.0, _least_spread(measure))
     return found
+
+
+def large_step(measure: Measure, spread: float, before: FloatArray) -> float:
+    """Return the least change of one case that a reviewer must be told of."""
+    if unit_family(measure) == "dB":
+        return float(np.clip(_LARGE_SIZE * spread, *_LARGE_DB))
+    known = np.abs(before[~np.isnan(before)])
+    least = _LEAST_LARGE_SHARE * float(known.mean()) if len(known) else 0.0
+    return max(_LARGE_SIZE * spread, least, _LEAST_LARGE_SECONDS * (measure.unit == "s"))
+
+
+def stands_alone(measure: Measure, is_chief: bool) -> bool:
+    """Return whether a reader can judge a large move of a measure without knowing its method."""
+    is_plain = measure.direction != "neither" or unit_family(measure) in ("dB", "Hz", "s")
+    return is_chief or (is_plain and bool(measure.title))
+
+
+def are_siblings(one: Measure, other: Measure) -> bool:
+    """Return whether two measures are the same one of different parts, such as two stems' SDR."""
+    return bool(one.meaning) and one.meaning == other.meaning and one.title != other.title
 
 
 def is_rounding(deltas: FloatArray, before: FloatArray, spread: Any) -> NDArray[np.bool_]:
@@ -80,6 +104,7 @@ class Change:
     deltas : per case of the scope, with 0 for no value; None for a measure of a whole set
     followers : the changes of other measures that move with it
     mostly : for a change of all cases, (label, value, entry) of the few that hold most of it
+    is_large : some case moved by a `large_step`
     """
 
     path: str
@@ -92,6 +117,7 @@ class Change:
     deltas: FloatArray | None
     followers: list[Change] = field(default_factory=list)
     mostly: tuple[str, str, Delta] | None = None
+    is_large: bool = False
 
     @property
     def place(self) -> tuple[str, str] | None:
@@ -106,7 +132,7 @@ class Change:
 
     @property
     def is_slight(self) -> bool:
-        return self.size < _SLIGHT_SIZE and self.verdict != "worse"
+        return self.size < _SLIGHT_SIZE and self.verdict != "worse" and not self.is_large
 
     def to_data(self) -> dict[str, object]:
         return {
@@ -186,15 +212,18 @@ def _moves_with(leader: Change, other: Change) -> bool:
         return True
     if other.verdict in ("worse", "better") and other.verdict != leader.verdict:
         return False
-    if leader.deltas is None or other.deltas is None:
+    if leader.deltas is None or other.deltas is None or are_siblings(leader.measure, other.measure):
         return False
     if _cosine(leader.deltas, other.deltas) < _SAME_CASES_COSINE:
         return False
+    unit = unit_family(other.measure)
+    is_own_metric = other.path.partition(".")[0] == leader.path.partition(".")[0]
+    is_alike = unit == unit_family(leader.measure) and bool(unit or is_own_metric)
+    is_same_kind = is_alike and other.measure.direction == leader.measure.direction
+    if other.is_large and stands_alone(other.measure, other.is_chief) and not is_same_kind:
+        return False  # such as a lost octave in the very clips that grew quieter
     if _cosine(_centred(leader.deltas), _centred(other.deltas)) >= _TOGETHER_CORRELATION:
         return True
-    unit = _unit_family(other.measure)
-    is_own_metric = other.path.partition(".")[0] == leader.path.partition(".")[0]
-    is_alike = unit == _unit_family(leader.measure) and bool(unit or is_own_metric)
     if not other.is_chief:
         return is_alike or other.is_slight or (not unit and other.measure.direction == "neither")
     ratio = other.entry["mean_delta"] / leader.entry["mean_delta"]
@@ -240,6 +269,9 @@ def find_changes(
                     continue
             size = abs(entry["mean_delta"]) / spread[path] if path in spread else 1.0
             change = Change(path, measure, label, value, entry, size, path in chief, own)
+            if own is not None:
+                step = large_step(measure, spread[path], paired.before[:, columns[path]])
+                change.is_large = bool(np.abs(own).max() >= step)
             if label is None and own is not None and entry["mean_delta"]:
                 change.mostly = _mostly(path, data)
             changes.append(change)

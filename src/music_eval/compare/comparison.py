@@ -41,7 +41,7 @@ class Comparison(Document):
             "music-eval comparison",
             lead,
             review.data,
-            [*case_sections(review), *self._page_sections],
+            [*case_sections(review), *comparison_sections(review, rows, is_brief=True)],
             rows,
             verdict.passed,
             verdict=verdict,

@@ -29,6 +29,7 @@ Row = Any  # a `Delta`, flattened, with its measure and label
 
 _TONES: dict[str, Tone] = {"worse": "bad", "better": "good", "lower": "warn", "higher": "warn"}
 _MOST_PLOTTED = 40
+_MOST_BRIEF_ROWS = 10
 _MOST_LABEL_PLOTS = 4
 _METHOD = (
     "A change is candidate minus baseline, with a 95 % interval that resamples sources. A verdict "
@@ -160,7 +161,7 @@ def case_sections(review: Review) -> Iterator[Section]:
             measure_name(entry["measure"], review.declared[entry["measure"]]),
             *(entry[key] for key in ("baseline", "candidate", "delta")),
         ]
-        for entry in cases["moved_most"]
+        for entry in cases["moved_most"][:_MOST_BRIEF_ROWS]
     ]
     if moved:
         table = DataTable(["Case", "Measure", "Baseline", "Candidate", "Change"], moved)
@@ -188,8 +189,13 @@ def _unmoved(entries: Sequence[Row]) -> str:
     return text
 
 
-def comparison_sections(review: Review, rows: Sequence[Row]) -> list[Section]:
-    """Return the plots of the leading changes, and the folded tables of everything else."""
+def comparison_sections(
+    review: Review, rows: Sequence[Row], *, is_brief: bool = False
+) -> list[Section]:
+    """Return the plots of the leading changes, and the folded tables of everything else.
+
+    A brief one, for a pull request, has only the first measures.
+    """
     entries, declared = list(map(with_interval, rows)), review.declared
     chief = set(review.chief)
     overall = [entry for entry in entries if entry["label"] is None]
@@ -207,6 +213,13 @@ def comparison_sections(review: Review, rows: Sequence[Row]) -> list[Section]:
     if plots := list(_label_plots(review, entries)):
         sections.append(Section("Where it changed", plots))
     sections += [Section(s.title, s.blocks, True) for s in gate_sections(review.data["gates"])]
+    if is_brief:
+        first = moved[:_MOST_BRIEF_ROWS]
+        rest = f"The page and report.json have {counted(len(moved) - len(first), 'more measure')}."
+        brief: list[str | DataTable] = [_table(first, declared, "Pairs")] if first else []
+        brief += [rest] if len(first) < len(moved) else []
+        title = f"Measures that moved ({len(moved)})"
+        return [*sections, Section(title, brief, collapsed=True), _runs_section(review)]
     tables = [_table(moved, declared)] if moved else []
     blocks: list[str | DataTable] = [*tables, _unmoved(overall), _METHOD]
     sections.append(Section(f"Measures that moved ({len(moved)})", blocks, collapsed=True))

@@ -4,41 +4,29 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from music_eval.compare.amounts import MOST_NAMED, amount, some_titles, step, title_of
+from music_eval.compare.case_changes import KindChange
 from music_eval.compare.changes import Change
 from music_eval.compare.deltas import SIGNIFICANT, TOO_FEW, UNCHANGED
+from music_eval.compare.jump_points import jump_amount, jump_points
+from music_eval.compare.jumps import Jump, find_jumps
 from music_eval.compare.review import Review
 from music_eval.compare.sections import Row, change_table, spans_zero, with_interval
 from music_eval.core.arrays import FloatArray
-from music_eval.core.measure import Measure
-from music_eval.core.wording import counted, joined, with_article, with_verb
+from music_eval.core.wording import counted, joined, with_verb
 from music_eval.reports.sections import Point, Verdict, format_estimate, format_interval
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.verdict import failed_gate_points
-from music_eval.reports.wording import change_unit, finding_words, shortened
+from music_eval.reports.wording import change_unit, finding_phrase, finding_words, shortened
 
 _MOST_GATES, _MOST_CHANGES, _MOST_KINDS = 4, 5, 4
-_MOST_EXAMPLES, _MOST_NAMED, _MOST_STEPS = 10, 3, 2
-# A case stands out if it moved by this share of the spread between cases, with at least this
-# score, which is also this many times a typical case's.
-_OUTLIER_SIZE, _OUTLIER_SCORE, _OUTLIER_RATIO = 0.5, 0.3, 3.0
-
-
-def _title(path: str, measure: Measure) -> str:
-    return measure.title or path
-
-
-def _amount(value: float, interval: Sequence[float] | None, measure: Measure) -> str:
-    if interval and interval[1] > interval[0]:  # a sentence needs no more than two or three digits
-        interval = (0.0, max(interval[1] - interval[0], value / 10))
-    if measure.type is bool:
-        scaled = interval and [100 * end for end in interval]
-        return f"{format_estimate(100 * value, scaled)} percentage points"
-    return f"{format_estimate(value, interval)} {change_unit(measure.unit)}".rstrip()
+_MOST_EXAMPLES, _MOST_STEPS = 10, 2
+_MOST_OF_A_CHANGE = 2 / 3
 
 
 def _scope_name(review: Review, label: str, value: str) -> str:
@@ -60,33 +48,29 @@ def _gate_points(review: Review) -> Iterator[Point]:
         yield point
 
 
-def _sentence(review: Review, change: Change) -> str:
+def _sentence(review: Review, change: Change, holding: Jump | None) -> str:
     entry, measure = change.entry, change.measure
-    amount = _amount(abs(entry["mean_delta"]), entry["ci95"], measure)
+    size = amount(abs(entry["mean_delta"]), entry["ci95"], measure)
     is_more = entry["mean_delta"] > 0
+    way = (measure.comparatives or ("lower", "higher"))[is_more]
     scope = change.label and _scope_name(review, change.label, str(change.value))
     if measure.comparatives:
-        text = f"{scope or review.candidate.name} is {amount} {measure.comparatives[is_more]}"
+        text = f"{scope or review.candidate.name} is {size} {way}"
     else:
-        text = f"{_title(change.path, measure)} is {amount} {'higher' if is_more else 'lower'}"
+        text = f"{title_of(change.path, measure)} {'rose' if is_more else 'fell'} by {size}"
         text += f" for {scope}" if scope else ""
     text += f" ({counted(entry['pairs'], review.noun)})"
     if change.mostly:
-        label, value, own = change.mostly
-        amount = _amount(abs(own["mean_delta"]), own["ci95"], measure)
-        way = (measure.comparatives or ("lower", "higher"))[is_more]
-        scope, count = _scope_name(review, label, value), counted(own["pairs"], review.noun)
-        return f"{text}, mostly in {scope}: {amount} {way} ({count})"
+        label, value, part = change.mostly
+        size = amount(abs(part["mean_delta"]), part["ci95"], measure)
+        scope, count = _scope_name(review, label, value), counted(part["pairs"], review.noun)
+        return f"{text}, mostly in {scope}: {size} {way} ({count})"
+    if holding and measure.type is not bool:
+        return f"{text}, mostly in {len(holding.rows):,} of them: {jump_amount(holding)} {way}"
     return text + ("; the direction is clear, but not the size" if spans_zero(entry) else "")
 
 
-def _some_titles(review: Review, paths: Iterable[str]) -> str:
-    titles = list(dict.fromkeys(_title(path, review.declared[path]) for path in paths))
-    # A title may hold a comma of its own, as "SDR, vocals" does.
-    return "; ".join(titles[:_MOST_NAMED] + (["…"] if len(titles) > _MOST_NAMED else []))
-
-
-def _change_point(review: Review, change: Change) -> Point:
+def _change_point(review: Review, change: Change, holding: Jump | None) -> Point:
     address = {"label": ": ".join(change.place)} if change.place else {}
     if change.deltas is not None:
         address["sort"] = change.path
@@ -94,10 +78,10 @@ def _change_point(review: Review, change: Change) -> Point:
     title = "Means and interval"
     if followers := change.followers:
         title = f"{with_verb(len(followers), 'measure', 'moves', 'move')} with it: "
-        title += _some_titles(review, (own.path for own in followers))
+        title += some_titles((own.path for own in followers), review.declared)
     tag = change.verdict if change.verdict in ("worse", "better") else "changed"
     table = change_table([change, *followers], review.declared)
-    return Point(tag, _sentence(review, change), table, title, address)
+    return Point(tag, _sentence(review, change, holding), table, title, address)
 
 
 def _slight_points(review: Review) -> Iterator[Point]:
@@ -106,7 +90,7 @@ def _slight_points(review: Review) -> Iterator[Point]:
         text = (
             f"{counted(count, 'measure')} changed slightly, by far less than {review.noun}s differ"
         )
-        titles = _some_titles(review, (change.path for change in slight))
+        titles = some_titles((change.path for change in slight), review.declared)
         yield Point("note", text, change_table(slight, review.declared), titles)
 
 
@@ -119,7 +103,7 @@ def _set_points(review: Review, rows: Sequence[Row]) -> Iterator[Point]:
             continue
         if row["label"] and path in review.data["measures"]:
             continue
-        title, interval = _title(path, review.declared[path]), entry["ci95"]
+        title, interval = title_of(path, review.declared[path]), entry["ci95"]
         title += f" for {row['label']}={row['value']}" if row["label"] else ""
         if entry["mean_delta"] is None:
             yield Point("note", f"{title} was not compared: {entry['reason']}")
@@ -132,17 +116,31 @@ def _set_points(review: Review, rows: Sequence[Row]) -> Iterator[Point]:
         yield Point("set", text)
 
 
+def _amount_of(review: Review, kind: KindChange) -> Change | None:
+    """Return the significant change that only puts a number on a kind of finding."""
+    for change in review.changes:
+        is_same_way = (change.verdict == "worse") == (kind.change == "appeared")
+        if is_same_way and kind.is_measured_by(change.path, review.moves.paired):
+            deltas = review.moves.deltas[:, review.moves.paths.index(change.path)]
+            if abs(deltas[list(kind.messages)].sum()) >= _MOST_OF_A_CHANGE * abs(deltas.sum()):
+                return change
+    return None
+
+
 def _finding_points(review: Review, change: str) -> Iterator[Point]:
     for kind in (k for k in review.findings if k.change == change and k.severity != "notice"):
-        what, count = f"{finding_words(kind.code)} {kind.severity}", len(kind.messages)
-        if change == "appeared":
-            tag, text = "new", f"{with_verb(count, review.noun, 'has', 'have')} a new {what}"
-        else:
-            subject = with_verb(count, review.noun, "no longer has", "no longer have")
-            tag, text = "gone", f"{subject} {with_article(what)}"
+        is_new = change == "appeared"
+        verbs = ("has", "have") if is_new else ("no longer has", "no longer have")
+        what = finding_phrase(kind.source, kind.code, kind.severity, is_new=is_new)
+        tag = "new" if is_new else "gone"
+        text = f"{with_verb(len(kind.messages), review.noun, *verbs)} {what}"
         first = list(kind.messages.items())[:_MOST_EXAMPLES]
         examples = [(review.case_id(row), message) for row, message in first]
-        yield Point(tag, text, address={"finding": kind.name}, examples=examples)
+        point = Point(tag, text, address={"finding": kind.name}, examples=examples)
+        if measured := _amount_of(review, kind):
+            table = change_table([measured, *measured.followers], review.declared)
+            point = replace(point, details=table, details_title=_sentence(review, measured, None))
+        yield point
 
 
 def _finding_notes(review: Review) -> Iterator[Point]:
@@ -159,62 +157,18 @@ def _finding_notes(review: Review) -> Iterator[Point]:
         yield Point("note", f"{releases}, which can give the same input different findings")
 
 
-def _step(review: Review, row: int, column: int) -> str:
-    paired, path = review.moves.paired, review.moves.paths[column]
-    measure, delta = paired.measures[path], abs(review.moves.deltas[row, column])
-    ends = paired.before[row, column], paired.after[row, column]
-    old, new = (format_estimate(end, (0.0, delta / 25)) for end in ends)
-    return f"{_title(path, measure)} went from {old} to {new} {measure.unit}".rstrip()
-
-
 def _example(review: Review, row: int, scores: FloatArray) -> tuple[str, str]:
     """Return a case's id and its largest steps, one for each of a few units."""
     by_unit: dict[str, int] = {}
     for column in np.argsort(-scores, kind="stable").tolist():
         if scores[column] >= scores.max() / 2:
             by_unit.setdefault(review.declared[review.moves.paths[column]].unit, column)
-    columns = list(by_unit.values())[:_MOST_STEPS]
-    return review.case_id(row), "; ".join(_step(review, row, column) for column in columns)
-
-
-def _untold_scores(review: Review) -> tuple[FloatArray, FloatArray]:
-    """Return the cases' scores without what another point says, and their peers' usual largest."""
-    moves, groups = review.moves, review.pairing.groups
-    scores = np.where(moves.sizes >= _OUTLIER_SIZE, moves.scores, 0.0)
-    is_told = np.zeros(len(scores), bool)
-    for kind in (kind for kind in review.findings if kind.severity != "notice"):
-        scores[list(kind.messages)] = 0
-    rest = moves.scores.copy()
-    columns = {path: column for column, path in enumerate(moves.paths)}
-    for change in (c for own in review.changes for c in (own, *own.followers)):
-        if change.path in columns and not change.is_slight:
-            rows = groups[change.label][str(change.value)] if change.label else slice(None)
-            scores[rows, columns[change.path]] = rest[rows, columns[change.path]] = 0
-            is_told[rows] = True
-    # Cases with a told change have had their scores cleared, and would make the others stand out.
-    others = rest if is_told.all() else rest[~is_told]
-    typical = np.full(len(scores), np.median(others.max(axis=1, initial=0.0)))
-    # A change of one genre has side effects in all its cases, which makes none of them an outlier.
-    for label, value in {own.place for own in review.changes if own.place and not own.is_slight}:
-        rows = groups[label][value]
-        typical[rows] = np.maximum(typical[rows], np.median(rest[rows].max(axis=1, initial=0.0)))
-    return scores, typical
-
-
-def _outlier_points(review: Review) -> Iterator[Point]:
-    """Yield the cases that moved far more than most, for a reason that no other point gives."""
-    scores, typical = _untold_scores(review)
-    largest = scores.max(axis=1, initial=0.0)
-    stands_out = largest >= np.maximum(_OUTLIER_SCORE, _OUTLIER_RATIO * typical)
-    order = np.argsort(-largest, kind="stable")
-    rows = order[stands_out[order]].tolist()
-    if rows:
-        yield Point(
-            "moved",
-            f"{counted(len(rows), review.noun)} moved far more than the others",
-            address={"status": "moved"},
-            examples=[_example(review, row, scores[row]) for row in rows[:_MOST_EXAMPLES]],
-        )
+    paired, paths = review.moves.paired, review.moves.paths
+    steps = (
+        step(paths[at], review.declared[paths[at]], paired.before[row, at], paired.after[row, at])
+        for at in list(by_unit.values())[:_MOST_STEPS]
+    )
+    return review.case_id(row), "; ".join(steps)
 
 
 def _no_change_point(review: Review) -> Point:
@@ -231,17 +185,17 @@ def _no_change_point(review: Review) -> Point:
     if verdicts.keys() <= {TOO_FEW, UNCHANGED}:
         why = "that is too few to tell a change of the whole from chance"
     text = f"{len(rows):,} of {counted(pairs, review.noun)} moved; {why}"
-    examples = [_example(review, row, review.moves.scores[row]) for row in rows[:_MOST_NAMED]]
+    examples = [_example(review, row, review.moves.scores[row]) for row in rows[:MOST_NAMED]]
     return Point("note", text, examples=examples)
 
 
 def _named(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:_MOST_NAMED]) + (", …" if len(ids) > _MOST_NAMED else "")
+    return ", ".join(ids[:MOST_NAMED]) + (", …" if len(ids) > MOST_NAMED else "")
 
 
 def _lost_titles(review: Review, row: int) -> str:
     paths = [review.moves.paths[column] for column in review.moves.lost(row)]
-    return _some_titles(review, sorted(paths, key=lambda path: path not in review.chief))
+    return some_titles(sorted(paths, key=lambda path: path not in review.chief), review.declared)
 
 
 def _coverage_points(review: Review) -> Iterator[Point]:
@@ -276,25 +230,47 @@ def _coverage_points(review: Review) -> Iterator[Point]:
         )
 
 
+def _what_got_worse(review: Review) -> list[str]:
+    cases, noun = review.data["cases"], review.noun
+    failing = len(cases["newly_failing"]) + len(cases["added_failing"])
+    new = (k for k in review.findings if (k.change, k.severity) == ("appeared", "warning"))
+    warned = len({row for kind in new for row in kind.messages})
+    worse = len({change.path for change in review.changes if change.verdict == "worse"})
+    told = (
+        (failing, noun, "newly fails", "newly fail"),
+        (warned, noun, "has a new warning", "have a new warning"),
+        (worse, "measure", "is worse", "are worse"),
+        (len(cases["removed"]), noun, "is gone", "are gone"),
+    )
+    return [with_verb(*words) for words in told if words[0]]
+
+
 def _reason(review: Review, gates: Sequence[GateVerdict]) -> str:
     old, new = review.baseline.name, review.candidate.name
     if failed := sum(not gate["passed"] for gate in gates):
         return f"{new} fails {failed} of {counted(len(gates), 'gate')} against {old}."
     if gates:
         return f"{new} holds every gate against {old}."
-    return f"no gate was set, so {new} was compared with {old} but not judged."
+    if worse := _what_got_worse(review):
+        return f"no gate was set, but from {old} to {new}, {joined(worse)}."
+    return f"no gate was set, so {new} was only compared with {old}."
 
 
 def comparison_verdict(review: Review, rows: Sequence[Row]) -> Verdict:
     """Return passed or failed, then the changes from the gravest to the mildest."""
     gates = review.data["gates"]
-    told = [_change_point(review, change) for change in review.changes if not change.is_slight]
-    outliers = list(_outlier_points(review))
+    jumps = find_jumps(review)
+    in_findings = {id(_amount_of(review, k)) for k in review.findings if k.severity != "notice"}
+    told = [
+        _change_point(review, change, jumps.holding.get(id(change)))
+        for change in review.changes
+        if not change.is_slight and id(change) not in in_findings
+    ]
     points = [
         *shortened(list(_gate_points(review)), _MOST_GATES, "failed gate"),
         *shortened([point for point in told if point.tag != "better"], _MOST_CHANGES, "change"),
         *shortened(list(_finding_points(review, "appeared")), _MOST_KINDS, "new finding"),
-        *outliers,
+        *shortened(list(jump_points(review, jumps.untold)), _MOST_CHANGES, "large move"),
         *_coverage_points(review),
         *shortened(list(_set_points(review, rows)), _MOST_CHANGES, "set measure"),
         *shortened([point for point in told if point.tag == "better"], _MOST_CHANGES, "gain"),
@@ -302,8 +278,9 @@ def comparison_verdict(review: Review, rows: Sequence[Row]) -> Verdict:
         *_slight_points(review),
         *_finding_notes(review),
     ]
-    is_told = review.changes or outliers or any(k.severity != "notice" for k in review.findings)
+    named = {row for kind in review.findings if kind.severity != "notice" for row in kind.messages}
+    is_told = review.changes or jumps.untold or (named and named >= set(review.moves.rows()))
     if review.moves.paths and not is_told:
         points.append(_no_change_point(review))
     passed = all(gate["passed"] for gate in gates)
-    return Verdict(passed, bool(gates), _reason(review, gates), points)
+    return Verdict(passed, bool(gates), _reason(review, gates), points, "Not judged")

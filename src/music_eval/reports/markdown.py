@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from music_eval.core.text import printable
+from music_eval.core.wording import counted
 from music_eval.reports.sections import (
     CellValue,
     DataTable,
@@ -23,7 +24,7 @@ COMMENT_BYTES = 60_000
 _RESERVED_BYTES = 400
 _LONGEST_TEXT = 500
 _MOST_EXAMPLES = 3
-_MOST_FOLDED_ROWS = 20
+_MOST_FOLDED_ROWS = 6
 _FOLD_END = "</details>\n"
 _SPECIAL = re.compile(
     r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=]|^-(?!\d)|(?<=://)|(?<=www)(?=\.)"
@@ -76,7 +77,7 @@ def _point_item(point: Point) -> str:
     table = table_head(point.details.columns, rows[:_MOST_FOLDED_ROWS])
     table += "".join(map(table_row, rows[:_MOST_FOLDED_ROWS]))
     if len(rows) > _MOST_FOLDED_ROWS:
-        table += f"\n*{len(rows) - _MOST_FOLDED_ROWS} more row(s) are on the page.*\n"
+        table += f"\n*The page has {counted(len(rows) - _MOST_FOLDED_ROWS, 'more row')}.*\n"
     fold = f"{_fold_start(point.details_title)}{table}\n{_FOLD_END}"
     return f"{text}\n{textwrap.indent(fold, '  ')}"
 
@@ -118,13 +119,11 @@ class MarkdownPage:
             shown += 1
         self._take("\n", self._room)
         if shown < count:
-            self.add(f"*{count - shown} more {noun} left out; report.json has all.*")
+            self.add(f"*{counted(count - shown, f'more {noun}')} left out; report.json has all.*")
 
     def add_table(self, table: DataTable, *, share: float = 0.5) -> None:
         head = table_head(table.columns, table.rows[:20])
-        self.add_items(
-            map(table_row, table.rows), len(table.rows), "row(s)", head=head, share=share
-        )
+        self.add_items(map(table_row, table.rows), len(table.rows), "row", head=head, share=share)
         if table.caption:
             self.add(escape(table.caption))
 
@@ -132,7 +131,7 @@ class MarkdownPage:
         self.add(f"**{verdict.word}:** {escape(verdict.reason)}")
         points = shortened(verdict.points, MOST_POINTS, "point")
         if points:
-            self.add_items(map(_point_item, points), len(points), "point(s)")
+            self.add_items(map(_point_item, points), len(points), "point")
 
     @contextlib.contextmanager
     def fold(self, title: str) -> Iterator[None]:
@@ -157,7 +156,7 @@ class MarkdownPage:
 
     def text(self) -> str:
         rest = (
-            f"\n*{self._parts_left_out} more part(s) left out; report.json has all.*"
+            f"\n*{counted(self._parts_left_out, 'more part')} left out; report.json has all.*"
             if self._parts_left_out
             else ""
         )

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import ViewData
-
-_SHORTEST_STEM_LETTERS = 4
+from music_eval.reports.wording import word_stems
 
 
 class Moment(NamedTuple):
@@ -48,11 +47,6 @@ def view_moments(views: Iterable[ViewData]) -> Iterator[Moment]:
                 yield Moment(start, part["end_seconds"] or start)
 
 
-def _stems(text: str) -> set[str]:
-    words = re.findall(rf"[a-z]{{{_SHORTEST_STEM_LETTERS},}}", text)
-    return {word[:_SHORTEST_STEM_LETTERS] for word in words}
-
-
 def _named_file(found: FindingData, views: Sequence[ViewData]) -> str:
     """Return the file of the whole player, such as a stem's, that a finding names."""
     for view, take in switch_takes(views):
@@ -65,9 +59,9 @@ def _named_file(found: FindingData, views: Sequence[ViewData]) -> str:
 def _related_seconds(
     found: FindingData, findings: Sequence[FindingData], views: Sequence[ViewData], file: str
 ) -> Iterator[float]:
-    stems = _stems(f"{found['code']} {found['message'].partition('=')[0]}")
+    stems = word_stems(f"{found['code']} {found['message'].partition('=')[0]}")
     timed = [f for f in findings if "start_seconds" in f and f["source"] == found["source"]]
-    yield from (other["start_seconds"] for other in timed if stems & _stems(other["code"]))
+    yield from (other["start_seconds"] for other in timed if stems & word_stems(other["code"]))
     if found["severity"] == "failure":
         yield from (other["start_seconds"] for other in timed if other["severity"] == "warning")
     drawn = view_moments(view for view in views if view.get("metric") == found["source"])

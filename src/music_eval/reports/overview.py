@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from music_eval.core.arrays import FloatArray
 from music_eval.core.gates import SYSTEM
 from music_eval.core.measure import Measure
 from music_eval.core.wording import counted
+from music_eval.reports.default_columns import case_paths, group_paths
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
     CellValue,
@@ -26,6 +25,7 @@ from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
 UNJUDGED = "measured"
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 6
+_SIGNED = re.compile("delta|change|difference|lag|offset|drift|slope|shift|bias|cents|semitones")
 
 
 def _figure(summary: Mapping[str, object], key: str) -> float | None:
@@ -49,16 +49,12 @@ def status_word(report: ReportRecord, row: int) -> str:
     return UNJUDGED if status == "pass" and not report.survey.judged[row] else status
 
 
-def varies(values: FloatArray) -> bool:
-    """Return whether the cases that have a value differ in it."""
-    known = values[~np.isnan(values)]
-    return bool(len(known)) and known.min() < known.max()
-
-
 def is_never_negative(measure: Measure, least: float | None) -> bool:
-    """Return whether a measure is a count, a share or an amount of some fault."""
+    """Return whether a measure is a count, a share, a magnitude or an amount of some fault."""
     is_count = measure.type in (int, bool) and not measure.unit
-    is_amount = measure.direction == "lower" and not measure.unit.startswith(("dB", "LU"))
+    is_level = measure.unit.startswith(("dB", "LUFS"))
+    is_magnitude = measure.unit and not _SIGNED.search(measure.path)
+    is_amount = not is_level and (measure.direction == "lower" or bool(is_magnitude))
     return least is not None and least >= 0 and (is_count or is_amount)
 
 
@@ -158,9 +154,8 @@ def _mean_cells(report: ReportRecord, path: str) -> list[CellValue]:
 
 
 def glance_table(report: ReportRecord, most: int) -> DataTable:
-    """Return the means of a few headline measures, preferring those in which cases differ."""
-    known = [path for path in report.headline_paths if path in report.head["measures"]]
-    known.sort(key=lambda path: not varies(report.columns.values(path)))
+    """Return the means of the first few default columns."""
+    known = [path for path in case_paths(report) if path in report.head["measures"]]
     rows = [_mean_cells(report, path) for path in known[:most]]
     return DataTable(["Measure", "Mean", "95 % interval", "Unit"], rows)
 
@@ -217,8 +212,8 @@ def column_titles(report: ReportRecord, paths: Sequence[str]) -> list[str]:
 
 def _group_table(report: ReportRecord, dimension: str) -> DataTable:
     """Return one label's values with their counts and headline means."""
-    paths = sorted(report.headline_paths, key=lambda p: not varies(report.columns.values(p)))
-    paths = paths[:_MOST_GROUP_MEASURES]
+    members = report.columns.groups.get(dimension, {}).values()
+    paths = (group_paths(report, members) or case_paths(report))[:_MOST_GROUP_MEASURES]
     rows = []
     for value, group in report.groups[dimension].items():
         summaries = [group["measures"].get(path) for path in paths]
@@ -227,7 +222,7 @@ def _group_table(report: ReportRecord, dimension: str) -> DataTable:
         rows.append([value, *counts, *means])
     passed = "Passed" if any(report.survey.judged) else "No finding"
     columns = [dimension, "Cases", passed, "Warnings", "Failed", *column_titles(report, paths)]
-    labelled = {row for own in report.columns.groups.get(dimension, {}).values() for row in own}
+    labelled = {row for rows in members for row in rows}
     caption = "Measures are means."
     if unlabelled := len(report.columns) - len(labelled):
         caption += f" This leaves out {counted(unlabelled, report.case_noun)} with no {dimension}."

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +13,7 @@ from music_eval.core.views import ViewData
 from music_eval.core.wording import counted
 from music_eval.reports import overview
 from music_eval.reports.case_index import FIRST_COLUMNS, CaseIndex
+from music_eval.reports.default_columns import case_paths, varies
 from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.excerpts import Excerpts, advice_for
 from music_eval.reports.html import embedded_json, render
@@ -26,6 +25,7 @@ from music_eval.reports.shapes import CaseResult
 from music_eval.reports.sound_files import SoundFile, SoundFinder
 from music_eval.reports.sound_links import SoundLinks
 from music_eval.reports.survey import all_findings
+from music_eval.reports.system_table import system_sections
 from music_eval.reports.verdict import run_verdict
 
 _DRAWING_BYTES = 10 << 20
@@ -49,28 +49,16 @@ def _yes_or_no_facets(report: ReportRecord) -> dict[str, dict[str, list[int]]]:
             for word, value in (("yes", 1), ("no", 0))
         }
         for path in columns.booleans
-        if overview.varies(columns.values(path))
+        if varies(columns.values(path))
     }
 
 
 def _first_columns(report: ReportRecord) -> list[str]:
-    """Return the measures of failed gates, then a headline of each metric in turn.
-
-    A measure of one stem brings those of the other stems with it.
-    """
-    columns = report.columns
-    failed = (gate["gate"] for gate in report.gates if not gate["passed"])
-    gated = [
-        word for gate in failed for word in re.split(r"[\s()<>=!]", gate) if word in columns.paths
-    ]
-    # A column that is the same in every row is a poor first choice.
-    varying = [path for path in report.headline_paths if overview.varies(columns.values(path))]
-    by_metric = [list(own) for _, own in itertools.groupby(varying, lambda p: p.partition(".")[0])]
-    in_turn = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*by_metric)))
+    """Return the first default columns. A measure of one stem brings those of the others."""
     first: dict[str, None] = {}
-    for path in itertools.chain(gated, in_turn):
+    for path in case_paths(report):
         if len(first) < FIRST_COLUMNS:
-            first.update(dict.fromkeys([path, *columns.instances(path)]))
+            first.update(dict.fromkeys([path, *report.columns.instances(path)]))
     return list(first)[:_MOST_COLUMNS]
 
 
@@ -202,7 +190,7 @@ def report_html(report: ReportRecord, folder: Path, *, embed_audio: bool = False
         title=report.title,
         lead="",
         verdict=run_verdict(report),
-        first_sections=[*report.sections, *overview.set_sections(report)],
+        first_sections=[*system_sections(report), *report.sections, *overview.set_sections(report)],
         last_sections=last_sections,
         cases_title=counted(len(columns), report.case_noun),
         first_cases=DataTable(["Case", "Status", "Findings"], first_cases),

@@ -7,11 +7,14 @@ from dataclasses import replace
 from music_eval.core.evidence import flatten
 from music_eval.core.wording import counted
 from music_eval.reports import overview
+from music_eval.reports.default_columns import case_paths
 from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, table_head, table_row
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
 from music_eval.reports.shapes import CaseResult
+from music_eval.reports.survey import all_findings
+from music_eval.reports.system_table import system_sections
 from music_eval.reports.verdict import run_verdict
 
 _MOST_CASE_MEASURES = 6
@@ -20,7 +23,7 @@ _MOST_FINDINGS_PER_CASE = 20
 
 
 def _findings(result: CaseResult) -> str:
-    findings = sorted(result["findings"], key=lambda found: found["severity"] != "failure")
+    findings = [found for found in all_findings(result) if found["severity"] != "notice"]
     lines = [
         f"- **{found['severity']} · {escape(found['source'])}:{escape(found['code'])}:** "
         + escape(found["message"])
@@ -37,7 +40,7 @@ def _add_findings(page: MarkdownPage, report: ReportRecord, order: list[int]) ->
         if rows:
             with page.fold(f"{title} ({counted(len(rows), report.case_noun)})"):
                 texts = (_findings(report.results[row]) for row in rows)
-                page.add_items(texts, len(rows), "case(s)", share=share)
+                page.add_items(texts, len(rows), report.case_noun, share=share)
 
 
 def _notice_sections(report: ReportRecord) -> list[Section]:
@@ -51,7 +54,7 @@ def _notice_sections(report: ReportRecord) -> list[Section]:
 
 
 def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> None:
-    paths = report.headline_paths[:_MOST_CASE_MEASURES]
+    paths = case_paths(report)[:_MOST_CASE_MEASURES]
 
     def cells(row: int) -> list[CellValue]:
         result = report.results[row]
@@ -62,7 +65,7 @@ def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> No
     head = table_head(["Case", "Status", *names], [["", "", *[0] * len(paths)]])
     with page.fold(f"Cases ({len(order):,})"):
         rows = (table_row(cells(row)) for row in order)
-        page.add_items(rows, len(order), "case(s)", head=head, share=0.8)
+        page.add_items(rows, len(order), report.case_noun, head=head, share=0.8)
 
 
 def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> str:
@@ -71,9 +74,10 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
     page.add(f"# {escape(report.title)}")
     page.add_verdict(run_verdict(report))
     # A workflow's first section is its result; a plain run shows its first measures instead.
-    if report.sections:
-        page.add_section(report.sections[0])
-    elif (glance := overview.glance_table(report, _MOST_UNFOLDED_MEASURES)).rows:
+    opening = [*system_sections(report), *report.sections[:1]]
+    for section in opening:
+        page.add_section(section)
+    if not opening and (glance := overview.glance_table(report, _MOST_UNFOLDED_MEASURES)).rows:
         page.add_table(glance)
     order = overview.rows_failures_first(report)
     for section in overview.gate_sections(report.gates):

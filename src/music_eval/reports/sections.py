@@ -81,10 +81,13 @@ class Verdict:
     gated: bool
     reason: str
     points: Sequence[Point] = ()
+    word_without_gates: str = "Passed"
 
     @property
     def word(self) -> str:
-        return "Passed" if self.passed else "Failed"
+        if not self.passed:
+            return "Failed"
+        return "Passed" if self.gated else self.word_without_gates
 
     def __str__(self) -> str:
         return f"{self.word}: {self.reason}"

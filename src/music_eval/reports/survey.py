@@ -16,8 +16,15 @@ _MOST_FACET_VALUES = 12
 
 
 def all_findings(result: CaseResult) -> list[FindingData]:
-    """Return a case's failures, then its warnings, then its notices."""
+    """Return a case's failures, then its warnings, then its notices.
+
+    A file that cannot be read is told once, and not again for each gate that it leaves unchecked.
+    """
     listed = [*result["findings"], *result.get("notices", ())]
+    causes = tuple(
+        f"cannot be checked: {f['message']}" for f in listed if f["severity"] == "failure"
+    )
+    listed = [found for found in listed if not found["message"].endswith(causes)]
     return sorted(listed, key=lambda found: SEVERITIES.index(found["severity"]))
 
 
@@ -28,8 +35,12 @@ class FindingKind:
     severity: str
     source: str
     code: str
-    cases: int = 0
+    rows: list[int] = field(default_factory=list)
     examples: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def cases(self) -> int:
+        return len(self.rows)
 
     @property
     def name(self) -> str:
@@ -50,6 +61,7 @@ class Survey:
     kinds : failures first, and within a level the most frequent first
     judged : per case, whether any gate applied to it
     facets : path → value → rows, for text measures that take a few values
+    gates : the gates that the cases' own expectations set
     fields : the file fields that some case has
     """
 
@@ -63,10 +75,12 @@ class Survey:
         self._values: dict[str, dict[str, list[int]]] = {path: {} for path in self._keys}
         self.judged: list[bool] = []
         self.fields: set[str] = set()
+        self.gates: dict[str, None] = {}
         for row, result in enumerate(results):
-            self._count_findings(result)
+            self._count_findings(row, result)
             self._note_values(row, result)
             checked = (*result.get("gates", ()), *result.get("run_gates", ()))
+            self.gates.update(dict.fromkeys(gate["gate"] for gate in result.get("gates", ())))
             self.judged.append(any(gate["outcome"] != "inapplicable" for gate in checked))
             self.fields.update(address.partition(".")[0] for address in result["inputs"])
         self.kinds = sorted(
@@ -74,14 +88,14 @@ class Survey:
         )
         self.facets = {path: rows for path, rows in self._values.items() if len(rows) > 1}
 
-    def _count_findings(self, result: CaseResult) -> None:
+    def _count_findings(self, row: int, result: CaseResult) -> None:
         messages: dict[tuple[str, str, str], list[str]] = {}
         for found in all_findings(result):
             texts = messages.setdefault((found["severity"], found["source"], found["code"]), [])
             texts.append(found["message"])
         for key, texts in messages.items():
             kind = self._kinds.setdefault(key, FindingKind(*key))
-            kind.cases += 1
+            kind.rows.append(row)
             # A case can fail several gates, and each matters. Of milder findings, one will do.
             shown = texts if kind.severity == "failure" else texts[:1]
             room = _MOST_EXAMPLES - len(kind.examples)

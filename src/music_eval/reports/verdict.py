@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from music_eval.core.wording import counted, joined, with_article, with_verb
+from music_eval.core.wording import counted, joined, with_verb
 from music_eval.reports import overview
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
@@ -13,14 +13,14 @@ from music_eval.reports.sections import (
     Verdict,
     format_estimate,
     format_interval,
-    measure_title,
 )
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.survey import FindingKind
-from music_eval.reports.wording import finding_words
+from music_eval.reports.wording import finding_phrase, finding_words
 
 _FINDING_TAGS = {"failure": "FAIL", "warning": "warn", "notice": "note"}
 _MOST_NOTICE_KINDS = 6
+_MOST_DECIMALS = 12  # beyond them lies only the rounding of a value that is 0
 
 
 def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
@@ -32,11 +32,7 @@ def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
 
 
 def _kind_point(kind: FindingKind, noun: str) -> Point:
-    what = with_article(f"{finding_words(kind.code)} {kind.severity}")
-    if kind.code == "gate":
-        what += f" in {kind.source}"
-    elif kind.code == "gate_unmeasured":
-        what = f"a gate on {kind.source} that cannot be checked"
+    what = finding_phrase(kind.source, kind.code, kind.severity)
     return Point(
         _FINDING_TAGS[kind.severity],
         f"{with_verb(kind.cases, noun, 'has', 'have')} {what}",
@@ -56,7 +52,8 @@ def _level_points(report: ReportRecord, severity: str) -> Iterator[Point]:
 
 def _set_value(entry: Mapping[str, Any], unit: str, noun: str) -> str:
     interval = format_interval(entry["ci95"])
-    value = f"{format_estimate(entry['value'], entry['ci95'])} {unit}".rstrip()
+    number = round(entry["value"], _MOST_DECIMALS)
+    value = f"{format_estimate(number, entry['ci95'])} {unit}".rstrip()
     return f"{value} ({f'{interval}, ' if interval else ''}{counted(entry['n'], noun)})"
 
 
@@ -67,7 +64,7 @@ def _set_points(report: ReportRecord) -> Iterator[Point]:
     declared = report.declarations
     absent: dict[str, list[str]] = {}
     for path in [path for path in paths if declared[path].headline] or paths:
-        title, unit = measure_title(path, declared[path]), declared[path].unit
+        title, unit = declared[path].title or f"the measure {path}", declared[path].unit
         scopes = [(scope, entry) for own, scope, entry in entries if own == path]
         values = {
             scope: _set_value(entry, unit, report.case_noun)

@@ -6,8 +6,11 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from music_eval.compare.deltas import SIGNIFICANT, UNCHANGED, UNCLEAR
 from music_eval.compare.references import References
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
@@ -18,6 +21,7 @@ from music_eval.core.text import StrPath, listed_names
 from music_eval.core.views import Curve, Estimate, Estimates, Series
 from music_eval.core.wording import joined
 from music_eval.reports.csv_table import records_csv
+from music_eval.reports.default_columns import asked_paths, telling_paths
 from music_eval.reports.document import Document
 from music_eval.reports.loading import refuse_to_replace
 from music_eval.reports.overview import short_names
@@ -43,26 +47,45 @@ def _parts(systems: Iterable[System]) -> list[Part]:
     return [part for system in systems for part in system.parts]
 
 
-def _default_paths(parts: Sequence[Part]) -> list[str]:
-    """Return the first headlines. Ratings and set measures are not crowded out by the rest."""
+def _values(system: System, path: str) -> FloatArray:
+    """Return a system's values of a measure: one for each case, or else its only one."""
+    part = system.part_with(path)
+    if part and part.sets and not part.is_of_set(path):
+        return part.sets.report.columns.values(path)[list(part.rows)]
+    return np.array([system.mean(path)], np.float64)
+
+
+def _default_paths(systems: Sequence[System]) -> list[str]:
+    """Return the measures that were requested or gated, and those in which systems differ most.
+
+    Ratings and set measures count as requested. What is the same for all systems is left out.
+    """
+    parts = _parts(systems)
     valued = {p for part in parts for p, own in part.summaries.items() if own["mean"] is not None}
-    headlines = list(dict.fromkeys(p for part in parts for p in part.headlines if p in valued))
+    reports = {id(part.sets.report): part.sets.report for part in parts if part.sets}
+    asked = [path for report in reports.values() for path in asked_paths(report)]
+    headlines = (path for part in parts for path in part.headlines)
+    known = [path for path in dict.fromkeys([*asked, *headlines]) if path in valued]
     reserved: dict[str, list[str]] = {}
-    for path in headlines:
+    for path in known:
         if any(path in p.summaries and (p.sets is None or p.is_of_set(path)) for p in parts):
             reserved.setdefault(path.partition(".")[0], []).append(path)
     first = [path for own in reserved.values() for path in own[:_RESERVED_PER_METRIC]]
     rated = [path for part in parts if part.winners for path in part.headlines if path in valued]
-    kept = [*rated, *list(dict.fromkeys([*rated, *first, *headlines]))[:_MOST_DEFAULT_MEASURES]]
-    return [path for path in headlines if path in kept]
+    ordered = list(dict.fromkeys([*rated, *first, *known]))
+    values = {path: [_values(system, path) for system in systems] for path in ordered}
+    telling = telling_paths(values, {*rated, *first, *asked}) or ordered
+    kept = {*telling[:_MOST_DEFAULT_MEASURES], *set(rated).intersection(telling)}
+    return [path for path in known if path in kept]
 
 
-def _chosen(parts: Sequence[Part], asked: Sequence[str]) -> dict[str, Measure]:
+def _chosen(systems: Sequence[System], asked: Sequence[str]) -> dict[str, Measure]:
+    parts = _parts(systems)
     known = {path: part.declarations[path] for part in parts for path in part.summaries}
     for path in asked:
         if path not in known:
             raise UsageError(f"no run has a number for {quoted(path)}{suggestion(path, known)}")
-    if not (paths := asked or _default_paths(parts)):
+    if not (paths := asked or _default_paths(systems)):
         raise UsageError("the runs have no numeric measure to tabulate")
     return {path: known[path] for path in paths}
 
@@ -257,7 +280,8 @@ def tabulate_runs(
     ----------
     runs : name or step → a report of `evaluate`, `compare_distributions` or
         `analyze_listening_study`, or its file or folder; or a list of such reports on one system
-    measures : the full paths of the columns, in order; by default the first headline measures
+    measures : the full paths of the columns, in order; by default those that were requested
+        or gated, and the headline measures in which the systems differ most
     by : a label whose values are the systems; by default ``system``, where it has several
     baseline : the system that the others are tested against; by default the first
     systems : the rows to show, in order; by default all, with checkpoints by rising step
@@ -281,7 +305,7 @@ def tabulate_runs(
         refuse_to_replace(output, *(own if isinstance(own, list | tuple) else [own]))
     named = (system_called(name, rows) for name in listed_names(systems))
     rows = list(dict.fromkeys(named)) or rows
-    chosen = _chosen(_parts(rows), listed_names(measures))
+    chosen = _chosen(rows, listed_names(measures))
     headings, decimals = _titles(titles, chosen), _decimals(digits, chosen)
     signatures = list(dict.fromkeys(_signatures(rows, chosen).values()))
     _refuse_other_references(rows, chosen)

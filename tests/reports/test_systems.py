@@ -1,0 +1,77 @@
+"""What a run of several systems opens with, and which columns tables show unasked."""
+
+from music_eval import Finding, Measure, Metric, Value, evaluate, tabulate_runs
+from music_eval.reports.default_columns import case_paths
+from music_eval.reports.system_table import system_sections
+from tests.signals import melody
+
+SYSTEMS = ("Alpha", "beta", "gamma")
+
+
+class Traits(Metric):
+    name, version, needs = "traits", "1", ("extra",)
+    measures = (
+        Measure("length", "the same everywhere", "s", headline=True, title="Length"),
+        Measure("level", "differs by system", "dB", headline=True, title="Level"),
+        Measure("minor", "is shown only if gated", title="Minor"),
+    )
+
+    def measure(self, case):
+        system, n = case.extra["system"], case.extra["n"]
+        yield from (Value("length", 10.0), Value("level", -10.0 * system), Value("minor", system))
+        yield Finding("cut_ending", "notice", "as in every clip")
+        if n < 2 * system:
+            yield Finding("steady_tone", "warning", "a tone")
+
+
+def run(**arguments):
+    cases = [
+        {"id": f"{name}/{n}", "transcript": "", "labels": {"system": name},
+         "extra": {"system": at, "n": n}}
+        for at, name in enumerate(SYSTEMS)
+        for n in range(4)
+    ]  # fmt: skip
+    return evaluate(cases, metrics=[Traits], **arguments)
+
+
+def test_each_system_has_a_row_without_what_all_share():
+    report = run(gates="traits.minor<=5")
+    ((table,),) = (section.blocks for section in system_sections(report))
+    assert table.columns == ["System", "Cases", "Steady tone (warning)", "Minor", "Level (dB)"]
+    assert table.rows == [
+        ["Alpha", 4, 0, 0, 0],
+        ["beta", 4, 0.5, 1, -10],
+        ["gamma", 4, 1, 2, -20],
+    ]
+    assert table.caption.endswith("Every system has cut ending (notice) in 100 %.")
+    assert "| gamma | 4 | 100 % |" in report.markdown().partition("<details>")[0]
+
+
+def test_a_table_of_runs_leaves_out_what_is_the_same_for_all():
+    def columns(report):
+        return list(dict.fromkeys(row["measure"] for row in tabulate_runs({"r": report}).rows()))
+
+    assert columns(run()) == ["traits.level"]
+    assert columns(run(gates="traits.minor<=5")) == ["traits.minor", "traits.level"]
+
+
+def test_a_request_leads_and_a_rare_fault_does_not():
+    cases = [
+        {"id": str(n), "audio": (melody(4, 8000, seed=n) / (n + 1), 8000), "tempo_bpm": 100 + n}
+        for n in range(6)
+    ]
+    cases[0]["audio"][0][8800:16800] = 0
+    paths = case_paths(evaluate(cases))
+    assert paths[0].startswith("tempo_adherence.")
+    assert "integrity.duration_seconds" not in paths
+    gap, level = "integrity.longest_interruption_seconds", "integrity.rms_dbfs"
+    assert paths.index(level) < paths.index(gap)
+
+
+def test_a_missing_file_is_told_once_however_many_gates_it_leaves_unchecked(tmp_path):
+    gates = ["integrity.peak_dbfs<=0", "integrity.rms_dbfs<=0"]
+    cases = [{"id": "a", "audio": tmp_path / "gone.wav"}, {"id": "b", "audio": (melody(1), 48_000)}]
+    report = evaluate(cases, gates=gates)
+    assert not report.passed
+    assert "cannot be checked" not in report.markdown()
+    assert "gone.wav: no such file" in report.markdown()
