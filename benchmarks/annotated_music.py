@@ -1,8 +1,8 @@
 """Excerpts of music whose true beats, tempo, key, chords or melody are known.
 
 MUSIC holds the unpacked Debian packages fretsonfire-songs-muldjord, fretsonfire-songs-sectoid and
-openttd-openmsx, and clones of UltraStar-Deluxe/songs, music-x-lab/POP909-Dataset and
-mir-dataset-loaders/mirdata, each named OWNER+NAME. Every second piece is held out: it played no
+openttd-openmsx, and clones of UltraStar-Deluxe/songs and music-x-lab/POP909-Dataset, each named
+OWNER+NAME. Every second piece is held out: it played no
 part in the choice of any constant.
 """
 
@@ -71,13 +71,6 @@ def rock(music, font, folder):
         for start in (20, 50, 80):
             audio = cut(stems, start, folder / f"rock-{number}-{start}.wav")
             yield number, {"audio": audio, **pulse(read_midi(notes).get_beats(), start)}
-
-
-def data_set_samples(music, font, folder):
-    for number, beats in enumerate(sorted(music.glob("*mirdata/**/beats/*.beats"))):
-        for file in beats.parents[2].glob(f"audio/**/{beats.stem}.*"):
-            audio = cut([file], 0, folder / f"sample-{number}.wav")
-            yield number, {"audio": audio, **pulse(np.loadtxt(beats, ndmin=2)[:, 0], 0)}
 
 
 def sung_key(notes):
@@ -149,7 +142,6 @@ def game_scores(music, font, folder):
 
 SETS = {
     "rock recordings": rock,
-    "data sets' sample recordings": data_set_samples,
     "karaoke recordings": karaoke,
     "rendered pop piano": pop_piano,
     "rendered game scores": game_scores,

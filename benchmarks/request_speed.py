@@ -21,8 +21,8 @@ from tests import paper_formulas as formulas
 
 RATE = 44_100
 GUIDES = ("melody", "beats", "dynamics", "accompanies", "original")
-METRICS = [f"{name}_adherence" for name in "chord melody beat dynamics keep tempo key".split()]
-METRICS += ["accompaniment_fit", "joins"]
+CHECKED = ("chord", "melody", "beat", "dynamics", "keep", "tempo", "key")
+METRICS = [*(f"{name}_adherence" for name in CHECKED), "accompaniment_fit", "joins"]
 
 
 def written_requests(seconds):
@@ -51,7 +51,10 @@ def measuring(fields, names=METRICS):
 
 def clip_rows(song):
     output, guide = (song[at * RATE :][: 30 * RATE] for at in (10, 40))
-    clips = {"audio": open_audio((output, RATE)), **dict.fromkeys(GUIDES, open_audio((guide, RATE)))}
+    clips = {
+        "audio": open_audio((output, RATE)),
+        **dict.fromkeys(GUIDES, open_audio((guide, RATE))),
+    }
     one, other = output.mean(axis=1), guide.mean(axis=1)
 
     def papers():
@@ -84,9 +87,12 @@ def clip_rows(song):
 
 
 def hour_rows(song, folder):
-    write_wave(folder / "hour.wav", np.resize(song[:, 0], 3600 * RATE), RATE)
+    for channel, name in enumerate(("hour.wav", "guide.wav")):
+        write_wave(folder / name, np.resize(song[:, channel], 3600 * RATE), RATE)
     line = {"id": "hour", "audio": "hour.wav", **written_requests(3600)}
-    (manifest := folder / "m.jsonl").write_text(json.dumps(line | dict.fromkeys(GUIDES, "hour.wav")))
+    (manifest := folder / "m.jsonl").write_text(
+        json.dumps(line | dict.fromkeys(GUIDES, "guide.wav"))
+    )
     command = [*MUSIC_EVAL, "evaluate", manifest, "--output", folder / "report", "--no-cache"]
     cost = run_once([*command, "--metrics", ",".join(METRICS)])
     result = f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.0f} s"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -75,13 +76,19 @@ class Hearing:
         return bool(self.sounding.any() and self.tonality[self.sounding].mean() > _LEAST_TONALITY)
 
 
-class _Block(NamedTuple):
-    """Spectral peaks as columns, and mel power from two hops before the block's first frame."""
+class _Peaks(NamedTuple):
+    """Spectral peaks as columns, and the sum of each frame's whole spectrum."""
 
     frame: IntArray
     pitch: Samples
     height: Samples
     spectrum_sums: Samples
+
+
+class _Block(NamedTuple):
+    """`mel_power` starts two hops before the first frame."""
+
+    peaks: _Peaks | None
     mel_power: Samples
     power: Samples
 
@@ -116,9 +123,7 @@ def _mono(audio: Audio, start: int, stop: int, gain: float) -> Samples:
 _LOCAL_MEAN = moving_mean(np.eye(_PITCH_BINS), _NEIGHBOURS).astype(np.float32)
 
 
-def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
-    start = first * _FRAME_HOP - _PITCH_WINDOW // 2
-    samples = _mono(audio, start, start + (frames - 1) * _FRAME_HOP + _PITCH_WINDOW, gain)[None]
+def _peaks(samples: Samples) -> _Peaks:
     roots = np.sqrt(np.sqrt(short_spectra(samples, _PITCH_WINDOW, _FRAME_HOP)[:, :_PITCH_BINS]))
     # A note stands above the spectrum around it, which noise and drums do not.
     excess = roots - _LEAST_PROMINENCE * (roots @ _LOCAL_MEAN)
@@ -130,14 +135,18 @@ def _analysed(audio: Audio, first: int, frames: int, gain: float) -> _Block:
     bins = at + 1 + 0.5 * (below - above) / np.minimum(below - 2 * top + above, -1e-9)
     pitch = 69 + 12 * np.log2(bins * _RATE_HZ / _PITCH_WINDOW / 440)
     kept = (pitch > _LOWEST - 0.5) & (pitch < _HIGHEST + 0.5)
+    heights = excess[frame, at + 1][kept]
+    return _Peaks(frame[kept], pitch[kept].astype(np.float32), heights, roots.sum(axis=1))
+
+
+def _analysed(audio: Audio, first: int, frames: int, gain: float, pitch: bool) -> _Block:
+    start = first * _FRAME_HOP - _PITCH_WINDOW // 2
+    samples = _mono(audio, start, start + (frames - 1) * _FRAME_HOP + _PITCH_WINDOW, gain)[None]
     lead = (_PITCH_WINDOW - _ONSET_WINDOW) // 2 - 2 * _ONSET_HOP
     short = short_spectra(samples[:, lead:], _ONSET_WINDOW, _ONSET_HOP)
     short = short[: frames * HOPS_PER_FRAME + 2]
     return _Block(
-        frame[kept],
-        pitch[kept].astype(np.float32),
-        excess[frame, at + 1][kept],
-        roots.sum(axis=1),
+        _peaks(samples) if pitch else None,
         mel_bands(_RATE_HZ, _ONSET_WINDOW, _BANDS).of(short),
         _per_frame(short.sum(axis=1)) * (HANN_POWER_GAIN / _ONSET_WINDOW**2),
     )
@@ -149,20 +158,21 @@ def _per_frame(hops: Samples) -> Samples:
     return means
 
 
-def _tuning_semitones(blocks: list[_Block]) -> float:
+def _tuning_semitones(blocks: Iterable[_Block]) -> float:
     """Return the mean distance of the peaks from concert pitch. Low ones are too vague."""
-    turns = sum(
-        (block.height * (block.pitch > _G3)) @ np.exp(2j * np.pi * block.pitch) for block in blocks
-    )
-    return float(np.angle(turns)) / (2 * np.pi)
+    turns = np.zeros(2)
+    for peaks in filter(None, (block.peaks for block in blocks)):
+        angles = 2 * np.pi * (peaks.pitch % 1)
+        turns += np.stack([np.sin(angles), np.cos(angles)]) @ (peaks.height * (peaks.pitch > _G3))
+    return float(np.arctan2(*turns)) / (2 * np.pi)
 
 
-def _pitch_classes(block: _Block, tuning: float) -> dict[str, Samples]:
-    frames, notes = len(block.power), 12 * _OCTAVES
-    nearest = np.rint(block.pitch - tuning)
-    in_tune = np.cos(2 * np.pi * (block.pitch - tuning - nearest))
-    places = block.frame * notes + np.clip(nearest.astype(np.intp) - _FIRST_C, 0, notes - 1)
-    strengths = np.bincount(places, block.height * (1 + in_tune) / 2, frames * notes)
+def _pitch_classes(peaks: _Peaks, tuning: float) -> dict[str, Samples]:
+    frames, notes = len(peaks.spectrum_sums), 12 * _OCTAVES
+    nearest = np.rint(peaks.pitch - tuning)
+    in_tune = np.cos(2 * np.pi * (peaks.pitch - tuning - nearest))
+    places = peaks.frame * notes + np.clip(nearest.astype(np.intp) - _FIRST_C, 0, notes - 1)
+    strengths = np.bincount(places, peaks.height * (1 + in_tune) / 2, frames * notes)
     strengths = strengths.reshape(frames, notes)
     pitches = _FIRST_C + np.arange(notes)
 
@@ -170,14 +180,14 @@ def _pitch_classes(block: _Block, tuning: float) -> dict[str, Samples]:
         classes: Samples = values.reshape(frames, _OCTAVES, 12).sum(axis=1)
         return classes
 
-    tonal = np.bincount(block.frame, block.height * in_tune * (block.pitch > _C2 + 12), frames)
+    tonal = np.bincount(peaks.frame, peaks.height * in_tune * (peaks.pitch > _C2 + 12), frames)
     # Squaring lets the loudest low note, and the lower of two, stand for the bass.
     low = strengths**2 * np.clip((_G3 - pitches) / 12, 0, 1)
     return {
         "chroma": folded(strengths * (pitches >= _C2)),
         "treble": folded(strengths * (pitches >= MIDDLE_C)),
         "bass": np.sqrt(folded(low)),
-        "tonality": tonal / np.maximum(block.spectrum_sums, 1e-20),
+        "tonality": tonal / np.maximum(peaks.spectrum_sums, 1e-20),
     }
 
 
@@ -197,35 +207,36 @@ def _onsets_and_bands(block: _Block, loudest: float) -> dict[str, Samples]:
     }
 
 
-def hear(audio: Audio) -> Hearing:
-    """Return the pitch classes, levels and onsets of audio that has finite samples."""
+def hear(audio: Audio, *, pitch: bool = True) -> Hearing:
+    """Return what is heard in audio that has finite samples. Without `pitch`, no notes are."""
     count = 1 + resampled_frames(audio.frames, audio.sample_rate, _RATE_HZ) // _FRAME_HOP
     gain = 1 / max(audio.scan.finite_peak, 1.0)
     firsts = range(0, count, _BLOCK_FRAMES)
 
     def block_at(first: int) -> _Block:
-        return _analysed(audio, first, min(_BLOCK_FRAMES, count - first), gain)
+        return _analysed(audio, first, min(_BLOCK_FRAMES, count - first), gain, pitch)
 
     surveyed = {first: block_at(first) for first in firsts[:: -(-len(firsts) // _SURVEYED_BLOCKS)]}
-    tuning = _tuning_semitones(list(surveyed.values()))
+    tuning = _tuning_semitones(surveyed.values())
     loudest = max(float(block.mel_power.max()) for block in surveyed.values())
     heard = Hearing(
         audio.duration_seconds,
         100 * tuning,
-        chroma=np.empty((count, 12), np.float16),
-        treble=np.empty((count, 12), np.float16),
-        bass=np.empty((count, 12), np.float16),
-        tonality=np.empty(count, np.float32),
-        level_db=np.empty(count, np.float32),
-        bands_db=np.empty((count, _COMMON_BANDS), np.float16),
-        onsets=np.empty(count * HOPS_PER_FRAME, np.float32),
-        low_onsets=np.empty(count * HOPS_PER_FRAME, np.float32),
+        chroma=np.zeros((count, 12), np.float16),
+        treble=np.zeros((count, 12), np.float16),
+        bass=np.zeros((count, 12), np.float16),
+        tonality=np.zeros(count, np.float32),
+        level_db=np.zeros(count, np.float32),
+        bands_db=np.zeros((count, _COMMON_BANDS), np.float16),
+        onsets=np.zeros(count * HOPS_PER_FRAME, np.float32),
+        low_onsets=np.zeros(count * HOPS_PER_FRAME, np.float32),
     )
     for first in firsts:
         block = surveyed.pop(first, None) or block_at(first)
         level_db = 10 * np.log10(np.maximum(block.power, 1e-12)) - 20 * np.log10(gain)
-        found = {**_pitch_classes(block, tuning), **_onsets_and_bands(block, loudest)}
-        for name, values in {**found, "level_db": level_db}.items():
+        notes = _pitch_classes(block.peaks, tuning) if block.peaks else {}
+        found = {**notes, **_onsets_and_bands(block, loudest), "level_db": level_db}
+        for name, values in found.items():
             column = getattr(heard, name)
             column[first * len(column) // count :][: len(values)] = values
     return heard

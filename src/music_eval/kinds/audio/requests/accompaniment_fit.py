@@ -108,7 +108,10 @@ class AccompanimentFit(RequestMetric):
 
     def verify(self, case: Case) -> Iterator[Evidence]:
         yield _TOGETHER
-        stem, heard = guide_hearing(case.load("accompanies"), "the stem"), audible(hearing_of(case))
+        stem, heard = (
+            guide_hearing(case.load("accompanies"), "the stem", pitch=True),
+            audible(hearing_of(case)),
+        )
         yield beyond_the_end(stem.sounding, FRAMES_PER_SECOND, heard)
         frames = min(len(stem.level_db), len(heard.level_db))
         pairs = {}

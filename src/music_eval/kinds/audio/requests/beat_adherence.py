@@ -41,7 +41,7 @@ _MOST_DRAWN = 3000
 
 def _guide_beats(guide: Audio) -> FloatArray:
     """Return the times of a guide's strong onsets."""
-    heard = guide_hearing(guide, "the guide")
+    heard = guide_hearing(guide, "the guide", pitch=False)
     if not has_onsets(heard):
         raise Abstention("no onsets are heard in the guide")
     strength = accents(heard)

@@ -168,7 +168,7 @@ class KeepAdherence(RequestMetric):
 
     def verify(self, case: Case) -> Iterator[Evidence]:
         yield guide_switch("original", "Original")
-        original = guide_hearing(case.load("original"), "the original")
+        original = guide_hearing(case.load("original"), "the original", pitch=False)
         heard = audible(hearing_of(case))
         spans = case.get("keep_seconds") or [(0.0, original.seconds)]
         last = min(original.seconds, heard.seconds)

@@ -47,7 +47,7 @@ def _piano_roll(notes: Sequence[tuple[float, float, float]]) -> tuple[Samples, b
 
 
 def _guide_roll(guide: Audio) -> tuple[Samples, bool]:
-    heard = pitched(guide_hearing(guide, "the guide"), "the guide")
+    heard = pitched(guide_hearing(guide, "the guide", pitch=True), "the guide")
     is_low = heard.treble.sum(dtype=np.float64) < 0.2 * heard.chroma.sum(dtype=np.float64)
     return (heard.chroma if is_low else heard.treble) * heard.sounding[:, None], is_low
 

@@ -107,9 +107,9 @@ def pitched(heard: Hearing, name: str = "the audio") -> Hearing:
     return heard
 
 
-def guide_hearing(guide: Audio, name: str) -> Hearing:
+def guide_hearing(guide: Audio, name: str, *, pitch: bool) -> Hearing:
     guide.check_measurable(name)
-    return audible(hear(guide), name)
+    return audible(hear(guide, pitch=pitch), name)
 
 
 def beyond_the_end(asked: NDArray[Any], per_second: float, heard: Hearing) -> LeftOut:
