@@ -1,4 +1,4 @@
-"""Finding songs in folders laid out as MUSDB18's, and pairing them by name."""
+"""Finding songs in folders of stems, and pairing them by name."""
 
 from __future__ import annotations
 
@@ -9,15 +9,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion
+from music_eval.core.evidence import Finding
 from music_eval.core.kind import Skipped
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.io import stem_file
 from music_eval.io.folders import is_audio_file, list_files, without_suffix
-from music_eval.kinds.stems.song import stem_name
+from music_eval.kinds.stems.file_names import (
+    MIXTURE_NAME,
+    MIXTURE_NAMES,
+    FileNames,
+    Place,
+    title_key,
+)
+from music_eval.kinds.stems.names import OTHER, USUAL_STEMS, is_part, left_out_of, stem_name
 
-MIXTURE_NAME = "mixture"
-_MIXTURE_NAMES = (MIXTURE_NAME, "mix")
 # The decoded edition of MUSDB18 holds the exact sum of the stems beside the mastered mixture.
 _NO_STEM = "linear_mixture"
 SUBSETS = ("train", "valid", "test")
@@ -33,21 +39,25 @@ class Paired:
     references: Songs
     systems: dict[str, Songs] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
 
 
 def _is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def _entries(name: str) -> Iterator[tuple[str, str]]:
-    """Yield the (song, stem) of what a file holds, by its name below the folder."""
-    if name.lower().endswith(stem_file.SUFFIXES):
-        yield from ((without_suffix(without_suffix(name)), track) for track in stem_file.TRACKS)
-    else:
-        path = PurePosixPath(name)
-        # Demucs names the folder after its input, less the last extension.
-        song, stem = path.parent.as_posix().removesuffix(".stem"), stem_name(path.stem)
-        yield song, MIXTURE_NAME if stem in _MIXTURE_NAMES else stem
+def _entries(names: Collection[str], references: Songs) -> Iterator[tuple[str, Place]]:
+    """Yield each file's name below the folder, with what it holds."""
+    packed = [name for name in names if name.lower().endswith(stem_file.SUFFIXES)]
+    places = FileNames(references).places(sorted({*names} - {*packed}))
+    for name in names:
+        song = PurePosixPath(without_suffix(without_suffix(name)))
+        held = [places[name]] if name in places else [Place(song, t) for t in stem_file.TRACKS]
+        yield from ((name, place) for place in held)
+
+
+def _add_part(stems: dict[str, Any], stem: str, file: Any) -> None:
+    stems[f"{stem}+{1 + sum(stem_name(name) == stem for name in stems)}"] = file
 
 
 def _listed(source: StrPath, output: StrPath | None, skipped: list[Skipped]) -> dict[str, Path]:
@@ -62,7 +72,11 @@ def _listed(source: StrPath, output: StrPath | None, skipped: list[Skipped]) -> 
 
 
 def _find_songs(
-    source: Any, output: StrPath | None, skipped: list[Skipped], others: Collection[Any]
+    source: Any,
+    output: StrPath | None,
+    skipped: list[Skipped],
+    others: Collection[Any],
+    references: Songs,
 ) -> Songs:
     """Return the songs at a place, without those in any of the `others` that lies inside it."""
     if not _is_path(source):
@@ -77,14 +91,18 @@ def _find_songs(
     places = (Path(os.path.abspath(other)) for other in others if _is_path(other))
     inside = {place for place in places if root in place.parents}
     songs: Songs = {}
-    for name, path in _listed(source, output, skipped).items():
-        for song, stem in _entries(name) if inside.isdisjoint((root / name).parents) else ():
-            if stem == _NO_STEM:
-                skipped.append(Skipped(path, "it is no stem"))
-            else:
-                stems = songs.setdefault(root.name if song == "." else song, {})
-                if (other := stems.setdefault(stem, path.as_posix())) != path.as_posix():
-                    raise InputError(f"and {other} are both {quoted(stem)}; keep one", path)
+    listed = _listed(source, output, skipped)
+    names = [name for name in listed if inside.isdisjoint((root / name).parents)]
+    for name, place in _entries(names, references):
+        path, song = listed[name], place.song.as_posix()
+        if place.stem == _NO_STEM:
+            skipped.append(Skipped(path, "it is no stem"))
+            continue
+        stems = songs.setdefault(root.name if song == "." else song, {})
+        if place.is_part:
+            _add_part(stems, place.stem, path.as_posix())
+        elif (other := stems.setdefault(place.stem, path.as_posix())) != path.as_posix():
+            raise InputError(f"and {other} are both {quoted(place.stem)}; keep one", path)
     for song in [song for song, stems in songs.items() if list(stems) == [MIXTURE_NAME]]:
         path = Path(songs.pop(song)[MIXTURE_NAME])
         skipped.append(Skipped(path, "no stem lies beside it", suspect=True))
@@ -100,11 +118,13 @@ def _parts(song: str) -> list[str]:
 def _matches(estimates: Songs, references: Songs) -> dict[str, str]:
     """Return reference → estimate, for the songs whose paths end alike."""
     by_title: dict[str, list[str]] = {}
+    by_key: dict[str, list[str]] = {}
     for song in references:
         by_title.setdefault(_parts(song)[-1], []).append(song)
+        by_key.setdefault(title_key(_parts(song)[-1]), []).append(song)
     matches: dict[str, str] = {}
     for song in estimates:
-        options = by_title.get(_parts(song)[-1], [])
+        options = by_title.get(_parts(song)[-1]) or by_key.get(title_key(_parts(song)[-1]), [])
         if len(options) > 1:
             options = [
                 o for o in options if _parts(song)[-len(_parts(o)) :] == _parts(o)
@@ -136,21 +156,37 @@ def _drop_unused_subsets(paired: Paired, source: Any) -> None:
             paired.skipped.append(Skipped(place, "no system has an estimate of any song in it"))
 
 
+def _fold_into_other(paired: Paired) -> None:
+    """As MoisesDB does, count as ``other`` the folders of instruments that no system separates."""
+    songs = (stems for system in paired.systems.values() for stems in system.values())
+    given = {stem_name(name) for stems in songs for name in stems}
+    if OTHER not in given or len(given) <= 2:
+        return
+    kept, moved = {*USUAL_STEMS, *given, *map(left_out_of, given)}, set()
+    for stems in paired.references.values():
+        for name in [n for n in stems if is_part(n) and stem_name(n) not in kept]:
+            _add_part(stems, OTHER, stems.pop(name))
+            moved.add(stem_name(name))
+    if moved:
+        message = f'no system separates {", ".join(sorted(moved))}, so "other" holds them'
+        paired.findings.append(Finding("counted_as_other", "notice", message))
+
+
 def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | None) -> Paired:
     """Pair each system's songs with the references by name, refusing what could go two ways."""
     skipped: list[Skipped] = []
     places = [reference, *estimates.values()]
-    references = _find_songs(reference, output, skipped, places)
+    references = _find_songs(reference, output, skipped, places, {})
     paired = Paired(references, skipped=skipped)
     for system, source in estimates.items():
-        songs = _find_songs(source, output, skipped, places)
+        songs = _find_songs(source, output, skipped, places, references)
         matches = _matches(songs, references)
         if len(references) == 1 and _is_one_song(source, songs):
             matches = dict(zip(references, songs, strict=True))
         if not matches:
             stray = next(iter(songs))
             hint = suggestion(stray, references) or f", such as {quoted(next(iter(references)))}"
-            if _parts(stray)[-1] in _MIXTURE_NAMES:  # Demucs and Spleeter name it after their input
+            if _parts(stray)[-1] in MIXTURE_NAMES:  # Demucs and Spleeter name it after their input
                 hint += "; name each folder of estimates after its song, not after the mixture"
             raise UsageError(
                 f"no song of {quoted(system)} has a reference: {quoted(stray)} is not among the "
@@ -161,5 +197,6 @@ def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | N
             place = Path(source if _is_path(source) else system, song)
             skipped.append(Skipped(place, "no reference has this song's name", suspect=True))
     _drop_unused_subsets(paired, reference)
+    _fold_into_other(paired)
     paired.skipped = list(dict.fromkeys(skipped))
     return paired

@@ -11,8 +11,9 @@ from music_eval.core.errors import UsageError, quoted
 from music_eval.core.gates import SYSTEM, Gate, parse_gates
 from music_eval.core.project_keywords import takes
 from music_eval.kinds.stems.commands import ScoreSeparation
-from music_eval.kinds.stems.folders import MIXTURE_NAME, Paired, pair_songs
-from music_eval.kinds.stems.song import expected_stems, possible_stems, stem_name
+from music_eval.kinds.stems.file_names import MIXTURE_NAME
+from music_eval.kinds.stems.folders import Paired, pair_songs
+from music_eval.kinds.stems.names import expected_stems, possible_stems, rest_named_other, stem_name
 from music_eval.kinds.stems.tables import Wanted
 from music_eval.reports.report import Report
 from music_eval.run.catalog import options_of
@@ -50,6 +51,8 @@ def _check_gated_stems(paired: Paired, gates: Iterable[Gate]) -> None:
                 {stem_name(name) for name in _stems(side)}
                 for side in (paired.references[song], files)
             )
+            if rest := rest_named_other(true, given):
+                given.add(rest)
             spared = possible_stems(true).difference(given, expected_stems(true, given))
             if stem := min(spared.intersection(gated), default=None):
                 raise UsageError(
@@ -112,6 +115,7 @@ def score_separation(
             for name in sources
         ],
         list(paired.skipped),
+        paired.findings,
         apart_by=SYSTEM if len(sources) > 1 else None,
         given={"stems": Wanted(list(sources), museval_json)},
     )
