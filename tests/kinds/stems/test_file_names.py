@@ -14,7 +14,7 @@ SOUNDS = {**TRUE, **ALL_BUT, "accompaniment": ALL_BUT["no_vocals"]}
 
 def write(path, samples):
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_wave(path, samples, RATE)
+    write_wave(path, samples.T, RATE)
 
 
 def estimate_of(name):
