@@ -18,7 +18,8 @@ from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 from music_eval.io.wav import write_wave
 from music_eval.kinds.stems.cases import REFERENCE_STEMS, STEMS
-from music_eval.kinds.stems.song import groups_of, load_song
+from music_eval.kinds.stems.names import groups_of
+from music_eval.kinds.stems.song import load_song
 
 _BAND_CENTRE_HZ = 300.0
 

@@ -32,7 +32,8 @@ from music_eval.kinds.stems import bss_eval
 from music_eval.kinds.stems.bss_eval import Mask, StemSums
 from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
 from music_eval.kinds.stems.dips import deepest_dips
-from music_eval.kinds.stems.song import Song, groups_of, load_song, stem_name
+from music_eval.kinds.stems.names import groups_of, stem_name
+from music_eval.kinds.stems.song import Song, load_song
 
 _FILTERED = ("isr_db", "sir_db", "sar_db")
 _WHOLE_SONG = ("global_sdr_db", "si_sdr_db")
@@ -155,14 +156,20 @@ class Separation(Metric):
 
     name = "separation"
     version = "1"
-    revision_of_findings = 1
+    revision_of_findings = 2
     needs = (STEMS, REFERENCE_STEMS)
     reads = (MIXTURE,)
     filters = Option(True, "fit the filters that SIR, SAR and ISR need; false is much quicker")
     stems = Option("", "the stems to score, with commas between them; by default all")
     codes = (
         *("converted_to_reference", "estimate_shifted", "estimate_silent", "estimate_unpaired"),
-        *("length_differs", "missing_estimate", "missing_reference", "silent_reference"),
+        *(
+            "length_differs",
+            "missing_estimate",
+            "missing_reference",
+            "other_is_rest",
+            "silent_reference",
+        ),
     )
     measures = (
         _ratio("sdr_db", "SDR", f"signal-to-distortion ratio; {_MEDIAN}", _LEFT_OUT, headline=True),

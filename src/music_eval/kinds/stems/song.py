@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,64 +12,23 @@ from music_eval.core import limits
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import Finding, LeftOut
-from music_eval.core.measure import path_part
-from music_eval.core.rules import folded
 from music_eval.dsp.conversion import converted, layout_in_words
 from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Encoding, Samples
 from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
+from music_eval.kinds.stems.names import (
+    OTHER,
+    expected_stems,
+    in_usual_order,
+    is_part,
+    parts_of,
+    possible_stems,
+    rest_named_other,
+    stem_name,
+)
 
-VOCALS, ACCOMPANIMENT = "vocals", "accompaniment"
-# What separators call the sum of everything but the vocals.
-_ALIASES = {"no_vocals": ACCOMPANIMENT, "instrumental": ACCOMPANIMENT}
-USUAL_STEMS = (VOCALS, "drums", "bass", "other")
 _SLACK_SECONDS = 0.1
-
-
-def stem_name(written: str) -> str:
-    """Return the name under which a stem is paired and reported."""
-    return _ALIASES.get(folded(written), path_part(folded(written)))
-
-
-def in_usual_order(names: Iterable[str]) -> list[str]:
-    """Return stems in the order of the published tables, with the accompaniment last."""
-    given = set(names)
-    rest = sorted(given.difference(USUAL_STEMS), key=lambda name: (name == ACCOMPANIMENT, name))
-    return [name for name in USUAL_STEMS if name in given] + rest
-
-
-def expected_stems(references: Collection[str], estimates: Collection[str]) -> list[str]:
-    """Return the stems that a system must estimate.
-
-    An estimated accompaniment stands for all its parts, unless some of them are estimated too.
-    """
-    parts = set(references) - {VOCALS, ACCOMPANIMENT}
-    expected = set(references)
-    if parts and ACCOMPANIMENT not in estimates:
-        expected.discard(ACCOMPANIMENT)
-    elif parts:
-        expected.add(ACCOMPANIMENT)
-        if parts.isdisjoint(estimates):
-            expected -= parts
-    return in_usual_order(expected)
-
-
-def possible_stems(references: Collection[str]) -> set[str]:
-    """Return the stems that can be scored: the true ones, and the accompaniment that they make."""
-    return {*references, *expected_stems(references, [ACCOMPANIMENT])}
-
-
-def groups_of(names: Sequence[str]) -> list[tuple[list[str], list[str]]]:
-    """Return (stems that are scored together, those that take their scores from there).
-
-    As in museval, vocals and accompaniment are a pair of their own.
-    """
-    if ACCOMPANIMENT not in names:
-        return [(list(names), list(names))]
-    pair = [name for name in names if name in (VOCALS, ACCOMPANIMENT)]
-    rest = [name for name in names if name != ACCOMPANIMENT]
-    return [(pair, pair), (rest, [name for name in rest if name != VOCALS])]
 
 
 def _summed(parts: Sequence[Audio], frames: int) -> Audio:
@@ -86,14 +45,19 @@ def _summed(parts: Sequence[Audio], frames: int) -> Audio:
     return Audio(fetch, frames, first.sample_rate, first.speakers, Encoding("float", 8), "array")
 
 
-def _addresses(case: Case, field: str) -> dict[str, str]:
-    """Return stem → the address of its file."""
-    found: dict[str, str] = {}
-    for written in case[field]:
-        address = f"{field}.{written}"
-        if (other := found.setdefault(stem_name(written), address)) != address:
-            raise Unmeasurable(f"{quoted(other)} and {quoted(address)} are one stem; keep one")
+def _addresses(case: Case, field: str) -> dict[str, list[str]]:
+    """Return stem → the address of its file, or those of its parts."""
+    found: dict[str, list[str]] = {}
+    for written in sorted(case[field], key=is_part):
+        address, others = f"{field}.{written}", found.setdefault(stem_name(written), [])
+        if others and not is_part(written):
+            raise Unmeasurable(f"{quoted(others[0])} and {quoted(address)} are one stem; keep one")
+        others.append(address)
     return found
+
+
+def _single(files: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    return {name: addresses[0] if len(addresses) == 1 else "" for name, addresses in files.items()}
 
 
 def _load(case: Case, address: str, **options: str) -> Audio:
@@ -110,7 +74,7 @@ class Song:
     ----------
     pairs : stem → (estimate, reference). An absent estimate is silence here.
     absent : the stems that lack an estimate or, though asked for, a reference; and why
-    estimate_files, reference_files : stem → the address of its file
+    estimate_files, reference_files : stem → the address of its file; "" for a sum of several
     overhangs : the sound of each estimate that outlasts the references
     """
 
@@ -184,28 +148,74 @@ def _names_to_score(song: Song, chosen: Sequence[str]) -> list[str]:
     return [name for name in wanted if name in possible]
 
 
+def _error(estimate: Audio, reference: Audio) -> float:
+    step = 10 * reference.sample_rate
+    spans = ((start, start + step) for start in range(0, reference.frames, step))
+    blocks = (estimate.read_padded(*span) - reference.read_padded(*span) for span in spans)
+    return sum(float(np.square(block, dtype=np.float64).sum()) for block in blocks)
+
+
+def _other_is_rest(case: Case, other: Sequence[str], files: Mapping[str, Sequence[str]]) -> bool:
+    """Return whether an estimate is nearer to the sum of these true stems than to ``other``."""
+    if OTHER not in files:
+        return True
+    loaded = [(name, _load(case, own, stem=name)) for name in files for own in files[name]]
+    common = _Format([audio for _, audio in loaded], [])
+    estimate = _summed(
+        [common.of(_load(case, own, stem=OTHER), "") for own in other], common.frames
+    )
+    rest, alone = (
+        _summed([common.of(audio, "") for name, audio in loaded if name in names], common.frames)
+        for names in (files, [OTHER])
+    )
+    return _error(estimate, rest) <= _error(estimate, alone)
+
+
+def _settle_other(
+    case: Case,
+    estimates: dict[str, list[str]],
+    files: Mapping[str, list[str]],
+    chosen: Sequence[str],
+) -> Iterator[Finding]:
+    """Rename the ``other`` of a model of two stems, if it sounds like all the rest."""
+    if not (rest := rest_named_other(files, estimates)):
+        return
+    singles = [name for name in files if name != rest]
+    parts = parts_of(rest, singles) or [rest]
+    if not _other_is_rest(case, estimates[OTHER], {name: files[name] for name in parts}):
+        return
+    holds = f'the estimate of "other" holds {", ".join(parts)}'
+    if OTHER in chosen:
+        remedy = f'name {quoted(rest)} in place of "other" in separation.stems'
+        yield Finding("other_is_rest", "warning", f"{holds}; {remedy}")
+    else:
+        estimates[rest] = estimates.pop(OTHER)
+        yield Finding("other_is_rest", "notice", f"{holds}, so it is scored as {quoted(rest)}")
+
+
 def load_song(case: Case, chosen: Sequence[str] = ()) -> Song:
     """Return a case's stems: those `chosen`, or else all that its references call for."""
-    song = Song(_addresses(case, STEMS), _addresses(case, REFERENCE_STEMS))
-    files = song.reference_files
-    parts = [name for name in in_usual_order(files) if name != VOCALS]
-    sources = {name: [name] if name in files else parts for name in _names_to_score(song, chosen)}
+    estimates, files = _addresses(case, STEMS), _addresses(case, REFERENCE_STEMS)
+    findings = list(_settle_other(case, estimates, files, chosen))
+    song = Song(_single(estimates), _single(files), findings=findings)
+    sources = {name: parts_of(name, files) for name in _names_to_score(song, chosen)}
     needed = in_usual_order(name for own in sources.values() for name in own)
     if len(needed) > limits.STEMS:
         raise Unmeasurable(f"the song has {len(needed)} stems; the limit is {limits.STEMS}")
     if not needed:
         return song
-    loaded = {name: _load(case, files[name], stem=name) for name in needed}
+    loaded = {own: _load(case, own, stem=name) for name in needed for own in files[name]}
     common = _Format(loaded.values(), song.findings)
-    references = {name: common.of(audio, files[name]) for name, audio in loaded.items()}
-    for name, own in sources.items():
-        address = song.estimate_files.get(name)
-        estimate = common.silence()
-        if address:
-            whole = _load(case, address, stem=name)
-            estimate = common.of(whole, address)
+    references = {address: common.of(audio, address) for address, audio in loaded.items()}
+    for name, parts in sources.items():
+        given = []
+        for address in estimates.get(name, ()):
+            whole = _load(case, address, stem=stem_name(address.partition(".")[2]))
+            given.append(common.of(whole, address))
             song.overhangs += common.overhang(whole, name)
-        song.pairs[name] = estimate, _summed([references[part] for part in own], common.frames)
+        true = [references[address] for part in parts for address in files[part]]
+        estimate = _summed(given or [common.silence()], common.frames)
+        song.pairs[name] = estimate, _summed(true, common.frames)
     if MIXTURE in case:
         song.mixture = common.of(_load(case, MIXTURE), MIXTURE)
     return song

@@ -12,7 +12,7 @@ from music_eval.core.errors import quoted
 from music_eval.core.evidence import Finding
 from music_eval.kinds.stems.cases import REFERENCE_STEMS, STEMS
 from music_eval.kinds.stems.museval_json import museval_files
-from music_eval.kinds.stems.song import ACCOMPANIMENT, USUAL_STEMS, in_usual_order, stem_name
+from music_eval.kinds.stems.names import USUAL_STEMS, in_usual_order, left_out_of, stem_name
 from music_eval.reports.csv_table import csv_text
 from music_eval.reports.latex import latex_table
 from music_eval.reports.record import ReportRecord
@@ -102,8 +102,8 @@ class Systems:
         return [system, *(cell([stem]) for stem in self.stems), *average]
 
     def tables(self, figures: Sequence[_Figure]) -> list[DataTable]:
-        # The accompaniment is made of the other stems, so published averages leave it out.
-        averaged = [stem for stem in self.stems if stem != ACCOMPANIMENT]
+        # A sum such as the accompaniment is made of the other stems, so published averages leave it out.
+        averaged = [stem for stem in self.stems if not left_out_of(stem)]
         average = [f"mean of {len(averaged)} stems"] if len(averaged) > 1 else []
         tables = []
         for figure in figures:
@@ -149,7 +149,9 @@ def _absent_stems(report: ReportRecord) -> Iterator[Finding]:
         for field, _, name in (address.partition(".") for address in result["inputs"]):
             if field in (STEMS, REFERENCE_STEMS):
                 songs.setdefault(result["source"], set()).add(stem_name(name))
-    for stem in in_usual_order({name for own in songs.values() for name in own} - {ACCOMPANIMENT}):
+    for stem in in_usual_order(
+        {name for own in songs.values() for name in own if not left_out_of(name)}
+    ):
         lacking = [song for song, own in songs.items() if stem not in own]
         most = len(songs) // 2 if stem in USUAL_STEMS else min(1, len(songs) // 3)
         if 0 < len(lacking) <= most:
