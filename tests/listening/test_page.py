@@ -432,7 +432,7 @@ def test_a_part_that_is_replayed_is_not_the_whole_clip(tmp_path, profile):
     for start in ("1.3", "1.3", "1.3", "1.3", "0"):
         assert page.locator("fieldset input").first.is_disabled()
         assert page.locator("#hint").inner_text() == "Listen to the whole clip first."
-        page.wait_for_function("document.querySelector('audio').readyState > 2")
+        page.wait_for_function("document.querySelector('audio').readyState > 1")
         page.locator("#position").fill(start)
         page.wait_for_function("!document.querySelector('audio').seeking")
         button(page, "Play").click()

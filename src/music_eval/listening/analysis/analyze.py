@@ -161,8 +161,8 @@ def _warnings(data: Data) -> Iterator[str]:
         )
     if uneven := _rated_on_other_items(data):
         yield (
-            f"{joined(uneven)} were not rated on the same items, so their means cannot be "
-            "compared; the differences use only the items that both have"
+            f"{joined(uneven)} were not rated on the same items, which may explain part of the "
+            "gap between their means; their difference uses only the items that both have"
         )
     if not data.get("comparison_graph_connected", True):
         yield "some systems were never compared, even through others, so there is no one ranking"
