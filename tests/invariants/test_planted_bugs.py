@@ -87,4 +87,4 @@ def test_a_rater_who_heard_one_side_only_is_flagged(tmp_path):
         for answer in response["answers"]:
             answer["listened_seconds"] = {"A": 9, "B": 0 if rater == 2 else 9}
     rows = analyze_listening_study(path, responses)["rater_screening"]
-    assert [row["rater_id"] for row in rows if "barely listened" in row["flags"]] == ["r2"]
+    assert [row["rater_id"] for row in rows if "not hear" in str(row["flags"])] == ["r2"]

@@ -22,7 +22,7 @@ def within(spans: FloatArray, labels: Sequence[str], start: float, end: float) -
     """Return the rows that have some length between two times."""
     spans = np.reshape(spans, (-1, 2))
     rows = np.flatnonzero((spans[:, 1] > start) & (spans[:, 0] < end))
-    return spans[rows], [labels[row] for row in rows]
+    return spans[rows], [labels[row] for row in rows.tolist()]
 
 
 def with_gaps_as(label: str, spans: FloatArray, labels: Sequence[str]) -> Spans:
