@@ -12,7 +12,7 @@ from tests.signals import noise
 def cutoff_of(*columns_db):
     """Each column has 100 strips of 100 Hz, and the Nyquist frequency lies a little above."""
     strips = 10 ** (np.array(columns_db, float) / 10)
-    return measure_cutoff(Spectrum(None, None, 10_050.0, None, None, strips, 100.0))
+    return measure_cutoff(Spectrum(None, None, 10_050.0, None, None, strips, 100.0, None, None))
 
 
 def steps(*levels_and_ends):

@@ -111,7 +111,7 @@ def kept(monkeypatch):
 
     def starts(*gaps):
         monkeypatch.setattr(interruptions, "_falls", lambda survey: [_Gap(*own) for own in gaps])
-        return [start for start, _ in holes(np.zeros(1))]
+        return [start for start, _ in holes(np.zeros(30 * RATE))]
 
     return starts
 

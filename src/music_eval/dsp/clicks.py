@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from music_eval.core.arrays import FloatArray
+from music_eval.dsp.bursts import Burst
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import EPSILON, decibels, power_decibels
 from music_eval.io.audio import Audio
@@ -34,6 +39,10 @@ _MUSIC_FRAMES = 25
 _EDGE_SECONDS, _TAIL_SECONDS, _TAIL_SHIFT = 0.0005, 0.005, 3
 _LEAST_TAIL_CORRELATION, _STARKEST_DRUM_DB = 0.85, 26.0
 _NEIGHBOURS = 8
+_BAR_FRAMES, _LEAST_RHYTHM_DB, _LEAST_RHYTHM_CORRELATION = 100, 0.5, 0.35
+_FEWEST_IN_TIME, _STARKEST_IN_TIME_DB = 3, 32.0
+# The fourth difference hardly sees a band-limited spike, whose own peak is then its size.
+_UNDERSTATED_DB = -6.0
 
 
 @dataclass(frozen=True)
@@ -88,8 +97,8 @@ def _outliers(audio: Audio) -> list[tuple[int, float, float]]:
     return sorted(found)
 
 
-def find_clicks(audio: Audio) -> list[Click]:
-    """Return clicks in time order, with those of all channels within 40 ms merged.
+def find_clicks(audio: Audio, spikes: Sequence[Burst] = ()) -> list[Click]:
+    """Return clicks and these spikes in time order, with those of all channels within 40 ms merged.
 
     A hard edit or a synthetic tick that the composer wanted is a click too. Dense crackle, and a
     click under loud cymbals or noise, is not found.
@@ -105,7 +114,15 @@ def find_clicks(audio: Audio) -> list[Click]:
         if len({frame // 8 for frame, _, _ in group}) <= _MOST_PER_EVENT:
             frame, size, contrast = max(group, key=lambda outlier: outlier[1])
             clicks.append(Click(frame / audio.sample_rate, decibels(size), decibels(contrast)))
-    return clicks
+    times = [click.at_seconds for click in clicks]
+    for spike in spikes:
+        own = Click(spike.at_seconds, spike.peak_dbfs, spike.contrast_db)
+        index = bisect_left(times, spike.at_seconds - _MERGE_SECONDS)
+        if index == bisect_left(times, spike.at_seconds + _MERGE_SECONDS):
+            clicks.append(own)
+        elif clicks[index].size_dbfs < own.size_dbfs + _UNDERSTATED_DB:
+            clicks[index] = own
+    return sorted(clicks, key=lambda click: click.at_seconds)
 
 
 def is_loud(click: Click, audio: Audio, survey: Survey) -> bool:
@@ -132,20 +149,38 @@ def _tails(click: Click, audio: Audio) -> Samples:
     return tails
 
 
+def _rhythm(click: Click, audio: Audio, survey: Survey) -> FloatArray:
+    """Return how the level moves in the second on either side of a click, at unit length."""
+    frame = round(click.at_seconds * audio.sample_rate) // audio.frames_in(FRAME_SECONDS)
+    power = survey.frame_variance.take(frame + np.arange(-_BAR_FRAMES, _BAR_FRAMES), mode="clip")
+    levels = power_decibels(np.convolve(power, np.ones(3), "same"))
+    moves = levels[3:] - levels[:-3]
+    moves[_BAR_FRAMES - 6 : _BAR_FRAMES + 4] = 0  # the click's own
+    return moves / max(float(np.linalg.norm(moves)), _LEAST_RHYTHM_DB * len(moves) ** 0.5)
+
+
+def _keep_time(clicks: list[Click], audio: Audio, survey: Survey) -> bool:
+    """Return whether most clicks fall at the same place in the rhythm as the one before."""
+    rhythms = (_rhythm(click, audio, survey) for click in clicks)
+    alike = [one @ other >= _LEAST_RHYTHM_CORRELATION for one, other in pairwise(rhythms)]
+    return len(clicks) >= _FEWEST_IN_TIME and 2 * sum(alike) > len(alike)
+
+
 def loud_clicks(clicks: list[Click], audio: Audio, survey: Survey) -> set[Click]:
     """Return the loud clicks, less those that are the attack of a drum sample.
 
-    Such an attack is followed by the same sound as another one is. A fault falls on other music
-    each time, or stands far above a smooth sound.
+    Such an attack is followed by the same sound as another one is, or keeps time with the music.
+    A fault falls on other music each time, or stands far above a smooth sound.
     """
     loud = [click for click in clicks if is_loud(click, audio, survey)]
+    mild = [click for click in loud if click.contrast_db < _STARKEST_DRUM_DB]
     recent: deque[tuple[Click, Samples]] = deque(maxlen=_NEIGHBOURS)
-    played = set()
-    for click in loud:
-        if click.contrast_db < _STARKEST_DRUM_DB:
-            tails = _tails(click, audio)
-            for other, tail in recent:
-                if (tails @ tail).max() >= _LEAST_TAIL_CORRELATION:
-                    played |= {click, other}
-            recent.append((click, tails[_TAIL_SHIFT]))
+    timed = [click for click in loud if click.contrast_db < _STARKEST_IN_TIME_DB]
+    played = set(timed) if _keep_time(timed, audio, survey) else set()
+    for click in mild:
+        tails = _tails(click, audio)
+        for other, tail in recent:
+            if (tails @ tail).max() >= _LEAST_TAIL_CORRELATION:
+                played |= {click, other}
+        recent.append((click, tails[_TAIL_SHIFT]))
     return set(loud) - played

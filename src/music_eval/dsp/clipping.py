@@ -24,6 +24,8 @@ _LEAST_PILE = 0.07
 _FEWEST_FOR_A_PILE = 8000
 _ZERO_RANGE = (0.8, 3.2)
 _LEAST_TONE_CORRELATION = 0.995
+# A clipped bass keeps this share of its samples within 4 % of the ceiling, even after lossy coding.
+_LEAST_NOTE_SHARE, _LEAST_SHARP_PILE = 0.7, 0.1
 _BRIDGE_SECONDS = 3
 
 Runs = tuple[IntArray, IntArray]
@@ -102,11 +104,20 @@ def _pile(samples: Samples, peak: float) -> float:
     return float(pile - shoulder) if is_even else 0.0
 
 
-def _is_one_tone(block: Samples) -> bool:
-    """Return whether one cycle fills the block. Its ripples pile up as a ceiling would."""
+def _is_one_tone(block: Samples, peak: float) -> bool:
+    """Return whether one cycle, or one bass note with round crests, fills the block.
+
+    Its crests pile up as a ceiling would.
+    """
     samples = block[int(np.abs(block).max(axis=1).argmax())]
     count = len(samples)
-    lagged = np.fft.irfft(np.abs(np.fft.rfft(samples, 2 * count)) ** 2)[: count // 10]
+    power = np.abs(np.fft.rfft(samples, 2 * count)) ** 2
+    note = int(power.argmax())
+    if power[int(0.7 * note) : int(1.4 * note) + 1].sum() >= _LEAST_NOTE_SHARE * power.sum():
+        sizes, _ = np.histogram(np.abs(block), _PILE_BINS, (peak / 2, peak))
+        if np.convolve(sizes, np.ones(3)).max() < _LEAST_SHARP_PILE * block.size:
+            return True
+    lagged = np.fft.irfft(power)[: count // 10]
     fits = lagged / lagged[0] * count / (count - np.arange(len(lagged)))
     return bool(fits[fits.argmin() :].max() >= _LEAST_TONE_CORRELATION)
 
@@ -154,7 +165,7 @@ def find_clipping(audio: Audio) -> Clipping:
         )
         if block.size == size and size >= _FEWEST_FOR_A_PILE and peak >= _QUIETEST_FLAT_TOP:
             pile = _pile(block, peak)
-            piles[second] = pile if pile >= _LEAST_PILE and not _is_one_tone(block) else 0.0
+            piles[second] = pile if pile >= _LEAST_PILE and not _is_one_tone(block, peak) else 0.0
     piled = piles >= _LEAST_PILE
     heard = np.flatnonzero(plain | piled if piles[piled].sum() >= 2 * _LEAST_PILE else plain)
     if not len(heard):

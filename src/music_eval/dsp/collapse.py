@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
-from music_eval.dsp.survey import Survey
+from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.temporal import Timeline
 from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import runs_by_sampling, true_runs
@@ -26,6 +26,9 @@ _LARGEST_WAVER_DB, _LARGEST_SWING_DB = 1.0, 1.25
 _PULSE_SECONDS = 0.046
 _PULSE_EDGES_HZ = np.geomspace(60, 10_000, 21)
 _ROUGHEST_NOISE_DB = 1.5
+# In the survey's frames of 10 ms.
+_THROB_FRAMES, _BEAT_FRAMES = 5, slice(25, 120)
+_LEAST_THROB, _LEAST_THROB_DB = 0.5, 0.5
 _STRETCHES_PER_CALL = 256
 
 
@@ -71,6 +74,23 @@ def _swing_db(audio: Audio, start_seconds: float, end_seconds: float, downmix: b
     return float(levels[:, _strong(power_decibels(bands.mean(axis=0)))].mean(axis=1).std())
 
 
+def _is_smooth(spectrum: FloatArray) -> bool:
+    roughness = np.abs(spectrum[1:-1] - (spectrum[:-2] + spectrum[2:]) / 2)
+    return bool(roughness[_strong(spectrum[1:-1])].mean() <= _ROUGHEST_NOISE_DB)
+
+
+def _throbs(survey: Survey, span: Collapse) -> bool:
+    """Return whether the level keeps a beat, as that of a kick drum under limited noise does."""
+    frames = survey.frame_variance[
+        round(span.start_seconds / FRAME_SECONDS) : round(span.end_seconds / FRAME_SECONDS)
+    ]
+    levels = power_decibels(np.convolve(frames, np.ones(_THROB_FRAMES) / _THROB_FRAMES, "valid"))
+    levels -= levels.mean()
+    lagged = np.fft.irfft(np.abs(np.fft.rfft(levels, 2 * len(levels))) ** 2)[: _BEAT_FRAMES.stop]
+    returns = (lagged - np.maximum(np.minimum.accumulate(lagged), 0))[_BEAT_FRAMES]
+    return bool(levels.std() >= _LEAST_THROB_DB and returns.max() >= _LEAST_THROB * lagged[0])
+
+
 def longest_collapse(audio: Audio, survey: Survey, timeline: Timeline) -> Collapse | None:
     """Return the longest stretch of 8 s or more that is loud, unchanging and without a pulse.
 
@@ -91,14 +111,10 @@ def longest_collapse(audio: Audio, survey: Survey, timeline: Timeline) -> Collap
         for first, last in np.column_stack(true_runs(steady)).tolist()
         for run in runs_by_sampling(has_no_pulse, first, last, length)
     ]
-    if not runs:
-        return None
-    first, last = max(runs, key=lambda run: run[1] - run[0])
-    spectrum = timeline.note_dbfs[first:last].mean(axis=0)
-    roughness = np.abs(spectrum[1:-1] - (spectrum[:-2] + spectrum[2:]) / 2)
-    strong = _strong(spectrum[1:-1])
-    return Collapse(
-        float(timeline.start_seconds[first]),
-        float(timeline.end_seconds[last - 1]),
-        bool(roughness[strong].mean() <= _ROUGHEST_NOISE_DB),
-    )
+    for first, last in sorted(runs, key=lambda run: run[0] - run[1]):
+        start, end = float(timeline.start_seconds[first]), float(timeline.end_seconds[last - 1])
+        found = Collapse(start, end, _is_smooth(timeline.note_dbfs[first:last].mean(axis=0)))
+        # The tones of a drone beat against each other, so only in noise is a throb a drum.
+        if not (found.is_noise and _throbs(survey, found)):
+            return found
+    return None

@@ -44,6 +44,7 @@ _HELD_DB = -20.0
 _BREATH_SECONDS, _STOP_SECONDS = 0.04, 0.1
 _SIXTEENTH_SECONDS = 0.07  # at a little over 200 bpm
 _FEWEST_GATED = 3
+_REST_SECONDS, _NOTE_FRAMES, _DIED_DB, _NEW_NOTE_DB = 0.1, 40, 15.0, 10.0
 
 
 class _Fall(NamedTuple):
@@ -171,9 +172,27 @@ def _examine(audio: Audio, survey: Survey, fall: _Fall) -> _Gap | None:
     return _Gap(start, stop, float(steps.mean())) if is_steep else None
 
 
+def _is_between_notes(survey: Survey, first: int, last: int) -> bool:
+    """Return whether a sound had all but died before a gap, and a new one ends it.
+
+    A sampler cuts such a tail. After a hole, the tail would go on.
+    """
+    power = survey.frame_variance
+    note, tail, new = power_decibels(
+        [
+            power[max(0, first - _NOTE_FRAMES) : first + 1].max(),
+            power[max(0, first - 2) : first + 1].mean(),
+            power[last : last + 4].max(),
+        ]
+    )
+    return bool(note - tail >= _DIED_DB and new - tail >= _NEW_NOTE_DB)
+
+
 def _is_written(audio: Audio, survey: Survey, gap: _Gap) -> bool:
     """Return whether a gap with a slight ramp is the breath between two notes, or a hard stop."""
     seconds, frame = (gap.stop - gap.start) / audio.sample_rate, audio.frames_in(FRAME_SECONDS)
+    if seconds < _REST_SECONDS and _is_between_notes(survey, gap.start // frame, gap.stop // frame):
+        return True
     if gap.step_db < _SHEER_DB and (
         seconds < _BREATH_SECONDS
         or (

@@ -9,7 +9,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.units import decibels
-from music_eval.dsp.windows import window_bounds
+from music_eval.dsp.windows import cuts_within, window_bounds
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -86,9 +86,7 @@ class LevelSums:
 
     def add(self, start: int, block: Samples) -> None:
         """Add samples of shape (channels, frames) that begin at frame `start`."""
-        first = self._starts.searchsorted(start, "right") - 1
-        points = slice(first, self._starts.searchsorted(start + block.shape[1]))
-        cuts = np.maximum(self._starts[points] - start, 0)
+        points, cuts = cuts_within(self._starts, start, block.shape[1])
         lows, highs = np.minimum.reduceat(block, cuts, 1), np.maximum.reduceat(block, cuts, 1)
         self._low[points] = np.minimum(self._low[points], lows.min(axis=0))
         self._high[points] = np.maximum(self._high[points], highs.max(axis=0))

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike, NDArray
 
-from music_eval.core.arrays import FloatArray
-from music_eval.dsp.units import EPSILON, power_decibels
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.dsp.units import EPSILON, power_decibels, spectral_decibels
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -23,6 +24,9 @@ _PICTURE_BANDS = 40
 _PICTURE_COLUMNS = 160
 _PICTURE_LOWEST_HZ = 40.0
 _STRIP_HZ = 100.0
+_STRETCHES = 32
+_MOST_MOMENTS = 4096
+_SEMITONE_EDGES_HZ = 440 * 2 ** ((np.arange(-24, 70) - 0.5) / 12)
 
 
 def analysed_signals(block: Samples, downmix: bool) -> Samples:
@@ -72,12 +76,54 @@ def rolloff_bin(power: Samples, share: float) -> int:
     return group * stride + min(within, len(fine) - 1)
 
 
+def _is_sounding(spectra: Samples) -> NDArray[np.bool_]:
+    totals = spectra.sum(axis=1)
+    sounding: NDArray[np.bool_] = totals >= 1e-4 * totals.max()
+    return sounding
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean square in semitone bands from 107 Hz up, of shape (moments, bands).
+
+    A moment is one segment, or in long audio the mean of several, so memory stays flat.
+    """
+
+    power: Samples
+    edges_hz: FloatArray
+    first_seconds: float
+    hop_seconds: float
+
+    @property
+    def seconds(self) -> FloatArray:
+        """The middle of each moment."""
+        return self.first_seconds + self.hop_seconds * np.arange(len(self.power))
+
+    @cached_property
+    def sounding(self) -> NDArray[np.bool_]:
+        """Which moments lie within 40 dB of the loudest."""
+        return _is_sounding(self.power)
+
+    @property
+    def sounding_span(self) -> slice:
+        """The moments without the silence at either end."""
+        own = np.flatnonzero(self.sounding)
+        return slice(own[0], own[-1] + 1)
+
+    def between(self, low_hz: float, high_hz: float) -> Samples:
+        """Return the bands that lie wholly within a range."""
+        return self.power[:, (self.edges_hz[:-1] >= low_hz) & (self.edges_hz[1:] <= high_hz)]
+
+
 @dataclass(frozen=True)
 class Spectrum:
-    """A one-sided Welch spectrum, and two coarse spectrograms with the same equal columns.
+    """A one-sided Welch spectrum, and the same segments pooled in four other ways.
 
-    `picture_db` is in dBFS on a log-frequency axis. `strips` holds, for each column, the summed
-    power of strips that are `strip_hz` wide.
+    Attributes
+    ----------
+    picture_db : a coarse spectrogram in dBFS, on a log-frequency axis
+    strips : for each column of the picture, the summed power of strips that are `strip_hz` wide
+    stretches : the mean square in every bin, for up to 32 equal stretches of the audio
     """
 
     frequencies_hz: FloatArray
@@ -87,6 +133,27 @@ class Spectrum:
     picture_range_hz: tuple[float, float]
     strips: FloatArray
     strip_hz: float
+    stretches: Samples
+    moments: Moments
+
+    @property
+    def bin_hz(self) -> float:
+        return float(self.frequencies_hz[1]) if len(self.frequencies_hz) > 1 else self.nyquist_hz
+
+    @cached_property
+    def sounding(self) -> Samples:
+        """The stretches within 40 dB of the loudest."""
+        return self.stretches[_is_sounding(self.stretches)]
+
+    @cached_property
+    def usual_dbfs(self) -> float:
+        """The level of the music: the median of the sounding stretches."""
+        return float(spectral_decibels(np.sort(self.sounding.sum(axis=1))[len(self.sounding) // 2]))
+
+    @cached_property
+    def usual(self) -> Samples:
+        """Each bin's median over the sounding stretches. No note or click shows in it."""
+        return np.sort(np.ascontiguousarray(self.sounding.T))[:, (len(self.sounding) - 1) // 2]
 
     def rolloff_hz(self, share: float) -> float:
         """Return the frequency below which `share` of the power lies; 0 for silence."""
@@ -106,23 +173,43 @@ class Spectrum:
         )
 
 
+class _Pool:
+    """Sums consecutive rows into at most `most` equal groups."""
+
+    def __init__(self, count: int, most: int, width: int, dtype: DTypeLike) -> None:
+        self._group_of = np.arange(count) * min(count, most) // count
+        self.sums = np.zeros((min(count, most), width), dtype)
+
+    def add(self, first: int, rows: Samples) -> None:
+        groups = self._group_of[first : first + len(rows)]
+        own = slice(groups[0], groups[-1] + 1)
+        if own.stop - own.start < len(rows):
+            rows = (groups == np.arange(own.start, own.stop)[:, None]).astype(rows.dtype) @ rows
+        self.sums[own] += rows
+
+    def means(self, scale: float) -> Samples:
+        means: Samples = self.sums * (scale / np.bincount(self._group_of))[:, None].astype(
+            self.sums.dtype
+        )
+        return means
+
+
+def _band_sums(power: Samples, edges: IntArray) -> Samples:
+    return np.add.reduceat(power, edges, axis=1)[:, :-1]
+
+
 def welch_spectrum(audio: Audio, *, downmix: bool = True) -> Spectrum:
     """Return the mean spectrum of half-overlapping Hann segments, each without its mean."""
-    length = min(_SEGMENT, audio.frames)
+    length, rate = min(_SEGMENT, audio.frames), audio.sample_rate
     hop = length - length // 2
     count = (audio.frames - length) // hop + 1
     taper = _hann(length, audio.dtype)
-    frequencies = np.arange(length // 2 + 1) * float(audio.sample_rate) / length
-    picture_range = _PICTURE_LOWEST_HZ, min(audio.sample_rate / 2, 24_000.0)
-    band_edges = frequencies.searchsorted(np.geomspace(*picture_range, _PICTURE_BANDS + 1))
-    band_edges = np.minimum(band_edges, len(frequencies) - 1)
-    total = np.zeros(len(frequencies))
-    columns = min(count, _PICTURE_COLUMNS)
-    column_of = np.arange(count) * columns // count
-    picture = np.zeros((columns, _PICTURE_BANDS))
-    strip = max(1, round(_STRIP_HZ * length / audio.sample_rate))
-    strip_edges = np.arange(0, len(frequencies), strip)
-    strips = np.zeros((columns, len(strip_edges) - 1))
+    frequencies = np.arange(length // 2 + 1) * float(rate) / length
+    bins = len(frequencies)
+    semitones = sorted({0, *frequencies.searchsorted(_SEMITONE_EDGES_HZ).clip(max=bins - 1)})
+    note_edges = np.array(semitones[len(semitones) > 1 :], np.intp)
+    columns = _Pool(count, _PICTURE_COLUMNS, bins, audio.dtype)
+    moments = _Pool(count, _MOST_MOMENTS, len(note_edges) - 1, audio.dtype)
     for first in range(0, count, _SEGMENTS_PER_CALL):
         last = min(first + _SEGMENTS_PER_CALL, count)
         signals = analysed_signals(audio.read(first * hop, (last - 1) * hop + length), downmix)
@@ -130,20 +217,32 @@ def welch_spectrum(audio: Audio, *, downmix: bool = True) -> Spectrum:
         centred = segments - segments.mean(axis=2, keepdims=True)
         centred *= taper
         power = power_spectra(centred)
-        own = slice(column_of[first], column_of[last - 1] + 1)
-        members = column_of[first:last] == np.arange(own.start, own.stop)[:, None]
-        by_column = members.astype(power.dtype) @ power
-        total += by_column.sum(axis=0)
-        picture[own] += np.add.reduceat(by_column, band_edges, axis=1)[:, :-1]
-        strips[own] += np.add.reduceat(by_column, strip_edges, axis=1)[:, :-1]
+        columns.add(first, power)
+        moments.add(first, _band_sums(power, note_edges))
+
+    total = columns.sums.sum(axis=0, dtype=np.float64)
     total[1 : (length + 1) // 2] *= 2
-    picture *= HANN_POWER_GAIN / length**2 / np.bincount(column_of)[:, None]
+    scale = HANN_POWER_GAIN / length**2
+    by_column = columns.means(scale)
+    picture_range = _PICTURE_LOWEST_HZ, min(rate / 2, 24_000.0)
+    band_edges = frequencies.searchsorted(np.geomspace(*picture_range, _PICTURE_BANDS + 1))
+    strip = max(1, round(_STRIP_HZ * length / rate))
+    stretches = _Pool(len(by_column), _STRETCHES, bins, audio.dtype)
+    stretches.add(0, by_column)
+    pooled = count / len(moments.sums)
     return Spectrum(
         frequencies,
         total / count,
-        audio.sample_rate / 2,
-        power_decibels(picture.T),
+        rate / 2,
+        power_decibels(_band_sums(by_column, np.minimum(band_edges, bins - 1)).T),
         picture_range,
-        strips,
-        strip * audio.sample_rate / length,
+        _band_sums(columns.sums, np.arange(0, bins, strip)).astype(np.float64),
+        strip * rate / length,
+        stretches.means(1),
+        Moments(
+            moments.means(scale),
+            frequencies[note_edges],
+            (length + (pooled - 1) * hop) / 2 / rate,
+            pooled * hop / rate,
+        ),
     )

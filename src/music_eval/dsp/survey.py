@@ -10,12 +10,12 @@ import numpy as np
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.levels import Levels, LevelSums
 from music_eval.dsp.units import decibels, power_decibels
-from music_eval.dsp.windows import SpanSums, window_bounds
+from music_eval.dsp.windows import SpanSums, cuts_within, window_bounds
 from music_eval.io.audio import Audio
 
 FRAME_SECONDS = 0.01
 WINDOW_SECONDS = 0.25
-_BLOCK_SECONDS, _BLOCK_HOP_SECONDS = 0.4, 0.1
+BLOCK_SECONDS, BLOCK_HOP_SECONDS = 0.4, 0.1
 _TYPICAL_FRAMES, _TYPICAL_SHARE = 40, 0.6
 _TYPICAL_RANGE_DB = 40.0
 _STILL_DBFS = -80.0
@@ -31,6 +31,7 @@ class Survey:
     ----------
     frame_power : the mean square of each channel in consecutive 10 ms frames
     frame_variance : the same over all channels, less what is constant, so a held sample has none
+    frame_peak : the size of the largest sample of any channel in each of those frames
     window_dbfs : the RMS level of consecutive windows
     block_dbfs : the RMS level of 400 ms blocks, ten a second
     """
@@ -38,6 +39,7 @@ class Survey:
     levels: Levels
     frame_power: FloatArray
     frame_variance: FloatArray
+    frame_peak: FloatArray
     window_dbfs: FloatArray
     block_dbfs: FloatArray
 
@@ -63,15 +65,18 @@ def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey
     frames = window_bounds(audio.frames, audio.frames_in(FRAME_SECONDS))
     windows = window_bounds(audio.frames, audio.frames_in(min(window_seconds, 1e9)))
     blocks = window_bounds(
-        audio.frames, audio.frames_in(_BLOCK_SECONDS), audio.frames_in(_BLOCK_HOP_SECONDS)
+        audio.frames, audio.frames_in(BLOCK_SECONDS), audio.frames_in(BLOCK_HOP_SECONDS)
     )
     whole = LevelSums(audio)
     sums = SpanSums(audio.channels, frames[1])
     squares = SpanSums(audio.channels, frames[1], windows[1], *blocks)
+    peaks = np.zeros(len(frames[0]))
     for start, block in audio.blocks():
         whole.add(start, block)
         sums.add(start, block)
-        squares.add(start, np.square(block))
+        squares.add(start, squared := np.square(block))
+        own, cuts = cuts_within(frames[0], start, block.shape[1])
+        peaks[own] = np.maximum(peaks[own], np.maximum.reduceat(squared, cuts, 1).max(axis=0))
 
     def means(totals: SpanSums, bounds: tuple[IntArray, IntArray]) -> FloatArray:
         return totals.over(*bounds) / (bounds[1] - bounds[0])
@@ -81,6 +86,7 @@ def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey
         whole.levels(),
         power,
         np.maximum((power - means(sums, frames) ** 2).mean(axis=0), 0),
+        np.sqrt(peaks),
         power_decibels(means(squares, windows).mean(axis=0)),
         power_decibels(means(squares, blocks).mean(axis=0)),
     )

@@ -27,3 +27,8 @@ def power_decibels(mean_square: ArrayLike) -> FloatArray:
 def amplitude_of(level_db: float) -> float:
     """Return the amplitude that has this level."""
     return float(10 ** (min(level_db, 3000.0) / 20))
+
+
+def spectral_decibels(power: ArrayLike) -> FloatArray:
+    """Return 10·log10(power), at least -200: one bin of a quiet sound lies far under -120."""
+    return 10 * np.log10(np.maximum(np.asarray(power, np.float64), 1e-20))

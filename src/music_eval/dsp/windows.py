@@ -58,6 +58,12 @@ def runs_by_sampling(
                 yield first, last + 1
 
 
+def cuts_within(starts: IntArray, start: int, frames: int) -> tuple[slice, IntArray]:
+    """Return which consecutive windows a block touches, and where each begins within it."""
+    own = slice(starts.searchsorted(start, "right") - 1, starts.searchsorted(start + frames))
+    return own, np.maximum(starts[own] - start, 0)
+
+
 class SpanSums:
     """Running sums of a signal between given frame positions, fed block by block."""
 
@@ -68,10 +74,8 @@ class SpanSums:
 
     def add(self, start: int, block: Samples) -> None:
         """Add values of shape (channels, frames) that begin at frame `start`."""
-        first = self._edges.searchsorted(start, "right") - 1
-        last = self._edges.searchsorted(start + block.shape[1], "left")
-        cuts = np.maximum(self._edges[first:last] - start, 0)
-        self._sums[:, first:last] += np.add.reduceat(block, cuts, axis=1)
+        own, cuts = cuts_within(self._edges, start, block.shape[1])
+        self._sums[:, own] += np.add.reduceat(block, cuts, axis=1)
 
     def over(self, starts: IntArray, stops: IntArray) -> FloatArray:
         """Return sums of shape (channels, windows). Every bound must be one of the edges."""

@@ -33,6 +33,7 @@ _FORMATS: dict[int, SampleFormat] = {1: "pcm", 3: "float", 6: "alaw", 7: "ulaw"}
 _WIDTHS = {"pcm": range(1, 9), "float": (4, 8), "alaw": (1,), "ulaw": (1,)}
 _EXTENSIBLE = 0xFFFE
 _MOST_CHUNKS = 10_000
+_CHUNK_HEADER_BYTES = 8
 _MPEG_TAGS = (0x50, 0x55)
 _AUDIO_CHUNKS = (b"data", b"RIFF", b"RIFX", b"RF64", b"BW64", b"riff")
 _TAG_CHUNKS = (b"LIST", b"id3 ", b"ID3 ")
@@ -86,8 +87,8 @@ def _parse_format(body: bytes, order: Literal["<", ">"]) -> tuple[Encoding, int,
     width, uneven = divmod(frame_bytes, channels)
     if uneven or width not in _WIDTHS[_FORMATS[tag]] or bits > 8 * width:
         raise InputError(
-            f"the WAVE header is inconsistent: {channels} channel(s) of {bits}-bit "
-            f"{_FORMATS[tag]} in frames of {frame_bytes} bytes"
+            f"the WAVE header is inconsistent: frames of {frame_bytes} bytes cannot hold "
+            f"{channels}-channel {bits}-bit {_FORMATS[tag]}"
         )
     return Encoding(_FORMATS[tag], width, bits, order), sample_rate, speakers_of(channels, mask)
 
@@ -115,6 +116,19 @@ def _is_metadata(chunk: _Chunk, end: int) -> bool:
         return chunk.start + chunk.size <= end + _TAG_SLACK_BYTES
     is_name = all(32 <= byte < 127 for byte in chunk.name) and chunk.name not in _AUDIO_CHUNKS
     return is_name and chunk.start + chunk.size <= end
+
+
+def _is_misplaced_size(rest: bytes, end: int, order: str) -> bool:
+    """Return whether all that follows the last chunk are the header's one or two sizes.
+
+    A writer seeks back to fill them in, and a file that can only be appended to takes them at
+    its end.
+    """
+    rest = rest[len(rest) % 2 :]  # an odd chunk's padding
+    if len(rest) not in (4, 8):
+        return False
+    sizes = struct.unpack(f"{order}{len(rest) // 4}I", rest)
+    return any(0 <= end - _CHUNK_HEADER_BYTES - size <= len(rest) + 1 for size in sizes)
 
 
 @dataclass(frozen=True)
@@ -165,7 +179,9 @@ def _locate(file: IO[bytes]) -> _Wave:
         header = rb"riff\x2e\x91\xcf\x11\xa5\xd6" if wide else re.escape(magic) + b"....WAVE"
         stop = next(find_all(file, header, data.start, stop), stop)
     layout = ByteLayout([Part(data.start, stop)])
-    layout.add_rest(file, _after_chunks(file, stop, end, order, wide), end)
+    rest = _after_chunks(file, stop, end, order, wide)
+    if not _is_misplaced_size(read_at(file, rest, _CHUNK_HEADER_BYTES + 2), end, order):
+        layout.add_rest(file, rest, end)
     if not streamed and claimed > present:
         layout.cut = f"its header promises {claimed:,} bytes of samples and {present:,} are there"
     return _Wave(body(b"fmt "), order, wide, claimed, streamed, layout)

@@ -42,7 +42,7 @@ def test_a_hole_is_not_hidden_by_a_longer_ending_and_fails_the_gate():
         "silence": "notice",
     }
     assert said["silence"][1:] == (
-        "1 silent gap(s); the longest lasts 2.000 s from 12.000 s, at the end",
+        "1 silent gap; the longest lasts 2.000 s from 12.000 s, at the end",
         12,
         14,
     )
@@ -78,7 +78,7 @@ def test_silence_warns_only_where_much_is_empty(sound, empty, code):
     _, said = judged("integrity", np.tile([0.1, -0.1], round(sound * RATE / 2)), silence(empty))
     assert list(said) == [code]
     if sound == 9:
-        words = "31 % of the audio is silent, in 1 gap(s); the longest lasts 4.000 s from 9.000 s"
+        words = "31 % of the audio is silent, in 1 gap; the longest lasts 4.000 s from 9.000 s"
         assert said[code] == ("warning", words, 9, 13)
 
 
@@ -129,7 +129,7 @@ def test_a_click_is_loud_over_the_music_or_from_minus_ten_dbfs(level, size, loud
     sound = sine(2, 100, level)
     sound[RATE] += size
     found, said = judged("production_quality", sound)
-    words = f"click(s); the largest is {20 * np.log10(size):.1f} dBFS at 1.000 s"
+    words = f"click; the largest is {20 * np.log10(size):.1f} dBFS at 1.000 s"
     words = f"1 {'loud' if loud else 'faint'} {words}"
     assert said["clicks_detected"] == ("warning" if loud else "notice", words, 1, 1)
     assert found["clicks.loud_count"] == loud
@@ -304,7 +304,7 @@ def test_a_collapse_must_be_long_and_loud(parts, seconds, warns):
     [((0, 16), ["collapse"]), ((0, 15), ["stuck_loop"]), ((25, 35), ["stuck_loop", "collapse"])],
 )
 def test_one_stall_draws_one_warning(span, codes):
-    assert [f.code for f in _stall_findings(Loop(0, 30, 1), Collapse(*span, False))] == codes
+    assert [f.code for f in _stall_findings(Loop(0, 30, 1), Collapse(*span, False), 40)] == codes
 
 
 @pytest.mark.parametrize("cents", [-30, 45, 200])

@@ -119,8 +119,10 @@ def unread_bytes(ranges: list[tuple[int, int]], seconds: float) -> Finding:
     """Return the finding about bytes that are neither decoded nor known metadata."""
     count = sum(stop - start for start, stop in ranges)
     severity: Severity = "warning" if count < _FEW_BYTES else "failure"
+    at = f"at offset {ranges[0][0]:,}"
+    which = f"1 byte, {at}, is" if count == 1 else f"{count:,} bytes, the first {at}, are"
     message = (
-        f"{count:,} byte(s), the first at offset {ranges[0][0]:,}, are no part of the "
+        f"{which} no part of the "
         f"{seconds:.3f} s that were measured: files were joined, a header is wrong or data is "
         "damaged; write the audio again as one file"
     )

@@ -9,9 +9,10 @@ from numpy.random import Generator
 
 from music_eval.dsp.resample import resample
 from music_eval.io.pcm import Samples
-from music_eval.kinds.audio.probes import AudioProbe, Lowpass
+from music_eval.kinds.audio.probes import AudioProbe, Clipping, Lowpass
 
 _FROZEN_SECONDS = 0.1
+_BURST_SECONDS, _SPIKE_SECONDS = 0.02, 0.0003
 _BLOCK_FRAMES, _MARGIN_FRAMES = 1 << 17, 256
 # Straight lines between samples dull the top octave unless the samples lie this much closer.
 _OVERSAMPLING = 4
@@ -110,3 +111,102 @@ class LateLowpass(Lowpass):
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
         dull, middle = super().change(samples, rate, dose, random), len(samples) // 2
         return None if dull is None else np.concatenate([samples[:middle], dull[middle:]])
+
+
+def _seconds(samples: Samples, rate: int) -> Samples:
+    return (np.arange(len(samples)) / rate)[:, None]
+
+
+def _under(sound: Samples, music: Samples, decibels: float) -> Samples:
+    return _at_level_of(sound, music) * 10 ** (-decibels / 20)
+
+
+class EdgeBurst(AudioProbe):
+    name, doses = "edge_burst", (8, 14, 20)
+    meaning = "the last 20 ms are noise, this many dB over the music's peak; all is turned down"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        peak, burst = np.abs(samples).max(), samples[-round(_BURST_SECONDS * rate) :]
+        samples *= 10 ** (-dose / 20)
+        burst[:] = peak * random.uniform(-1, 1, burst.shape)
+        return samples
+
+
+class Spikes(AudioProbe):
+    name, doses = "spikes", (1, 3, 9)
+    meaning = "this many band-limited spikes, 0.3 ms wide, in music that is turned down by 14 dB"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        peak, seconds = np.abs(samples).max(), _seconds(samples, rate)
+        samples /= 5
+        for place in (np.arange(dose) + random.uniform(0.3, 0.7, int(dose))) / dose:
+            at = int(place * len(samples))
+            near = slice(max(0, at - rate // 200), at + rate // 200)
+            samples[near] += peak * np.sinc((seconds[near] - seconds[at]) / _SPIKE_SECONDS)
+        return samples
+
+
+class SteadyTone(AudioProbe):
+    name, doses = "steady_tone", (50, 35, 20)
+    meaning = "a tone at 7/32 of the rate, this many dB below the music"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        return samples + _under(
+            np.sin(2 * np.pi * 7 / 32 * rate * _seconds(samples, rate)), samples, dose
+        )
+
+
+class ToneComb(AudioProbe):
+    name, doses = "tone_comb", (40, 30, 20)
+    meaning = "the same 20 ms of noise in every frame, this many dB below the music"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        frame = random.standard_normal((max(1, rate // 50), 1))
+        return samples + _under(frame[np.arange(len(samples)) % len(frame)], samples, dose)
+
+
+class Hiss(AudioProbe):
+    name, doses = "hiss", (35, 25, 15)
+    meaning = "noise that rises with frequency, this many dB below the music"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        noise = np.diff(random.standard_normal((len(samples) + 1, 1)), axis=0)
+        return samples + _under(noise, samples, dose)
+
+
+class Splatter(Lowpass):
+    name, doses = "splatter", (0.0001, 0.0005, 0.002)
+    meaning = "nothing left above a fifth of the rate, and then this share of samples is clipped"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
+        dull = super().change(samples, rate, rate / 5, random)
+        return None if dull is None else Clipping().change(dull, rate, dose, random)
+
+
+class Upsampling(Lowpass):
+    name, doses = "upsampling", (32_000, 22_050, 16_000)
+    meaning = "resampled to this rate, and back again"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
+        return super().change(samples, rate, dose / 2, random)
+
+
+class OnePattern(AudioProbe):
+    name, doses = "one_pattern", (0.5, 0.75, 1.0)
+    meaning = "this last share repeats 2 s from the middle, at another level each time"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        bar, lost = samples[len(samples) // 2 :][: 2 * rate], samples[_last_share(samples, dose) :]
+        plays, places = np.divmod(np.arange(len(lost)), len(bar))
+        lost[:] = bar[places] * random.uniform(0.7, 1, (len(lost) // len(bar) + 1, 1))[plays]
+        return samples
+
+
+class FallAway(AudioProbe):
+    name, doses = "fall_away", (0.25, 0.4, 0.6)
+    meaning = "this last share falls by 30 dB within half a second"
+
+    def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
+        lost = samples[_last_share(samples, dose) :]
+        lost *= 10 ** (-1.5 * np.minimum(2 * _seconds(lost, rate), 1))
+        return samples

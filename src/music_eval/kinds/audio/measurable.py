@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from music_eval.core.case import Case
 from music_eval.core.measure import Measure
 from music_eval.dsp.interruptions import find_interruptions
 from music_eval.dsp.levels import Levels, measure_levels
 from music_eval.dsp.loops import Loop, longest_loop
+from music_eval.dsp.spectrum import Spectrum, welch_spectrum
 from music_eval.dsp.survey import WINDOW_SECONDS, Survey, survey_audio
 from music_eval.io.audio import Audio, open_audio
 
 # Sequenced music often repeats a bar for eight bars, and seldom for sixteen.
 _STUCK_SECONDS, _STUCK_SHARE = 25.0, 0.6
+_LOSSLESS_FLOATS = ("array", "wav", "flac", "aiff", "caf", "au")
 DOWNMIX_CANCELLED = Measure(
     "downmix_cancelled",
     "the channel mean cancels, so spectra come from the channels' mean power instead",
     type=bool,
     title="Downmix cancelled",
 )
+
+
+def unmoved(measures: Iterable[Measure], *moved: str) -> tuple[Measure, ...]:
+    """Return measures that runs of their metric's first version still compare on, but `moved`."""
+    return tuple(m if m.path in moved else replace(m, same_since="1") for m in measures)
 
 
 def measurable_audio(case: Case, field: str = "audio") -> Audio:
@@ -41,6 +51,11 @@ def measurable_audio(case: Case, field: str = "audio") -> Audio:
     return audio
 
 
+def is_lossy(audio: Audio) -> bool:
+    """Return whether a file is in a format whose coder cuts the treble and overshoots."""
+    return audio.encoding.format == "float" and audio.container not in _LOSSLESS_FLOATS
+
+
 def _survey(case: Case, window_seconds: float) -> Survey:
     return survey_audio(case.load("audio", open_audio), window_seconds)
 
@@ -58,6 +73,16 @@ def _levels(case: Case, field: str) -> Levels:
 def levels_of(case: Case, field: str = "audio") -> Levels:
     """Return a field's whole-file levels, measured once per case."""
     return case.derive(_levels, field)
+
+
+def _spectrum(case: Case) -> Spectrum:
+    downmix = not survey_of(case).levels.downmix_cancels
+    return welch_spectrum(case.load("audio", open_audio), downmix=downmix)
+
+
+def spectrum_of(case: Case) -> Spectrum:
+    """Return the spectrum of a case's non-empty audio, which every search for a fault shares."""
+    return case.derive(_spectrum)
 
 
 def _interruptions(case: Case) -> list[tuple[int, int]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Missing, Value, value_or_missing
+from music_eval.core.evidence import Evidence, Finding, Missing, Value, value_or_missing
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Image, Series, Switch, Take, View
 from music_eval.dsp.distortion import CEILING_DB, sdr_db, si_sdr_db
@@ -17,6 +17,8 @@ from music_eval.kinds.audio.fidelity.aligned import ALIGNMENT_MEASURES, AlignedM
 
 _CAPPED = f"at most {CEILING_DB:g} dB, which identical audio gets"
 _WAVEFORM = "compares waveforms, so it hardly sees lost treble and punishes inaudible phase shifts"
+# Vocoders reach a mel distance of 0.7 to 1.7, and unrelated recordings 2.2 or more.
+_ANEW_SI_SDR_DB, _ANEW_MEL = -3.0, 1.8
 _MOMENT_SECONDS = 1.0
 _PLAYED_SECONDS = 3.0
 _PICTURE_ROWS = 40
@@ -68,7 +70,8 @@ class Fidelity(AlignedMetric):
 
     name = "fidelity"
     version = "1"
-    codes = ()
+    revision_of_findings = 1
+    codes = ("waveform_made_anew",)
     measures = (
         Measure(
             "mel_distance",
@@ -106,11 +109,9 @@ class Fidelity(AlignedMetric):
 
     def distances(self, comparison: Comparison) -> Iterator[Evidence]:
         pair, sums = comparison.pair, comparison.sums
-        if comparison.is_equal:
-            yield Value("mel_distance", 0.0)
-        else:
-            mel = mel_distance(pair)
-            yield Value("mel_distance", mel.value)
+        mel = None if comparison.is_equal else mel_distance(pair)
+        yield Value("mel_distance", mel.value if mel else 0.0)
+        if mel:
             yield from _views(pair, mel)
         if (plain := sdr_db(sums)) is None:
             yield from (
@@ -120,3 +121,9 @@ class Fidelity(AlignedMetric):
         scaled = si_sdr_db(sums, pair.frames * pair.reference.channels)
         yield value_or_missing("si_sdr_db", scaled, "one side is silent or constant")
         yield Value("sdr_db", plain)
+        if mel and scaled is not None and scaled <= _ANEW_SI_SDR_DB and mel.value <= _ANEW_MEL:
+            message = (
+                f"SI-SDR is {scaled:.0f} dB, yet the mel distance is only {mel.value:.2f}: the "
+                "waveform was made anew, as by a vocoder, so judge it by the mel distance"
+            )
+            yield Finding("waveform_made_anew", "notice", message)

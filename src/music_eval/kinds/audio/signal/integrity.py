@@ -18,21 +18,28 @@ from music_eval.core.evidence import (
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
+from music_eval.core.wording import counted, with_verb
 from music_eval.dsp.clipping import Clipping, Occurrences, clipped_samples, find_clipping
 from music_eval.dsp.levels import Levels
 from music_eval.dsp.silence import Gap, Silence, find_silence
-from music_eval.dsp.survey import WINDOW_SECONDS
+from music_eval.dsp.survey import FRAME_SECONDS, WINDOW_SECONDS, Survey
 from music_eval.dsp.units import decibels, power_decibels
 from music_eval.io.audio import Audio, open_audio
 from music_eval.kinds.audio.dropout import Dropout
-from music_eval.kinds.audio.measurable import interruptions_of, survey_of
+from music_eval.kinds.audio.measurable import interruptions_of, is_lossy, survey_of
 from music_eval.kinds.audio.signal.integrity_measures import MEASURES
 
 _DC_LIMIT = 0.05
 _ANTI_PHASE_CORRELATION = -0.8
 _FEWEST_FLAT_TOPS = 3
-# No decoder overshoots by 6 dB.
-_LARGEST_OVERSHOOT = 2.0
+# A loud master overshoots by a little over 6 dB after lossy coding, and never by 12.
+_LARGEST_OVERSHOOT, _LARGEST_LOSSY_OVERSHOOT = 2.0, 4.0
+# Normalising puts one crest at full scale, and cuts nothing off.
+_CREST_SECONDS = 0.002
+# Quiet audio is silent only where it would be so after being turned up to this peak.
+_USUAL_PEAK_DBFS = -6.0
+# A channel that fades out before the other one does is not lost.
+_FADED_DB = -20.0
 # A short phrase and its decay may leave half of a clip silent, so a third must last 4 s too.
 _EMPTY_SHARE, _EMPTY_SECONDS, _EMPTY_SHARE_OF_ANY = 0.3, 4.0, 0.6
 _MOST_LISTED = 100
@@ -79,20 +86,23 @@ def _interruptions(audio: Audio, holes: list[Gap]) -> Iterator[Evidence]:
     yield Table("interruptions", [_row(hole, audio) for hole in holes[:_MOST_LISTED]])
     if holes:
         span, longest = _longest(holes, audio)
-        message = f"the sound stops at once and comes back {len(holes)} time(s); {longest}"
+        times = "once" if len(holes) == 1 else counted(len(holes), "time")
+        message = f"the sound stops at once and comes back {times}; {longest}"
         yield _finding("dropout_detected", "warning", message, audio, span)
 
 
-def _silence_finding(audio: Audio, gaps: list[Gap]) -> Finding:
-    span, longest = _longest(gaps, audio)
-    seconds = sum(stop - start for start, stop in gaps) / audio.sample_rate
+def _silence_finding(audio: Audio, gaps: list[Gap], empty: list[Gap]) -> Finding:
+    """`empty` holds the gaps that remain when quiet audio is turned up."""
+    seconds = sum(stop - start for start, stop in empty) / audio.sample_rate
     share = seconds / audio.duration_seconds
     if share >= (_EMPTY_SHARE if seconds >= _EMPTY_SECONDS else _EMPTY_SHARE_OF_ANY):
-        message = f"{100 * share:.0f} % of the audio is silent, in {len(gaps)} gap(s); {longest}"
-        return _finding("mostly_silent", "warning", message, audio, span)
+        span, longest = _longest(empty, audio)
+        message = f"{100 * share:.0f} % of the audio is silent, in {counted(len(empty), 'gap')}"
+        return _finding("mostly_silent", "warning", f"{message}; {longest}", audio, span)
+    span, longest = _longest(gaps, audio)
     place = "at the start" if not span[0] else "at the end" if span[1] == audio.frames else "inside"
     return _finding(
-        "silence", "notice", f"{len(gaps)} silent gap(s); {longest}, {place}", audio, span
+        "silence", "notice", f"{counted(len(gaps), 'silent gap')}; {longest}, {place}", audio, span
     )
 
 
@@ -102,7 +112,8 @@ def _clipping_finding(
     """Return the one finding that says most about samples at or beyond a ceiling."""
     rate, flat = audio.sample_rate, clipping.flat_tops
     percent = 100 * clipped.samples / (audio.frames * audio.channels)
-    share = f"{clipped.samples} sample(s) ({percent:.3g} %)"
+    share = f"{counted(clipped.samples, 'sample')} ({percent:.3g} %)"
+    reach = "reaches" if clipped.samples == 1 else "reach"
     if span := clipping.audible_span:
         message = (
             f"{clipping.audible_frames / rate:.3g} s are audibly clipped; "
@@ -114,11 +125,13 @@ def _clipping_finding(
             )
         return _finding("clipping_detected", "warning", message, audio, span)
     if peak > 1:
-        message = f"{share} reach up to {decibels(peak):+.2f} dBFS and will clip as integers"
-        severity: Severity = "warning" if peak >= _LARGEST_OVERSHOOT else "notice"
+        message = f"{share} {reach} up to {decibels(peak):+.2f} dBFS and will clip as integers"
+        largest = _LARGEST_LOSSY_OVERSHOOT if is_lossy(audio) else _LARGEST_OVERSHOOT
+        severity: Severity = "warning" if peak >= largest else "notice"
         return _finding("above_full_scale", severity, message, audio, _span(clipped))
-    if clipped.samples:
-        message = f"{share} reach the clip threshold, the first at {_span(clipped)[0] / rate:.3f} s"
+    first, stop = _span(clipped)
+    if clipped.samples and (flat.runs or stop - first > audio.frames_in(_CREST_SECONDS)):
+        message = f"{share} {reach} the clip threshold, the first at {first / rate:.3f} s"
         return _finding("clipping_detected", "notice", message, audio, _span(clipped))
     if flat.runs >= _FEWEST_FLAT_TOPS:
         message = (
@@ -133,8 +146,7 @@ class Integrity(Metric):
     """Whether a file is whole and audible: levels, holes, silence, clipping and channels."""
 
     name = "integrity"
-    version = "1"
-    revision_of_findings = 1
+    version = "2"
     reads = ("expectations.duration_seconds",)
     silence_dbfs = Option(-50.0, "audio at or below this RMS level is silent")
     window_seconds = Option(WINDOW_SECONDS, "the window behind silent_window_ratio", above=0)
@@ -168,12 +180,12 @@ class Integrity(Metric):
             minimum_seconds=self.minimum_dropout_seconds,
         )
         yield from _interruptions(audio, holes)
-        yield from self._silence(audio, levels, silence, holes)
+        yield from self._silence(audio, survey, silence, holes)
         yield from self._clipping(audio, levels)
         yield from self._levels(audio, levels)
         if audio.channels > 1:
             yield from self._phase(audio, levels)
-            yield from self._lost_channels(audio, levels, silence)
+            yield from self._lost_channels(audio, survey, silence)
 
     def _format(self, audio: Audio) -> Iterator[Evidence]:
         yield from values(
@@ -191,7 +203,7 @@ class Integrity(Metric):
         if (frame := audio.scan.first_non_finite_frame) is not None:
             at = frame / audio.sample_rate
             message = (
-                f"{audio.scan.non_finite_count} sample(s) are NaN or infinite, "
+                f"{with_verb(audio.scan.non_finite_count, 'sample', 'is', 'are')} NaN or infinite, "
                 f"the first at {at:.3f} s (frame {frame})"
             )
             yield Finding("non_finite_samples", "failure", message, start_seconds=at)
@@ -212,9 +224,9 @@ class Integrity(Metric):
         audio.check_measurable()
 
     def _silence(
-        self, audio: Audio, levels: Levels, silence: Silence, holes: list[Gap]
+        self, audio: Audio, survey: Survey, silence: Silence, holes: list[Gap]
     ) -> Iterator[Evidence]:
-        rate = audio.sample_rate
+        rate, levels = audio.sample_rate, survey.levels
         yield Value("silent_window_ratio", silence.silent_window_ratio)
         yield Value("longest_dropout_seconds", silence.longest_gap_frames / rate)
         yield Value("leading_silence_seconds", silence.leading_frames / rate)
@@ -225,7 +237,11 @@ class Integrity(Metric):
             message = f"the audio is silent: its peak is {decibels(levels.peak):.1f} dBFS"
             yield Finding("all_silent", "failure", message)
         elif gaps := _apart_from(silence.gaps, holes):
-            yield _silence_finding(audio, gaps)
+            floor = self.silence_dbfs + min(0.0, decibels(levels.peak) - _USUAL_PEAK_DBFS)
+            turned_up = find_silence(
+                audio, survey, floor_dbfs=floor, minimum_seconds=self.minimum_dropout_seconds
+            )
+            yield _silence_finding(audio, gaps, _apart_from(turned_up.gaps, holes))
 
     def _clipping(self, audio: Audio, levels: Levels) -> Iterator[Evidence]:
         samples = audio.frames * audio.channels
@@ -267,7 +283,8 @@ class Integrity(Metric):
             )
             yield Finding("anti_phase", "warning", message)
 
-    def _lost_channels(self, audio: Audio, levels: Levels, silence: Silence) -> Iterator[Evidence]:
+    def _lost_channels(self, audio: Audio, survey: Survey, silence: Silence) -> Iterator[Evidence]:
+        levels, frame = survey.levels, audio.frames_in(FRAME_SECONDS)
         expected = [channel for channel, speaker in enumerate(audio.speakers) if speaker != "LFE"]
         sounds = decibels(levels.peak) > self.silence_dbfs
         dead = [c for c in expected if sounds and decibels(levels.peaks[c]) <= self.silence_dbfs]
@@ -288,7 +305,12 @@ class Integrity(Metric):
                 yield _finding("dead_channel", "warning", message, audio, (0, audio.frames))
             elif gaps := silence.channel_gaps[channel]:
                 span, longest = _longest(gaps, audio)
-                message = (
-                    f"channel {channel} has {len(gaps)} gap(s) while another sounds; {longest}"
+                message = f"channel {channel} has {counted(len(gaps), 'gap')} while another sounds"
+                message += f"; {longest}"
+                others = max(
+                    survey.frame_variance[a // frame : b // frame + 1].max() for a, b in gaps
                 )
-                yield _finding("channel_dropout", "warning", message, audio, span)
+                is_a_fade = power_decibels(others) < survey.typical_dbfs + _FADED_DB
+                yield _finding(
+                    "channel_dropout", "notice" if is_a_fade else "warning", message, audio, span
+                )

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from music_eval.core.measure import Measure
+from music_eval.kinds.audio.measurable import unmoved
 
 _REST = "a written rest counts too"
 _SPAN = ("start_seconds", "end_seconds", "duration_seconds")
 
-MEASURES = (
+_DECLARED = (
     Measure(
         "sample_rate", "frames per second, as stored", unit="Hz", type=int, title="Sample rate"
     ),
@@ -186,4 +187,7 @@ MEASURES = (
         direction="lower",
         title="Duration error",
     ),
+)
+MEASURES = unmoved(
+    _DECLARED, "audible_clipping_seconds", "longest_interruption_seconds", "interruptions"
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from music_eval.core.measure import Measure
-from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED
+from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED, unmoved
 
 PACKAGES = ("pyloudnorm", "scipy")
 HIGH_BANDS_KHZ = (15, 18, 20)
@@ -11,7 +11,7 @@ BLOCK_SHARES = {"minimum": 0.0, "p10": 0.1, "median": 0.5, "p90": 0.9, "maximum"
 STEPS = "impulsive_discontinuities"
 _BLOCK_WORDS = ("least", "10th percentile", "median", "90th percentile", "greatest")
 
-MEASURES = (
+_DECLARED = (
     *(
         Measure(
             f"implementation.{package}_version",
@@ -207,7 +207,7 @@ MEASURES = (
     ),
     Measure(
         "clicks.count",
-        "isolated discontinuities that stand out from the music around them",
+        "isolated discontinuities and spikes that stand out from the music around them",
         direction="lower",
         type=int,
         caveat="an intended tick counts; dense crackle and clicks under noise do not",
@@ -236,4 +236,7 @@ MEASURES = (
         columns=("at_seconds", "size_dbfs", "contrast_db"),
         title="Click list",
     ),
+)
+MEASURES = unmoved(
+    _DECLARED, "clicks.count", "clicks.loud_count", "clicks.rate_per_second", "clicks.events"
 )

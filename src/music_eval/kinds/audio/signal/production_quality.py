@@ -1,4 +1,4 @@
-"""Loudness, peaks, bandwidth and clicks."""
+"""Loudness, peaks, bandwidth, clicks and the marks that a neural decoder leaves."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from music_eval.core.extras import check_installed, package_version
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Image, Series
+from music_eval.core.wording import counted
+from music_eval.dsp.bursts import Burst, edge_bursts, find_spikes
 from music_eval.dsp.clicks import Click, find_clicks, loud_clicks
 from music_eval.dsp.cutoff import measure_cutoff
 from music_eval.dsp.ending import cut_frame
@@ -22,7 +24,7 @@ from music_eval.dsp.levels import Levels
 from music_eval.dsp.loudness import Loudness, measure_loudness
 from music_eval.dsp.pyloudnorm_meter import polyphase_true_peaks, with_pyloudnorm_figures
 from music_eval.dsp.repetition import percentiles
-from music_eval.dsp.spectrum import Spectrum, welch_spectrum
+from music_eval.dsp.spectrum import Spectrum
 from music_eval.dsp.steps import MAD_MULTIPLIER, STEP_FLOOR, find_steps
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.true_peak import true_peaks
@@ -31,9 +33,11 @@ from music_eval.io.audio import Audio
 from music_eval.kinds.audio.measurable import (
     interruptions_of,
     measurable_audio,
+    spectrum_of,
     stuck_loop_of,
     survey_of,
 )
+from music_eval.kinds.audio.signal import artefacts
 from music_eval.kinds.audio.signal.production_measures import (
     BLOCK_SHARES,
     HIGH_BANDS_KHZ,
@@ -103,12 +107,13 @@ def _cutoff(audio: Audio, spectrum: Spectrum) -> Iterator[Evidence]:
         yield Finding("low_cutoff", "notice", message, start_seconds=0.0, end_seconds=end)
 
 
-def _unexplained(clicks: list[Click], case: Case, audio: Audio) -> list[Click]:
-    """Return the clicks that are not the edge of a hole or a cut, or the seam of a stuck loop."""
+def _unexplained(clicks: list[Click], case: Case, audio: Audio, bursts: list[Burst]) -> list[Click]:
+    """Return the clicks that are no burst, edge of a hole or a cut, or seam of a stuck loop."""
     frames = [frame for hole in interruptions_of(case) for frame in hole]
     if (cut := cut_frame(audio, survey_of(case))) is not None:
         frames.append(cut)
-    edges, loop = [frame / audio.sample_rate for frame in frames], stuck_loop_of(case)
+    edges = sorted([*(f / audio.sample_rate for f in frames), *(b.at_seconds for b in bursts)])
+    loop = stuck_loop_of(case)
 
     def is_explained(at: float) -> bool:
         at_edge = bisect_left(edges, at - _EDGE_SECONDS) < bisect_left(edges, at + _EDGE_SECONDS)
@@ -121,19 +126,18 @@ def _unexplained(clicks: list[Click], case: Case, audio: Audio) -> list[Click]:
 
 
 class ProductionQuality(Metric):
-    """Loudness (ITU-R BS.1770, EBU R 128), true peak, bandwidth and clicks."""
+    """Loudness (ITU-R BS.1770, EBU R 128), true peak, bandwidth, clicks, tones and hiss."""
 
     name = "production_quality"
-    version = "1"
-    revision_of_findings = 1
+    version = "2"
     reads = ()
     meter = Option(
         "native",
         "pyloudnorm reproduces that library's figures; it needs [production]",
         choices=tuple(_METHODS),
     )
-    codes = ("clicks_detected", "cutoff_drop", "low_cutoff")
-    measures = MEASURES
+    codes = ("clicks_detected", "cutoff_drop", "low_cutoff", *artefacts.CODES)
+    measures = (*MEASURES, *artefacts.MEASURES)
 
     def check(self, cases: Sequence[Case]) -> None:
         if self.meter == "pyloudnorm":
@@ -153,13 +157,16 @@ class ProductionQuality(Metric):
             version = package_version(package) if self.meter == "pyloudnorm" else "not used"
             yield Value(f"implementation.{package}_version", version)
         yield from values(_METHODS[self.meter], prefix="implementation")
-        yield from self._spectrum(audio, levels)
+        yield from self._spectrum(audio, levels, spectrum_of(case))
         yield from self._loudness(audio)
         yield from self._peaks(audio, survey)
         yield from self._steps(audio)
-        yield from self._clicks(case, audio, survey)
+        bursts = edge_bursts(survey)
+        yield from self._clicks(case, audio, survey, bursts or [])
         if not levels.peak:
             raise Unmeasurable("the audio is digital silence")
+        yield from artefacts.burst_evidence(bursts, audio)
+        yield from artefacts.spectral_evidence(audio, survey, spectrum_of(case))
 
     def _loudness(self, audio: Audio) -> Iterator[Evidence]:
         loudness = measure_loudness(audio)
@@ -225,8 +232,7 @@ class ProductionQuality(Metric):
             prefix="loudness.block_rms_dbfs",
         )
 
-    def _spectrum(self, audio: Audio, levels: Levels) -> Iterator[Evidence]:
-        spectrum = welch_spectrum(audio, downmix=not levels.downmix_cancels)
+    def _spectrum(self, audio: Audio, levels: Levels, spectrum: Spectrum) -> Iterator[Evidence]:
         yield Value("downmix_cancelled", levels.downmix_cancels)
         for share in (95, 99):
             yield Value(f"spectral.rolloff_{share}_hz", spectrum.rolloff_hz(share / 100))
@@ -261,20 +267,22 @@ class ProductionQuality(Metric):
         }
         yield from values(figures, prefix=STEPS)
 
-    def _clicks(self, case: Case, audio: Audio, survey: Survey) -> Iterator[Evidence]:
-        clicks = find_clicks(audio)
+    def _clicks(
+        self, case: Case, audio: Audio, survey: Survey, bursts: list[Burst]
+    ) -> Iterator[Evidence]:
+        clicks = find_clicks(audio, find_spikes(audio, survey))
         loud = loud_clicks(clicks, audio, survey)
         yield Value("clicks.count", len(clicks))
         yield Value("clicks.loud_count", len(loud))
         yield Value("clicks.rate_per_second", len(clicks) / audio.duration_seconds)
         yield Table("clicks.events", [asdict(click) for click in clicks[:_MOST_CLICKS_LISTED]])
-        if clicks and (own := _unexplained(clicks, case, audio)):
+        if clicks and (own := _unexplained(clicks, case, audio, bursts)):
             worst = max(own, key=lambda click: (click in loud, click.size_dbfs))
             count = len(loud.intersection(own))
             yield Finding(
                 "clicks_detected",
                 "warning" if count else "notice",
-                f"{count or len(own)} {'loud' if count else 'faint'} click(s); "
+                f"{counted(count or len(own), 'loud click' if count else 'faint click')}; "
                 f"the largest is {worst.size_dbfs:.1f} dBFS at {worst.at_seconds:.3f} s",
                 start_seconds=worst.at_seconds,
             )

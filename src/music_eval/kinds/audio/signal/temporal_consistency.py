@@ -20,11 +20,22 @@ from music_eval.dsp.repetition import describe, measure_repetition
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.tuning import Drift, measure_tuning
 from music_eval.io.audio import Audio
-from music_eval.kinds.audio.measurable import loop_of, measurable_audio, stuck_loop_of, survey_of
+from music_eval.kinds.audio.measurable import (
+    loop_of,
+    measurable_audio,
+    spectrum_of,
+    stuck_loop_of,
+    survey_of,
+)
+from music_eval.kinds.audio.signal import form
 from music_eval.kinds.audio.signal.temporal_measures import MEASURES, SETTINGS
 
 _COLLAPSE_SECONDS = 8.0
-_DRIFT_CENTS = 33.0
+# A song may have a break or an outro of this much noise or drone.
+_BREAK_SECONDS, _BREAK_SHARE = 10.0, 0.1
+# The sections of a song, played on other instruments, differ more in tuning than one clip does.
+_DRIFT_CENTS, _DRIFT_CENTS_OF_A_SONG = 33.0, 45.0
+_CLIP_AND_SONG_SECONDS = (60.0, 120.0)
 _BEFORE_A_CUT_SECONDS = 2.0
 
 
@@ -34,8 +45,10 @@ def _rows(columns: Mapping[str, FloatArray]) -> list[dict[str, float | None]]:
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def _stall_findings(loop: Loop | None, collapse: Collapse | None) -> Iterator[Finding]:
-    """Yield a warning for each. A drone that beats is a loop too, and is told of once."""
+def _stall_findings(
+    loop: Loop | None, collapse: Collapse | None, seconds: float
+) -> Iterator[Finding]:
+    """Yield a finding for each. A drone that beats is a loop too, and is told of once."""
     if collapse and collapse.seconds < _COLLAPSE_SECONDS:
         collapse = None
     if loop and collapse:
@@ -50,18 +63,25 @@ def _stall_findings(loop: Loop | None, collapse: Collapse | None) -> Iterator[Fi
             f"a passage of {loop.period_seconds:.2f} s repeats unchanged for {loop.seconds:.0f} s "
             f"from {loop.start_seconds:.1f} s"
         )
-        yield _warning("stuck_loop", message, loop)
+        yield _finding("stuck_loop", message, loop)
     if collapse:
         message = (
             f"the sound is {'steady noise' if collapse.is_noise else 'a drone'} with no pulse "
             f"for {collapse.seconds:.0f} s from {collapse.start_seconds:.1f} s"
         )
-        yield _warning("collapse", message, collapse)
+        is_a_break = collapse.seconds < min(_BREAK_SECONDS, _BREAK_SHARE * seconds)
+        yield _finding("collapse", message, collapse, may_be_meant=is_a_break)
 
 
-def _warning(code: str, message: str, span: Loop | Collapse | Drift) -> Finding:
+def _finding(
+    code: str, message: str, span: Loop | Collapse | Drift, *, may_be_meant: bool = False
+) -> Finding:
     return Finding(
-        code, "warning", message, start_seconds=span.start_seconds, end_seconds=span.end_seconds
+        code,
+        "notice" if may_be_meant else "warning",
+        message,
+        start_seconds=span.start_seconds,
+        end_seconds=span.end_seconds,
     )
 
 
@@ -83,7 +103,9 @@ def _tuning(timeline: temporal.Timeline, collapse: Collapse | None) -> Iterator[
             f"the tuning {'rises' if drift.rises else 'falls'} by {drift.cents:.0f} cents "
             f"between {drift.start_seconds:.0f} s and {drift.end_seconds:.0f} s"
         )
-        yield _warning("pitch_drift", message, drift)
+        cents = _DRIFT_CENTS, _DRIFT_CENTS_OF_A_SONG
+        least = np.interp(timeline.end_seconds[-1], _CLIP_AND_SONG_SECONDS, cents)
+        yield _finding("pitch_drift", message, drift, may_be_meant=bool(drift.cents < least))
 
 
 def _ending(audio: Audio, survey: Survey) -> Iterator[Evidence]:
@@ -107,11 +129,10 @@ class TemporalConsistency(Metric):
     """How the sound changes over time: loops, collapses, tuning, jumps and the ending."""
 
     name = "temporal_consistency"
-    version = "1"
-    revision_of_findings = 1
+    version = "2"
     reads = ()
-    codes = ("collapse", "cut_ending", "pitch_drift", "stuck_loop")
-    measures = MEASURES
+    codes = ("collapse", "cut_ending", "pitch_drift", "stuck_loop", *form.CODES)
+    measures = (*MEASURES, *form.MEASURES)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio, survey = measurable_audio(case), survey_of(case)
@@ -153,8 +174,9 @@ class TemporalConsistency(Metric):
         loop, collapse = loop_of(case), longest_collapse(audio, survey, timeline)
         yield Value("longest_loop_seconds", loop.seconds if loop else 0.0)
         yield Value("longest_collapse_seconds", collapse.seconds if collapse else 0.0)
-        yield from _stall_findings(stuck_loop_of(case), collapse)
+        yield from _stall_findings(stuck_loop_of(case), collapse, audio.duration_seconds)
         yield from _tuning(timeline, collapse)
         yield from _ending(audio, survey)
         if not survey.levels.peak:
             raise Unmeasurable("the audio is digital silence")
+        yield from form.evidence(audio, survey, spectrum_of(case).moments, stuck_loop_of(case))

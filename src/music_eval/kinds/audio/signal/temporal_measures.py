@@ -5,7 +5,7 @@ from __future__ import annotations
 from music_eval.core.measure import Measure
 from music_eval.dsp import temporal
 from music_eval.dsp.repetition import STATISTICS
-from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED
+from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED, unmoved
 
 # Name → value, title, meaning and unit.
 SETTINGS = {
@@ -49,7 +49,7 @@ def _distribution(path: str, title: str, meaning: str, unit: str, caveat: str) -
     ]
 
 
-MEASURES = (
+_DECLARED = (
     Measure(
         "longest_loop_seconds",
         "longest stretch in which a passage of up to 6 s plays 4 times or more, unchanged",
@@ -201,4 +201,7 @@ MEASURES = (
         title="Tail decay",
     ),
     Measure("ending.last_sample_absolute", "size of the last sample", title="Last sample"),
+)
+MEASURES = unmoved(
+    _DECLARED, "longest_collapse_seconds", "tuning.offset_cents", "tuning.drift_cents"
 )

@@ -1,0 +1,1 @@
+"""What the clips of one system have in common, which no single clip can show."""
