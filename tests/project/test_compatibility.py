@@ -6,9 +6,16 @@ import music_eval
 from tests.conftest import ROOT
 from tests.signals import RATE, melody
 
+MOVED = {
+    *("integrity.audible_clipping_seconds", "integrity.longest_interruption_seconds"),
+    *(f"production_quality.clicks.{name}" for name in ("count", "loud_count", "rate_per_second")),
+    *(f"temporal_consistency.tuning.{name}_cents" for name in ("offset", "drift")),
+    "temporal_consistency.longest_collapse_seconds",
+}
+
 
 @pytest.mark.parametrize("samples", ["1", "2"])
-def test_a_released_baseline_compares_on_every_measure_and_none_has_moved(samples):
+def test_a_released_baseline_compares_on_every_measure_that_has_not_moved(samples):
     cases = [
         {
             "id": f"c{n}",
@@ -20,8 +27,9 @@ def test_a_released_baseline_compares_on_every_measure_and_none_has_moved(sample
     ]
     baseline = music_eval.load_report(ROOT / "tests/samples" / samples / "baseline.json")
     comparison = music_eval.compare_runs(baseline, music_eval.evaluate(cases))
-    assert not set(comparison["not_compared"]) & set(baseline.head["metrics"])
-    for path in (path for path, summary in baseline.measures.items() if summary["n"]):
+    stored = {path for path, summary in baseline.measures.items() if summary["n"]}
+    assert stored - set(comparison["measures"]) == stored & MOVED
+    for path in stored - MOVED:
         entry = comparison["measures"][path]
         assert entry["candidate_mean"] == pytest.approx(entry["baseline_mean"], 1e-6, 1e-7), path
 

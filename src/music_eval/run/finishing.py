@@ -131,7 +131,7 @@ def finish(report: Report, sets: SetSummaries, ending: Ending) -> Report:
     findings = map(
         ending.levels.applied, (*ending.findings, *map(finding_data, sets.findings + made))
     )
-    head["findings"] = list({tuple(found.items()): found for found in findings}.values())
+    head["findings"] = list({repr(found): found for found in findings}.values())
     if ending.fail_on_warning:
         head["gates"].append(_no_warnings(report))
     report.keep_set_features(sets.sets)

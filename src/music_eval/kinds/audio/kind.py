@@ -75,10 +75,13 @@ class AudioCases(Kind):
         **classes_in(".probes", "polarity channel_swap"),
         **classes_in(".generator_probes", "interruption late_start padded_cut noise_collapse"),
         **classes_in(".generator_probes", "drone_collapse pitch_drift late_lowpass"),
+        **classes_in(".generator_probes", "edge_burst spikes steady_tone tone_comb hiss splatter"),
+        **classes_in(".generator_probes", "upsampling one_pattern fall_away"),
         **classes_in(".requests.probes", "wrong_key dragging swell repaint rough_join"),
     }
     commands = (*SET_COMMANDS, IndexAudio, PrepareFidelityPerturbations)
     codes = (
+        *("fixed_length", "peak_normalised", "same_audio", "shared_seam", "shared_tone"),
         *("converted_to_reference", "joined_streams", "longer_than_reference"),
         *("partly_compared", "shorter_than_reference", "streamed_header", "truncated"),
         *("unread_bytes", "unread_tracks", "unused_columns"),
@@ -88,6 +91,7 @@ class AudioCases(Kind):
     discover = late(".cases:discover")
     records_of = late(".cases:records_of")
     plain_data = late(".cases:plain_data")
+    tables = late(".signal.systems.findings:tables")
     decoder = late(".cases:decoder")
     missing_decoder = late(".cases:missing_decoder")
 
