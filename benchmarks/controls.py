@@ -1,6 +1,6 @@
 """Whether the true request beats wrong ones, on real outputs and on annotated music.
 
-python benchmarks/controls.py outputs CLONES
+python benchmarks/controls.py outputs CLONES [KIND ...]
 python benchmarks/controls.py music MUSIC SOUNDFONT [FOLDER]
 
 CLONES holds the repositories of ../shared/data/generated/controls.jsonl, each as OWNER/NAME.
@@ -92,10 +92,10 @@ def requests(clones, row, seconds):
         yield "dynamics", curve(row["curve"]), list(map(curve, unlike))
     elif row["kind"] in ("melody", "accompaniment"):
         field = "melody" if row["kind"] == "melody" else "accompanies"
-        yield (
-            row["kind"],
-            *own_and_others("control", lambda r: {field: opened(clones, r, "control")}),
-        )
+        own, guides = own_and_others("control", lambda r: {field: opened(clones, r, "control")})
+        # The same holds for tunes.
+        unlike = [guide for guide in guides if judge(own[field], **guide)["fit"] < 0.9]
+        yield row["kind"], own, unlike
     elif "kept" in row:
         original, (start, end) = opened(clones, row, "control"), row["kept"][0]
         remade = [0, start] if start else [end + 0.1, end + 3.65]
@@ -107,9 +107,9 @@ def mean(results, measure):
     return np.mean([found[measure] for found in results if measure in found])
 
 
-def output_rows(clones):
+def output_rows(clones, kinds):
     groups = defaultdict(list)
-    for row in rows_of_controls():
+    for row in (row for row in rows_of_controls() if not kinds or row["kind"] in kinds):
         audio = opened(clones, row)
         is_seen = row["system"] in SEEN_SYSTEMS or any(f in row["output"] for f in SEEN_FOLDERS)
         for name, true, wrong in requests(clones, row, audio.duration_seconds):
@@ -147,7 +147,7 @@ if __name__ == "__main__":
     mode, source, *rest = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
         if mode == "outputs":
-            print_table(output_rows(Path(source)))
+            print_table(output_rows(Path(source), rest))
         else:
             font, folder, *_ = *rest, scratch
             print_table(music_rows(Path(source), font, Path(folder)))
