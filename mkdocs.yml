@@ -41,6 +41,7 @@ nav:
       - docs/guides/benchmark-a-generator.md
       - docs/guides/check-for-memorisation.md
       - docs/guides/curate-a-data-set.md
+      - docs/guides/check-a-controllable-model.md
       - docs/guides/score-songs.md
       - docs/guides/check-serving-fidelity.md
       - docs/guides/measure-a-codec.md
