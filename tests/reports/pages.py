@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import http.server
+import shutil
 import threading
 from pathlib import Path
 from urllib.parse import urlparse
@@ -65,3 +66,24 @@ def served(folder):
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
+
+
+def open_page(page, folder, case=None):
+    page.goto((folder / "report.html").as_uri() + (f"#case={case}" if case else ""))
+
+
+def send_page(page, folder, case=None):
+    """Open a copy of a page that was sent somewhere else, without anything that lay beside it."""
+    elsewhere = folder.parent / "elsewhere/mail"
+    elsewhere.mkdir(parents=True, exist_ok=True)
+    shutil.copy(folder / "report.html", elsewhere)
+    open_page(page, elsewhere, case)
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).first.click()
+
+
+def shown_seconds(deck):
+    """Return the position that a player shows."""
+    return float(deck.get_by_label("Position").first.input_value())

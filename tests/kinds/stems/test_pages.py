@@ -4,7 +4,9 @@ import pytest
 
 from music_eval import compare_runs, score_separation
 from tests.kinds.stems.test_scoring import QUICK, STEMS, write_song
-from tests.reports.pages import is_copy_of, sounding
+from tests.peer_signals import STEM_RATE as RATE
+from tests.reports.pages import is_copy_of, press, send_page, shown_seconds, sounding
+from tests.signals import noise
 
 TWO_STEMS = {"vocals": STEMS["vocals"], "accompaniment": sum(STEMS.values()) - STEMS["vocals"]}
 
@@ -73,3 +75,43 @@ def test_the_terminal_names_a_folder_once_and_not_as_a_file(songs, cli):
     )
     assert "note skipped truth/train (" in done.stdout
     assert "out/table.tex, out/museval, and out/report.html" in done.stdout
+
+
+@pytest.fixture
+def dipping(tmp_path):
+    """Songs of 20 s. In the system "bad", the drums are wrong from 12 to 15 s."""
+    stems = {name: noise(20, rate=RATE, seed=n) for n, name in enumerate(("vocals", "drums"))}
+    write_song(tmp_path / "truth/A", stems={**stems, "mixture": sum(stems.values())})
+    for system in ("good", "bad"):
+        write_song(tmp_path / system / "A", 20, stems)
+    drums = 0.8 * stems["drums"]
+    drums[12 * RATE : 15 * RATE] *= -1
+    write_song(tmp_path / "bad/A", stems={"drums": drums})
+    return tmp_path
+
+
+def test_a_dip_is_embedded_and_a_click_on_it_plays_its_stem(dipping, page):
+    score(dipping, "bad").write(dipping / "out", embed_audio=True)
+    send_page(page, dipping / "out")
+    assert page.locator(".detail dd:visible", has_text=".wav").count() == 0
+    plot = page.get_by_role("img", name="SDR of each second")
+    plot.scroll_into_view_if_needed()
+    dip = plot.locator(".mark").bounding_box()
+    page.mouse.click(dip["x"] + dip["width"] / 2, dip["y"] + dip["height"] - 5)
+    sounding(page)
+    drums = page.locator("figure", has=page.get_by_role("button", name="Pause"))
+    assert drums.locator("strong").inner_text() == "drums"
+    assert 12 <= shown_seconds(drums) <= 15.5
+
+
+def test_a_sent_comparison_plays_every_stem_its_reference_and_the_mixture(dipping, page):
+    runs = (score(dipping, system) for system in ("good", "bad"))
+    compare_runs(*runs, output=dipping / "out", embed_audio=True)
+    send_page(page, dipping / "out")
+    page.get_by_text("Hear vocals").click()
+    for name in ("Reference drums", "Mixture", "Baseline vocals", "Reference vocals"):
+        deck = page.locator(".deck", has_text=name)
+        press(deck, name)
+        deck.locator(".play").click()
+        assert sounding(page)[0].startswith("blob:")
+        deck.locator(".play").click()
