@@ -85,8 +85,10 @@ def test_the_picture_shows_the_level_of_a_tone_in_its_band(monkeypatch, rate, to
     sound = 0.02**0.5 * np.sin(2 * np.pi * hz * np.arange(20 * 4096) / rate)
     found = welch_spectrum(open_audio((sound, rate)))
     assert found.picture_range_hz == (40, top_hz)
-    assert found.picture_db[39] == pytest.approx([-20] * 3, abs=0.01)
-    assert found.picture_db[:39].max() < -90
+    band = found.picture_db[:, 0].argmax()
+    assert band >= 124  # the top fortieth
+    assert found.picture_db[band] == pytest.approx([-20] * 3, abs=1.42)  # a Hann window's scallop
+    assert found.picture_db[:124].max() < -90
 
 
 def repetition_of(profiles):

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike, NDArray
 
 from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.dsp.picture import HIGHEST_HZ, LOWEST_HZ, band_peaks
 from music_eval.dsp.units import EPSILON, power_decibels, spectral_decibels
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
@@ -20,9 +21,8 @@ from music_eval.io.pcm import Samples
 HANN_POWER_GAIN = 16 / 3
 _SEGMENT = 8192
 _SEGMENTS_PER_CALL = 16
-_PICTURE_BANDS = 40
 _PICTURE_COLUMNS = 160
-_PICTURE_LOWEST_HZ = 40.0
+_HANN_BANDWIDTH_BINS = 1.5  # over which a tone's power is spread
 _STRIP_HZ = 100.0
 _STRETCHES = 32
 _MOST_MOMENTS = 4096
@@ -121,7 +121,7 @@ class Spectrum:
 
     Attributes
     ----------
-    picture_db : a coarse spectrogram in dBFS, on a log-frequency axis
+    picture_db : a spectrogram of peaks in dBFS, on a log-frequency axis
     strips : for each column of the picture, the summed power of strips that are `strip_hz` wide
     stretches : the mean square in every bin, for up to 32 equal stretches of the audio
     """
@@ -224,8 +224,7 @@ def welch_spectrum(audio: Audio, *, downmix: bool = True) -> Spectrum:
     total[1 : (length + 1) // 2] *= 2
     scale = HANN_POWER_GAIN / length**2
     by_column = columns.means(scale)
-    picture_range = _PICTURE_LOWEST_HZ, min(rate / 2, 24_000.0)
-    band_edges = frequencies.searchsorted(np.geomspace(*picture_range, _PICTURE_BANDS + 1))
+    picture_range = LOWEST_HZ, min(rate / 2, HIGHEST_HZ)
     strip = max(1, round(_STRIP_HZ * length / rate))
     stretches = _Pool(len(by_column), _STRETCHES, bins, audio.dtype)
     stretches.add(0, by_column)
@@ -234,7 +233,7 @@ def welch_spectrum(audio: Audio, *, downmix: bool = True) -> Spectrum:
         frequencies,
         total / count,
         rate / 2,
-        power_decibels(_band_sums(by_column, np.minimum(band_edges, bins - 1)).T),
+        power_decibels(_HANN_BANDWIDTH_BINS * band_peaks(by_column, frequencies, picture_range[1])),
         picture_range,
         _band_sums(columns.sums, np.arange(0, bins, strip)).astype(np.float64),
         strip * rate / length,

@@ -9,13 +9,12 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.views import Curve, Image, Series
+from music_eval.dsp.picture import HIGHEST_HZ, LOWEST_HZ, SHADED_DB, band_peaks
 from music_eval.io.audio import Audio
 
 _OUTLINE_POINTS = 400
-_COLUMNS, _BANDS = 200, 56
-_WINDOW_SECONDS = 0.046
-_LOWEST_HZ, _HIGHEST_HZ = 40.0, 24_000.0
-_SHADED_DB = (-100.0, -10.0)
+_COLUMNS = 200
+_WINDOW_SECONDS = 0.093
 _LARGEST_DRAWN = 4.0
 _SMOOTHED_COLUMNS = 5
 
@@ -42,12 +41,8 @@ def _picture_db(audio: Audio, seconds: float, top_hz: float) -> FloatArray:
     frames = _finite(np.array([audio.read_padded(at, at + length)[:2] for at in starts]))
     window = np.hanning(length)
     power = (np.abs(np.fft.rfft(frames * window)) ** 2).mean(axis=1) / (window.sum() / 2) ** 2
-    edges_hz = np.geomspace(_LOWEST_HZ, top_hz, _BANDS + 1)
-    edges = np.rint(edges_hz * length / audio.sample_rate).astype(np.int64).tolist()
-    bands = [
-        power[:, edges[n] : max(edges[n + 1], edges[n] + 1)].sum(axis=1) for n in range(_BANDS)
-    ]
-    return 10 * np.log10(np.maximum(bands, 10 ** (_SHADED_DB[0] / 10)))
+    bands = band_peaks(power, np.fft.rfftfreq(length, 1 / audio.sample_rate), top_hz)
+    return 10 * np.log10(np.maximum(bands, 10 ** (SHADED_DB[0] / 10)))
 
 
 @dataclass(frozen=True)
@@ -66,7 +61,7 @@ def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
         return Timelines(views)
     seconds = max(clip.duration_seconds for clip in known.values())
     top_hz = max(clip.sample_rate / 2 for clip in known.values())
-    top_hz = min(max(top_hz, 2 * _LOWEST_HZ), _HIGHEST_HZ)
+    top_hz = min(max(top_hz, 2 * LOWEST_HZ), HIGHEST_HZ)
     outlines = {at: _outline(clip) for at, clip in known.items()}
     pictures = {at: _picture_db(clip, seconds, top_hz) for at, clip in known.items()}
     edges = [np.asarray(edge) for own in outlines.values() for edge in (own.low, own.high)]
@@ -78,8 +73,8 @@ def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
                 "Spectrogram",
                 pictures[at],
                 x_range=(0, seconds),
-                y_range=(_LOWEST_HZ, top_hz),
-                value_range=_SHADED_DB,
+                y_range=(LOWEST_HZ, top_hz),
+                value_range=SHADED_DB,
                 y_label="Hz",
                 y_log=True,
                 timeline=True,

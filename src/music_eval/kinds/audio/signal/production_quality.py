@@ -22,6 +22,7 @@ from music_eval.dsp.cutoff import measure_cutoff
 from music_eval.dsp.ending import cut_frame
 from music_eval.dsp.levels import Levels
 from music_eval.dsp.loudness import Loudness, measure_loudness
+from music_eval.dsp.picture import SHADED_DB
 from music_eval.dsp.pyloudnorm_meter import polyphase_true_peaks, with_pyloudnorm_figures
 from music_eval.dsp.repetition import percentiles
 from music_eval.dsp.spectrum import Spectrum
@@ -247,7 +248,7 @@ class ProductionQuality(Metric):
             spectrum.picture_db,
             x_range=(0, audio.duration_seconds),
             y_range=spectrum.picture_range_hz,
-            value_range=(-100, -10),
+            value_range=SHADED_DB,
             y_label="Hz",
             y_log=True,
             timeline=True,
