@@ -585,6 +585,23 @@ def test_what_the_page_of_release_1_1_left_unsent_is_sent(tmp_path, serve, profi
     assert (answer["ratings"], answer["note"]) == ({"quality": 3}, "begun, then left")
 
 
+@pytest.mark.firefox
+def test_each_line_of_lyrics_runs_in_its_own_direction(tmp_path, profile):
+    manifests = write_manifests(tmp_path, 1, lyrics="يا ليل يا عين!\n月亮代表我的心")
+    init_listening_study(manifests, tmp_path / "s", method="mos")
+    page = profile(viewport={"width": 400, "height": 700})
+    enter(page, (tmp_path / "s/index.html").as_uri())
+    places = """lyrics => [0, lyrics.textContent.indexOf("月")].map((at) => {
+      const range = document.createRange();
+      range.setStart(lyrics.firstChild, at);
+      range.setEnd(lyrics.firstChild, at + 1);
+      return range.getBoundingClientRect().x;
+    })"""
+    arabic, chinese = page.locator("#lyrics").evaluate(places)
+    assert arabic > 300
+    assert chinese < 100
+
+
 def test_lyrics_and_a_scale_of_ones_own_are_shown(tmp_path, serve, profile, cli):
     write_wave(tmp_path / "song.wav", sound(0) / 4, RATE)
     write_records(tmp_path / "m.jsonl", [{"id": "a", "audio": "song.wav", "lyrics": "la\n<i>lo"}])

@@ -180,7 +180,7 @@ class Study:
         if not isinstance(name, str) or name not in self.positions:
             raise InputError(f"the study has no trial {quoted(name)}")
         trial, note = self.trial(name), given.get("note")
-        answer = {
+        answer: Data = {
             "trial_id": name,
             "ratings": self._ratings(trial, given.get("ratings"), partial),
             "note": "" if note is None else _storable(str(note)[:_LONGEST_NOTE]),
