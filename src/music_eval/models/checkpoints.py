@@ -17,6 +17,9 @@ from music_eval.models import downloads
 from music_eval.models.downloads import SETTINGS, WEIGHT_SUFFIXES
 from music_eval.models.false_weights import why_not_weights
 
+# Transformers loads one, such as model.fp16.safetensors, only when it is asked for by name.
+_VARIANT = re.compile(r"(pytorch_)?model\.[\w-]+\.(safetensors|bin)")
+
 
 class ModelError(MusicEvalError):
     """A model cannot be found, loaded or trusted."""
@@ -65,8 +68,9 @@ def check_local(name: str) -> None:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Return the weights in a folder: its safetensors, if it has any."""
+    """Return the weights in a folder: its safetensors, if it has any, and no spare variant."""
     files = sorted(file for file in folder.iterdir() if file.suffix in WEIGHT_SUFFIXES)
+    files = [file for file in files if not _VARIANT.fullmatch(file.name)] or files
     return [file for file in files if file.suffix == ".safetensors"] or files
 
 

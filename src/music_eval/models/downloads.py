@@ -120,7 +120,7 @@ def _absence(hub: Any, name: str, revision: str | None, what: str) -> FileNotFou
 def _absent_weights(folder: Path, stem: str, suffix: str) -> str | None:
     index = folder / f"{stem}{suffix}.index.json"
     if not index.exists():
-        return None if any(folder.glob(f"{stem}*{suffix}")) else "the weights"
+        return None if (folder / f"{stem}{suffix}").exists() else "the weights"
     shards = json.loads(index.read_text(encoding="utf-8"))["weight_map"].values()
     return next((shard for shard in sorted(shards) if not (folder / shard).exists()), None)
 
@@ -132,7 +132,8 @@ def hub_folder(name: str, revision: str | None, extra: str, weights: bool) -> Pa
         return _snapshot(hub, name, revision, SETTINGS)
     absent = []
     for stem, suffix in (("model", ".safetensors"), ("pytorch_model", ".bin")):
-        folder = _snapshot(hub, name, revision, [*SETTINGS, f"{stem}*{suffix}"])
+        # Not the variants, such as model.fp32-00001-of-00002.safetensors, which are never loaded.
+        folder = _snapshot(hub, name, revision, [*SETTINGS, stem + suffix, f"{stem}-*{suffix}"])
         if (lack := _absent_weights(folder, stem, suffix)) is None:
             return folder
         absent.append(lack)

@@ -41,7 +41,9 @@ class Passt:
         with loading(checkpoint.path):
             self.network.load_state_dict(read_state(checkpoint.path), strict=True)
         self.network.to(device).eval()
-        self.mel.to(device).eval()
+        # Before macOS 15.1, MPS refuses a convolution over more than 65,536 samples.
+        self._mel_device = "cpu" if device == "mps" else device
+        self.mel.to(self._mel_device).eval()
         self.device = device
 
     def logits(self, clips: Sequence[Clip]) -> list[Any]:
@@ -51,8 +53,8 @@ class Passt:
         found: dict[int, Any] = {}
         for length in {len(clip) for clip in clips}:
             places = [at for at, clip in enumerate(clips) if len(clip) == length]
-            waves = torch.from_numpy(np.stack([clips[at] for at in places])).to(self.device)
+            waves = torch.from_numpy(np.stack([clips[at] for at in places])).to(self._mel_device)
             with _quiet():
-                logits, _ = self.network(self.mel(waves)[:, None])
+                logits, _ = self.network(self.mel(waves).to(self.device)[:, None])
             found.update(zip(places, logits.cpu().numpy(), strict=True))
         return [found[at] for at in range(len(clips))]

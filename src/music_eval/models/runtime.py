@@ -17,6 +17,8 @@ from music_eval.core.shared_model import SharedModel
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.precision import full_precision
 
+# Set for a process that sees every GPU, but is one of several that each own their first.
+FIRST_GPU_ONLY = "MUSIC_EVAL_FIRST_GPU_ONLY"
 DEVICE_CHOICES = "auto, cpu, mps, cuda (every GPU), or a list such as cuda:0,cuda:2"
 _DEVICE = re.compile(r"cpu|mps|(cuda|xpu)(:\d+)?")
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|ALLOC_FAILED")
@@ -106,11 +108,12 @@ class TorchModel(SharedModel):
                 continue
             # Only counted: trying a card would take some of its memory for this process.
             visible = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-            chosen = [card for card in visible if name in ("cuda", card)]
+            own = visible[:1] if os.environ.get(FIRST_GPU_ONLY) else visible
+            chosen = own if name == "cuda" else [card for card in visible if card == name]
             if not chosen:
                 raise ModelError(
                     f"the device {quoted(name)} does not work here: torch sees {len(visible)} "
-                    "GPU(s); music-eval doctor lists the devices"
+                    f"{'GPU' if len(visible) == 1 else 'GPUs'}; music-eval doctor lists the devices"
                 )
             found += chosen
         return tuple(found)

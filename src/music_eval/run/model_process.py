@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from music_eval.core.batches import Batcher, Failure, Output
+from music_eval.core.batches import Batcher, DeviceLost, Failure, Output
 from music_eval.core.shared_model import SharedModel, load_on
 from music_eval.run.processes import end_process, obey_parent, process_context
 
@@ -38,7 +38,7 @@ class Finished:
     seconds: float
 
 
-# A `Failure` says that the model cannot be loaded.
+# A `Failure` says that the model cannot be loaded, or why its device was lost.
 Message = Devices | Loaded | Finished | Failure
 
 
@@ -50,7 +50,11 @@ def _serve_lane(lane: Any, model: SharedModel, device: str, batcher: Batcher) ->
                 started = time.monotonic()
                 outputs = batcher.run(method, items, len(items))
                 lane.send(Finished(outputs, time.monotonic() - started))
-    except BaseException:  # the device is lost, or the parent is; a new process takes over
+    except DeviceLost as error:  # a new process takes over
+        with contextlib.suppress(OSError):
+            lane.send(Failure.of(error))
+        os._exit(1)
+    except BaseException:  # the parent is gone
         os._exit(1)
     os._exit(0)
 

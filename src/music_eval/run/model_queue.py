@@ -66,6 +66,7 @@ class _Copy:
     # Lane → its batch, and when that was sent.
     running: dict[int, tuple[list[_Job], float]] = field(default_factory=dict)
     was_fed: bool = False
+    last_words: Failure | None = None
 
     @property
     def jobs(self) -> list[_Job]:
@@ -138,7 +139,7 @@ class ModelQueue:
                 while self._asking_for_devices:
                     self._asking_for_devices.pop().close(message.names)
             elif isinstance(message, Failure):
-                refusal = message
+                refusal = copy.last_words = message
         # One that dies before its first batch would otherwise be started again without end.
         if not copy.process.lanes or (copy.process.dead and not copy.was_fed):
             self._check_loading(copy, refusal)
@@ -187,7 +188,8 @@ class ModelQueue:
         exit_code, jobs = copy.process.stop(_SECONDS_TO_DIE), copy.jobs
         if len(jobs) > 1 and exit_code == -getattr(signal, "SIGKILL", 9):  # memory ran out
             self._most_at_once = len(jobs) // 2
-        self._replace(copy, jobs, Failure(f"the model {cause_of_death(exit_code)}"), 0.0)
+        failure = copy.last_words or Failure(f"the model {cause_of_death(exit_code)}")
+        self._replace(copy, jobs, failure, 0.0)
 
     def _replace(
         self, copy: _Copy, suspects: Sequence[_Job], failure: Failure, seconds: float

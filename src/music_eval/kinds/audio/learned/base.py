@@ -29,6 +29,7 @@ from music_eval.models.runtime import (
     device_names,
 )
 from music_eval.models.windows import SHORT_SECONDS, Windows, run_on_windows
+from music_eval.reports.wording import with_verb
 
 WINDOW_CODES = ("downmix_cancelled", "short_window", "silent_window")
 WINDOW_COLUMNS = ("start_seconds", "end_seconds", "silent", "short")
@@ -127,8 +128,9 @@ class LearnedMetric(Metric):
     """
 
     version = "1"
-    revision_of_findings = 1
+    revision_of_findings = 2
     reads: Sequence[str] | None = ()
+    misleading_codes: Sequence[str] = ("silent_window",)
     known_weights: ClassVar[Mapping[str, tuple[str | None, str]]] = {}
     packages: Sequence[str] = ("torch", "transformers")
     rate_hz = 0
@@ -247,7 +249,8 @@ class LearnedMetric(Metric):
                 "start_seconds": windows.starts[starts[0]],
                 "end_seconds": windows.ends[stops[0] - 1],
             }
-            message = f"{np.sum(stops - starts)} silent window(s) get a score that means nothing"
+            count = with_verb(int(np.sum(stops - starts)), "silent window", "gets", "get")
+            message = f"{count} a score that means nothing"
             is_ending = starts[0] == len(windows.starts) - 1  # as after many a good fade
             yield Finding("silent_window", "notice" if is_ending else "warning", message, **span)
         if windows.short[-1]:
