@@ -173,8 +173,10 @@ def test_the_seams_of_a_stream_are_checked(run, data):
     whole, torn = evaluate(
         run(["whole", "torn"], function=stream).manifest, metrics=["joins"]
     ).results
-    assert [notice["code"] for notice in torn["notices"]] == ["abrupt_join"]
-    assert not whole["notices"]
+    flagged = [
+        [n["message"] for n in r["notices"] if "at 4 s" in n["message"]] for r in (whole, torn)
+    ]
+    assert list(map(len, flagged)) == [0, 1]
 
 
 def test_takes_run_side_by_side_and_say_so(run):

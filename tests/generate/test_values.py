@@ -50,7 +50,7 @@ def test_values_are_compared_and_tabulated():
     [
         ({"values": {"vram_gb": "7"}}, "must be a finite number"),
         ({"values": {"vram_gb": float("nan")}}, "must be a finite number"),
-        ({"values": {"a.b": 1}}, "without dots"),
+        ({"values": [1]}, "an object of name → number"),
         ({"generation": {"second": 1}}, 'did you mean "seconds"'),
         ({"generation": {"seconds": -1}}, "at least 0"),
         ({"generation": {"seconds": 1, "chunks": [[2, 1], [1, 2]]}}, "rising pairs"),

@@ -25,5 +25,7 @@ class Values(Metric):
         for name, value in case.get("values", {}).items():
             yield value_or_missing(name, value, "the manifest gives null")
 
-    def why_absent(self, path: str) -> str:
+    def why_absent(self, case: Case, path: str) -> str | None:
+        if path == "*":
+            return None if case.get("values") else 'the case has no "values"'
         return f'the case has no "{path}" under "values"'

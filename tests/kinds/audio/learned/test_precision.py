@@ -54,7 +54,7 @@ def audiobox_scores(torch, folder, device, precision):
     from music_eval.models.audiobox import AXES
 
     scales = {axis: {"mean": 5.0, "std": 2.0} for axis in AXES}
-    settings = {"nth_layer": 3, "proj_num_layer": 2, "target_transform": scales}
+    settings = {"proj_num_layer": 2, "target_transform": scales}
     torch.manual_seed(0)
     model = library.AesMultiOutput(**settings).eval()
     for weights in model.layer_weights.values():

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from music_eval import MusicEvalError, open_audio
+from music_eval.dsp.resample import resample
 from music_eval.kinds.audio.lyrics import inventions
 from music_eval.kinds.audio.lyrics.normalisers import Standard
 from music_eval.models.checkpoints import find_checkpoint
@@ -63,6 +64,31 @@ def test_a_regional_tag_is_accepted_and_an_unknown_one_is_named(heard, speech):
     assert found["hit_token_limit"] is False
     refused = heard(WHISPER, speech(LINES[0]), LINES[0], language="tlh")
     assert 'Whisper knows no language "tlh"' in refused["findings"][0]["message"]
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_whisper_in_a_shorter_precision_hears_the_same(
+    speech, weights, tmp_path, monkeypatch, precision
+):
+    pytest.importorskip("faster_whisper" if precision == "int8" else "transformers")
+    monkeypatch.setenv("MUSIC_EVAL_WEIGHTS", str(tmp_path))
+    weights(NAME, checkpoint=WHISPER)
+    options = {"checkpoint": WHISPER, "precision": precision}
+    result = result_of(NAME, options, audio=(speech(LINES[1]), RATE), lyrics=LINES[1])
+    found = result["metrics"][NAME]
+    assert (found["outcome"], found["hit_token_limit"]) == ("sung", False)
+    assert found["wer"] < 0.3, found["transcript"]
+
+
+def test_whisper_encodes_a_window_once(speech, weights):
+    pytest.importorskip("transformers")
+    model, passes = recogniser(weights(NAME, checkpoint=WHISPER)), []
+    model.model.model.get_encoder().conv1.register_forward_hook(lambda *_: passes.append(1))
+    for number, line in enumerate(LINES, 1):
+        samples = resample(speech(line)[None], RATE, 16_000)[0].astype(np.float32)
+        (segments,) = model.transcribe([(samples, Language("en"))])
+        assert line.split()[-2] in segments[0].text
+        assert len(passes) == number
 
 
 def test_speech_in_a_declared_instrumental_is_found(heard, speech):

@@ -17,6 +17,7 @@ from music_eval.core.measure import Direction, Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.shared_model import GPU_BATCH, SharedModel, batch_limit
+from music_eval.core.wording import with_verb
 from music_eval.dsp.resample import Kernel
 from music_eval.dsp.windows import true_runs
 from music_eval.kinds.audio.measurable import levels_of, measurable_audio
@@ -29,7 +30,6 @@ from music_eval.models.runtime import (
     device_names,
 )
 from music_eval.models.windows import SHORT_SECONDS, Windows, run_on_windows
-from music_eval.reports.wording import with_verb
 
 WINDOW_CODES = ("downmix_cancelled", "short_window", "silent_window")
 WINDOW_COLUMNS = ("start_seconds", "end_seconds", "silent", "short")
