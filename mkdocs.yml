@@ -35,6 +35,7 @@ nav:
       - docs/coming-from.md
       - docs/choosing.md
   - Guides:
+      - docs/guides/run-your-model.md
       - docs/guides/gate-a-pull-request.md
       - docs/guides/share-a-setup.md
       - docs/guides/evaluate-while-training.md

@@ -150,3 +150,5 @@ from music_eval.tabulate.table import tabulate_runs as tabulate_runs
 __version__: str
 from music_eval.generate.running import Generated as Generated
 from music_eval.generate.running import generate_takes as generate_takes
+from music_eval.run.scorer import Scorer as Scorer
+from music_eval.run.scorer import Scores as Scores

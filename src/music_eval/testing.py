@@ -26,13 +26,14 @@ from music_eval.reports.checks import report_checks
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.set_features import SetFeatures
+from music_eval.run.case_tests import case_tests
 from music_eval.run.catalog import BrokenMetric, Catalog, as_metric
 from music_eval.run.evaluation import evaluate
 from music_eval.run.partial_candidates import rewarded_omissions
 from music_eval.run.set_collection import split_outcome
 from music_eval.run.set_summaries import SetSummaries
 
-__all__ = ["assert_gates", "check_metric"]
+__all__ = ["assert_gates", "case_tests", "check_metric"]
 
 _RATE_HZ = 32_000
 

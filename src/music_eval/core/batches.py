@@ -12,6 +12,10 @@ import numpy as np
 from music_eval.core.errors import MusicEvalError, Unmeasurable, traced
 
 
+class DeviceLost(MusicEvalError):
+    """After an error, only a new process can use the device again."""
+
+
 @dataclass(frozen=True)
 class Failure:
     """Why an item has no output. Unlike an exception, it can always be sent to another process."""
@@ -76,7 +80,10 @@ class Batcher:
             return [pickle.dumps(output) for output in outputs]
         except (Exception, SystemExit) as error:
             failure = _TOO_LARGE if self._is_out_of_memory(error) else Failure.of(error)
-        self._recover()  # only now has the traceback let go of the batch's memory
+        try:
+            self._recover()  # only now has the traceback let go of the batch's memory
+        except Exception:  # a broken GPU raises at every call, but only the first says why
+            raise DeviceLost(f"the model's device stopped working: {failure.message}") from None
         return failure
 
     def run(self, method: str, items: Sequence[bytes], batch_size: int) -> list[Output]:

@@ -36,6 +36,7 @@ class Metric:
         for a file's name. Left as None, anything of the case may matter to the cache.
     measures : everything it can report
     codes : of the findings that it can make, so that ``--warn`` can refuse a misspelt one
+    misleading_codes : of its warnings that say that a value means nothing; a `Scorer` gives NaN
     extra, modules : the extra that it needs, and the top-level modules that show it installed
     memory_bytes : what each job needs for it, so that the job count fits memory. A model that
         the metric loads itself counts; of a `SharedModel`, only the working memory does.
@@ -50,6 +51,7 @@ class Metric:
     reads: Sequence[str] | None = None
     measures: Sequence[Measure] = ()
     codes: Sequence[str] | None = None
+    misleading_codes: Sequence[str] = ()
     extra: str = ""
     modules: Sequence[str] = ()
     memory_bytes: int = 0
@@ -72,7 +74,7 @@ class Metric:
         """Return the needed fields that a case lacks."""
         return [name for name in self.needs if name not in case]
 
-    def why_absent(self, path: str) -> str | None:
+    def why_absent(self, case: Case, path: str) -> str | None:
         """Return why a gate fails on a case that has no such measure; None if it does not apply."""
         return None
 

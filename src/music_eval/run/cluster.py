@@ -11,6 +11,7 @@ import contextlib
 import itertools
 import multiprocessing
 import os
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,7 @@ from music_eval.core.errors import MusicEvalError
 from music_eval.core.extras import require
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, crashed
+from music_eval.models.runtime import FIRST_GPU_ONLY
 from music_eval.run.cache import Cache
 from music_eval.run.cache_keys import Keys, cache_keys
 from music_eval.run.inputs import Inputs, identify_inputs
@@ -62,6 +64,8 @@ class _Job:
     def measure(self, task: Task, settled: Sequence[str]) -> Measured:
         # Daemons may have no children lest those outlive them; ours watch their parent.
         multiprocessing.current_process().daemon = False
+        if "dask_cuda" in sys.modules:  # it shows each worker every GPU, and means the first
+            os.environ[FIRST_GPU_ONLY] = "1"
         with _turn:
             if self.token not in _stations:
                 threads = (

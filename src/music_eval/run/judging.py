@@ -100,7 +100,7 @@ class _Verdict:
         if why:
             path = f"{gate.metric}.{own.path}" if own and gate.is_wildcard else gate.path
             return self.missing.setdefault(path, why)
-        if why := self.metrics[gate.metric].why_absent(gate.measure):
+        if why := self.metrics[gate.metric].why_absent(self.task.case, gate.measure):
             return self.missing.setdefault(gate.path, why)
         return self.missing.get(gate.path)
 
