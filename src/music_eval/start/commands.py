@@ -20,22 +20,24 @@ from music_eval.run.parameters import (
 
 
 class Demo(Command):
-    """Synthesise a few short clips, plant faults in them, and evaluate them.
+    """Evaluate two made-up systems. One has a hole, clipping, a wrong chord and a copied song.
 
     example:
       music-eval demo
     """
 
     name, group = "demo", "Start"
-    summary = "evaluate a few synthetic clips with planted faults"
+    summary = "evaluate two made-up systems, one of them with planted faults"
     parameters = (output_folder("music-eval-demo"),)
 
     def run(self, given: Keywords) -> Any:
         from music_eval.reports.printing import print_outcome, say_reports
         from music_eval.run.evaluation import evaluate
-        from music_eval.start.demo import write_demo
+        from music_eval.start.demo import GATES, write_demo
 
-        report = evaluate(write_demo(given["output"]), command=self.line)
+        manifest, corpus = write_demo(given["output"])
+        options = {"copies.corpus": corpus}
+        report = evaluate(manifest, options=options, gates=GATES, command=self.line)
         paths = report.write(given["output"])
         print_outcome(report, name_warnings=True)
         say_reports(paths)

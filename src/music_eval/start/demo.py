@@ -1,8 +1,7 @@
-"""A few short pieces of synthetic music with planted faults, to show what a report says."""
+"""Two made-up systems play the same prompts, and one of them has planted faults."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +13,19 @@ from music_eval.io.wav import write_wave
 
 _RATE = 32_000
 _SECONDS = 8
-# Genre → beats per minute, and four chords as MIDI numbers.
+GATES = (
+    "integrity.longest_interruption_seconds<=0.05",
+    "chord_adherence.triad_share>=0.8",
+    "copies.longest_seconds<=4",
+)
+_TRIADS = {"G": (55, 59, 62), "Em": (52, 55, 59), "C": (48, 52, 55), "D": (50, 54, 57)}
+_TRIADS |= {"Am": (57, 60, 64), "F": (53, 57, 60), "Dm": (50, 53, 57), "F#": (54, 58, 61)}
+# Style → beats per minute, and a chord for each bar.
 _STYLES = {
-    "folk": (96, [(55, 59, 62), (52, 55, 59), (48, 52, 55), (50, 54, 57)]),
-    "synthwave": (120, [(57, 60, 64), (53, 57, 60), (48, 52, 55), (55, 59, 62)]),
+    "folk": (96, "G Em C D"),
+    "synthwave": (120, "Am F C G"),
+    "ballad": (104, "C Am Dm G"),
+    "lullaby": (112, "F Dm G C"),
 }
 
 
@@ -30,13 +38,12 @@ def _pluck(pitch: int, seconds: float) -> FloatArray:
     return plucked
 
 
-def _piece(genre: str) -> FloatArray:
-    tempo_bpm, chords = _STYLES[genre]
-    eighth = 30 / tempo_bpm
+def _piece(tempo_bpm: float, chords: str, seed: int) -> FloatArray:
+    eighth, draws = 30 / tempo_bpm, np.random.default_rng(seed)
     mix = np.zeros(((_SECONDS + 2) * _RATE, 2))
     for step in range(int(_SECONDS / eighth)):
-        chord = chords[step // 8 % 4]
-        notes = [(chord[(0, 1, 2, 1)[step % 4]] + 12, 0.3 + 0.4 * (step % 2))]
+        chord = _TRIADS[chords.split()[step // 8 % 4]]
+        notes = [(chord[draws.integers(3)] + 12 * draws.integers(3), draws.uniform(0.3, 0.7))]
         for pitch, pan in notes + ([(chord[0] - 12, 0.5)] if step % 4 == 0 else []):
             sound, start = _pluck(pitch, 1.5), int(step * eighth * _RATE)
             mix[start : start + len(sound)] += np.outer(sound, [1 - pan, pan])
@@ -45,47 +52,41 @@ def _piece(genre: str) -> FloatArray:
     return scaled
 
 
-def _changed(samples: FloatArray, start: float, frames: int, value: float) -> FloatArray:
-    damaged = samples.copy()
-    damaged[int(start * _RATE) :][:frames] = value
-    return damaged
+def _request(tempo_bpm: float, chords: str) -> list[tuple[float, float, str]]:
+    bar = 240 / tempo_bpm
+    spans = ((n * bar, min((n + 1) * bar, _SECONDS), c) for n, c in enumerate(chords.split()))
+    return [(round(start, 3), round(end, 3), chord) for start, end, chord in spans]
 
 
-_FAULTS: dict[str, tuple[str, Callable[[FloatArray], FloatArray]]] = {
-    "clean": ("folk", lambda x: x),
-    "dropout": ("folk", lambda x: _changed(x, 3.2, int(0.8 * _RATE), 0.0)),
-    "click": ("folk", lambda x: _changed(x, 5.1, 1, 0.6)),
-    "clipped": ("synthwave", lambda x: np.clip(5 * x, -1, 1)),
-    "dead-channel": ("synthwave", lambda x: x * [1, 0]),
-    "late-and-quiet": ("synthwave", lambda x: 0.5 * np.roll(x, 640, axis=0)),
-}
-_EXPECTATIONS = {
-    "duration_seconds": _SECONDS,
-    "integrity.longest_interruption_seconds": {"max": 0.05},
-    "integrity.audible_clipping_seconds": {"max": 0},
-    "pairwise.reference_lag_seconds": {"min": -0.005, "max": 0.005},
-}
+def _faulty(style: str, seed: int, song: FloatArray) -> FloatArray:
+    """Return the second system's take, which has another fault in each style."""
+    tempo_bpm, chords = _STYLES[style]
+    if style == "lullaby":
+        return 0.8 * song
+    take = _piece(tempo_bpm, "Am F F# G" if style == "synthwave" else chords, seed)
+    if style == "folk":
+        take[int(3.2 * _RATE) : 4 * _RATE] = 0
+    return np.clip(5 * take, -1, 1) if style == "ballad" else take
 
 
-def write_demo(folder: StrPath) -> Path:
-    """Write the clips, their references and a manifest into `folder`; return the manifest."""
-    pieces = {genre: _piece(genre) for genre in _STYLES}
-    for genre, samples in pieces.items():
-        write_wave(Path(folder, "reference", f"{genre}.wav"), samples, _RATE)
+def write_demo(folder: StrPath) -> tuple[Path, Path]:
+    """Write the takes and a song to copy into `folder`; return the manifest and the corpus."""
+    song, corpus = _piece(*_STYLES["lullaby"], seed=7), Path(folder, "training-data")
+    write_wave(corpus / "old-song.wav", song, _RATE)
     records = []
-    for fault, (genre, damage) in _FAULTS.items():
-        name = f"{genre}-{fault}"
-        write_wave(Path(folder, "audio", f"{name}.wav"), damage(pieces[genre]), _RATE)
-        records.append(
-            {
-                "id": name,
-                "audio": f"audio/{name}.wav",
-                "reference": f"reference/{genre}.wav",
-                "prompt": f"plucked {genre} arpeggios over a slow bass",
-                "labels": {"genre": genre},
-                "expectations": _EXPECTATIONS,
-            }
-        )
-    manifest = Path(folder, "demo-manifest.jsonl")
-    write_records(manifest, records)
-    return manifest
+    for seed, (style, asked) in enumerate(_STYLES.items()):
+        takes = {"base": _piece(*asked, seed), "tuned": _faulty(style, 10 + seed, song)}
+        for system, take in takes.items():
+            write_wave(Path(folder, "audio", system, f"{style}.wav"), take, _RATE)
+            records.append(
+                {
+                    "id": f"{system}/{style}",
+                    "audio": f"audio/{system}/{style}.wav",
+                    "prompt": f"plucked {style} arpeggios over a slow bass",
+                    "source": style,
+                    "chords": _request(*asked),
+                    "labels": {"system": system},
+                }
+            )
+    write_records(manifest := Path(folder, "demo-manifest.jsonl"), records)
+    return manifest, corpus
