@@ -94,3 +94,4 @@ def test_five_quieter_clips_are_told_beside_a_dropout_and_nothing_passes_unjudge
     told = [point.text for point in comparison.verdict.points]
     assert "1 clip has a new dropout warning" in told
     assert sum(text.startswith("in all 5 clips, Loudness fell by 10") for text in told) == 1
+    assert len(comparison.markdown()) < 8000

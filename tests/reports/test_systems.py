@@ -2,6 +2,7 @@
 
 from music_eval import Finding, Measure, Metric, Value, evaluate, tabulate_runs
 from music_eval.reports.default_columns import case_paths
+from music_eval.reports.overview import shown_interval
 from music_eval.reports.system_table import system_sections
 from tests.signals import melody
 
@@ -75,3 +76,10 @@ def test_a_missing_file_is_told_once_however_many_gates_it_leaves_unchecked(tmp_
     assert not report.passed
     assert "cannot be checked" not in report.markdown()
     assert "gone.wav: no such file" in report.markdown()
+
+
+def test_the_interval_of_a_range_never_starts_below_zero_but_that_of_a_level_may():
+    summary = {"ci95": [-3.0, 10.0], "min": 0.5}
+    assert shown_interval(Measure("loudness_range_lu", unit="LU"), summary) == (0, 10)
+    for signed in (Measure("sdr_db", unit="dB"), Measure("lag_seconds", unit="s")):
+        assert shown_interval(signed, summary) == [-3, 10]

@@ -39,9 +39,13 @@ def _finding_name(kind: FindingKind, kinds: Sequence[FindingKind]) -> str:
 def _shares(report: ReportRecord, systems: Systems) -> dict[str, list[float]]:
     """Return each system's share of cases with each finding: the gravest, most uneven first."""
     kinds, ranked = report.survey.kinds, []
+    sizes = list(map(len, systems.values()))
     for kind in kinds:
         shares = [float(np.isin(rows, kind.rows).mean()) for rows in systems.values()]
-        ranked.append((kind.severity == "notice", min(shares) - max(shares), kind, shares))
+        # Weighted by size, or a system of one clip would decide which findings lead.
+        usual = np.average(shares, weights=sizes)
+        spread = np.average(np.square(shares - usual), weights=sizes)
+        ranked.append((kind.severity == "notice", -spread, kind, shares))
     ranked.sort(key=lambda entry: entry[:2])
     return {_finding_name(kind, kinds): shares for _, _, kind, shares in ranked}
 
@@ -84,9 +88,9 @@ def system_sections(report: ReportRecord) -> list[Section]:
     if alike:
         same = [f"{name} in {_percent(share).text}" for name, share in alike.items()]
         caption += f" Every system has {joined(same)}."
-    if rest:
-        caption += f" There is no room for {counted(len(rest), 'more finding')}: {joined(rest)}."
     heads = ["System", noun.capitalize(), *(name[0].upper() + name[1:] for name in findings)]
-    return [
-        Section("Systems", [DataTable([*heads, *column_titles(report, paths)], table, caption)])
-    ]
+    first = DataTable([*heads, *column_titles(report, paths)], table, caption)
+    others = [[name, *map(_percent, shares[name])] for name in rest]
+    more = DataTable(["Finding", *(spellings.get(system, system) for system in systems)], others)
+    folded = [Section(f"{counted(len(rest), 'more finding')} by system", [more], collapsed=True)]
+    return [Section("Systems", [first]), *(folded if rest else [])]

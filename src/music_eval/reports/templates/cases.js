@@ -35,11 +35,12 @@ function unitAfter(path) {
 
 function caseRow(item) {
   const [word, tone] = index.statuses[item.status], faults = item.findings.filter((found) => found.severity !== "notice");
-  const figure = (value) => (Number.isNaN(value) ? "–" : index.of_changes ? signed(Number(value.toPrecision(3))) : shown(value));
+  const figure = (path, value = columnOf(path)[item.row]) => (Number.isNaN(value) ? "–" : index.of_changes ? signed(Number(value.toPrecision(3)))
+    : shown(index.declarations[path].type === "boolean" ? Boolean(value) : value));
   const summary = html("summary", {}, html("span", { class: `badge ${tone}` }, word),
     html("span", { class: "name" }, html("strong", {}, item.id), " ",
       html("span", { class: "muted" }, [...new Set(faults.map((found) => found.code.replace(/_detected$/, "").replaceAll("_", " ")))].join(", ") || item.prompt)),
-    columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) + unitAfter(path) }, figure(columnOf(path)[item.row]))));
+    columns.map((path) => html("span", { class: "value", "data-label": titleOf(path) + unitAfter(path) }, figure(path))));
   const node = html("details", { class: "case", "data-row": item.row }, summary);
   summary.addEventListener("click", () => {
     const other = [...byId("list").querySelectorAll(".case[open]")].findLast((open) => open !== node);

@@ -179,6 +179,10 @@ function fileNear(view, seconds, distanceFrom) {
   return linesOf(view).filter((series) => series.file).sort((a, b) => distance(a) - distance(b))[0]?.file;
 }
 
+// So that a mark of the whole clip does not hide the others' handles.
+const widthOf = (found) => (found.start_seconds === undefined ? Number.MAX_VALUE : found.end_seconds - found.start_seconds);
+const widestFirst = (a, b) => widthOf(b) - widthOf(a);
+
 let clipCount = 0;
 // `marks` are findings. `hearing` gives the player and take of a file, by default of the thing under test.
 function drawPlot(view, { axis = new Axis([view]), marks = [], hearing = () => ({}) } = {}) {
@@ -225,7 +229,7 @@ function drawPlot(view, { axis = new Axis([view]), marks = [], hearing = () => (
       yTicks.map(([at, text]) => [svg("line", { class: "grid", x1: left, x2: right, y1: y(at), y2: y(at) }),
         svg("text", { x: left - 6, y: y(at) + 4, "text-anchor": "end" }, text)]),
       xTicks().map(([at, text]) => svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, text)),
-      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), [...drawnMarks, ...marks].map(mark), playhead)]);
+      svg("g", { "clip-path": `url(#${clip})` }, paint(view, x, y, height, axis.range), [...drawnMarks, ...marks].sort(widestFirst).map(mark), playhead)]);
     placePlayhead();
   }
   canvas.addEventListener("click", (event) => {
@@ -325,7 +329,7 @@ function drawAlignment(view, { hearing } = {}) {
   const lines = html("div", { class: "aligned" }, view.lines.map(line));
   if (player) followLines(view, lines, player, take);
   return html("figure", {}, html("figcaption", {}, html("strong", {}, view.title),
-    html("span", { class: "muted" }, `where they differ, ${view.expected_label} stands over ${view.found_label}`),
+    html("span", { class: "muted" }, `where they differ: ${view.expected_label} above, ${view.found_label} below`),
     [["warn", "replaced"], ["bad", "omitted"], ["plain", "added"]].map(([tone, name]) => html("span", { class: `key ${tone}` }, name))),
     lines);
 }

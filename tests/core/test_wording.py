@@ -1,0 +1,33 @@
+"""Counts and lists are written as a person would write them."""
+
+import pytest
+
+from music_eval.core.errors import suggestion
+from music_eval.core.wording import counted, joined, with_verb
+
+
+@pytest.mark.parametrize(
+    ("count", "noun", "text"),
+    [
+        (1, "sample", "1 sample"),
+        (0, "sample", "0 samples"),
+        (1200, "more reply", "1,200 more replies"),
+        (2, "key", "2 keys"),
+        (2, "match", "2 matches"),
+        (3, "person", "3 people"),
+    ],
+)
+def test_a_noun_agrees_with_its_count(count, noun, text):
+    assert counted(count, noun) == text
+
+
+def test_verbs_agree_and_lists_end_with_a_word():
+    assert [with_verb(n, "clip", "is", "are") for n in (1, 2)] == ["1 clip is", "2 clips are"]
+    assert [joined("abc"[:n], "or") for n in range(4)] == ["", "a", "a or b", "a, b or c"]
+
+
+def test_a_typo_gets_a_suggestion_and_another_word_does_not():
+    known = ["course", "prompt", "tempo_bpm"]
+    assert suggestion("chords", known) == ""
+    assert suggestion("promt", known) == '; did you mean "prompt"?'
+    assert suggestion("tempo", known) == '; did you mean "tempo_bpm"?'
