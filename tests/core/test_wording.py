@@ -3,6 +3,7 @@
 import pytest
 
 from music_eval.core.errors import suggestion
+from music_eval.core.value_types import named_paths
 from music_eval.core.wording import counted, joined, with_verb
 
 
@@ -31,3 +32,12 @@ def test_a_typo_gets_a_suggestion_and_another_word_does_not():
     assert suggestion("chords", known) == ""
     assert suggestion("promt", known) == '; did you mean "prompt"?'
     assert suggestion("tempo", known) == '; did you mean "tempo_bpm"?'
+
+
+def test_a_pattern_is_named_after_its_folder_where_that_tells_it_apart():
+    assert list(named_paths(["mine/{piece}_est.csv"])) == ["mine"]
+    assert list(named_paths(["a/{piece}.mid", "b/{piece}.mid"])) == ["a", "b"]
+    assert list(named_paths(["a/{piece}_x.mid", "a/{piece}_y.mid"])) == [
+        "{piece}_x.mid",
+        "{piece}_y.mid",
+    ]

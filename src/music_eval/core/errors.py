@@ -96,7 +96,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     names = list(known)
     word = word[:200].casefold()
     near = [name for name in names if name.endswith("." + word)]
-    near = near or difflib.get_close_matches(word, names, n=1)
+    near = near or difflib.get_close_matches(word, names, n=1, cutoff=0.7)
     return f"; did you mean {quoted(near[0])}?" if near else ""
 
 
