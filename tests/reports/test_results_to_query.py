@@ -38,7 +38,7 @@ def test_a_group_whose_first_case_fails_keeps_its_next(folder, cli, tmp_path):
         assert row == ("data/c.wav", sha256, "pass", "duplicates:duplicate", "a.wav", 9.0)
         frame = read(tmp_path / name)
         assert frame["integrity.duration_seconds"].sum() == 39
-        assert "unreadable" in frame["findings"].iloc[-1]
+        assert "core:wav_decode" in frame["findings"].iloc[-1]
 
     assert cli("evaluate", "data", "--gate", "misspelt<=1", *files).returncode == 2
     assert not any((tmp_path / name).exists() for name in files[1::2])

@@ -21,7 +21,7 @@ class IndexAudio(Command):
 
     examples:
       music-eval index-audio training/ --output training.index
-      music-eval index-audio 'shards/train-{000..099}.tar' --shard 1/4 --output part-1.index
+      music-eval index-audio 'shards/train-{000..003}.tar' --shard 1/2 --output part-1.index
       music-eval index-audio part-1.index part-2.index --output training.index
     """
 

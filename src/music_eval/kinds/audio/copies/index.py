@@ -78,7 +78,7 @@ class Index:
         if not is_index(path):
             cause = "is not an index" if os.path.exists(path) else "no such index"
             raise InputError(f"{cause}; make one with music-eval index-audio", path)
-        whole = np.asarray(np.memmap(path, np.uint8, "r"))
+        whole = np.asarray(np.memmap(self.path, np.uint8, "r"))
         try:
             header = json.loads(whole[:_HEADER_BYTES].tobytes())
             with located(path):

@@ -8,6 +8,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.kinds.audio.copies.prints import (
+    BINS_PER_SEMITONE,
     FINE,
     FRAME_SECONDS,
     Picture,
@@ -24,9 +25,13 @@ _FIRST_REACH = round(5 / FRAME_SECONDS)
 _BLOCK_FRAMES = 160
 # A stretch this long in which the two have nothing in common ends a passage.
 _BREAK_FRAMES, _BREAK_COSINE = round(3 / FRAME_SECONDS), 0.04
-# Whitening smears a passage's ends, which lie where the cosine has fallen to this share.
-_END_SHARE = 0.35
+# Whitening smears a passage's ends, which lie where the cosine has fallen to a share of its usual
+# value. In a faint copy it comes and goes, so the share is lower there.
+_END_SHARES = (0.3, 0.7), (0.25, 0.5)
 _LOOP_SECONDS = (0.25, 3.0)
+# How far a second's mean cosine strays from 0 at wrong places. Up to two steps is usual.
+_SPREAD_STEP, _SPREAD_QUANTILE = 0.045, 0.95
+_SECOND_FRAMES = round(1 / FRAME_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -65,10 +70,10 @@ class Passage:
 
 
 class Comparison:
-    """The picture of a take beside the print of one recording."""
+    """The picture of a take beside the print of one recording. `kinship` divides each cosine."""
 
-    def __init__(self, take: Picture, source: Print) -> None:
-        self.take, self.source = take, source
+    def __init__(self, take: Picture, source: Print, kinship: float = 1.0) -> None:
+        self.take, self.source, self._kinship = take, source, np.float32(kinship)
 
     def _cosines(
         self, frames: IntArray, origins: FloatArray, slopes: FloatArray, bins: float
@@ -84,7 +89,7 @@ class Comparison:
             table[:, 1:-1] = (transposed(theirs, -bins) if bins else theirs) @ self.take[low:high].T
             columns = np.clip(ours - (low - 1), 0, high - low + 1)
             parts.append(table.take(columns + table.shape[1] * np.arange(len(block))[:, None]))
-        return np.concatenate(parts)
+        return np.concatenate(parts) / self._kinship
 
     def _along(self, passage: Passage, frames: IntArray) -> Picture:
         line = np.array([passage.origin]), np.array([passage.slope])
@@ -141,12 +146,17 @@ class Comparison:
         return self._best_line(Passage(theirs, theirs + 1, 0, FINE, bins), frames, origins, slopes)
 
     def _retuned(self, passage: Passage) -> Passage:
+        """Climb to the best transposition, and place it between two bins by a parabola."""
         frames = np.arange(passage.first, passage.stop)[:_BLOCK_FRAMES]
-        tried = passage.bins + np.arange(-1, 2)
-        low, own, high = (self._along(replace(passage, bins=b), frames).sum() for b in tried)
-        bend = low - 2 * own + high
-        step = np.clip((low - high) / (2 * bend), -1, 1) if bend < 0 else np.sign(high - low)
-        return replace(passage, bins=passage.bins + round(4 * float(step)) / 4)
+        bins = round(passage.bins)
+        for _ in range(BINS_PER_SEMITONE + 1):
+            tried = (replace(passage, bins=bins + step) for step in (-1, 0, 1))
+            low, own, high = (float(self._along(line, frames).sum()) for line in tried)
+            if own > max(low, high):
+                between = (low - high) / (2 * (low - 2 * own + high))
+                return replace(passage, bins=bins + round(4 * between) / 4)
+            bins += 1 if high > low else -1
+        return passage
 
     def _refitted(self, passage: Passage) -> Passage:
         """Move each end of the line a little, while looking as far again beyond both."""
@@ -165,10 +175,35 @@ class Comparison:
         passage = self._retuned(passage)
         while (longer := self._refitted(passage)).score > 1.15 * max(passage.score, 0.01):
             passage = longer
-        frames = self._around(longer, _BREAK_FRAMES)
-        cosines = self._along(longer, frames)
-        usual = float(np.median(cosines[longer.first - frames[0] : longer.stop - frames[0]]))
-        return self._best_run(longer, frames, cosines, max(CHANCE_COSINE, _END_SHARE * usual))
+        return self.trimmed(longer)
+
+    def trimmed(self, passage: Passage) -> Passage:
+        """Return a passage with its ends placed by how well its own middle agrees."""
+        frames = self._around(passage, _BREAK_FRAMES)
+        cosines = self._along(passage, frames)
+        usual = float(np.median(cosines[passage.first - frames[0] : passage.stop - frames[0]]))
+        floor = usual * np.interp(usual * self._kinship, *_END_SHARES)
+        return self._best_run(passage, frames, cosines, max(CHANCE_COSINE, float(floor)))
+
+    def kinship(self, passage: Passage) -> float:
+        """Return how many times better than unrelated music the two agree at the wrong places.
+
+        Two pieces for one instrument share single notes, so they line up by chance far more often.
+        """
+        spreads = []
+        starts = np.arange(passage.first, max(passage.first + 1, passage.stop - _BLOCK_FRAMES // 2))
+        for first in starts[:: max(_BLOCK_FRAMES, len(starts) // 4)]:
+            frames = np.arange(first, min(first + _BLOCK_FRAMES, passage.stop))
+            ours = np.rint(passage.origin + passage.slope * frames).astype(np.intp)
+            theirs = transposed(unpacked(self.source[frames]), -passage.bins)
+            table = theirs @ self.take[np.clip(ours, 0, len(self.take) - 1)].T
+            rows = np.arange(len(frames) // _SECOND_FRAMES * _SECOND_FRAMES)[:, None]
+            lags = np.arange(_SECOND_FRAMES // 2, len(frames) - _SECOND_FRAMES // 2)
+            shifted = table[rows, (rows + lags) % len(frames)]
+            if shifted.size:
+                spreads.append(shifted.reshape(-1, _SECOND_FRAMES, len(lags)).mean(axis=1).ravel())
+        spread = np.quantile(np.abs(np.concatenate(spreads)), _SPREAD_QUANTILE) if spreads else 0
+        return max(1.0, float(spread) / _SPREAD_STEP - 1)
 
     def looping(self, passage: Passage) -> float:
         """Return how well the two agree when one comes a beat or a bar late, as a share.
@@ -182,4 +217,4 @@ class Comparison:
         cosines = self._cosines(frames, passage.origin + lags, slopes, passage.bins)
         inside = np.arange(len(frames))[:, None] + lags / passage.slope < len(frames)
         means = (cosines * inside).sum(axis=0) / inside.sum(axis=0)
-        return float(means[1:].max(initial=0) / max(means[0], CHANCE_COSINE))
+        return float(means[1:].max(initial=0) / max(means[0], 1e-3))

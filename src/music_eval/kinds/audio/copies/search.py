@@ -25,8 +25,8 @@ _LEAST_LIKENESS = 0.15
 _VOTE_FRAMES = 5
 _MOST_MISSES, _MOST_SEEDS = 24, 64
 _MOST_LOOPING = 0.8
-# A loop that agrees this closely is the same recording, and not only the same pattern.
-_SAME_LOOP_COSINE = 0.5
+# What agrees this closely is the same recording, and not only the same pattern or instrument.
+_SAME_COSINE, _SAME_KINSHIP = 0.62, 2.0
 # A passage that is longer than this was followed through its repeats, so its place is known.
 _SETTLED_SECONDS = 40
 
@@ -99,11 +99,21 @@ def _is_settled(matches: Sequence[Match], track: int, ours: int, theirs: int) ->
     )
 
 
-def _is_distinctive(comparison: Comparison, passage: Passage, loops: bool) -> bool:
-    if passage.seconds < SHORTEST_SECONDS:
-        return False
-    is_same = passage.score / passage.seconds + CHANCE_COSINE >= _SAME_LOOP_COSINE
-    return (loops and is_same) or comparison.looping(passage) < _MOST_LOOPING
+def _verified(comparison: Comparison, glimpse: Passage, least: float, loops: bool) -> Passage | None:
+    """Return the whole of a passage, if it is more than chance or a loop would give."""
+
+    def counts(passage: Passage) -> bool:
+        return passage.score >= least and passage.seconds >= SHORTEST_SECONDS
+
+    if glimpse.score < least / 2 or not counts(passage := comparison.grown(glimpse)):
+        return None
+    is_same = passage.score / passage.seconds + CHANCE_COSINE >= _SAME_COSINE
+    if loops and is_same:
+        return passage
+    if (kinship := min(comparison.kinship(passage), _SAME_KINSHIP if is_same else math.inf)) > 1:
+        comparison = Comparison(comparison.take, comparison.source, kinship)
+        passage = comparison.trimmed(passage)
+    return passage if counts(passage) and comparison.looping(passage) < _MOST_LOOPING else None
 
 
 def _best_places(matches: Sequence[Match]) -> list[Match]:
@@ -153,12 +163,9 @@ def search(
             if track == before or _is_settled(matches, track, ours, theirs):
                 continue
             comparison = Comparison(take, index.print_of(track))
-            passage = comparison.glance(ours, theirs, bins)
-            if passage.score >= least / 2:
-                passage = comparison.grown(passage)
-            is_copy = passage.score >= least and _is_distinctive(comparison, passage, loops)
-            misses += not is_copy or any(match.track == track for match in matches)
-            if is_copy:
+            passage = _verified(comparison, comparison.glance(ours, theirs, bins), least, loops)
+            misses += passage is None or any(match.track == track for match in matches)
+            if passage:
                 matches.append(Match(track, passage))
             if misses >= _MOST_MISSES * effort**0.5 or (tried := tried + 1) == _MOST_SEEDS:
                 break
