@@ -6,6 +6,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -249,3 +250,13 @@ def analyze_metric_ordering():
     reports("ladder/manifest.jsonl", "ladder-report", metrics="pairwise")
     row = {"condition": "noise", "metric": "m", "expected_direction": "increase"}
     write_records("scores.jsonl", [{**row, "id": str(n), "level": n, "score": n} for n in range(3)])
+
+
+def index_audio():
+    clips("training")
+    Path("shards").mkdir()
+    for number in range(4):
+        with tarfile.open(f"shards/train-{number:03}.tar", "w") as shard:
+            shard.add(f"training/{number}.wav")
+    for part in (1, 2):
+        music_eval.index_audio("training", output=f"part-{part}.index", shard=(part, 2))
