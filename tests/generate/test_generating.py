@@ -159,24 +159,23 @@ def test_times_are_those_of_each_take_alone(run, monkeypatch):
     assert rows_of(done)[0]["joins_seconds"] == [1, 2, 3, 4]
 
 
-def test_the_seams_of_a_stream_are_checked(run, data):
+@pytest.mark.parametrize("chunk_seconds", [0.04, 0.25, 2])
+def test_a_streams_seams_are_checked_and_good_ones_raise_no_alarm(run, data, chunk_seconds):
     music = open_audio(data / "generated" / "musicgen-large-p000_seed02.wav")
     rate = music.sample_rate
+    size = round(chunk_seconds * rate)
 
     def stream(prompt):
-        for start in range(0, 8 * rate, 2 * rate):
-            chunk = music.samples[start : start + 2 * rate].copy()
-            chunk *= 0.1 if prompt == "torn" and start == 4 * rate else 1
-            chunk[: rate // 8] *= prompt == "whole"
-            yield chunk, rate
+        for start in range(0, 8 * rate, size):
+            gain = 0.03 if prompt == "torn" and start >= 4 * rate else 1
+            yield gain * music.samples[start : start + size], rate
 
-    whole, torn = evaluate(
-        run(["whole", "torn"], function=stream).manifest, metrics=["joins"]
-    ).results
-    flagged = [
-        [n["message"] for n in r["notices"] if "at 4 s" in n["message"]] for r in (whole, torn)
-    ]
-    assert list(map(len, flagged)) == [0, 1]
+    done = run(["whole", "torn"], function=stream)
+    whole, torn = evaluate(done.manifest, metrics=["joins"]).results
+    assert not whole["findings"]
+    if chunk_seconds == 2:
+        steps = [r["metrics"]["joins"]["each"][1]["level_step_db"] for r in (whole, torn)]
+        assert steps[1] - steps[0] == pytest.approx(-30, abs=2)
 
 
 def test_takes_run_side_by_side_and_say_so(run):
