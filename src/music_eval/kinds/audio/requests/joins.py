@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ class Joins(RequestMetric):
 
     name = "joins"
     needs = ("joins_seconds", "audio")
+    reads = ("generation",)
     codes = ("abstained", "abrupt_join")
     measures = (
         Measure(
@@ -93,6 +95,15 @@ class Joins(RequestMetric):
             title="Joins",
         ),
     )
+
+    def measure(self, case: Case) -> Iterator[Evidence]:
+        # A stream's joins are no request: they lie wherever the server cut, near the ends too.
+        is_stream = "chunks" in case.get("generation", ())
+        for evidence in super().measure(case):
+            if is_stream and isinstance(evidence, Finding):
+                yield replace(evidence, severity="notice")
+            elif not (is_stream and isinstance(evidence, LeftOut)):
+                yield evidence
 
     def verify(self, case: Case) -> Iterator[Evidence]:
         heard = audible(hearing_of(case))
