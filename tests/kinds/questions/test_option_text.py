@@ -61,3 +61,16 @@ def test_either_copy_of_a_repeated_option_is_right(reply):
     found = scored(["Harp", "Lute", "Harp", "Oud"], reply, answer="C")
     assert found["mcq.accuracy"]
     assert found["mcq.chance"] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("options", "reply"),
+    [
+        (("B", "F#m7", "Dm"), "(b) F#m7"),
+        (("B", "F#m7", "Dm"), "option b"),
+        (("A hymn", "The theme of <<Ferry>>"), "<answer>The theme of <<Ferry>></answer>"),
+        (("tempo > 90", "tempo < 90"), "<think>slow</think><answer>tempo < 90</answer>"),
+    ],
+)
+def test_small_letters_and_angle_brackets(options, reply):
+    assert scored(list(options), reply)["reading"] == "B"

@@ -20,6 +20,7 @@ from music_eval.kinds.questions.asking.running import run_qa
 from music_eval.kinds.questions.scoring import score_qa
 
 KEY = "sk-test-0123456789"
+BROKEN = ": the connection ends here\n\n"
 
 
 @pytest.fixture
@@ -52,10 +53,13 @@ def server():
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             name = body["messages"][-1]["content"][-1]["text"].split()[-1]
             served.asked.append((name, body, self.headers["Authorization"]))
+            served.headers = self.headers
             step = served.script[name].pop(0) if served.script.get(name) else completion()
             status, text = step() if callable(step) else step
             self.send_response(status)
             self.send_header("Retry-After-Ms", "1")
+            if text.endswith(BROKEN):
+                self.send_header("Content-Length", str(len(text) + 9))
             self.end_headers()
             self.wfile.write(text.encode())
 
@@ -196,6 +200,34 @@ def test_a_stream_with_a_data_url_and_extra_fields(prompts, server, tmp_path, mo
         ask(server, prompts)
 
 
+@pytest.mark.parametrize("reason", ["content_filter", "abort", "error", "repetition", "SAFETY"])
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reply_that_was_stopped_is_no_answer_and_is_asked_again(prompts, server, reason, stream):
+    reply = events if stream else completion
+    server.script = {"q0": [reply("ANSWER: 0:0", reason=reason), reply("ANSWER: 0:01")]}
+    assert reason in ask(server, prompts, stream=stream).errors["q0"]
+    assert score_qa(prompts.parent / "r.jsonl").head["qa"]["states"]["failed"] == 1
+    assert ask(server, prompts, stream=stream).answered == 1
+
+
+def test_a_choice_without_a_message_costs_one_call_and_the_run_goes_on(prompts, server):
+    server.script = {"q0": [(200, '{"choices": [{"index": 0, "finish_reason": "stop"}]}')]}
+    done = ask(server, prompts, 2)
+    assert (done.answered, done.errors, len(server.asked)) == (1, {"q0": "the reply is empty"}, 2)
+
+
+def test_a_connection_that_breaks_within_a_stream_is_tried_again(prompts, server):
+    server.script = {"q0": [(200, events("ANS", reason=None)[1] + BROKEN), events("ANSWER: 0:01")]}
+    assert ask(server, prompts, stream=True).answered == 1
+
+
+def test_an_openai_account_is_not_named_to_another_server(prompts, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-ours")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "project-ours")
+    assert ask(server, prompts).answered == 1
+    assert "-ours" not in str(server.headers)
+
+
 def test_a_quota_is_waited_out_but_not_for_ever(prompts, server, monkeypatch):
     monkeypatch.setattr(endpoint, "_QUOTA_PAUSE_SECONDS", 0.01)
     server.script = {"q0": [(429, "insufficient_quota")] * 9, "q1": [(429, "no credit")] * 999}
@@ -207,6 +239,11 @@ def test_a_quota_is_waited_out_but_not_for_ever(prompts, server, monkeypatch):
     ("refusal", "options", "advice"),
     [
         ((400, "This model requires audio input"), {"control": "no-audio"}, "--control noise"),
+        (
+            (400, "'max_tokens' or 'max_completion_tokens' is too large: 9"),
+            {},
+            "lower --max-tokens",
+        ),
         ((413, "Payload Too Large"), {}, "--audio-encoding"),
         ((400, "This model only supports stream mode"), {}, "--stream"),
     ],

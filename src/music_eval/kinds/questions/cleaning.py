@@ -19,7 +19,8 @@ _THOUGHT_END = re.compile(r"</(?:think|thinking|reasoning|thought)>", re.IGNOREC
 _THOUGHT_START = re.compile(r"<(?:think|thinking|reasoning|thought)>", re.IGNORECASE)
 _NEW_QUESTION = re.compile(r"\bQuestion ?\d{0,3}:")
 _WRAPPED_ANSWER = re.compile(
-    r"\\boxed\{([^{}]{0,500})\}|<answer>([^<]{0,2000})(?:</answer>)?"
+    r"\\boxed\{([^{}]{0,500})\}"
+    r"|<answer>((?:[^<]|<(?![/|]|answer>)){0,2000})(?:</answer>)?"
     r"|[\"'](?:final_)?(?:answer|choice|option)[\"']\s{0,9}:\s{0,9}(?:\"([^\"]{0,2000})\"|"
     r"'([^']{0,2000})'|\[([^\[\]]{0,2000})\])",
     re.IGNORECASE,

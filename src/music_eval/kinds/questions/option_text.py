@@ -77,8 +77,8 @@ def among_note_names(reading: Reading, text: str, options: Sequence[str]) -> Rea
         return reading
     as_letter = LETTERS.index(letter)
     own_text = re.escape(options[as_letter].strip()) if as_letter < len(options) else "(?!)"
-    label = rf"\b{letter}[)\]]|(?i:option|choice|letter) {letter}\b|\b{letter}[.:] {own_text}"
-    if re.search(label, text):
+    label = rf"\b{letter}[)\]]|(?:option|choice|letter) {letter}\b|\b{letter}[.:] {own_text}"
+    if re.search(label, text, re.IGNORECASE):
         return reading
     if LETTERED_THINGS.search(text):
         return LETTERS[named[letter]], "named option"

@@ -115,7 +115,7 @@ def _task_measures(task: str, kind: str) -> Iterator[Measure]:
             path=f"official.{task}.{measure.path}",
             meaning=meaning,
             title=f"{title}, official",
-            same_since="1",  # version 2 changed only our own reading
+            same_since="1",  # later versions changed only our own reading
         )
     if kind == "choice":
         yield Measure(f"{task}.chance", "the accuracy of guessing", title=f"{task.upper()} chance")
@@ -144,7 +144,7 @@ class Qa(Metric):
     """MuChoMusic, MusTBench, MMAU and MMAR scores. Each task has its own paths."""
 
     name = "qa"
-    version = "2"
+    version = "3"
     needs = ("question",)
     reads = ("response",)
     codes = ("answer_not_offered", "reply_ambiguous", "reply_failed", "reply_missing")

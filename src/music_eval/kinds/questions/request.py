@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from music_eval.core.errors import MusicEvalError
+from music_eval.core.errors import MusicEvalError, quoted
 from music_eval.core.records import Fields
 from music_eval.core.seeds import generator_for
 from music_eval.dsp.resample import read_resampled
@@ -56,14 +56,20 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's words. `note` says what was amiss, and `is_cut` that they met the token limit."""
+    """A model's words. `note` says what was amiss, and `is_cut` that they met the token limit.
+
+    `stopped_by` is the server's reason if it ended the reply in another way, as a filter does.
+    """
 
     text: str
     note: str | None = None
     is_cut: bool = False
+    stopped_by: str | None = None
 
     def failure(self, max_tokens: int) -> str | None:
         """Return why this is no answer, if it is cut or empty."""
+        if self.stopped_by:
+            return f"the server ended the reply early, with the reason {quoted(self.stopped_by)}"
         if self.is_cut:
             return f"{CUT_REPLY} of {max_tokens}, which thoughts count against; raise --max-tokens"
         return None if self.text.strip() else EMPTY_REPLY

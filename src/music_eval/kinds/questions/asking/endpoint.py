@@ -7,6 +7,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -22,6 +23,12 @@ from music_eval.kinds.questions.request import Reply, ReplyError, Request, Respo
 _QUOTA_PAUSE_SECONDS = 10.0
 _DAMAGE_PAUSE_SECONDS = 0.5
 _OUR_FIELDS = ("model", "messages", "stream", "max_tokens", "max_completion_tokens")
+# Any other reason, such as a filter or vLLM's "abort", leaves only a part of the reply.
+_FINISHED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+_AT_THE_LIMIT = ("length", "max_tokens", "model_length")
+_OPENAI_HOST = "api.openai.com"
+_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
+_TOO_MANY_TOKENS = re.compile(r"max_\w*tokens|context (length|window)|model length", re.IGNORECASE)
 _TOO_LARGE = re.compile(r"too (large|big|long)|size|exceed", re.IGNORECASE)
 
 
@@ -36,9 +43,18 @@ def _text(message: Mapping[str, object]) -> str:
     return "" if content is None else str(content)
 
 
+def _reply(text: str, finish_reason: object) -> Reply:
+    reason = str(finish_reason or "stop")
+    if reason.casefold() in _FINISHED:
+        return Reply(text)
+    is_cut = reason.casefold() in _AT_THE_LIMIT
+    return Reply(text, is_cut=is_cut, stopped_by=None if is_cut else reason[:80])
+
+
 def _whole_reply(body: Any) -> Reply:
     choice = (json.loads(body) if isinstance(body, str) else body)["choices"][0]
-    return Reply(_text(choice["message"]), is_cut=choice.get("finish_reason") == "length")
+    # Gemini sends no message after a filter, or when its thinking came to nothing.
+    return _reply(_text(choice.get("message") or {}), choice.get("finish_reason"))
 
 
 def _streamed_reply(chunks: Iterable[Any]) -> Reply:
@@ -49,11 +65,13 @@ def _streamed_reply(chunks: Iterable[Any]) -> Reply:
             reason = choice.get("finish_reason") or reason
     if reason is None:
         raise _DamagedResponse("the stream ends before the reply does")
-    return Reply("".join(parts), is_cut=reason == "length")
+    return _reply("".join(parts), reason)
 
 
 def _advice(status: int, said: str, request: Request) -> str:
     """Return the flag that is likely to get past a refusal."""
+    if status == 400 and _TOO_MANY_TOKENS.search(said):
+        return "; lower --max-tokens, or give the server a longer context"
     if status == 413 or (status == 400 and request.audio_path and _TOO_LARGE.search(said)):
         return "; if the request is too large, pass --audio-encoding mp3 or wav-16k"
     if status == 400 and "stream" in said.lower():
@@ -142,11 +160,16 @@ class Endpoint(Responder):
     def _connect(self, url: str, timeout_seconds: float, retries: int) -> Any:
         parts = urlsplit(url)
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
-        # Left to itself, the client would take a key from the environment, whatever the server.
+        # Left to itself, the client would send a key, an organisation and a project from the
+        # environment to any server.
+        is_openai = f".{parts.hostname}".endswith(f".{_OPENAI_HOST}")
         return self._openai.OpenAI(
             base_url=parts._replace(path=path, query="", fragment="").geturl(),
             default_query=dict(parse_qsl(parts.query)),
             api_key=self._key or "none",
+            default_headers={}
+            if is_openai
+            else dict.fromkeys(_ACCOUNT_HEADERS, self._openai.Omit()),
             timeout=timeout_seconds,
             max_retries=retries,
         )
@@ -176,7 +199,9 @@ class Endpoint(Responder):
             with sent:
                 try:
                     return _streamed_reply(sent)
-                except self._openai.APIError as error:
+                except _DamagedResponse:
+                    raise
+                except Exception as error:  # older clients pass on those of their HTTP library
                     raise _DamagedResponse(f"the stream broke: {error}") from None
         except (ValueError, LookupError, TypeError, AttributeError):
             raise _DamagedResponse("the response is cut, or is no chat completion") from None
@@ -203,7 +228,8 @@ class Endpoint(Responder):
                 reply = self._post(body, with_retries=not has_waited)
             except self._openai.APIStatusError as error:
                 status, said = error.status_code, error.response.text
-                if status == 400 and limit_name == "max_tokens" and "max_completion_tokens" in said:
+                wants_new_name = "max_completion_tokens" in said and not _TOO_LARGE.search(said)
+                if status == 400 and limit_name == "max_tokens" and wants_new_name:
                     self._limit_name = "max_completion_tokens"
                 elif status == 429 and self._waits_for_quota():
                     has_waited = True
@@ -223,7 +249,7 @@ class Endpoint(Responder):
                 time.sleep(_DAMAGE_PAUSE_SECONDS * damaged)
             else:
                 self._throttled_since = None
-                return Reply(self._without_key(reply.text), is_cut=reply.is_cut)
+                return replace(reply, text=self._without_key(reply.text))
 
     def answer(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._ask(request) for request in requests]
