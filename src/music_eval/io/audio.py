@@ -356,12 +356,12 @@ def decoder_needed(path: StrPath) -> str | None:
 
 
 def decoder_identity(path: StrPath | bytes) -> str:
-    """Return text that changes with the decoders that a file may go to; "" if it needs none."""
-    if _container_to_decode(path) is None:
+    """Return a file's decoder and, after a semicolon, all that are installed; "" for WAV."""
+    if (container := _container_to_decode(path)) is None:
         return ""
     from music_eval.io import decoders
 
-    return decoders.installed_decoders()
+    return f"{decoders.decoder_name(container)}; {decoders.installed_decoders()}"
 
 
 def looks_like_audio(path: StrPath) -> bool:

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import threading
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +26,17 @@ _LOG_BYTES = 1 << 20
 # These state their length exactly. Other durations are estimates, or those of a video.
 _EXACT_DURATIONS = ("ape", "dsf", "tak", "wv")
 _SLACK_SECONDS = 0.05
+
+
+@cache
+def version(ffmpeg: str) -> str:
+    """Return a name such as ``ffmpeg 5.1.6``. Releases differ in how much padding they trim."""
+    try:
+        said = subprocess.run([ffmpeg, "-version"], capture_output=True, check=False).stdout
+    except OSError:  # decoding will say why
+        said = b""
+    found = re.match(rb"ffmpeg version n?(\d[\d.]*|[\w.-]+)", said)
+    return f"ffmpeg {found[1].decode() if found else 'of unknown version'}"
 
 
 def _drain(log: IO[bytes], kept: list[bytes]) -> None:

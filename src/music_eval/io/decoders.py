@@ -7,13 +7,13 @@ import importlib.util
 import os
 import shutil
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import IO
 
 from music_eval.core.errors import InputError, MissingExtraError
 from music_eval.core.evidence import Finding
-from music_eval.core.extras import install_hint, is_installed
+from music_eval.core.extras import install_hint, is_installed, package_version
 from music_eval.core.files import file_sha256
 from music_eval.io import by_ffmpeg, by_soundfile
 from music_eval.io.containers.layout import ByteLayout, Part, unread_bytes
@@ -40,6 +40,19 @@ def installed_decoders() -> str:
     soundfile = spec and spec.origin and _source_sha256(spec.origin)[:16]
     status = os.stat(ffmpeg) if (ffmpeg := shutil.which("ffmpeg")) else None
     return f"soundfile {soundfile}; ffmpeg {status and (status.st_size, status.st_mtime_ns)}"
+
+
+def decoder_name(container: str) -> str:
+    """Return the decoder that a container goes to, with its version; "" if there is none."""
+    if container in by_soundfile.CONTAINERS and is_installed("soundfile"):
+        return _soundfile_name()
+    ffmpeg = shutil.which("ffmpeg")
+    return by_ffmpeg.version(ffmpeg) if ffmpeg else ""
+
+
+@cache
+def _soundfile_name() -> str:
+    return f"soundfile {package_version('soundfile')}"
 
 
 def _decode_part(path: Path, file: IO[bytes], part: Part, codec: str | None, to: Decoded) -> bool:
