@@ -13,6 +13,7 @@ import pytest
 
 from music_eval import evaluate, open_audio
 from music_eval.dsp.resample import read_resampled
+from music_eval.models.laion_layout import _renamed
 
 PEER_VALUES = Path(__file__).with_name("recipe_peers.json")
 # File → (rate to store it at, seconds, prompt). The rates and lengths meet each recipe's branches.
@@ -130,3 +131,35 @@ def our_cosines(cases, **options):
     report = evaluate(cases, metrics="clap_alignment", options=chosen)
     assert report.passed, [result["findings"] for result in report.results]
     return [r["metrics"]["clap_alignment"]["track"]["positive_similarity"] for r in report.results]
+
+
+def trained_module(package, folder, *, fusion):
+    """Return LAION's own model with the trained weights of a Transformers folder."""
+    from safetensors.torch import load_file
+
+    module, trained = package.CLAP_Module(fusion, "cpu"), load_file(folder / "model.safetensors")
+    for name, view in _renamed(module.model.state_dict()).items():
+        view.copy_(trained[name])
+    return module.eval()
+
+
+def keep_offline(patch, fused):
+    """Give LAION's package a tokenizer and an untrained RoBERTa, which it would download."""
+    import transformers
+
+    tokenizer = transformers.RobertaTokenizer.from_pretrained(fused)
+    roberta = transformers.RobertaConfig(
+        vocab_size=50265, max_position_embeddings=514, type_vocab_size=1, layer_norm_eps=1e-5
+    )
+    for name in ("BertTokenizer", "RobertaTokenizer", "BartTokenizer"):
+        patch.setattr(getattr(transformers, name), "from_pretrained", lambda *_: tokenizer)
+    model = transformers.RobertaModel
+    patch.setattr(model, "from_pretrained", lambda *_: model(roberta))
+
+
+def levelled(wave, rate):
+    """Return a tensor of channels as MusicGen's solver hands it to its metrics."""
+    import torchaudio
+
+    gain_db = -14 - torchaudio.functional.loudness(wave, rate)
+    return (wave * 10 ** (gain_db / 20)).clamp(-1, 1)

@@ -44,7 +44,9 @@ def test_audiocraft(conflicting, monkeypatch, data, tmp_path):
 
     def labels(path):
         samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-        wave = conflicting("julius").resample_frac(torch.from_numpy(samples.T), rate, RATE).mean(0)
+        wave = torch.from_numpy(samples.T)
+        wave = material.levelled(wave, rate) if path == generated else wave
+        wave = conflicting("julius").resample_frac(wave, rate, RATE).mean(0)
         parts = [part for part in wave.split(20 * RATE) if len(part) > 0.15 * RATE]
         return torch.cat([model(part[None]).softmax(-1) for part in parts])
 

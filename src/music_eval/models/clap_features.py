@@ -53,7 +53,7 @@ class ClapFeatures:
             clip = np.tile(clip, length // len(clip))
         return np.pad(clip, (0, length - len(clip)))
 
-    def _one(self, clip: Clip, antialias: bool) -> tuple[Any, bool]:
+    def _one(self, clip: Clip) -> tuple[Any, bool]:
         """Return a clip's channels, and whether they hold more than one window of it."""
         import torch
 
@@ -68,18 +68,15 @@ class ClapFeatures:
         thirds = np.array_split(np.arange(len(mel) - frames + 1), _CROPS)
         starts = [draws.choice(third) if len(third) else 0 for third in thirds]
         shrunk = torch.nn.functional.interpolate(
-            mel[None, None], (frames, mel.shape[1]), mode="bilinear", antialias=antialias
+            mel[None, None], (frames, mel.shape[1]), mode="bilinear"
         )
         return torch.stack([shrunk[0, 0], *(mel[at : at + frames] for at in starts)]), True
 
-    def __call__(self, clips: Sequence[Clip], *, antialias: bool) -> dict[str, Any]:
-        """Return the arguments of ``get_audio_features``.
-
-        To shrink a long clip for a fused model, LAION's package antialiases; Transformers does not.
-        """
+    def __call__(self, clips: Sequence[Clip]) -> dict[str, Any]:
+        """Return the arguments of ``get_audio_features``."""
         import torch
 
-        channels, longer = zip(*(self._one(clip, antialias) for clip in clips), strict=True)
+        channels, longer = zip(*map(self._one, clips), strict=True)
         return {
             "input_features": torch.stack(channels).to(self.device),
             "is_longer": torch.tensor(longer, device=self.device)[:, None],

@@ -22,6 +22,7 @@ from music_eval.kinds.audio.learned.clap_alignment import FUSED, LAION_MUSIC, UN
 from music_eval.kinds.audio.learned.passt_kl import PasstKl, divergence
 from music_eval.kinds.audio.sets import recipe_check
 from music_eval.kinds.audio.sets.fadtk_encoders import FadtkClapLaionMusic, FadtkVggish
+from music_eval.models import recipe_audio
 from music_eval.models.clap import load_unfused
 from music_eval.models.recipe_audio import as_fadtk, truncated_to_16_bits
 from tests import recipe_material as material
@@ -185,11 +186,29 @@ def toy_report(recipe, *pairs, **more):
     return evaluate(cases, metrics=[ToyKl], options={"passt_kl.recipe": recipe}, **more)
 
 
-def test_audiocraft_goes_from_the_reference_and_pools_all_segments():
+def test_audiocraft_levels_the_generated_audio_as_torchaudio_would(data, tmp_path):
+    clips = [open_audio(case["audio"]) for case in material.prompted_cases(data, tmp_path)]
+    found = [recipe_audio.torchaudio_lufs(clip.read(), clip.sample_rate) for clip in clips]
+    assert found == pytest.approx(material.peer_values()["loudness"], abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("peak", "generated", "wanted"),
+    [(0.01, True, 0.282), (0.01, False, 0.01), (0.002, True, 0.002)],
+)
+def test_audiocraft_leaves_a_reference_and_near_silence_alone(peak, generated, wanted):
+    # By BS.1770, a sine of 997 Hz has -14 LUFS at a peak of -10.99 dBFS.
+    sine = open_audio((peak * np.sin(2 * np.pi * 997 / RATE * np.arange(RATE)), RATE))
+    found = recipe_audio.as_audiocraft(sine, RATE, generated=generated)
+    assert found[100:-100].max() == pytest.approx(wanted, rel=0.01)
+
+
+def test_audiocraft_goes_from_the_reference_and_pools_all_segments(monkeypatch):
+    monkeypatch.setattr(recipe_audio, "torchaudio_lufs", lambda *_: -14 + 20 * math.log10(0.5))
     report = toy_report(
         "audiocraft",
-        ([(0.1, 20), (0.2, 20), (0.9, 0.15)], [(0.8, 40.15)]),  # the tail is dropped
-        ([(0.3, 5)], [(-0.5, 5)]),
+        ([(0.05, 20), (0.1, 20), (0.9, 0.15)], [(0.8, 40.15)]),  # the tail is dropped
+        ([(0.15, 5)], [(-0.5, 5)]),
     )
     each = [two_label_kl(*pair).expected for pair in ((0.8, 0.1), (0.8, 0.2), (-0.5, 0.3))]
     first = report.results[0]["metrics"]["passt_kl"]

@@ -33,6 +33,7 @@ LAION_AUDIO = "hf://lukewys/laion_clap/630k-audioset-best.pt"
 _SOURCES = "a hub id, a local folder, or one of LAION's .pt files by path or address"
 _RECIPE_WEIGHTS = {"audiocraft": LAION_MUSIC, "stable-audio": FUSED}
 _RECIPE_RESAMPLERS = {"audiocraft": "Hann-windowed sinc, as in julius", "stable-audio": "soxr HQ"}
+_RECIPE_MODULES = {"audiocraft": "scipy", "stable-audio": "soxr"}
 _UNCROPPED_SECONDS = 10.0
 
 
@@ -122,11 +123,14 @@ class ClapAlignment(ClapModel, AlignmentMetric):
 
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
-        if self.recipe == "stable-audio":
-            check_installed("soxr", self.extra, "the recipe stable-audio")
+        if self.recipe:
+            check_installed(_RECIPE_MODULES[self.recipe], self.extra, f"the recipe {self.recipe}")
 
     def identity(self) -> Mapping[str, str]:
-        return {**super().identity(), **({"recipe": self.recipe} if self.recipe else {})}
+        return {
+            **super().identity(),
+            **({"recipe": self.recipe, "recipe_version": "2"} if self.recipe else {}),
+        }
 
     def follows_recipe(self) -> bool:
         return self.recipe is not None
@@ -147,7 +151,7 @@ class ClapAlignment(ClapModel, AlignmentMetric):
             return super().embedded(case, model)
         audio = measurable_audio(case)
         if self.recipe == "audiocraft":
-            clip = as_audiocraft(audio, RATE_HZ)
+            clip = as_audiocraft(audio, RATE_HZ, generated=True)
         else:
             clip = truncated_to_16_bits(as_stable_audio(audio, RATE_HZ, self.extra))
         if is_silent(clip):

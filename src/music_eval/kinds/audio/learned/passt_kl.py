@@ -108,6 +108,12 @@ class PasstKl(LearnedMetric):
         _WEIGHTS["audiocraft"], "a file, an address or a hub id", _WEIGHTS
     )
 
+    def identity(self) -> Mapping[str, str]:
+        return {
+            **super().identity(),
+            **({"recipe_version": "2"} if self.recipe == "audiocraft" else {}),
+        }
+
     def model(self) -> SharedModel:
         return self.shared(Passt, self.weights(), _MODEL_SECONDS[self.recipe])
 
@@ -124,7 +130,10 @@ class PasstKl(LearnedMetric):
     def _by_segments(self, model: SharedModel, pair: Mapping[str, Audio]) -> Iterator[Evidence]:
         lengths = {name: audio.frames / audio.sample_rate for name, audio in pair.items()}
         seconds = min(lengths.values())
-        mono = [as_audiocraft(audio, RATE_HZ, name, seconds) for name, audio in pair.items()]
+        mono = [
+            as_audiocraft(audio, RATE_HZ, generated=name == "audio", seconds=seconds)
+            for name, audio in pair.items()
+        ]
         frames = min(map(len, mono))
         generated, reference = (self._logits(model, _segments(own[:frames])) for own in mono)
         found = divergence(reference, generated)
