@@ -188,7 +188,9 @@ def toy_report(recipe, *pairs, **more):
 
 def test_audiocraft_levels_the_generated_audio_as_torchaudio_would(data, tmp_path):
     clips = [open_audio(case["audio"]) for case in material.prompted_cases(data, tmp_path)]
-    found = [recipe_audio.torchaudio_lufs(clip.read(), clip.sample_rate) for clip in clips]
+    found = [
+        recipe_audio.torchaudio_lufs(clip.read(0, clip.frames), clip.sample_rate) for clip in clips
+    ]
     assert found == pytest.approx(material.peer_values()["loudness"], abs=0.005)
 
 
