@@ -24,3 +24,13 @@ def test_binary_content_is_refused():
 def test_lines_end_at_line_feeds_alone(tmp_path, text):
     (tmp_path / "a").write_bytes(text.encode())
     assert list(iter_lines(tmp_path / "a")) == text.split("\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [(b"MThd\0\0\0\6\0\1\x80", "is a MIDI file"), (b"\x89PNG\r\n\x1a\n\0\0", "is not text")],
+)
+def test_a_file_that_is_not_text_is_not_to_be_saved_as_text(data, cause):
+    with pytest.raises(InputError, match=cause) as caught:
+        decode_text(data)
+    assert "UTF-8" not in str(caught.value)

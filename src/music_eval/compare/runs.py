@@ -13,6 +13,7 @@ from music_eval.compare.changes import find_changes
 from music_eval.compare.commands import CompareRuns
 from music_eval.compare.comparable import Comparable
 from music_eval.compare.comparison import Comparison
+from music_eval.compare.decoders import decoder_warnings
 from music_eval.compare.deltas import Paired, describe_deltas
 from music_eval.compare.gates import (
     baseline_gap,
@@ -283,6 +284,7 @@ def compare_runs(
         for path in dict.fromkeys(gate.path for gate in parsed)
         if overall.get(path, {}).get("baseline_lacks")
     ]
+    data["warnings"] += decoder_warnings(old, new)
     if not data["gates"]:
         data["warnings"] += shard_warnings(old, new).values()
     gated = [gate.path for gate in parsed]

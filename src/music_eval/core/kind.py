@@ -154,7 +154,10 @@ class Kind:
         return []
 
     def decoder(self, field: Field, path: Path) -> str:
-        """Return what, besides its content, decides how a file of any field reads here."""
+        """Return what, besides its content, decides how a file of any field reads here.
+
+        The text up to its first semicolon stands in the report, as the name of the decoder.
+        """
         return ""
 
     def missing_decoder(self, field: Field, path: Path) -> str | None:

@@ -13,6 +13,12 @@ from music_eval.core.errors import InputError, UsageError, os_cause
 
 StrPath = str | os.PathLike[str]
 
+_BINARY = "holds NUL bytes, so it is not text, or it is damaged"
+_NOT_TEXT = {
+    b"PK\x03\x04": "is a workbook or another ZIP file; save it as CSV or text",
+    b"MThd": 'is a MIDI file, not text; score it with score-transcription, or as a case\'s "notes"',
+    b"\x1f\x8b": "is compressed with gzip; unpack it first",
+}
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
@@ -59,11 +65,14 @@ def decode_text(data: bytes, path: StrPath | None = None, *, errors: str = "stri
     `errors` is as for `bytes.decode`. Readers of numbers relax it, so that a stray byte in a
     title or a label costs no row.
     """
-    if data.startswith(b"PK\x03\x04"):
-        raise InputError("is a workbook or another ZIP file; save it as CSV or text", path)
+    for opening, cause in _NOT_TEXT.items():
+        if data.startswith(opening):
+            raise InputError(cause, path)
     try:
         text = data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
+        if b"\0" in data and error.encoding == "utf-8":
+            raise InputError(_BINARY, path) from None
         raise InputError(
             f"byte 0x{error.object[error.start]:02X} is not valid {error.encoding.upper()}; "
             "save the file as UTF-8",
@@ -71,7 +80,7 @@ def decode_text(data: bytes, path: StrPath | None = None, *, errors: str = "stri
             error.object.count(b"\n", 0, error.start) + 1,
         ) from None
     if "\0" in text:
-        raise InputError("holds NUL bytes, so it is not text; save the file as UTF-8", path)
+        raise InputError(_BINARY, path)
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 

@@ -61,6 +61,9 @@ class Prompt:
                     found[key] = value
         found.update({name: self.row[name] for name in self.case.fields if name != "audio"})
         found.update({name: path.absolute() for name, path in self.files().items()})
+        found.update(
+            {name: self.case.load(name) for name, own in self.case.files().items() if own.or_text}
+        )
         numbers = {"seed": self.case.seed} if "seed" in self.case else {}
         return {k: v for k, v in {**found, **numbers, "id": self.case.id}.items() if v is not None}
 

@@ -13,6 +13,7 @@ from music_eval.core.files import relative_path, write_records
 from music_eval.core.manifest import make_case
 from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.records import Record
+from music_eval.core.rules import is_file_name
 from music_eval.core.text import StrPath
 from music_eval.io.folders import NamePattern, is_audio_file, list_files, without_suffix
 from music_eval.manifests.guides import Guides
@@ -248,6 +249,9 @@ def build_manifest(
             ).items():
                 record[field] = relative_path(path, start)
             record["labels"].setdefault("system", system)
+            for field in ("lyrics", "transcript") if prompts is not None else ():
+                if is_file_name(record.get(field, "")):  # it starts from the table's folder
+                    record[field] = relative_path(Path(prompts or "").parent / record[field], start)
             name = file.stem if distinct else file.stem + file.path.suffix
             head = {
                 "id": f"{system}/{name}" if len(systems) > 1 else name,

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import io
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -39,7 +41,7 @@ class Clap:
         raise NotImplementedError
 
     def whole_clips(self, clips: Sequence[Clip]) -> Any:
-        """Like `audio`, but a fused model hears a long clip as LAION's package gives it."""
+        """Like `audio`, but a fused model shrinks a long clip as the recipes' tools do."""
         return self.audio(clips)
 
     def texts(self, texts: Sequence[str]) -> Any:
@@ -112,10 +114,7 @@ class TransformersClap(Clap):
         return unit_rows(self.model.audio_projection(pooled.float()))
 
     def audio(self, clips: Sequence[Clip]) -> Any:
-        return self._embedded(self.features(clips, antialias=False))
-
-    def whole_clips(self, clips: Sequence[Clip]) -> Any:
-        return self._embedded(self.features(clips, antialias=True))
+        return self._embedded(self.features(clips))
 
     def texts(self, texts: Sequence[str]) -> Any:
         return _features(self.model.get_text_features(**self.tokens(texts)))
@@ -146,6 +145,12 @@ class _PackageClap(Clap):
 
     def audio(self, clips: Sequence[Clip]) -> Any:
         return [self._one(clip) for clip in clips]
+
+    def whole_clips(self, clips: Sequence[Clip]) -> Any:
+        # The package takes torchvision's default, which was not to antialias in the pinned 0.16.
+        transforms = require("torchvision.transforms", "laion-clap", "backend=laion-clap")
+        with mock.patch.object(transforms, "Resize", partial(transforms.Resize, antialias=False)):
+            return self.audio(clips)
 
     def texts(self, texts: Sequence[str]) -> Any:
         return unit_rows(

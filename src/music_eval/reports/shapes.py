@@ -11,7 +11,11 @@ Status = Literal["pass", "warning", "fail"]
 CaseGateOutcome = Literal["pass", "fail", "inapplicable"]
 
 
-class InputFile(TypedDict):
+class _DecodedFile(TypedDict, total=False):
+    decoder: str  # of compressed audio, such as "ffmpeg 5.1.6"
+
+
+class InputFile(_DecodedFile):
     """One input of a case."""
 
     path: str | None  # as written; None for data given from Python

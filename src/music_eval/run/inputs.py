@@ -66,6 +66,8 @@ class Inputs:
         except OSError as error:
             self.faults[address] = f"{written}: {os_cause(error)}"
         self.files[address] = {"path": written, "sha256": digest}
+        if decoder := self.decoders.get(address, "").partition(";")[0]:
+            self.files[address]["decoder"] = decoder
 
     def add_data(self, address: str, data: Any) -> None:
         """Hash what stands in for a file. The bytes of a file get the hash that it has."""
