@@ -128,14 +128,27 @@ def output_rows(clones, kinds):
         yield ", ".join(group), text, "", None
 
 
+def join_rows(songs):
+    """Splice each recording halfway to another at the same level."""
+    half, noticed = len(songs[0]) // 2, np.zeros(2, int)
+    for song, other in zip(songs, [*songs[7:], *songs[:7]], strict=True):
+        spliced = np.concatenate([song[:half], other[half:] * song.std() / other.std()])
+        noticed += [judge((s, 44_100), joins_seconds=[15])["notices"] for s in (spliced, song)]
+    text = f"of {len(songs)}: {noticed[0]} splices, and {noticed[1]} untouched"
+    yield "joins that are noticed", text, "", None
+
+
 def music_rows(music, font, folder):
     from annotated_music import annotated_cases
 
-    groups = defaultdict(list)
+    groups, songs = defaultdict(list), []
     for case in annotated_cases(music, font, folder):
         audio = open_audio(case["audio"])
+        if case["labels"]["set"].endswith("recordings") and audio.sample_rate == 44_100:
+            songs.append(audio.read(0, audio.frames)[0])
         for field in METRICS.keys() & case.keys():
-            groups[field, *case["labels"].values()].append(judge(audio, **{field: case[field]}))
+            groups[(field, *case["labels"].values())].append(judge(audio, **{field: case[field]}))
+    yield from join_rows(songs)
     counted = ("warns", "matches", "matches_folded", "matches_related")
     for group, results in sorted(groups.items()):
         keys = [key for key in counted if any(key in found for found in results)]

@@ -172,8 +172,8 @@ def _pitch_classes(peaks: _Peaks, tuning: float) -> dict[str, Samples]:
     nearest = np.rint(peaks.pitch - tuning)
     in_tune = np.cos(2 * np.pi * (peaks.pitch - tuning - nearest))
     places = peaks.frame * notes + np.clip(nearest.astype(np.intp) - _FIRST_C, 0, notes - 1)
-    strengths = np.bincount(places, peaks.height * (1 + in_tune) / 2, frames * notes)
-    strengths = strengths.reshape(frames, notes)
+    sums = np.bincount(places, peaks.height * (1 + in_tune) / 2, frames * notes)
+    strengths = sums.reshape(frames, notes).astype(np.float64)
     pitches = _FIRST_C + np.arange(notes)
 
     def folded(values: Samples) -> Samples:

@@ -29,6 +29,7 @@ SPELT = {
     "Cmadd9 Cm(add9)": "C Eb G D",
     "CmMaj7 Cm(maj7) CmM7 C-Δ7 C:minmaj7": "C Eb G B",
     "G7(b9,#11) G7b9#11": "G B D F Ab Db",
+    "C9 C7/9 C7(9)": "C E G Bb D",
     "C13": "C E G Bb D A",
     "C7alt": "C E Bb",
     "Cb": "B Eb Gb",

@@ -107,6 +107,10 @@ class TestChords:
         found, _ = judged("chord_adherence", band.strummed([(0, 8, "C")]), chords="Am F C G")
         assert not found["above_chance"]
 
+    def test_one_right_round_does_not_make_up_for_a_long_silence(self):
+        found, _ = judged("chord_adherence", np.pad(BACKING, (0, 16 * RATE)), chords="Am F C G")
+        assert found["fit"] < 0.35
+
     def test_the_shares_are_of_time_and_the_bass_follows_a_slash(self):
         played = band.strummed([(0, 1, "A"), (1, 4, "F"), (4, 6, "C/G"), (6, 8, "G")])
         asked = [[0, 1, "Am"], [1, 4, "F"], [4, 6, "C"], [6, 8, "G"]]
@@ -157,6 +161,10 @@ class TestMelody:
     def test_another_tune_in_the_same_key_warns(self):
         found = [judged("melody_adherence", LEAD, melody=band.tune(8, n))[1] for n in range(1, 7)]
         assert found.count(["request_not_followed"]) >= 5
+
+    def test_a_short_take_has_none_of_the_papers_measures_either(self):
+        found, _ = judged("melody_adherence", LEAD[: RATE // 2], melody=audio(LEAD))
+        assert (found["melody_accuracy"], found["chroma_cosine"]) == (None, None)
 
     def test_a_bass_line_is_sought_below_middle_c(self):
         low = [[start, end, pitch - 24] for start, end, pitch in TUNE]
@@ -304,6 +312,12 @@ class TestFields:
         (tmp_path / name).write_text(text)
         from_file = measured(metric, audio=audio(SONG), **{field: str(tmp_path / name)})
         assert from_file == measured(metric, audio=audio(SONG), **REQUESTS[metric])
+
+    def test_an_unreadable_chord_in_a_file_fails_its_case_at_its_line(self, tmp_path):
+        (path := tmp_path / "c.lab").write_text("0.0 2.0 Am\n2.0 4.0 Hm\n")
+        (finding,) = result_of("chord_adherence", audio=audio(BACKING), chords=path)["findings"]
+        assert finding["severity"] == "failure"
+        assert 'line 2: has the unreadable chord "Hm"' in finding["message"]
 
     def test_a_text_file_may_hold_a_progression(self, tmp_path):
         (path := tmp_path / "sheet.txt").write_text("| Am7 | F |\n| C | G7 |\n")

@@ -95,7 +95,7 @@ class BeatAdherence(RequestMetric):
     def verify(self, case: Case) -> Iterator[Evidence]:
         request, heard = case.load("beats"), hearing_of(case)
         if isinstance(request, Audio):
-            yield guide_switch("beats")
+            yield guide_switch("beats", "Beat guide")
         asked = _guide_beats(request) if isinstance(request, Audio) else np.array(request.items)
         beats = asked[asked < audible(heard).seconds]
         if len(beats) < _FEWEST_BEATS:

@@ -58,7 +58,9 @@ def _timed_places(rows: Sequence[tuple[float, float, str]]) -> IntArray:
     """Return the row that holds at each frame; -1 where no chord is asked for."""
     places = np.full(frame_at(max(end for _, end, _ in rows)) + 1, -1)
     for place, (start, end, symbol) in enumerate(rows):
-        places[frame_at(start) : frame_at(end)] = place if parse_chord(symbol).notes else -1
+        places[max(0, frame_at(start)) : max(0, frame_at(end))] = (
+            place if parse_chord(symbol).notes else -1
+        )
     return places
 
 
@@ -131,8 +133,13 @@ def _as_played(symbols: Sequence[str], places: IntArray, heard: Hearing) -> Iter
     notes, bass = summed(heard.chroma), summed(heard.bass)
     names = [symbols[place] for place in places[starts][asked]]
     chords, lengths = [parse_chord(name) for name in names], lengths[asked]
-    best, sounds = (notes @ _templates(_TRIADS)[:, 0].T).argmax(axis=1), notes.any(axis=1)
-    right = sounds & [_agrees(_TRIADS[at], chord) for at, chord in zip(best, chords, strict=True)]
+    best, sounds = (
+        (notes @ _templates(_TRIADS)[:, 0].T).argmax(axis=1),
+        np.abs(notes).sum(axis=1) > 0,
+    )
+    right = sounds & np.array(
+        [_agrees(_TRIADS[at], chord) for at, chord in zip(best, chords, strict=True)]
+    )
     on_root = bass.any(axis=1) & (bass.argmax(axis=1) == [chord.bass for chord in chords])
     yield Value("triad_share", float(np.average(right, weights=lengths)))
     yield Value("bass_share", float(np.average(on_root, weights=lengths)))
@@ -141,10 +148,10 @@ def _as_played(symbols: Sequence[str], places: IntArray, heard: Hearing) -> Iter
     yield Lanes(
         "Chords",
         [
-            Spans("heard", begins, ends, np.zeros(len(names)), labels=triads),
-            Spans("requested", begins, ends, np.ones(len(names)), labels=names, style="outline"),
+            Spans("heard", begins, ends, np.ones(len(names)), labels=triads),
+            Spans("requested", begins, ends, np.zeros(len(names)), labels=names, style="outline"),
         ],
-        ["heard", "requested"],
+        ["requested", "heard"],
         timeline=True,
         marks=[
             Mark(begins[at], ends[at], f"{triads[at]} fits better than {names[at]}")

@@ -20,7 +20,7 @@ _SYMBOL = re.compile(rf"(?P<root>{_NOTE})(?P<kind>.*?)(?:/(?P<bass>{_NOTE}|{_DEG
 _HARTE_KIND = re.compile(rf":(?P<short>[^()]*)(?:\((?P<list>\*?{_DEGREE}(?:,\*?{_DEGREE})*)\))?")
 _KIND = re.compile(
     r"(?P<triad>(?i:minor|min|mi|dim|aug|hdim|dom)|m(?!a[j\d]|a$|A[Jj])|[-+°oø])?"
-    r"(?P<major>(?i:major|maj)|ma|M|Δ|\^|j)?(?P<top>6/?9|13|11|[245679])?(?P<rest>.*)"
+    r"(?P<major>(?i:major|maj)|ma|M|Δ|\^|j)?(?P<top>69|13|11|[245679])?(?P<rest>.*)"
 )
 _CHANGE = re.compile(
     r"sus(?P<sus>[24]?)(?P<over>7|9|13)?|(?:no|omit)(?P<omit>[35])|(?P<alt>alt)|"
@@ -66,7 +66,7 @@ def _stacked(triad: str, major: str, top: str) -> dict[int, int]:
     if top in ("7", "9", "11", "13") or (not top and (half or major in ("Δ", "^"))):
         degrees[7] = 11 if major else 9 if diminished else 10
     added = {"2": [2], "4": [4], "6": [6], "69": [6, 9], "9": [9], "11": [9, 11], "13": [9, 13]}
-    degrees.update({d: _semitones(str(d)) for d in added.get(top.replace("/", ""), ())})
+    degrees.update({d: _semitones(str(d)) for d in added.get(top, ())})
     if top == "5" and triad == "-":  # C-5 lowers the fifth, as C+5 raises it
         degrees.update({3: 4, 5: 6})
     elif top in ("4", "5") and not triad:
@@ -120,8 +120,9 @@ def parse_chord(symbol: str) -> Chord:
     text = _plain(symbol)
     if _NO_CHORD.fullmatch(text):
         return NO_CHORD
-    # The 9 of C6/9 is no bass note.
-    parts = _SYMBOL.fullmatch(text if ":" in text else text.replace("6/9", "69"))
+    if ":" not in text:  # the 9 of C6/9 or C7/9 is added, and is no bass note
+        text = re.sub(rf"(?<=\d)/({_DEGREE})", r"(\1)", text)
+    parts = _SYMBOL.fullmatch(text)
     read = _harte_degrees if ":" in text else _typed_degrees
     degrees = read(parts["kind"]) if parts else None
     if not parts or not degrees:

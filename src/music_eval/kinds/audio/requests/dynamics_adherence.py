@@ -82,7 +82,7 @@ class DynamicsAdherence(RequestMetric):
     def verify(self, case: Case) -> Iterator[Evidence]:
         request, heard = case.load("dynamics"), audible(hearing_of(case))
         if isinstance(request, Audio):
-            yield guide_switch("dynamics")
+            yield guide_switch("dynamics", "Dynamics guide")
             first, asked = 0, _levels(guide_hearing(request, "the guide", pitch=False))
         else:
             request = np.array(request.items)

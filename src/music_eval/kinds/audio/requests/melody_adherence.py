@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -60,8 +61,8 @@ def _strongest(name: str, rows: Samples, outline: bool) -> Spans:
     starts = np.flatnonzero(np.diff(lanes, prepend=-2))
     edges = np.stack([starts, np.append(starts[1:], len(lanes))]) * step / FRAMES_PER_SECOND
     begins, ends = edges[:, lanes[starts] >= 0]
-    style = "outline" if outline else "solid"
-    return Spans(name, begins, ends, lanes[starts][lanes[starts] >= 0], style=style)  # type: ignore[arg-type]
+    spans = Spans(name, begins, ends, 11 - lanes[starts][lanes[starts] >= 0])
+    return replace(spans, style="outline") if outline else replace(spans, tone="muted")
 
 
 class MelodyAdherence(RequestMetric):
@@ -96,21 +97,21 @@ class MelodyAdherence(RequestMetric):
     def verify(self, case: Case) -> Iterator[Evidence]:
         melody, heard = case.load("melody"), hearing_of(case)
         if isinstance(melody, Audio):
-            melody.check_measurable("the guide")
-            same, frames = papers.chroma_cosine(measurable_audio(case), melody)
-            yield Value("chroma_cosine", same / frames, (same, frames))
-            yield Value("melody_accuracy", papers.melody_accuracy(measurable_audio(case), melody))
-            yield guide_switch("melody")
-        pitched(heard)
+            yield guide_switch("melody", "Melody guide")
         roll, is_low = (
             _guide_roll(melody) if isinstance(melody, Audio) else _piano_roll(melody.items)
         )
-        played = directions(heard.chroma if is_low else heard.treble, _REACH)
         asked = directions(roll, _REACH)
         weights = np.linalg.norm(asked, axis=1)
-        if not weights[: len(played)].any():
+        if not weights[: len(heard.chroma)].any():
             raise Abstention("the melody has no note within the length of the audio")
         yield beyond_the_end(weights, FRAMES_PER_SECOND, heard)
+        if isinstance(melody, Audio):  # the papers count outputs without notes too
+            same, frames = papers.chroma_cosine(measurable_audio(case), melody)
+            yield Value("chroma_cosine", same / frames, (same, frames))
+            yield Value("melody_accuracy", papers.melody_accuracy(measurable_audio(case), melody))
+        pitched(heard)
+        played = directions(heard.chroma if is_low else heard.treble, _REACH)
         asked, weights, played = asked[: len(played)], weights[: len(played)], played[: len(asked)]
         products = matching.pitch_products(asked, played, matching.wrong_shifts(asked))
         yield from PitchFits(products / weights.sum()).evidence("melody", heard.seconds)
@@ -121,7 +122,7 @@ class MelodyAdherence(RequestMetric):
         yield Lanes(
             "Melody",
             [_strongest("heard", played, False), _strongest("requested", asked, True)],
-            PITCH_CLASSES,
+            PITCH_CLASSES[::-1],
             timeline=True,
             marks=marks_where(parted, FRAMES_PER_SECOND, "the melody is not heard"),
         )

@@ -113,6 +113,11 @@ def _high_pass() -> NDArray[np.complex64]:
     return response
 
 
+@cache
+def _both_ways() -> Samples:
+    return np.abs(_high_pass()) ** 2
+
+
 def _filtered(samples: Samples, response: NDArray[np.complex64] | Samples) -> Samples:
     spectrum = np.fft.rfft(samples, _FILTER_SIZE, norm="ortho") * response
     return np.fft.irfft(spectrum, norm="ortho")[: len(samples)]
@@ -124,7 +129,7 @@ def _melody_power(audio: Audio, start: int, stop: int) -> Samples:
     low, high = start - _SETTLING, stop + _SETTLING
     samples = (read(low, high) / max(1, audio.scan.finite_peak)).astype(np.float32, copy=False)
     if low >= 0 and high <= frames:
-        passed = _filtered(samples, np.abs(_high_pass()) ** 2)
+        passed = _filtered(samples, _both_ways())
     else:
         # SciPy starts each pass as if its first value had always been there.
         margins = np.array([max(0, -low), max(0, high - frames)])

@@ -29,13 +29,13 @@ def _walks(scores: Samples, orders: IntArray, shortest: int) -> IntArray:
         lead = best[1:]
     every = np.arange(count)
     place, held = (lead[-1] + sums[-1, orders]).argmax(axis=1), np.zeros(count, np.intp)
-    walks = np.empty((count, steps), np.int16)
+    walks = np.empty((count, steps), np.int64)
     for step in range(steps, 0, -1):
         walks[:, step - 1] = place
         held = np.where(held > 0, held - 1, entered[step, every, place] * shortest)
         place = np.where(held == 1, before[place], place)
         held[held == 1] = 0
-    return walks  # type: ignore[return-value]
+    return walks
 
 
 def best_walks(scores: Samples, orders: IntArray, shortest: int) -> IntArray:
@@ -55,10 +55,12 @@ def best_walks(scores: Samples, orders: IntArray, shortest: int) -> IntArray:
 
 
 def walk_fit(scores: Samples, order: IntArray, walk: IntArray) -> float:
-    """Return the mean score of a walk's places, so that lingering on one chord gains nothing.
+    """Return the lower of a walk's mean over time and its mean over its places.
 
-    A place that the walk never reaches scores what its chord does over the whole audio.
+    So it gains nothing by lingering on one chord, nor by spending its wrong moments on one. A place
+    that it never reaches scores what its chord does over the whole audio.
     """
     held = np.bincount(walk, minlength=len(order))
     sums = np.bincount(walk, scores[np.arange(len(walk)), order[walk]], len(order))
-    return float(np.where(held, sums / np.maximum(held, 1), scores.mean(axis=0)[order]).mean())
+    places = np.where(held, sums / np.maximum(held, 1), scores[:, order].mean(axis=0))
+    return float(min(places.mean(), sums.sum() / len(walk)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError
+from music_eval.core.errors import InputError, located
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Inline
 from music_eval.core.text import read_text
@@ -60,7 +60,10 @@ def open_chords(source: Any) -> Listing:
         return Listing(tuple(written.progression(split_progression(text))))
     annotation = _annotation(source, "chord")
     intervals, symbols = annotation
-    if not any([parse_chord(symbol).notes for symbol in symbols]):  # noqa: C419  (checks them all)
+    for symbol in dict.fromkeys(symbols):
+        with located(source, text.count("\n", 0, max(0, text.find(symbol))) + 1):
+            parse_chord(symbol)
+    if not any(parse_chord(symbol).notes for symbol in symbols):
         raise InputError("has no chord")
     rows = zip(*intervals.T.tolist(), symbols, strict=True)
     return Listing(tuple(rows), annotation.findings)
@@ -77,6 +80,8 @@ def open_melody(source: Any) -> Audio | Listing:
     notes = open_notes(source)
     if not len(notes):
         raise InputError("has no pitched notes")
+    if notes.offset.max() > limits.AUDIO_SECONDS:
+        raise InputError(f"has notes after {limits.AUDIO_SECONDS} s; give the times in seconds")
     return Listing(tuple(map(tuple, notes.table()[:, :3].tolist())), notes.findings)
 
 
@@ -87,7 +92,8 @@ def open_beats(source: Any) -> Audio | Listing:
     if (items := written.beats(source)) is not None:
         return Listing(tuple(items))
     annotation = _annotation(source, "beat")
-    return Listing(written.times(annotation[0]), annotation.findings)
+    # A grid may reach back to just before the audio starts.
+    return Listing(written.times(annotation[0].clip(min=0)), annotation.findings)
 
 
 def open_dynamics(source: Any) -> Audio | Listing:

@@ -134,6 +134,6 @@ def marks_where(parted: NDArray[np.bool_], per_second: float, text: str) -> list
     return [Mark(start, end, text) for start, end in spans if end - start >= _SHORTEST_MARK_SECONDS]
 
 
-def guide_switch(field: str, label: str = "Guide") -> Switch:
+def guide_switch(field: str, label: str) -> Switch:
     output, guide = Take("Output", "audio"), Take(label, field)
     return Switch(f"Output and {label.lower()}", [output, guide])
