@@ -13,10 +13,12 @@ import tempfile
 from fnmatch import fnmatch
 from pathlib import Path
 
+import pytest
 import tomlkit
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGE = "src/music_eval/"
+FAILING = ROOT / "failing-tests.txt"
 FAILED = (1, 3)
 # An endless loop ends this way, but so may a survivor on a busy machine.
 TIMED_OUT = (36, 24, -24, 152, 255)
@@ -25,7 +27,23 @@ OUT_OF_PROCESS = {"cli", "browser", "weights"}
 
 
 def pytest_collection_modifyitems(items):
-    items[:] = [item for item in items if OUT_OF_PROCESS.isdisjoint(item.fixturenames)]
+    failing = FAILING.read_text().splitlines() if FAILING.exists() else ()
+    items[:] = [
+        item
+        for item in items
+        if OUT_OF_PROCESS.isdisjoint(item.fixturenames) and item.nodeid not in failing
+    ]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Leave out a test that fails on the unchanged code, since it would catch every mutant."""
+    report = yield
+    if report.failed and os.environ.get("MUTANT_UNDER_TEST") == "stats":
+        with FAILING.open("a") as file:
+            print(item.nodeid, file=file)
+        report.outcome, report.longrepr = "skipped", ("", 0, "it fails without a mutant")
+    return report
 
 
 def exit_codes():
@@ -59,6 +77,8 @@ def run_sample(count, seed):
     first = subprocess.run(["mutmut", "run", "none"], capture_output=True, text=True, check=False)
     if not Path("mutants/mutmut-stats.json").exists():
         sys.exit(first.stdout[-3000:] + first.stderr[-3000:])
+    if (failing := Path("mutants", FAILING.name)).exists():
+        print(f"left out, since they fail without a mutant:\n{failing.read_text()}")
     sample = random.Random(seed).sample(sorted(exit_codes()), count)
     with contextlib.suppress(KeyboardInterrupt):
         subprocess.run(["mutmut", "run", *sample], stdout=subprocess.DEVNULL, check=True)
