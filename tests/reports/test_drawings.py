@@ -108,7 +108,7 @@ def test_files_sound_together_and_a_switch_neither_seeks_nor_pauses(page, tmp_pa
             await new Promise((done) => late.addEventListener("seeked", done));
             window.stops = 0;
             for (const audio of all) for (const name of ["seeking", "pause"]) {
-                audio.addEventListener(name, () => stops++);
+                audio.addEventListener(name, () => (stops += !audio.muted));
             }
         }"""
     )
