@@ -125,12 +125,14 @@ class Endpoint(Model):
 
     def make(self, request: Request, folder: Path, timeout_seconds: float) -> Take:
         body = filled_json(self._body, {**self._defaults, **request}, folder)
-        with self._server.requests.Session() as session:
-            exchange = Exchange(self._server, session, timeout_seconds)
-            try:
-                reply = self._api.ask(exchange, self._url, body)
-                if self._reply_audio:
-                    reply = audio_in_json(exchange, self._url, reply, self._reply_audio)
-                return self._saved(reply, folder / "take")
-            except ValueError as error:
-                raise self._server.failure(f"the reply cannot be used: {error}") from None
+        exchange = Exchange(self._server, timeout_seconds)
+        try:
+            reply = self._api.ask(exchange, self._url, body)
+            if self._reply_audio:
+                reply = audio_in_json(exchange, self._url, reply, self._reply_audio)
+            return self._saved(reply, folder / "take")
+        except ValueError as error:
+            raise self._server.failure(f"the reply cannot be used: {error}") from None
+
+    def close(self) -> None:
+        self._server.adapter.close()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,7 @@ from urllib.parse import urljoin, urlsplit
 from music_eval.core.api_keys import key_in, without_key
 from music_eval.core.errors import UsageError
 from music_eval.core.extras import require
-from music_eval.generate.model import MOST_BYTES, TOO_LARGE, TakeFailed, timed_out
+from music_eval.generate.model import MOST_AT_ONCE, MOST_BYTES, TOO_LARGE, TakeFailed, timed_out
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _PIECE_BYTES = 64 << 20
@@ -61,6 +62,11 @@ class Server:
         self._key = key_in(key_variable) if key_variable else ""
         if key_variable and not self._key:
             raise UsageError(f"--api-key-env names {key_variable}, which is not set")
+        if key_header and not (key_variable and re.fullmatch(r"[A-Za-z0-9_-]+", key_header)):
+            raise UsageError("--key-header takes a name such as X-Api-Key, and needs --api-key-env")
+        # Connections stay open, so that a take's time does not include a handshake.
+        self.session = self.requests.Session()
+        self.adapter = self.requests.adapters.HTTPAdapter(pool_maxsize=MOST_AT_ONCE)
 
     def authorise(self, request: Any) -> Any:
         if self._key and _origin(request.url) == _origin(self.url):
@@ -75,8 +81,8 @@ class Server:
 class Exchange:
     """The calls that make one take. Its clock starts as the first of them is sent."""
 
-    def __init__(self, server: Server, session: Any, timeout_seconds: float) -> None:
-        self.server, self._session, self._timeout_seconds = server, session, timeout_seconds
+    def __init__(self, server: Server, timeout_seconds: float) -> None:
+        self.server, self._timeout_seconds = server, timeout_seconds
         self._start: float | None = None
 
     def elapsed(self) -> float:
@@ -126,14 +132,14 @@ class Exchange:
         return Reply(body, response.headers, arrivals, raw.chunked, self.elapsed())
 
     def _send(self, method: str, url: str, body: object) -> tuple[int, Reply]:
-        requests, session = self.server.requests, self._session
+        requests, session = self.server.requests, self.server.session
         headers = {"Accept-Encoding": "identity"}
         try:
             request = requests.Request(method, url, headers, json=body, auth=self.server.authorise)
             prepared = session.prepare_request(request)
             settings = session.merge_environment_settings(url, {}, True, None, None)
             # The adapter follows no redirect, and reads no body before its size is known.
-            response = session.get_adapter(url).send(prepared, timeout=self._left(), **settings)
+            response = self.server.adapter.send(prepared, timeout=self._left(), **settings)
             with response, self._deadline(response):
                 return response.status_code, self._read(response)
         except (OSError, ValueError, self.server.urllib3.exceptions.HTTPError) as error:

@@ -14,6 +14,7 @@ from music_eval.core.files import file_sha256
 # The fields of one case by the names that a placeholder or a parameter may use. Files are `Path`s.
 Request = Mapping[str, Any]
 
+MOST_AT_ONCE = 1024
 MOST_BYTES = 1 << 30
 TOO_LARGE = "the take is larger than the limit of 1 GiB"
 _MESSAGE_CHARACTERS = 600

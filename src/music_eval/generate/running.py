@@ -24,7 +24,7 @@ from music_eval.generate.commands import Generate
 from music_eval.generate.endpoint import Endpoint
 from music_eval.generate.folder import MANIFEST, STOPPED, UNFINISHED, TakeFolder
 from music_eval.generate.function import Function
-from music_eval.generate.model import Model, Request, file_identity
+from music_eval.generate.model import MOST_AT_ONCE, Model, Request, file_identity
 from music_eval.generate.program import Program
 from music_eval.generate.prompts import Prompt, Prompts, read_prompts
 from music_eval.kinds.audio.generation_record import SAME_TAKE, seed_fault
@@ -32,7 +32,6 @@ from music_eval.run.calls import as_finished
 from music_eval.run.progress import with_progress
 from music_eval.run.sources import load_manifest
 
-MOST_AT_ONCE = 1024
 _NOT_YET: Record = {"file": UNFINISHED, "fields": {"generation": {"error": STOPPED}}}
 _LONGEST_TIMEOUT_SECONDS = 7 * 86_400
 

@@ -173,12 +173,12 @@ def test_workers_give_the_same_bytes_and_never_import_torch(clap, cli, tmp_path)
     assert load_report(tmp_path / "out").results == list(here.results)
 
 
-def test_batches_on_every_gpu_agree_with_the_cpu(torch, weights):
+def test_batches_on_every_gpu_agree_with_the_cpu(torch, clap):
     if not torch.cuda.is_available():
         pytest.skip("needs a GPU")
     cases, found = [case(number, "rock") for number in range(12)], []
     for device in ("cpu", "cuda"):
-        options = {"*.checkpoint": str(weights("qa_clapscore")), "*.device": device}
+        options = {"*.checkpoint": clap, "*.device": device}
         results = evaluate(cases, metrics="clap_alignment", options=options, jobs=4).results
         found.append([r["metrics"]["clap_alignment"]["track"]["margin"] for r in results])
     assert found[1] == pytest.approx(found[0], abs=1e-4)
