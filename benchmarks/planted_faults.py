@@ -77,3 +77,55 @@ def through_mp3(samples, rate, path):
     )
     wave.unlink()
     return coded
+
+
+def _added(samples, sound, under_db):
+    return samples + (sound * rms(samples) / rms(sound) * 10 ** (-under_db / 20))[:, None]
+
+
+def with_tone(samples, rate, hz, under_db):
+    return _added(samples, np.sin(2 * np.pi * hz * np.arange(len(samples)) / rate), under_db)
+
+
+def with_comb(samples, rate, spacing_hz, under_db):
+    """Add a pulse at the start of every frame."""
+    pulses = np.arange(len(samples)) % round(rate / spacing_hz) == 0
+    return _added(samples, pulses - pulses.mean(), under_db)
+
+
+def with_hiss(samples, under_db, random):
+    return _added(samples, random.standard_normal(len(samples)), under_db)
+
+
+def with_spike(samples, rate, at):
+    """Turn the music down to a peak of -14 dBFS, and add a ringing spike of 0.3 ms."""
+    quiet = samples * (0.2 / np.abs(samples).max())
+    return quiet + 0.75 * np.sinc((np.arange(len(samples)) - at) / (0.0003 * rate))[:, None]
+
+
+def with_burst(samples, rate, at_end, random):
+    """Turn the music down to a peak of -14 dBFS, and make 15 ms at one end loud noise."""
+    quiet, frames = samples * (0.2 / np.abs(samples).max()), round(0.015 * rate)
+    part = quiet[-frames:] if at_end else quiet[:frames]
+    part[:] = random.uniform(-0.8, 0.8, (frames, 1))
+    return quiet
+
+
+def with_clicks(samples, rate, period_seconds):
+    """Add a click as high as the peak wherever a chunk of this length would end."""
+    clicked = samples.copy()
+    clicked[round(period_seconds * rate) :: round(period_seconds * rate)] += np.abs(samples).max()
+    return clicked
+
+
+def through_rate(samples, rate, lower):
+    """Return the samples after ffmpeg has resampled them to a lower rate and back."""
+    layout = ["-f", "f32le", "-ar", str(rate), "-ac", str(samples.shape[1])]
+    there_and_back = ["-af", f"aresample={lower},aresample={rate}"]
+    done = subprocess.run(
+        ["ffmpeg", "-v", "error", *layout, "-i", "-", *there_and_back, *layout, "-"],
+        input=samples.astype("<f4").tobytes(),
+        capture_output=True,
+        check=True,
+    )
+    return np.frombuffer(done.stdout, "<f4").reshape(-1, samples.shape[1])

@@ -20,31 +20,18 @@ from harness import print_table
 from music_eval import evaluate, open_audio
 
 SEEN = [
-    "drascula",
-    "hyperrogue",
-    "nexuiz",
-    "planetblupi",
-    "singularity",
-    "ufoai",
-    "warzone2100",
-    "wesnoth",
+    *("colobot", "drascula", "extremetuxracer", "gunroar", "hyperrogue", "lincity", "megaglest"),
+    *("mu", "nexuiz", "openclonk", "planetblupi", "rrootage", "singularity", "supertuxkart"),
+    *("tumiki", "ufoai", "warzone2100", "wesnoth", "widelands"),
 ]
-# These were added after the thresholds were fixed.
-UNSEEN = [
-    "colobot",
-    "extremetuxracer",
-    "flare",
-    "freedroidrpg",
-    "lincity",
-    "megaglest",
-    "openclonk",
-    "widelands",
-]
+# No threshold was chosen on these.
+UNSEEN = ["asc", "flare", "freedroidrpg", "supertux", "torus", "xmoto"]
+SHOOTERS = ("gunroar", "mu", "rrootage", "torus", "tumiki")
 LOOPS, LOOP_TAIL_DBFS = "hyperrogue", -40
 GATE = "integrity.longest_interruption_seconds<=0.05"
 # What is counted → (whether the share must stay under the target, the target).
 TARGETS = {
-    "clean: any warning": (True, 0.1),
+    "clean: any warning": (True, 0.05),
     "clean: fails the gate": (True, 0.03),
     "clean: ending resolved, loops aside": (False, 0.9),
     **{
@@ -52,6 +39,8 @@ TARGETS = {
         for fault in ("hole", "noise", "clipping", "cut")
         for coded in ("", " after MP3")
     },
+    **dict.fromkeys(("burst", "spike", "clicks", "tone", "comb", "upsampled"), (False, 0.9)),
+    **dict.fromkeys(("hiss", "splatter"), (False, 0.5)),
     **dict.fromkeys(("loop", "drone", "drift"), (False, 0.8)),
 }
 
@@ -117,6 +106,33 @@ def stalled_clip(music, rate, number, random):
     yield "drone", warns(result, "collapse", 40.5, 52.5)
 
 
+def decoded_clip(music, rate, number, random):
+    """Plant in 10 s each of the marks that a neural decoder leaves."""
+    clip, lower = music[: 10 * rate], (16_000, 22_050, 24_000, 32_000)[number % 4]
+
+    def told(samples):
+        result = judged((samples, rate), metrics="production_quality")
+        said = {f["code"]: f["severity"] for f in result["findings"] + result["notices"]}
+        return said, result["metrics"]["production_quality"]
+
+    warnings = {
+        "burst": ("edge_burst", plant.with_burst(clip, rate, number % 2, random)),
+        "spike": ("clicks_detected", plant.with_spike(clip, rate, random.uniform(1, 9) * rate)),
+        "clicks": ("clicks_detected", plant.with_clicks(clip, rate, random.uniform(0.5, 3))),
+        "tone": ("steady_tone", plant.with_tone(clip, rate, random.uniform(3100, 10_000), 20)),
+    }
+    for fault, (code, samples) in warnings.items():
+        yield fault, told(samples)[0].get(code) == "warning"
+    spacing = random.choice([25, 50, 75, 86.13])
+    yield "comb", "tone_comb" in told(plant.with_comb(clip, rate, spacing, 25))[0]
+    yield "hiss", "hiss" in told(plant.with_hiss(clip, 15, random))[0]
+    if rate >= 44_100:
+        dull = plant.through_rate(clip, rate, lower)
+        yield "upsampled", told(dull)[1]["source_rate_hz"] == lower
+        if lower < 32_000:
+            yield "splatter", "splatter" in told((1.4 * dull / abs(dull).max()).clip(-1, 1))[0]
+
+
 def outcomes(number, path, package):
     audio, random = open_audio(path), np.random.default_rng(number)
     found, rate = list(clean(path, package == LOOPS)), audio.sample_rate
@@ -125,6 +141,7 @@ def outcomes(number, path, package):
         music = audio.read(start, start + 56 * rate).T.copy()
         with tempfile.TemporaryDirectory() as scratch:
             found += broken_clip(music, rate, number, random, Path(scratch))
+        found += decoded_clip(music, rate, number, np.random.default_rng([number, 1]))
         found += stalled_clip(music, rate, number, random)
     print(path.name, round(audio.duration_seconds), found, file=sys.stderr, flush=True)
     return found
@@ -134,7 +151,8 @@ def recordings(music):
     for path in sorted(music.rglob("*")):
         package = path.relative_to(music).parts[0].partition("-")[0]
         is_audio = path.suffix in (".ogg", ".opus", ".wav") and path.stat().st_size > 400 << 10
-        is_music = "music" in str(path.relative_to(music)).lower()
+        # The shooters keep nothing but music in files of this size.
+        is_music = "music" in str(path.relative_to(music)).lower() or package in SHOOTERS
         if is_audio and is_music and package in SEEN + UNSEEN and not path.is_symlink():
             yield path, package
 
@@ -142,13 +160,13 @@ def recordings(music):
 def rows(listed):
     paths, packages = zip(*listed, strict=True)
     tallies = {part: defaultdict(list) for part in ("seen", "unseen")}
-    with ProcessPoolExecutor(3) as pool:
+    with ProcessPoolExecutor() as pool:
         for package, found in zip(
             packages, pool.map(outcomes, range(len(paths)), paths, packages), strict=True
         ):
             for name, outcome in found:
                 tallies["seen" if package in SEEN else "unseen"][name].append(bool(outcome))
-    for part, tally in tallies.items():
+    for part, tally in ((part, tally) for part, tally in tallies.items() if tally):
         for name, (is_ceiling, target) in TARGETS.items():
             share = np.mean(tally[name])
             yield (

@@ -24,7 +24,9 @@ _KNEE_RANGE, _USUAL_KNEE = (0.92, 1.045), 0.985
 _HIGHEST_SPLATTERED_HZ = 15_000.0
 _SPLATTER_DB, _AT_CEILING_DB = 25.0, -1.0
 _FAINTEST_SPLATTER_DB, _HEARD_SPLATTER_DB = -70.0, -40.0  # against the same moment's music
+_LOUDEST_SPLATTER_DB = -15.0  # more is a cymbal over a dull sound
 _FEWEST_SPLATTERED = 2
+_FEWEST_IN_A_ROW = 4
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,13 @@ def find_splatter(spectrum: Spectrum, survey: Survey, edge: BandEdge | None) -> 
         (before[last] > before[first])
         & (beyond >= quiet + _SPLATTER_DB)
         & (level >= _FAINTEST_SPLATTER_DB)
+        & (level <= _LOUDEST_SPLATTER_DB)
     )
     # One click fills the band as well, in two overlapping moments.
-    if np.count_nonzero(np.diff(splattered) > 1) + 1 < _FEWEST_SPLATTERED and len(splattered) < 4:
+    if (
+        np.count_nonzero(np.diff(splattered) > 1) + 1 < _FEWEST_SPLATTERED
+        and len(splattered) < _FEWEST_IN_A_ROW
+    ):
         return None
     worst = splattered[level[splattered].argmax()]
     return Splatter(

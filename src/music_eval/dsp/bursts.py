@@ -84,7 +84,11 @@ def edge_bursts(survey: Survey) -> list[Burst] | None:
     found = []
     if opening and not opening.may_be_a_note:
         frame = len(peaks) - 1 - round(opening.at_seconds / FRAME_SECONDS)
-        if not _dies_away(peaks[frame + _BURST : frame + _CONTEXT // 2]):
+        after = peaks[frame + _BURST :]
+        # No note is far louder than all the music that follows it.
+        towers = peaks[frame] >= amplitude_of(_LEAST_BURST_DB) * after.max()
+        goes_on = after[len(after) // 2 :].max() >= amplitude_of(-2 * _DECAY_DB) * after.max()
+        if (towers and goes_on) or not _dies_away(after[: _CONTEXT // 2 - _BURST]):
             found.append(replace(opening, at_seconds=frame * FRAME_SECONDS))
     return [*found, closing] if closing else found
 

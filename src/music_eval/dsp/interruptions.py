@@ -208,6 +208,12 @@ def _is_written(audio: Audio, survey: Survey, gap: _Gap) -> bool:
     )
 
 
+def are_edits(audio: Audio, survey: Survey, holes: list[tuple[int, int]]) -> bool:
+    """Return whether every hole lasts whole sixteenth notes and ends on a beat."""
+    shortest = _SIXTEENTH_SECONDS * audio.sample_rate
+    return all(b - a >= shortest and is_in_time(audio, survey, a, b) for a, b in holes)
+
+
 def find_interruptions(audio: Audio, survey: Survey) -> list[tuple[int, int]]:
     """Return (first frame, frame after the last) of each hole of 20 ms or more, in time order.
 

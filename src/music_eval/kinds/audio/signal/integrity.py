@@ -20,6 +20,7 @@ from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
 from music_eval.core.wording import counted, with_verb
 from music_eval.dsp.clipping import Clipping, Occurrences, clipped_samples, find_clipping
+from music_eval.dsp.interruptions import are_edits
 from music_eval.dsp.levels import Levels
 from music_eval.dsp.silence import Gap, Silence, find_silence
 from music_eval.dsp.survey import FRAME_SECONDS, WINDOW_SECONDS, Survey
@@ -43,6 +44,8 @@ _FADED_DB = -20.0
 # A short phrase and its decay may leave half of a clip silent, so a third must last 4 s too.
 _EMPTY_SHARE, _EMPTY_SECONDS, _EMPTY_SHARE_OF_ANY = 0.3, 4.0, 0.6
 _MOST_LISTED = 100
+# Producers cut stops and stutters into songs, with no ramp.
+_SONG_SECONDS = 90.0
 
 
 def _finding(
@@ -80,7 +83,7 @@ def _apart_from(gaps: list[Gap], holes: list[Gap]) -> list[Gap]:
     return [gap for gap in gaps if bisect_left(starts, gap[1]) == bisect_right(stops, gap[0])]
 
 
-def _interruptions(audio: Audio, holes: list[Gap]) -> Iterator[Evidence]:
+def _interruptions(audio: Audio, survey: Survey, holes: list[Gap]) -> Iterator[Evidence]:
     frames = max((stop - start for start, stop in holes), default=0)
     yield Value("longest_interruption_seconds", frames / audio.sample_rate)
     yield Table("interruptions", [_row(hole, audio) for hole in holes[:_MOST_LISTED]])
@@ -88,7 +91,11 @@ def _interruptions(audio: Audio, holes: list[Gap]) -> Iterator[Evidence]:
         span, longest = _longest(holes, audio)
         times = "once" if len(holes) == 1 else counted(len(holes), "time")
         message = f"the sound stops at once and comes back {times}; {longest}"
-        yield _finding("dropout_detected", "warning", message, audio, span)
+        if audio.duration_seconds >= _SONG_SECONDS and are_edits(audio, survey, holes):
+            message += ", in time with the music, as an edit would be"
+            yield _finding("dropout_detected", "notice", message, audio, span)
+        else:
+            yield _finding("dropout_detected", "warning", message, audio, span)
 
 
 def _silence_finding(audio: Audio, gaps: list[Gap], empty: list[Gap]) -> Finding:
@@ -179,7 +186,7 @@ class Integrity(Metric):
             floor_dbfs=self.silence_dbfs,
             minimum_seconds=self.minimum_dropout_seconds,
         )
-        yield from _interruptions(audio, holes)
+        yield from _interruptions(audio, survey, holes)
         yield from self._silence(audio, survey, silence, holes)
         yield from self._clipping(audio, levels)
         yield from self._levels(audio, levels)
