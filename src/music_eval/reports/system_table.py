@@ -44,7 +44,7 @@ def _shares(report: ReportRecord, systems: Systems) -> dict[str, list[float]]:
         shares = [float(np.isin(rows, kind.rows).mean()) for rows in systems.values()]
         # Weighted by size, or a system of one clip would decide which findings lead.
         usual = np.average(shares, weights=sizes)
-        spread = np.average(np.square(shares - usual), weights=sizes)
+        spread = np.average(np.square(np.subtract(shares, usual)), weights=sizes)
         ranked.append((kind.severity == "notice", -spread, kind, shares))
     ranked.sort(key=lambda entry: entry[:2])
     return {_finding_name(kind, kinds): shares for _, _, kind, shares in ranked}
@@ -90,7 +90,7 @@ def system_sections(report: ReportRecord) -> list[Section]:
         caption += f" Every system has {joined(same)}."
     heads = ["System", noun.capitalize(), *(name[0].upper() + name[1:] for name in findings)]
     first = DataTable([*heads, *column_titles(report, paths)], table, caption)
-    others = [[name, *map(_percent, shares[name])] for name in rest]
+    others: list[list[CellValue]] = [[name, *map(_percent, shares[name])] for name in rest]
     more = DataTable(["Finding", *(spellings.get(system, system) for system in systems)], others)
     folded = [Section(f"{counted(len(rest), 'more finding')} by system", [more], collapsed=True)]
     return [Section("Systems", [first]), *(folded if rest else [])]

@@ -41,7 +41,7 @@ def _picture_db(audio: Audio, seconds: float, top_hz: float) -> FloatArray:
     frames = _finite(np.array([audio.read_padded(at, at + length)[:2] for at in starts]))
     window = np.hanning(length)
     power = (np.abs(np.fft.rfft(frames * window)) ** 2).mean(axis=1) / (window.sum() / 2) ** 2
-    bands = band_peaks(power, np.fft.rfftfreq(length, 1 / audio.sample_rate), top_hz)
+    bands = band_peaks(power, np.linspace(0, audio.sample_rate / 2, length // 2 + 1), top_hz)
     return 10 * np.log10(np.maximum(bands, 10 ** (SHADED_DB[0] / 10)))
 
 
