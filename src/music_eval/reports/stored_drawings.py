@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from music_eval.core.evidence import flatten
 from music_eval.core.files import atomic_open
 from music_eval.core.text import StrPath
 from music_eval.core.views import ViewData
@@ -34,7 +35,9 @@ def _is_compared(view: ViewData) -> bool:
 
 
 def _member(result: CaseResult) -> str:
-    shown = json.dumps([result["id"], result["inputs"], result["metrics"]], sort_keys=True)
+    # A report may be stored without its tables.
+    values = {p: v for p, v in flatten(result["metrics"]).items() if not isinstance(v, list)}
+    shown = json.dumps([result["id"], result["inputs"], values], sort_keys=True)
     return f"v{_VERSION}/{hashlib.sha256(shown.encode()).hexdigest()}.json"
 
 
