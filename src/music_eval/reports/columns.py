@@ -14,7 +14,11 @@ from music_eval.core.evidence import flatten
 from music_eval.core.json_input import is_number
 from music_eval.core.measure import Measure, open_declaration
 from music_eval.reports.shapes import CaseResult, MetricEntry
+from music_eval.reports.spool import Scratch, SpooledColumn
 from music_eval.stats.bootstrap import source_codes
+
+# Further columns wait on disk, so that memory does not grow with cases times measures.
+_NUMBERS_IN_MEMORY = 3_000_000
 
 
 class Columns:
@@ -54,13 +58,17 @@ class Columns:
         self.judged_rows: dict[str, list[int]] = {}
         self.reasons: dict[str, tuple[int, str]] = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
-        self._values: dict[str, FloatArray] = {}
+        self._values: dict[str, FloatArray | SpooledColumn] = {}
+        self._scratch: Scratch | None = None
         self._missing: dict[str, NDArray[np.bool_]] = {}
         self._counts: dict[str, FloatArray] = {}
         self._codes: IntArray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_scratch": None}  # its columns are pickled as arrays
 
     def _open_column(self, path: str) -> bool:
         """Make room for a measure on first sight; return False if it is not numeric."""
@@ -69,7 +77,11 @@ class Columns:
             return False
         if measure and measure.type is bool:
             self.booleans.add(path)
-        self._values[path] = np.full(len(self), np.nan)
+        if len(self._values) * len(self) < _NUMBERS_IN_MEMORY:
+            self._values[path] = np.full(len(self), np.nan)
+        else:
+            self._scratch = self._scratch or Scratch()
+            self._values[path] = SpooledColumn(len(self), self._scratch)
         self._missing[path] = np.zeros(len(self), bool)
         return True
 
@@ -87,7 +99,8 @@ class Columns:
         self.sources[row] = (
             result.get("source") or (result.get("prompt") or "").strip() or result["id"]
         )
-        self.prompts[row] = sys.intern(result.get("prompt") or "")
+        prompt = result.get("prompt") or ""
+        self.prompts[row] = self.sources[row] if prompt == self.sources[row] else sys.intern(prompt)
         for dimension, values in result["labels"].items():
             for value in values:
                 self._groups.setdefault(dimension, {}).setdefault(value, []).append(row)
@@ -124,7 +137,8 @@ class Columns:
 
     def values(self, path: str) -> FloatArray:
         """Return a measure's values; NaN where it is missing or does not apply."""
-        return self._values[path] if path in self._values else np.full(len(self), np.nan)
+        column = self._values[path] if path in self._values else np.full(len(self), np.nan)
+        return column.copy() if isinstance(column, SpooledColumn) else column
 
     def missing(self, path: str) -> NDArray[np.bool_]:
         """Return where a measure applies but has no value."""

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import pickle
-import tempfile
 import threading
-import weakref
 from typing import Any
 
-from music_eval.core.files import OutputError
 from music_eval.core.packed import Packed
+from music_eval.reports.spool import Scratch
 
 _BYTES_IN_MEMORY = 32 << 20
 
@@ -18,9 +16,8 @@ class Shelf:
     """A nameless temporary file, which lasts as long as any case that points into it."""
 
     def __init__(self) -> None:
-        self._file: Any = None
-        self._room, self._end = _BYTES_IN_MEMORY, 0
-        self._turn = threading.Lock()
+        self._scratch, self._room = Scratch(), _BYTES_IN_MEMORY
+        self._turn = threading.Lock()  # Dask pickles its tasks in another thread
 
     def keep(self, data: Any, *, may_wait: bool) -> Any:
         """Return a copy of `data`. Once memory has its share, what `may_wait` goes to disk."""
@@ -31,22 +28,11 @@ class Shelf:
         self._room -= len(stored)
         if self._room >= 0 or not may_wait:
             return pickle.loads(stored)
-        try:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            self._file.write(stored)
-            self._file.flush()
-        except OSError as error:
-            raise OutputError.at("a temporary file (see TMPDIR)", error) from None
-        self._end += len(stored)
-        return _Shelved(self, self._end - len(stored), len(stored))
+        return _Shelved(self, self._scratch.append(stored), len(stored))
 
     def read(self, offset: int, size: int) -> bytes:
         with self._turn:
-            self._file.seek(offset)
-            stored: bytes = self._file.read(size)
-        return stored
+            return self._scratch.read(offset, size)
 
 
 class _Shelved(Packed):
