@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import pickle
 
 import pytest
 
 from music_eval import compare_runs, evaluate, load_report
 from music_eval.io.wav import write_wave
+from music_eval.reports import columns, spool
 from tests.music import RATE, muted, plucks
 
 GATE = "integrity.longest_interruption_seconds<=0.05"
@@ -32,9 +34,9 @@ def test_a_group_whose_first_case_fails_keeps_its_next(folder, cli, tmp_path):
     assert (tmp_path / "keep.txt").read_text() == "b.wav\nd.wav\n"
     assert load_report(tmp_path / "music-eval-report").kept() == ["b.wav", "d.wav"]
     sha256 = hashlib.sha256((folder / "c.wav").read_bytes()).hexdigest()
-    columns = 'path, sha256, status, notices, "duplicates.of", "integrity.duration_seconds"'
+    names = 'path, sha256, status, notices, "duplicates.of", "integrity.duration_seconds"'
     for name, read in (("rows.parquet", pandas.read_parquet), ("rows.csv", pandas.read_csv)):
-        (row,) = duckdb.sql(f"SELECT {columns} FROM '{tmp_path / name}' WHERE id = 'c.wav'").fetchall()
+        (row,) = duckdb.sql(f"SELECT {names} FROM '{tmp_path / name}' WHERE id = 'c.wav'").fetchall()
         assert row == ("data/c.wav", sha256, "pass", "duplicates:duplicate", "a.wav", 9.0)
         frame = read(tmp_path / name)
         assert frame["integrity.duration_seconds"].sum() == 39
@@ -71,3 +73,13 @@ def test_without_tables_only_the_windows_are_gone(tmp_path):
     assert short["results"] == whole["results"]
     assert short["results"][0]["metrics"]["integrity"]["interruptions"]
     assert compare_runs(tmp_path / "whole", tmp_path / "short").passed
+
+
+def test_columns_on_disk_give_the_same_report(folder, monkeypatch):
+    in_memory = evaluate(folder, metrics="integrity")
+    monkeypatch.setattr(columns, "_NUMBERS_IN_MEMORY", 0)
+    monkeypatch.setattr(spool, "_NUMBERS_A_WRITE", 3)
+    on_disk = pickle.loads(pickle.dumps(evaluate(folder, metrics="integrity")))
+
+    assert on_disk.measures == in_memory.measures
+    assert on_disk.columns.values("integrity.duration_seconds")[:4].tolist() == [10, 10, 9, 10]

@@ -11,6 +11,7 @@ import pytest
 from music_eval import (
     Encoder,
     InputError,
+    MusicEvalError,
     UsageError,
     compare_runs,
     evaluate,
@@ -199,7 +200,7 @@ def test_a_killed_build_goes_on(corpus, index, tmp_path, monkeypatch):
         [sys.executable, "-c", script, corpus, path], stdout=subprocess.PIPE
     ) as build:
         build.stdout.readline()
-        with pytest.raises(Exception, match="another run is building"):
+        with pytest.raises(MusicEvalError, match="another run is building"):
             index_audio(corpus, output=path)
         build.kill()
     decoded, print_of = [], building.print_of

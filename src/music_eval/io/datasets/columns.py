@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from numbers import Integral
@@ -86,7 +85,7 @@ class Rows:
                 columns[name] = value[0]
         prompts = [n for p in _PROMPTS for n in columns if n.lower() == p]
         if prompt := next((name for name in prompts if isinstance(columns[name], str)), None):
-            line["prompt"] = sys.intern(columns.pop(prompt))
+            line["prompt"] = columns.pop(prompt)
         if not isinstance(columns.get("reference", ""), str | Integral):
             line["reference"] = columns.pop("reference")
         line.update({name: columns.pop(name) for name in more_fields})
