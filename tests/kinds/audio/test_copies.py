@@ -102,6 +102,11 @@ def test_several_passages_stay_apart_and_a_long_one_stays_whole(index):
     assert ends == pytest.approx([0, 8, 8, 16, 16, 24, 24, 64], abs=0.5)
 
 
+def test_a_channel_of_opposite_polarity_hides_nothing(index):
+    passage = cut(SONGS["song-0.wav"], 5, 10)
+    assert copies_in(np.column_stack([passage, -passage]), index)["share"] > 0.95
+
+
 def test_padding_with_silence_does_not_lower_the_share(index):
     padded = np.pad(cut(SONGS["song-0.wav"], 5, 10), (0, 20 * RATE))
     assert copies_in(padded, index)["share"] > 0.95
@@ -274,6 +279,8 @@ def test_each_duplicate_names_the_earliest_case():
     assert [report.groups["half"][h]["set_measures"][path]["value"] for h in "ab"] == [3 / 5, 4 / 6]
     assert report.summary["passed"] == 11
     assert compare_runs(report, report).passed
+    with pytest.raises(UsageError, match="cannot be gated"):
+        evaluate(repeating_cases(), gates="duplicates.of==first")
 
 
 def test_duplicates_across_shards_and_as_warnings(tmp_path):

@@ -29,9 +29,7 @@ class IndexAudio(Command):
     summary = "fingerprint a corpus, to search it for copied passages"
     function = late(".building:index_audio")
     parameters = (
-        Parameter(
-            "source", "INPUT", "audio as evaluate takes it, or indexes to join", nargs="+"
-        ),
+        Parameter("source", "INPUT", "audio as evaluate takes it, or indexes to join", nargs="+"),
         Parameter(
             "--output",
             "FILE",

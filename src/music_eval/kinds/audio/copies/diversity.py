@@ -30,7 +30,9 @@ def _takes(features: Features) -> tuple[FloatArray, IntArray]:
     vectors = _sums(features.vectors, cases)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     if not lengths.all():
-        raise Unmeasurable(f"the embedding of {features.ids[firsts[lengths.argmin()]]} is all zeros")
+        raise Unmeasurable(
+            f"the embedding of {features.ids[firsts[lengths.argmin()]]} is all zeros"
+        )
     return vectors / lengths, np.unique(features.sources, return_inverse=True)[1][firsts]
 
 

@@ -41,6 +41,7 @@ _HEADER_BYTES, _ALIGNMENT = 1024, 64
 _MOST_FRAMES = STEP_FRAMES << 32
 _SHINGLE = np.dtype([("place", "<u4"), ("cell", "<u4"), ("code", "<u8", CODE_WORDS)])
 _SHINGLES_AT_ONCE = 1 << 18
+_DAMAGED = "is cut short or damaged; copy or build it again"
 
 
 @dataclass(frozen=True, order=True)
@@ -89,14 +90,33 @@ class Index:
             }
             self.sha256: str = header["sha256"]
             self.prints: Print = arrays["prints"]
-            self.starts, self._ends, self._tracks = (arrays[n] for n in ("starts", "ends", "tracks"))
+            self.starts, self._ends, self._tracks = (
+                arrays[n] for n in ("starts", "ends", "tracks")
+            )
             self.lookup = Lookup(*(arrays[name] for name in ("words", "cells", "codes", "places")))
         except InputError:
             raise
         except (ValueError, TypeError, KeyError):
-            raise InputError("is cut short or damaged; copy or build it again", path) from None
+            raise InputError(_DAMAGED, path) from None
+        if not self._adds_up():
+            raise InputError(_DAMAGED, path)
         if sha256 not in (None, self.sha256):
             raise InputError("changed while the run was using it; run again", path)
+
+    def _adds_up(self) -> bool:
+        """Check the small tables, which point into the large ones."""
+        lookup = self.lookup
+        bounds = (
+            (self.starts, self.prints),
+            (self._ends, self._tracks),
+            (lookup.cells, lookup.places),
+        )
+        return (
+            len(self.starts) == len(self._ends) > 1
+            and len(lookup.cells) == len(lookup.words) ** 2 + 1
+            and all(np.all(np.diff(ends, prepend=0) >= 0) for ends, _ in bounds)
+            and all(ends[-1] == len(rows) for ends, rows in bounds)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Index, (self.path, self.sha256)
@@ -114,7 +134,10 @@ class Index:
     def track(self, number: int) -> Track:
         """Return a track, with its path as seen from here."""
         stored = self._tracks[self._ends[number] : self._ends[number + 1]]
-        name, sha256, path = json.loads(stored.tobytes())
+        try:
+            name, sha256, path = json.loads(stored.tobytes())
+        except ValueError:
+            raise InputError(_DAMAGED, self.path) from None
         folder = os.path.realpath(os.path.dirname(self.path))
         return Track(name, sha256, path and os.path.normpath(os.path.join(folder, path)))
 

@@ -164,7 +164,12 @@ def _distances(lookup: Lookup, rows: IntArray, codes: NDArray[np.uint64]) -> NDA
 
 
 def neighbours(
-    lookup: Lookup, picture: Picture, bins: int, step: int, shape: tuple[int, int], before: int | None,
+    lookup: Lookup,
+    picture: Picture,
+    bins: int,
+    step: int,
+    shape: tuple[int, int],
+    before: int | None,
 ) -> tuple[IntArray, IntArray, Picture]:
     """Return pairs of like moments, as frames of the picture and of the corpus, and their likeness.
 

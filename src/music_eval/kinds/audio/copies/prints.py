@@ -35,6 +35,8 @@ _FLOOR = 1e-6
 _LEAST_MAGNITUDE, _LEAST_CHANGE = 1e-4, 0.02
 # Leakage and rounding noise flicker, so nothing 60 dB below a frame's peak may show.
 _DYNAMIC_RANGE = 1e-3
+# The mean of two unrelated channels has half their power, and far less means opposite polarity.
+_CANCELLED_POWER = 0.25
 
 
 @cache
@@ -80,7 +82,21 @@ def _whitened(magnitudes: Picture, reach: int) -> Picture:
     return np.divide(levels, lengths, out=np.zeros_like(levels), where=counts)
 
 
+def _audible_in_mono(audio: Audio) -> Audio:
+    """Return the audio, or only its first channel if the channels' mean would cancel."""
+    of_mean = of_channels = 0.0
+    for start in range(0, audio.frames if audio.channels == 2 else 0, audio.sample_rate):
+        glimpse = audio.read(start, start + audio.sample_rate // 20, dtype=np.float64)
+        of_mean += float(np.mean(glimpse.mean(axis=0) ** 2))
+        of_channels += float(np.mean(glimpse**2))
+    if of_mean >= _CANCELLED_POWER * of_channels:
+        return audio
+    facts = audio.frames, audio.sample_rate, ("",), audio.encoding, audio.container
+    return Audio(lambda start, stop, dtype: audio.read(start, stop, dtype=dtype)[:1], *facts)
+
+
 def _blocks(audio: Audio, fineness: int) -> Iterator[Picture]:
+    audio = _audible_in_mono(audio)
     hop, reach = _HOP // fineness, _WHITENING_REACH * fineness
     frames = resampled_frames(audio.frames, audio.sample_rate, _RATE_HZ) // hop + 1
     for first in range(0, frames, _BLOCK_FRAMES):

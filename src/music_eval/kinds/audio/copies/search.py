@@ -99,7 +99,9 @@ def _is_settled(matches: Sequence[Match], track: int, ours: int, theirs: int) ->
     )
 
 
-def _verified(comparison: Comparison, glimpse: Passage, least: float, loops: bool) -> Passage | None:
+def _verified(
+    comparison: Comparison, glimpse: Passage, least: float, loops: bool
+) -> Passage | None:
     """Return the whole of a passage, if it is more than chance or a loop would give."""
 
     def counts(passage: Passage) -> bool:
