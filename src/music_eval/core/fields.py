@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
@@ -87,7 +88,7 @@ class Field(str):
 
     @property
     def name(self) -> str:
-        return str(self)
+        return sys.intern(str(self))  # it is a key of every case
 
     def agrees_with(self, other: Field) -> bool:
         """Return whether two declarations of one name read a manifest alike."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,11 @@ from music_eval.core.text import StrPath
 
 # Returns the faults in a case's expectations. Which ones exist depends on the metrics installed.
 ExpectationCheck = Callable[[Mapping[str, object]], Iterable[str]]
+
+# A run holds every case at once, so what is equal among them is one object, and never changed.
+_NOTHING: Mapping[str, Any] = {}
+_shared_labels = lru_cache(maxsize=4096)(dict)
+_shared_path = lru_cache(maxsize=16)(Path)
 
 
 def _unknown_field(name: object, known: Declarations) -> str:
@@ -74,13 +80,13 @@ def _build(
     spellings = label_spellings(record["labels"]) if "labels" in parsed else {}
     case = Case(
         id=parsed.pop("id", ""),
-        labels=parsed.pop("labels", {}),
-        expectations=parsed.pop("expectations", {}),
+        labels=_shared_labels(tuple(parsed.pop("labels", {}).items())),
+        expectations=parsed.pop("expectations", _NOTHING),
         fields=parsed,
         folder=folder,
         manifest=manifest,
         line=line,
-        spellings=spellings,
+        spellings=spellings or _NOTHING,
     )
     case = with_declarations(case, known)
     if case.id:
@@ -90,7 +96,7 @@ def _build(
 
 def checked_case(record: Fields, known: Declarations, folder: StrPath = ".") -> Case:
     """Return the case of a record whose fields are `known`, or raise with all its faults."""
-    case, errors = _build(record, known, Path(folder))
+    case, errors = _build(record, known, _shared_path(folder))
     if errors:
         raise InputErrors(errors)
     return case

@@ -9,6 +9,7 @@ from typing import Any
 from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
 from music_eval.core.wording import counted
+from music_eval.reports.spool import Spool
 from music_eval.reports.wording import change_unit
 
 _MOST_COLUMN_VALUES = 1_500_000
@@ -28,7 +29,7 @@ class CaseIndex:
     """Collects cases in any order. Texts and kinds of finding repeat, so each is stored once."""
 
     def __init__(self, length: int) -> None:
-        self._cases: list[Any] = [None] * length
+        self._cases = Spool(length)
         self._texts: dict[str, int] = {}
         self._searched_characters = self._unsearched = 0
         self._kinds: dict[tuple[str, str, str], int] = {}

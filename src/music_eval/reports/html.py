@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,11 @@ from music_eval.core.text import printable
 from music_eval.core.views import Switch, view_data
 from music_eval.core.wording import counted
 from music_eval.reports.sections import TAG_TONES, Point, Section, Verdict, format_cell
+from music_eval.reports.spool import Spool
 from music_eval.reports.wording import MOST_POINTS, shortened
 
 TEMPLATES = Path(__file__).with_name("templates")
+_ITEMS_A_PIECE = 2000
 _MOST_TABLE_ROWS = 20_000
 _MOST_EXAMPLES = 3
 _ESCAPED_CONTROL = re.compile(r"\\\\|\\u(?:00[0189].|007f|202[a-e]|206[6-9])")
@@ -52,6 +54,20 @@ def embedded_json(value: Any) -> Any:
     return Markup(text.replace("<", "\\u003c"))
 
 
+def _embedded_pieces(data: Mapping[str, Any]) -> Iterator[Any]:
+    """Yield `embedded_json` of a dict, whose long lists are never whole in memory."""
+    for number, (key, value) in enumerate(data.items()):
+        yield ("," if number else "{") + embedded_json(key) + ":"
+        if isinstance(value, list | Spool) and len(value):
+            for first in range(0, len(value), _ITEMS_A_PIECE):
+                items = embedded_json(value[first : first + _ITEMS_A_PIECE])[1:-1]
+                yield ("," if first else "[") + items
+            yield "]"
+        else:
+            yield embedded_json([] if isinstance(value, Spool) else value)
+    yield "}"
+
+
 def _frame_height(view: Any) -> int:
     """Return a drawing's height in pixels; 0 for a switch, which has no audio in a notebook."""
     if isinstance(view, Switch) or (isinstance(view, dict) and view["kind"] == "switch"):
@@ -77,6 +93,7 @@ def _environment(folders: tuple[Path, ...]) -> Any:
         cell=format_cell,
         counted=counted,
         embedded=embedded_json,
+        embedded_pieces=_embedded_pieces,
         height=_frame_height,
         query=lambda values: urlencode(values, errors="backslashreplace"),
         shortened=lambda points: shortened(points, MOST_POINTS, "point"),

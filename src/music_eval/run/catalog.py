@@ -184,6 +184,8 @@ class Catalog:
             plain = replace(gate, function=None)
             raise UsageError(f"{gate.path} is one number for the whole set; write {plain}")
         if metric and (measure := metric.declaration(gate.measure)):
+            if self.is_set_gate(gate) and not measure.is_numeric:
+                raise UsageError(f"{gate.path} cannot be gated; gate a number of the whole set")
             gate.check_against(measure)
         elif metric and gate.measure in metric.measures_by_path:
             raise UsageError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
@@ -20,7 +21,7 @@ from music_eval.run.levels import Levels
 from music_eval.run.reference_sets import ReferenceSet
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Task:
     """One case and its metrics, in order.
 
@@ -61,6 +62,12 @@ class Plan:
     reference_sets: Mapping[str, ReferenceSet] = field(default_factory=dict)
 
 
+@lru_cache(maxsize=256)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return one object for all the cases that have these metrics."""
+    return names
+
+
 def _is_subject(metric: Metric, case: Case) -> bool:
     return metric.covers(case) and not (metric.needs and case.is_context(metric.needs[0]))
 
@@ -83,7 +90,7 @@ def _choose(
     )
     lacking = tuple(name for name in names if name not in runnable)
     idle = tuple(catalog.idle_expectations(case.expectations))
-    return Task(case, runnable, lacking, own_gates, idle)
+    return Task(case, _shared(runnable), _shared(lacking), own_gates, idle)
 
 
 def _nothing_applies(task: Task, catalog: Catalog, named: Sequence[str] | None) -> InputError:

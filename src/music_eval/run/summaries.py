@@ -13,7 +13,7 @@ from music_eval.reports.columns import Columns
 from music_eval.reports.shapes import GroupSummary, MeasureSummary, StatusCounts
 from music_eval.stats.bootstrap import Interval, mean_intervals
 
-_MEASURES_AT_ONCE = 64
+_MEASURES_AT_ONCE, _NUMBERS_AT_ONCE = 64, 1_000_000
 
 
 def count_statuses(columns: Columns, rows: Sequence[int]) -> StatusCounts:
@@ -56,8 +56,9 @@ def summarise_measures(
     chosen = np.asarray(rows, dtype=np.intp)
     listed = [path for path in paths if path in columns.paths]
     summaries = {}
-    for first in range(0, len(listed), _MEASURES_AT_ONCE):
-        batch = listed[first : first + _MEASURES_AT_ONCE]
+    at_once = min(_MEASURES_AT_ONCE, _NUMBERS_AT_ONCE // max(1, len(chosen)) + 1)
+    for first in range(0, len(listed), at_once):
+        batch = listed[first : first + at_once]
         matrix = np.array([columns.values(path)[chosen] for path in batch])
         with np.errstate(over="ignore", invalid="ignore"):
             intervals = mean_intervals(matrix.T, columns.source_codes()[chosen])
