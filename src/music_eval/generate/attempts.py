@@ -32,7 +32,7 @@ class Made:
 
 
 def relative_difference(first: Path, second: Path) -> float:
-    """Return the RMS of the difference of two takes over that of the louder; 1 if unlike in form."""
+    """Return the RMS of two takes' difference over that of the louder; 1 for unlike layouts."""
     one, other = (open_audio(path, in_memory=False) for path in (first, second))
     if (one.sample_rate, one.channels) != (other.sample_rate, other.channels):
         return 1.0

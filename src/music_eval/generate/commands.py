@@ -14,6 +14,7 @@ from music_eval.core.value_types import (
     positive_float,
     positive_int,
 )
+from music_eval.core.wording import counted
 from music_eval.run.parameters import PROGRESS
 
 _MOST_LISTED = 10
@@ -85,8 +86,6 @@ class Generate(Command):
     )
 
     def run(self, given: Keywords) -> bool:
-        from music_eval.reports.wording import counted
-
         is_lenient = given.pop("continue_on_error", False)
         done = self.function(**given)
         for name, cause in list(done.failures.items())[:_MOST_LISTED]:

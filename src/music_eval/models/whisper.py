@@ -35,7 +35,7 @@ def known_language(language: Language, known: Collection[str]) -> str | None:
 
 def _encode_each_window_once(encoder: Any) -> None:
     """Transformers encodes a window again to ask if it holds speech, which doubles the work."""
-    forward, last = encoder.forward, []
+    forward, last = encoder.forward, list[Any]()
 
     @functools.wraps(forward)  # `generate` reads the signature
     def remembering(input_features: Any, *arguments: Any, **options: Any) -> Any:
