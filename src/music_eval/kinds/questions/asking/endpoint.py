@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
+from music_eval.core.api_keys import key_in, without_key
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.extras import check_installed, require
 from music_eval.kinds.questions.asking.audio_parts import (
@@ -137,9 +137,7 @@ class Endpoint(Responder):
         if audio_encoding == "mp3":
             check_installed("soundfile", "audio", "MP3 encoding")
         self._openai = require("openai", "qa", "an endpoint")
-        self._key = os.environ.get(key_variable, "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise UsageError(f"{key_variable} holds characters that no key has")
+        self._key = key_in(key_variable)
         try:
             self._client = self._connect(url, timeout_seconds, retries)
         except Exception as error:  # the URL parsers raise types of their own
@@ -181,7 +179,7 @@ class Endpoint(Responder):
         return [*system, {"role": "user", "content": parts}]
 
     def _without_key(self, text: str) -> str:
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+        return without_key(text, self._key)
 
     def _post(self, body: Mapping[str, object], *, with_retries: bool) -> Reply:
         options: dict[str, Any] = {} if with_retries else {"max_retries": 0}

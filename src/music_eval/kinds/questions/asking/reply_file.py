@@ -2,43 +2,29 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from music_eval.core.errors import InputError, UsageError, quoted
-from music_eval.core.files import OutputError, write_records
-from music_eval.core.json_input import parse_json
+from music_eval.core.files import write_records
+from music_eval.core.journal import append_line, saved_lines
 from music_eval.core.records import Fields, Record
-from music_eval.core.text import decode_text, read_bytes
 from music_eval.kinds.questions.failures import failure_of
 
 SCHEMA_VERSION = 1
 
 
 def _saved_records(path: Path) -> list[Record]:
-    data = read_bytes(path)
-    whole, _, tail = data.rpartition(b"\n")
-    try:
-        json.loads(tail)
-    except ValueError:  # a kill can leave half a line, which was never counted as saved
-        data = whole if tail.startswith(b"{") else data
     records = []
-    for number, line in enumerate(decode_text(data, path).split("\n"), 1):
-        if line.strip():
-            record = parse_json(line, path, line=number)
-            try:
-                known = (
-                    record["extra"]["reply"]["schema_version"] == SCHEMA_VERSION and record["id"]
-                )
-            except (KeyError, TypeError):
-                known = False
-            if not known:
-                raise InputError(
-                    "is not a file of replies from run-qa; choose another --output", path, number
-                )
-            records.append(record)
+    for number, record in saved_lines(path):
+        try:
+            known = record["extra"]["reply"]["schema_version"] == SCHEMA_VERSION and record["id"]
+        except (KeyError, TypeError):
+            known = False
+        if not known:
+            cause = "is not a file of replies from run-qa; choose another --output"
+            raise InputError(cause, path, number)
+        records.append(record)
     return records
 
 
@@ -96,11 +82,5 @@ class ReplyFile:
             "response": response,
             "extra": {**record.get("extra", {}), "reply": reply},
         }
-        try:
-            with open(self.path, "ab") as file:
-                file.write(json.dumps(saved).encode() + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise OutputError.at(self.path, error) from None
+        append_line(self.path, saved)
         self.records[record["id"]] = saved

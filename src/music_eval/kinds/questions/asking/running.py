@@ -5,8 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import queue
-import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +23,7 @@ from music_eval.kinds.questions.mmau import mmau_row
 from music_eval.kinds.questions.official import is_failed_call, mustbench_parsed_fields
 from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, parse_question
 from music_eval.kinds.questions.request import FunctionResponder, Reply, Request, Responder
+from music_eval.run.calls import as_finished
 from music_eval.run.progress import with_progress
 
 CONTROLS = ("no-audio", "noise")
@@ -97,14 +96,9 @@ def _record(case: Case, folder: Path) -> Record:
 def _replies(
     responder: Responder, requests: Sequence[Request], keep_going: bool
 ) -> Iterator[tuple[Request, Reply | str]]:
-    """Yield each reply, or the text of its error, as it comes.
-
-    A new call starts only once an earlier one's replies have been taken. The threads are
-    daemons, so that Ctrl-C need not wait for a slow server.
-    """
+    """Yield each reply, or the text of its error, as it comes."""
     size = responder.batch_size
     batches = [requests[first : first + size] for first in range(0, len(requests), size)][::-1]
-    finished: queue.SimpleQueue[list[tuple[Request, Reply | str]]] = queue.SimpleQueue()
 
     def outcomes(batch: Sequence[Request]) -> list[tuple[Request, Reply | str]]:
         try:
@@ -121,15 +115,11 @@ def _replies(
                 )
             ]
 
-    running = 0
-    while batches or running:
-        while batches and running < responder.concurrency:
-            threading.Thread(
-                target=lambda b: finished.put(outcomes(b)), args=(batches.pop(),), daemon=True
-            ).start()
-            running += 1
-        done = finished.get()
-        running -= 1
+    def unasked() -> Iterator[Sequence[Request]]:
+        while batches:
+            yield batches.pop()
+
+    for done in as_finished(outcomes, unasked(), responder.concurrency):
         yield from done
         if not keep_going and any(isinstance(reply, str) for _, reply in done):
             batches.clear()
