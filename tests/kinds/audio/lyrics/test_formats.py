@@ -61,7 +61,10 @@ TIMED = {
     ),
     "TSV": lines('{a_ms}\t{b_ms}\t"{text}', "start\tend\ttext\n"),
     "CSV": lines('{a_ms},{b_ms},"{text}"', "start,end,text\r\n"),
+    "CSV under a title": lines("{a};{b};{text}", "Take 2;;\n\nstart;end;text\ns;s;words\n"),
+    "JSON in a fence": f"```json\n{json.dumps(SEGMENTS)}\n```\n",
     "CSV from pandas": lines('7,{a},{b},"{text}"', ",start_time,end_time,lyrics_line\n"),
+    "whisper-timestamped's CSV": lines('"{text}",{a},{b}'),
     "Audacity's labels": lines("{a}\t{b}\t[[SPEAKER_00]]{text}"),
     "faster-whisper's printout": lines("[{a:.2f}s -> {b:.2f}s]  {text}"),
     "WhisperX's speakers": lines("00:0{a}00 --> 00:0{b}00\n[SPEAKER_01]: {text}\n", "WEBVTT\n\n"),
@@ -104,6 +107,7 @@ def test_lyrics_that_look_like_data_stay_text(text):
         ('{"result": {"said": "salt"}}', 'no "text" or "segments"'),
         ('{"segments": [{"start": 1', "invalid JSON"),
         ("word_start,word_end,line_end\n1.0,2.0,nan\n", 'no column "text"'),
+        ("salt;0.93;1.2\nwindow;0.81;2.4\n", "head its columns"),
         ("[Script Info]\nTitle: x\n", "SubStation Alpha"),
     ],
 )

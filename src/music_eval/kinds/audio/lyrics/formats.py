@@ -32,13 +32,19 @@ _PRINTED_SEGMENT = re.compile(
     r"""\bSegment\([^()]{0,80}?start=([\d.]+), end=([\d.]+), text="""
     r"""(?:'((?:\\.|[^'\\])*)'|"([^"]*)")"""
 )
-_HEADER = re.compile(r'\s*([\w ()"-]*(?:[,;\t|][\w ()"-]*)+)\n')
+_HEADER = re.compile(r'(?m)^[\w ()"-]*(?:[,;\t|][\w ()"-]*)+$')
+_WRAPPING = re.compile(
+    r"\A(?:[ \t]*(?:```\w*|(?://|# )[^\n]*)?\n)+|\n```\s*\Z"
+)  # fences and comments
+_TITLE_CHARACTERS = 2000
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _TIMED_ROWS = (
-    re.compile(rf"({_NUMBER})\t({_NUMBER})(?:\t(.*))?"),  # Audacity's labels
-    re.compile(r"(\d+\.\d+) *[ ,;] *(\d+\.\d+)(?: *[ ,;](.*))?"),
-    re.compile(r"(\d+),(\d{3,}),(.*)"),
+    re.compile(rf"(?P<start>{_NUMBER})\t(?P<end>{_NUMBER})(\t(?P<text>.*))?"),  # Audacity's labels
+    re.compile(r"(?P<text>.*),(?P<start>\d+\.\d+),(?P<end>\d+\.\d+)"),  # whisper-timestamped's CSV
+    re.compile(r"(?P<start>\d+\.\d+) *[ ,;] *(?P<end>\d+\.\d+)( *[ ,;](?P<text>.*))?"),
+    re.compile(r"(?P<start>\d+),(?P<end>\d{3,}),(?P<text>.*)"),
 )
+_CELL_OF_TIME = re.compile(r"(^|[,;|\t])\s?\d+\.\d+\s?([,;|\t]|$)")
 _UNREAD = {
     "SubStation Alpha": re.compile(r"\s*\[Script Info\]"),
     "a Praat TextGrid": re.compile(r'\s*File type = "ooTextFile'),
@@ -103,25 +109,27 @@ def _in_seconds(cues: Sequence[Cue], unit: str = "") -> list[Cue]:
     return [(start and start / rate, end and end / rate, text) for start, end, text in cues]
 
 
-def _table_cues(text: str) -> list[Cue] | None:
-    """Return the rows of a table whose header names a time or the text; None for other text."""
-    if not (header := _HEADER.match(text + "\n")):
-        return None
-    keys = [column_key(cell) for cell in re.split("[,;\t|]", header[1])]
+def _table_cues(text: str, header: re.Match[str]) -> list[Cue] | None:
+    """Return the rows under a header that names a time and the text; None if it is no header."""
+    keys = [column_key(cell) for cell in re.split("[,;\t|]", header[0])]
     start, end = (
         next((key for key in keys if parse_heading(key.removeprefix("word_")).word in words), "")
         for words in (START, END)
     )
     column = next((key for key in _TEXT_KEYS if key in keys), None)
-    # "Start, stop" may be sung, and then the next line has no time.
-    has_times = start and re.match(r"\s*([^\n]*\d|$)", text[header.end() :])
-    if not (has_times and (column or (end and text[header.end() :].strip()))):
+    # "Start, stop" may be sung, but then no row of numbers follows.
+    below = text[header.end() :].strip()
+    has_times = re.search(r"\d[^\n]?[,;\t|]|[,;\t|][^\n]?\d", below[:_TITLE_CHARACTERS])
+    if not (start and (column or end) and (has_times or (column and not below))):
         return None
     if column is None:
         raise InputError(f'is a table of times with no column "text"; it has {", ".join(keys)}')
     # Whisper puts no quotes around a cell, so those in its text are only punctuation.
-    table = parse_table(text.replace('"', "”") if "\t" in header[1] else text, required=[column])
-    cues = [(_number(row[start]), _number(row.get(end)), row[column]) for _, row in table.rows]
+    plain = text.replace('"', "”") if "\t" in header[0] else text
+    rows = [row for _, row in parse_table(plain, required=[column, start]).rows]
+    if rows and rows[0][start] and not re.search(r"\d", rows[0][start] + rows[0].get(end, "")):
+        del rows[0]  # a row of units
+    cues = [(_number(row[start]), _number(row.get(end)), row[column]) for row in rows]
     return _in_seconds(cues, parse_heading(start).unit)
 
 
@@ -134,11 +142,18 @@ def _cues(text: str) -> list[Cue] | None:
         ]
     lines = [line.strip(" ") for line in text.split("\n") if line.strip()]
     # One line may well begin with numbers that are sung.
-    for pattern in _TIMED_ROWS if len(lines) > 1 else _TIMED_ROWS[:1]:
+    for pattern in _TIMED_ROWS if len(lines) > 1 else _TIMED_ROWS[:2]:
         if lines and all(map(pattern.fullmatch, lines)):
             rows = filter(None, map(pattern.fullmatch, lines))
-            return _in_seconds([(_number(row[1]), _number(row[2]), row[3] or "") for row in rows])
-    return _table_cues(text)
+            return _in_seconds(
+                [(_number(row["start"]), _number(row["end"]), row["text"] or "") for row in rows]
+            )
+    for header in _HEADER.finditer(text, 0, _TITLE_CHARACTERS):
+        if (cues := _table_cues(text, header)) is not None:
+            return cues
+    if len(lines) > 1 and all(map(_CELL_OF_TIME.search, lines[1:])):
+        raise InputError('is a table of times; head its columns "start", "end" and "text"')
+    return None
 
 
 def _clock(seconds: float) -> str:
@@ -171,5 +186,5 @@ def open_words(source: Path | str) -> str:
         for name, sign in _UNREAD.items():
             if sign.match(plain):
                 raise InputError(f"is {name}, which is not read; save it as text, LRC or SRT")
-        cues = _cues(plain)
+        cues = _cues(_WRAPPING.sub("", plain))
     return text if cues is None else "\n".join(_printed(cues))
