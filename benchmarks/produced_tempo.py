@@ -91,7 +91,7 @@ def rows(listed):
     report = evaluate(listed, metrics="tempo_adherence")
     for label in ("set", "part"):
         for name in report.groups[label]:
-            own = [result for result in report.results if result["labels"][label] == name]
+            own = [result for result in report.results if name in result["labels"][label]]
             found = [result["metrics"].get("tempo_adherence", {}) for result in own]
             right, near = (
                 sum(bool(f.get(path)) for f in found) for path in ("matches", "matches_folded")

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, evaluate, make_case
+from music_eval.core.registry import metric_registry
 from music_eval.io.wav import write_wave
 from music_eval.kinds.audio.requests import probes
 from music_eval.kinds.audio.requests.progression import best_walks
+from music_eval.testing import check_metric
 from tests import band
 from tests.band import RATE, audio
 from tests.evidence import codes, measured, result_of
@@ -51,6 +53,11 @@ def test_each_field_brings_its_metric_and_music_that_follows_draws_no_warning():
         assert found["above_chance"], metric
         assert found["margin"] == pytest.approx(found["fit"] - found["chance"])
     assert [f for f in result["findings"] if f["source"] in REQUESTS] == []
+
+
+@pytest.mark.parametrize("metric", [*REQUESTS, "joins"])
+def test_each_metric_meets_the_rules_for_metrics(metric):
+    check_metric(metric_registry().load(metric), [{"id": "a", "audio": audio(SONG), **EVERYTHING}])
 
 
 @pytest.mark.parametrize("metric", REQUESTS)

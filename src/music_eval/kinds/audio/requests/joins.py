@@ -31,6 +31,8 @@ _FEWEST_OTHERS, _MOST_OTHERS = 20, 600
 _ABRUPT_PERCENTILE = 95
 # Changes smaller than these are not heard, however steady the rest is.
 _LEAST_CHANGES = np.array([0.5, 0.5, 0.05, 0.05])
+# Level and rhythm change all the time in unbroken music, and so say less.
+_WEIGHTS = np.array([1, 4, 1, 3]) / 9
 _ASPECTS = ("level", "spectrum", "rhythm", "harmony")
 
 
@@ -123,7 +125,7 @@ class Joins(RequestMetric):
         changes = _changes(heard, np.concatenate([joins, moments]))
         usual = np.sqrt(np.square(changes[len(joins) :][is_other]).mean(axis=0))
         sizes = np.abs(changes) / np.maximum(usual, _LEAST_CHANGES)
-        at_joins, elsewhere = np.split(sizes.mean(axis=1), [len(joins)])
+        at_joins, elsewhere = np.split(sizes @ _WEIGHTS, [len(joins)])
         ranks = 100 * np.sort(elsewhere[is_other]).searchsorted(at_joins) / is_other.sum()
         rows = [
             {
