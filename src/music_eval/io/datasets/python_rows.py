@@ -52,15 +52,12 @@ def _sample_row(sample: Mapping[str, Any]) -> Row:
     columns: dict[str, Any] = {}
     for extension, content in sample.items():
         kind = extension.rpartition(".")[2].lower()
+        if f".{kind}" in AUDIO_SUFFIXES:
+            if audio is not None:
+                raise InputError(f"sample {key} has several audio members; keep one in each")
+            audio = content
         try:
-            if f".{kind}" in AUDIO_SUFFIXES:
-                if audio is not None:
-                    raise InputError(f"sample {key} has several audio members; keep one in each")
-                audio = content
-            elif kind in SIDECARS:
-                columns.update(sidecar_columns(extension, content))
-        except InputError:
-            raise
+            columns.update(sidecar_columns(extension, content) if kind in SIDECARS else {})
         except (ValueError, RecursionError) as error:
             return Row(Damaged(f"its .{extension} cannot be read: {error}"), {}, key=key)
     return Row(Damaged("this sample has no audio") if audio is None else audio, columns, key=key)

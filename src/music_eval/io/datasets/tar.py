@@ -15,6 +15,7 @@ from typing import IO, Any, cast
 from music_eval.core.errors import InputError
 from music_eval.core.kind import Skipped
 from music_eval.core.packed import Packed
+from music_eval.core.text import decode_text
 from music_eval.core.wording import counted
 from music_eval.io.datasets.places import reading
 from music_eval.io.datasets.shard import (
@@ -66,7 +67,8 @@ def sidecar_columns(extension: str, content: Any) -> dict[str, Any]:
     """Return the columns of ``json``, ``txt`` or ``lyrics.txt``, or raise `ValueError`."""
     name, _, kind = extension.rpartition(".")
     if isinstance(content, bytes):
-        content = content.decode("utf-8-sig").strip()
+        # A stray byte in a caption, or pandas' NaN, is no reason to fail the audio.
+        content = decode_text(content, errors="replace").strip()
         content = json.loads(content) if kind == "json" else content
     return content if isinstance(content, dict) else {name or kind: content}
 
