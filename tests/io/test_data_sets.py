@@ -112,7 +112,7 @@ def test_a_name_never_becomes_a_path(files, tmp_path):
 
 def test_each_damaged_sample_fails_alone(files, tmp_path):
     members = dict(samples([*files, *files])) | {"README.md": b"hello", "000.wav": b"RIFF junk"}
-    members |= {"001.json": b"{oops", "002.json": b'{"seed": "x"}'}
+    members |= {"001.json": b"{oops", "002.json": b'{"seed": "x"}', "004.json": b'{"seed": "7"}'}
     del members["003.wav"]
     report = run(pack(tmp_path / "a.tar", members.items()))
 
@@ -120,6 +120,7 @@ def test_each_damaged_sample_fails_alone(files, tmp_path):
     assert sorted(failed) == ["000", "001", "002", "003"] and report.summary["total"] == 6
     assert "a.tar#001.wav: its .json cannot be read" in failed["001"]
     assert '"seed" must be an integer' in failed["002"] and "no audio member" in failed["003"]
+    assert report.result("004")["seed"] == 7
     assert "README.md" in report.head["skipped"][0]["reason"]
 
 
@@ -198,7 +199,9 @@ def test_a_column_that_differs_in_every_row_is_no_label(files, tmp_path):
 def test_a_reference_column_is_the_reference(files, tmp_path):
     references = [{"bytes": files[0], "path": None}] * 2
     path = table(tmp_path / "a.parquet", files[:2], reference=references)
-    deltas = evaluate(path, metrics="pairwise").columns.values("pairwise.reference_duration_delta_seconds")
+    deltas = evaluate(path, metrics="pairwise").columns.values(
+        "pairwise.reference_duration_delta_seconds"
+    )
 
     assert deltas.tolist() == [0, 1]
 

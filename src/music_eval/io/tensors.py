@@ -86,7 +86,7 @@ def _of_batch(batch: NDArray[Any]) -> list[NDArray[Any]]:
 
 def clips_of(samples: Any, rate: Any) -> list[Clip]:
     """Return each clip of an array or a batch as ``(frames, channels)`` with its rate."""
-    first = samples[0] if isinstance(samples, list | tuple) and samples else None
+    first: Any = samples[0] if isinstance(samples, list | tuple) and samples else None
     if is_tensor(first) or (is_array(first) and np.size(first) > _USUAL_CHANNELS):
         kind = "tensor" if is_tensor(first) else "array"
         raise InputError(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from numbers import Integral
@@ -18,7 +20,8 @@ from music_eval.io.datasets.shard import Row
 
 _PROMPTS = ("prompt", "caption", "text", "description", "txt")
 # Other fields, such as "key" and "source", have names that data sets use for other things.
-_FIELDS = ("seed", "tempo_bpm", "lyrics", "negative_prompts", "expectations")
+_NUMBERS = ("seed", "tempo_bpm")
+_FIELDS = (*_NUMBERS, "lyrics", "negative_prompts", "expectations")
 _WITH_LYRICS = ("transcript", "language")
 MOST_LABEL_VALUES = 200
 _LONGEST_LABEL = 80
@@ -35,6 +38,13 @@ def _label_values(value: Any) -> tuple[str, ...] | None:
         return None
     texts = [str(item).strip() for item in items if item is not None]
     return None if any(len(t) > _LONGEST_LABEL for t in texts) else tuple(filter(None, texts))
+
+
+def _number_in(value: Any) -> Any:
+    """Return a number that was stored as text, as tables made from CSV do; else the value."""
+    with contextlib.suppress(ValueError):
+        return json.loads(value) if isinstance(value, str) else value
+    return value
 
 
 def _is_blank(value: Any) -> bool:
@@ -92,7 +102,9 @@ class Rows:
         for name in (*_FIELDS, *(_WITH_LYRICS if "lyrics" in columns else ())):
             try:
                 if name in columns:
-                    line[name] = builtin_fields()[name].parse(columns.pop(name), allow_data=False)
+                    value = columns.pop(name)
+                    value = _number_in(value) if name in _NUMBERS else value
+                    line[name] = builtin_fields()[name].parse(value, allow_data=False)
             except InputError as error:
                 packed = row.audio if isinstance(row.audio, Packed) else Packed()
                 cause = f"its {quoted(name)} {error.cause}"

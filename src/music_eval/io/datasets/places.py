@@ -117,7 +117,6 @@ def open_remote(address: str, *, ahead: bool) -> IO[bytes]:
         file.close()
         file = tempfile.TemporaryFile()  # noqa: SIM115
         with system.open(path, "rb", block_size=0) as stream:
-            while chunk := stream.read(shutil.COPY_BUFSIZE):
-                file.write(chunk)
+            shutil.copyfileobj(stream, file)
         file.seek(0)
     return file

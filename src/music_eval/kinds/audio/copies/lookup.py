@@ -74,7 +74,7 @@ def _shingles(
         nothing = np.zeros((0, len(words)), np.float32)
         return starts[:0], nothing, nothing, np.zeros((0, CODE_WORDS), np.uint64)
     halves = _halves(picture, starts, bins)
-    sounds = halves.any(axis=1)
+    sounds = np.count_nonzero(halves, axis=1) > 0
     kept = np.flatnonzero(sounds[:-later] & sounds[later:])
     likeness = unit_rows(halves) @ words.T
     # Sums of equal weights are often zero, and rounding must not decide their sign.
