@@ -24,7 +24,7 @@ ExpectationCheck = Callable[[Mapping[str, object]], Iterable[str]]
 
 # A run holds every case at once, so what is equal among them is one object, and never changed.
 _NOTHING: Mapping[str, Any] = {}
-_shared_labels = lru_cache(maxsize=4096)(dict)
+_shared_labels: Callable[[Any], Mapping[str, tuple[str, ...]]] = lru_cache(maxsize=4096)(dict)
 _shared_path = lru_cache(maxsize=16)(Path)
 
 
@@ -96,7 +96,7 @@ def _build(
 
 def checked_case(record: Fields, known: Declarations, folder: StrPath = ".") -> Case:
     """Return the case of a record whose fields are `known`, or raise with all its faults."""
-    case, errors = _build(record, known, _shared_path(folder))
+    case, errors = _build(record, known, _shared_path(os.fspath(folder)))
     if errors:
         raise InputErrors(errors)
     return case

@@ -45,7 +45,7 @@ def _subject_file(inputs: Mapping[str, InputFile]) -> InputFile:
     fields = builtin_fields()
     context = {name for own in inputs.keys() & fields.keys() for name in fields[own].context}
     files = (inputs[address] for address in inputs if address not in context)
-    return next(files, {"path": None, "sha256": None})
+    return next(files, InputFile(path=None, sha256=None))
 
 
 class ReportRecord:
