@@ -35,6 +35,7 @@ from music_eval.core.manifest import make_case as make_case
 from music_eval.core.measure import Measure as Measure
 from music_eval.core.metric import Metric as Metric
 from music_eval.core.options import Option as Option
+from music_eval.core.probe import Probe as Probe
 from music_eval.core.project_keywords import takes as takes
 from music_eval.core.set_metric import Features as Features
 from music_eval.core.set_metric import SetMetric as SetMetric
@@ -58,6 +59,7 @@ from music_eval.core.views import Take as Take
 from music_eval.dsp.resample import read_resampled as read_resampled
 from music_eval.io.audio import Audio as Audio
 from music_eval.io.audio import open_audio as open_audio
+from music_eval.io.folders import list_files as list_files
 from music_eval.kinds.audio.copies.building import Indexed as Indexed
 from music_eval.kinds.audio.copies.building import index_audio as index_audio
 from music_eval.kinds.audio.dropout import Dropout as Dropout
@@ -138,6 +140,7 @@ from music_eval.reports.shapes import SetSummary as SetSummary
 from music_eval.reports.sound_files import keep_audio as keep_audio
 from music_eval.run.discovery import Gathered as Gathered
 from music_eval.run.evaluation import evaluate as evaluate
+from music_eval.run.parameters import scoring_parameters as scoring_parameters
 from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
 from music_eval.start.doctor import Diagnosis as Diagnosis

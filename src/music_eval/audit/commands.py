@@ -42,7 +42,7 @@ class AuditMetrics(Command):
         Parameter(
             "--probes",
             "A,B",
-            "default: every built-in one that fits",
+            "by name or as MODULE:CLASS (default: every built-in one that fits)",
             nargs="+",
             repeats=True,
             collect=",".join,

@@ -7,6 +7,7 @@ from typing import Any
 
 from music_eval.core.case import Case
 from music_eval.core.errors import UsageError, quoted
+from music_eval.core.late import users_code
 from music_eval.core.probe import Probe
 from music_eval.core.registry import instance, probe_registry, working_kinds
 
@@ -26,9 +27,11 @@ def _checked(probe: Any) -> Probe:
     ):
         name = getattr(probe, "name", None) or type(probe).__name__
         raise UsageError(
-            f"the probe {quoted(name)} must subclass AudioProbe, NoteProbe or ChartProbe, "
+            f"the probe {quoted(name)} must subclass AudioProbe, NoteProbe, ChartProbe or Probe, "
             "with a name and three doses"
         )
+    if type(probe).save is Probe.save:
+        raise UsageError(f"the probe {quoted(probe.name)} must have save(subject, stem)")
     return probe
 
 
@@ -36,10 +39,11 @@ def choose_probes(asked: Iterable[Any] | None, cases: Sequence[Case]) -> list[Pr
     """Return the probes asked for, or else every one of a kind that fits some case."""
     registry = probe_registry()
     declared = [name for kind, _ in working_kinds() for name in kind.probes]
-    probes = [
-        _checked(registry.load(full_name(p)) if isinstance(p, str) else p)
-        for p in asked or declared
-    ]
+
+    def named(name: str) -> Any:
+        return users_code(name) if ":" in name else registry.load(full_name(name))
+
+    probes = [_checked(named(p) if isinstance(p, str) else p) for p in asked or declared]
     fitting = {probe.name: probe for probe in probes if any(map(probe.covers, cases))}
     for probe in (probe for probe in probes if asked and probe.name not in fitting):
         raise UsageError(f'the probe "{probe.name}" applies to no case; it damages "{probe.field}"')

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core.case import Case
-from music_eval.core.errors import MusicEvalError
+from music_eval.core.errors import MusicEvalError, traced
 from music_eval.core.probe import Probe
 from music_eval.core.seeds import generator_for
 
@@ -73,10 +73,11 @@ def variants_of(
     first, stem = fitting[0], f"{number:05d}-{re.sub('[^A-Za-z0-9]+', '-', case.id)[:60]}"
     try:
         subject = first.load(case, options)
-    except MusicEvalError as error:
-        tally.errors[case.id] = str(error)
+        fields, length = first.save(subject, folder / f"{stem}-clean"), first.length(subject)
+        written = _written(first.field, fields)
+    except Exception as error:  # a plugin's fault costs only this case
+        tally.errors[case.id] = str(error) if isinstance(error, MusicEvalError) else traced(error)
         return
-    fields, length = first.save(subject, folder / f"{stem}-clean"), first.length(subject)
     # A field that is the clean file itself gets the written copy, which needs no decoding.
     twins = [n for n in case.files() if case.path(n) and case.path(n) == case.path(first.field)]
     copies = _absolute({name: fields[first.field] for name in twins if name != first.field})
@@ -85,7 +86,7 @@ def variants_of(
         CLEAN,
         0,
         _variant_case(case, case.id, {**copies, **fields}),
-        _written(first.field, fields),
+        written,
         length,
     )
     for probe in (probe for probe in fitting if probe.field == first.field):

@@ -13,7 +13,9 @@ from music_eval.core.case import Case
 
 
 class Probe:
-    """Subclass `AudioProbe`, `NoteProbe` or `ChartProbe`, and write `damage`.
+    """Controlled damage. For a field of your own, set `field`, and write `damage` and `save`.
+
+    `AudioProbe`, `NoteProbe` and `ChartProbe` load and save the built-in fields.
 
     Attributes
     ----------
@@ -53,17 +55,18 @@ class Probe:
 
     def load(self, case: Case, options: Mapping[str, Any]) -> Any:
         """Return what `damage` works on. `options` are those given for the metrics."""
-        raise NotImplementedError
+        return case.load(self.field)
 
     def length(self, subject: Any) -> float:
         """Return seconds or notes, for the test of whether a measure only tracks length."""
-        raise NotImplementedError
+        return len(subject)
 
     def is_same(self, subject: Any, damaged: Any) -> bool:
-        raise NotImplementedError
+        """Return whether the damage changed nothing."""
+        return bool(subject == damaged)
 
     def save(self, subject: Any, stem: Path) -> dict[str, Any]:
-        """Write a subject, and return the fields that its case changes."""
+        """Write a subject at `stem` plus a suffix, and return ``{field: path}``."""
         raise NotImplementedError
 
     def remarks(self, subject: Any, damaged: Any) -> dict[str, int]:

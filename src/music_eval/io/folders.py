@@ -87,9 +87,22 @@ def list_files(
     output: StrPath | None = None,
     skipped: list[Skipped] | None = None,
 ) -> list[str]:
-    """Return the names from `list_folder` that are `wanted`. The rest go into `skipped`.
+    """List a folder as `evaluate` does: through links, and without hidden files or our own.
 
-    Without that list, what may hide an input draws a warning.
+    Parameters
+    ----------
+    folder : where to look, subfolders included
+    wanted : says whether to keep a file
+    output : the folder that this run writes to, which is passed over
+    skipped : gains all that is left out. Without it, what may hide an input draws a warning.
+
+    Returns
+    -------
+    The sorted names below the folder, with forward slashes.
+
+    Raises
+    ------
+    InputError : if the folder, or one in it, cannot be listed
     """
     names, passed_over = list_folder(folder, output)
     kept = [name for name in names if wanted is None or wanted(Path(folder, name))]

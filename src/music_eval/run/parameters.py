@@ -111,3 +111,24 @@ EXECUTION = (
 )
 # Those of `evaluate` that a command which gathers its own cases passes on.
 SCORING = (*REPORT_OUTPUT, *CHECKS, *METRIC_OPTIONS, *EXECUTION)
+
+
+def scoring_parameters(output: str) -> tuple[Parameter, ...]:
+    """Return the parameters that a `Command` which gathers cases passes on to `evaluate`.
+
+    They are those for gates, findings, options, workers, the cache and CI. With them, the last
+    run's verdict is also set aside before the command starts.
+
+    Parameters
+    ----------
+    output : the folder that the command line writes by default
+
+    Returns
+    -------
+    The declarations, to stand among the command's `parameters`.
+
+    Raises
+    ------
+    UsageError : when the command is given a value that one of them refuses
+    """
+    return tuple(output_folder(output) if isinstance(p, OutputFolder) else p for p in SCORING)
