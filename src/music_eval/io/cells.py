@@ -6,6 +6,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 from music_eval.io.separators import BLANK, likely_separators
 from music_eval.io.tables import parse_number
@@ -74,6 +76,28 @@ def split_cells(line: str, separator: str, *, keep_empty: bool = False) -> list[
     else:
         cells = line.split(separator)
     return [cell.strip() for cell in cells]
+
+
+class SplitOnDemand(Sequence[list[str]]):
+    """The cells of lines whose numbers have been parsed already, and which few readers ask for."""
+
+    def __init__(self, lines: Sequence[str], separator: str) -> None:
+        self._lines, self._separator = lines, separator
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, at: Any) -> Any:
+        if isinstance(at, slice):
+            return SplitOnDemand(self._lines[at], self._separator)
+        return split_cells(self._lines[at], self._separator)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return iter(self._rows)
+
+    @cached_property
+    def _rows(self) -> list[list[str]]:
+        return split_rows(self._lines, self._separator)
 
 
 def split_rows(lines: Sequence[str], separator: str) -> list[list[str]]:

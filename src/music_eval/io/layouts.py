@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from music_eval.core.errors import InputError
 from music_eval.io.headings import parse_heading, roles_by_word
@@ -34,7 +35,7 @@ def _rises(values: Column) -> bool:
     return bool(np.isfinite(values).all() and (np.diff(values) > 0).all())
 
 
-def _most(holds: object) -> bool:
+def _most(holds: ArrayLike) -> bool:
     return bool(np.size(holds) and np.mean(np.asarray(holds)) >= 0.5)
 
 
@@ -65,8 +66,8 @@ def _is_rwc(rows: Rows) -> bool:
 def _ends_before_labels(rows: Rows) -> bool:
     start, end = rows.values(0), rows.values(1)
     is_fractional = len(rows) >= _FEWEST_ROWS and not are_whole(end)
-    has_labels = any(len(cells) > 2 for cells in rows.cells)
-    return bool((start == end).all()) or (is_fractional and has_labels and touch(start, end))
+    has_labels = (rows.widths() > 2).any()
+    return bool((start == end).all()) or bool(is_fractional and has_labels and touch(start, end))
 
 
 def _position_first(rows: Rows) -> bool:
@@ -95,7 +96,7 @@ def _is_pop909(rows: Rows) -> bool:
 
 def _regions(rows: Rows) -> bool:
     start, value, length = map(rows.values, range(3))
-    has_labels = _most([len(cells) > 3 for cells in rows.cells]) and np.isnan(rows.values(3)).any()
+    has_labels = _most(rows.widths() > 3) and np.isnan(rows.values(3)).any()
     if not (has_labels or (value < start).any()) or not _lie_in_a_row(start, start + length):
         return False
     return len(rows) == 1 or touch(start, start + length) or _most(value < start)
@@ -172,7 +173,7 @@ def recognise(rows: Rows, family: str) -> str:
     ------
     InputError : two layouts fit, and read the rows differently
     """
-    if not len(rows) or rows.layout.columns:
+    if rows.layout.columns or rows.widths().max(initial=0) < 2:
         return ""
     is_headed = sum(heading.is_known for heading in rows.headings) > 1 or (
         len(rows.headings) > 1 and rows.columns[rows.schema.order[0]] > 0

@@ -6,9 +6,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from music_eval.core.errors import InputError, quoted
 from music_eval.io.cells import (
     Line,
+    SplitOnDemand,
     filled_lines,
     is_comment,
     is_number,
@@ -30,6 +33,8 @@ from music_eval.io.separators import BLANK, MARKS
 from music_eval.io.tables import column_key
 
 _MOST_TITLE_ROWS = 50
+_FEWEST_LINES_OF_A_GRID = 20
+_OF_A_GRID = b"0123456789.eE+-, \t\n"
 _AUDACITY_FREQUENCIES = "\\\t"
 
 
@@ -168,7 +173,7 @@ def _pass_over_numbering(rows: Rows) -> None:
     """Leave out the numbers of columns and rows in a table that has no headings."""
     if has_numbered_columns(rows.cells, rows.schema):
         rows.remark("titles", f"line {rows.lines[0]} numbers the columns, and is passed over")
-        del rows.lines[0], rows.cells[0]
+        rows.lines, rows.cells = rows.lines[1:], rows.cells[1:]
     if not rows.layout.columns and has_bare_index(rows.cells, rows.schema):
         rows.cells = [cells[1:] for cells in rows.cells]
         rows.remark(
@@ -178,8 +183,30 @@ def _pass_over_numbering(rows: Rows) -> None:
         )
 
 
+def _plain_rows(text: str, schema: Schema, layout: Layout) -> Rows | None:
+    """Return a long grid of nothing but numbers, as programs write it, without making its cells."""
+    if layout.columns or not text.isascii() or text.encode().translate(None, _OF_A_GRID):
+        return None
+    lines = text.rstrip("\n").split("\n")
+    separator = "," if "," in text else BLANK
+    # With no point, a comma may be a decimal mark. Tabs in a row may enclose an empty cell.
+    if len(lines) < _FEWEST_LINES_OF_A_GRID or "." not in text or "\t\t" in text or "\n\t" in text:
+        return None
+    try:
+        grid = np.loadtxt(lines, delimiter=separator.strip() or None, ndmin=2)
+    except ValueError:
+        return None
+    is_indexed = grid[1, 0] - grid[0, 0] == 1 or lines[0].startswith(("0,1", "0 1", "0\t1", "\t"))
+    if len(grid) < len(lines) or grid.shape[1] < schema.numbers or is_indexed:
+        return None
+    cells, columns = SplitOnDemand(lines, separator), roles_by_place([], schema)
+    return Rows(schema, layout, range(1, len(lines) + 1), cells, columns, grid=grid)
+
+
 def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     """Return the rows of a text, with its columns told by the user, a header, or their places."""
+    if plain := _plain_rows(text, schema, layout):
+        return plain
     lines = filled_lines(text)
     if _AUDACITY_FREQUENCIES in text:
         lines = [line for line in lines if not line[1].startswith(_AUDACITY_FREQUENCIES)]

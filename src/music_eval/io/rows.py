@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -100,17 +100,19 @@ class Rows:
     is_table : the headings stand in a header row of their own, between delimiters
     titles : the lines above the rows that are neither a header nor a comment
     findings : what was decided while reading, for the case
+    grid : the cells as numbers, where all rows are equally long and hold nothing else
     """
 
     schema: Schema
     layout: Layout
-    lines: list[int | None]
-    cells: list[list[str]]
+    lines: Sequence[int | None]
+    cells: Sequence[list[str]]
     columns: dict[str, int]
     headings: list[Heading] = field(default_factory=list)
     is_table: bool = False
     titles: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    grid: Column | None = None
     _values: dict[int, Column] = field(default_factory=dict, repr=False)  # once cells are final
 
     def __len__(self) -> int:
@@ -125,11 +127,19 @@ class Rows:
     def _column(self, at: int) -> list[str]:
         return [cells[at] if at < len(cells) else "" for cells in self.cells]
 
+    def widths(self) -> NDArray[np.intp]:
+        """Return how many cells each row has."""
+        if self.grid is not None:
+            return np.full(len(self), self.grid.shape[1])
+        return np.fromiter(map(len, self.cells), np.intp, len(self))
+
     def texts(self, role: str) -> list[str]:
         return self._column(self.columns[role]) if role in self.columns else [""] * len(self)
 
     def values(self, at: int) -> Column:
         """Return the numbers in a column, with NaN for every other cell."""
+        if self.grid is not None:
+            return self.grid[:, at] if at < self.grid.shape[1] else np.full(len(self), np.nan)
         if at not in self._values:
             self._values[at] = parse_numbers(self._column(at))
         return self._values[at]
@@ -169,7 +179,7 @@ class Rows:
         """Return a column of numbers. If it is `optional`, a cell without a value gives NaN."""
         at = self.columns.get(role)
         values = np.full(len(self), np.nan) if at is None else self.values(at).copy()
-        if optional and at is None:
+        if optional and (at is None or at >= self.widths().max(initial=0)):
             return values
         for row in np.flatnonzero(np.isnan(values)).tolist():
             cell = self.cells[row][at] if at is not None and at < len(self.cells[row]) else ""

@@ -1,3 +1,4 @@
+import itertools
 import json
 import random
 
@@ -354,3 +355,20 @@ def test_the_usual_order_is_never_taken_for_another_layout(read):
         rows = zip(edges[:-1], edges[1:], labels, strict=True)
         table, found = read("segment", "".join(f"{a}\t{b}\t{label}\n" for a, b, label in rows))
         assert (table.T.tolist(), found) == ([edges[:-1], edges[1:]], labels)
+
+
+@pytest.mark.parametrize("task", ["beat", "downbeat", "melody", "multipitch", "segment"])
+def test_a_long_grid_of_numbers_reads_as_it_does_under_a_comment(read, task):
+    def outcome(text):
+        try:
+            return [np.hstack(part).tolist() for part in read(task, text)]
+        except InputError as error:
+            return error.cause
+
+    generator = random.Random(0)
+    forms = ["{t}", "{t} {p}", "{n} {t}", "{t} {u} {p}", "{t} {p}00.5", "{p} {t}", "{t} 1e2 -3"]
+    for form, separator in itertools.product(forms, [" ", "\t", ",", ", ", "  ", " \t"]):
+        times = np.cumsum([generator.uniform(0.3, 0.7) for _ in range(31)]).round(3).tolist()
+        rows = [form.format(n=n, t=times[n], u=times[n + 1], p=n % 4 + 1) for n in range(30)]
+        text = "\n".join(rows).replace(" ", separator)
+        assert outcome(text) == outcome(f"# made by a test\n{text}")

@@ -95,7 +95,7 @@ class FileNames:
         repeated = set.intersection(*listings) if len(listings) > 1 else set()
         has_one_parent = len({folder.parent for folder in by_stem}) == 1
         titles = {name for name in repeated if has_one_parent and not name.isdecimal()}
-        found = {}
+        found: dict[PurePosixPath, Place] = {}
         for folder, files in folders.items():
             if folder not in by_stem:
                 # Demucs names the folder after its input, less the last extension.

@@ -31,11 +31,13 @@ def _one_a_row(rows: Rows) -> None:
     if not len(rows) or len(rows.headings) > 1 or rows.layout.columns:
         return
     first = list(filter(None, rows.cells[0]))
-    if len(first) > 2 or (len(rows) == 1 and not first[-1].isdecimal()):
+    is_list = len(first) > 2 or (len(rows) == 1 and not first[-1].isdecimal())
+    if is_list and (np.diff(parse_numbers(first)) > 0).all():
         cells = [(n, c) for n, row in zip(rows.lines, rows.cells, strict=True) for c in row if c]
         times = parse_numbers([cell for _, cell in cells])
         if np.isfinite(times).all() and (np.diff(times) > 0).all():
             rows.lines, rows.cells = [line for line, _ in cells], [[cell] for _, cell in cells]
+            rows.grid = None
 
 
 def _times(rows: Rows) -> tuple[Column, str]:

@@ -97,7 +97,7 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
     times = _frame_times(rows)
     if "pitch" not in rows.columns and len(rows):
         raise rows.fault(0)
-    widths = np.fromiter(map(len, rows.cells), np.intp, len(rows))
+    widths = rows.widths()
     if len(rows) and not rows.is_table and (short := widths <= rows.columns["pitch"]).any():
         raise rows.fault(int(short.argmax()))
     given = rows.numbers("pitch", optional=True)

@@ -28,6 +28,30 @@ class Heard:
     last: Line
 
 
+class _Spelling:
+    """A text's words in one spelling, and where each stands."""
+
+    def __init__(self, forms: Sequence[str]) -> None:
+        self._forms = forms
+        self._alone: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._pairs: dict[str, list[int]] = defaultdict(list)
+        for at, form in enumerate(forms):
+            self._alone[form].append((at, at + 1))
+        for at, pair in enumerate(map("".join, itertools.pairwise(forms))):
+            self._pairs[pair].append(at)
+
+    def runs(self, form: str) -> list[tuple[int, int]]:
+        found = [*self._alone.get(form, ())]
+        for length in range(2, len(form) + 1):
+            for start in self._pairs.get(form[:length], ()):
+                done, stop = length, start + 2
+                while stop < len(self._forms) and form.startswith(self._forms[stop], done):
+                    done, stop = done + len(self._forms[stop]), stop + 1
+                if done == len(form):
+                    found.append((start, stop))
+        return found
+
+
 class _Side:
     """One text as a row of words, in which the runs that spell something can be found."""
 
@@ -39,21 +63,12 @@ class _Side:
         self.places: dict[str, list[int]] = defaultdict(list)
         for at, word in enumerate(self.words):
             self.places[word].append(at)
-        self._joined = {}
-        for forms in (list(map(bare, self.words)), [spellings(word)[0] for word in self.words]):
-            offsets = itertools.accumulate(map(len, forms), initial=0)
-            self._joined[tuple(forms)] = "".join(forms), {at: n for n, at in enumerate(offsets)}
+        ways = (tuple(map(bare, self.words)), tuple(spellings(word)[0] for word in self.words))
+        self._ways = [_Spelling(forms) for forms in dict.fromkeys(ways)]
 
     def runs(self, forms: Sequence[str]) -> list[tuple[int, int]]:
         """Return each (start, stop) whose words, without spaces, are one of `forms`."""
-        found = set()
-        for (text, word_at), form in itertools.product(self._joined.values(), forms):
-            at = text.find(form)
-            while at >= 0:
-                if at in word_at and at + len(form) in word_at:
-                    found.add((word_at[at], word_at[at + len(form)]))
-                at = text.find(form, at + 1)
-        return sorted(found)
+        return sorted({run for way in self._ways for form in forms for run in way.runs(form)})
 
 
 # For each end of a run in the lyrics: its start, and the starts and stops of the heard runs
