@@ -282,6 +282,8 @@ def _pixels(image: Image) -> dict[str, object]:
 
 
 def _plain(value: Any) -> Any:
+    if type(value) is str:  # most of an alignment
+        return value
     if is_dataclass(value) and not isinstance(value, type):
         data = {"kind": type(value).__name__.lower()}
         for name in (item.name for item in fields(value)):
