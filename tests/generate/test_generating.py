@@ -355,6 +355,12 @@ def test_every_fault_of_the_prompts_is_listed_before_the_model_is_loaded(run, tm
         run("p.jsonl", function="no_such_module:make")
 
 
+def test_rows_from_python_may_hold_numpy_numbers_but_no_samples(run):
+    assert rows_of(run(["a"], function=seeded, seeds=list(np.arange(3, 4))))[0]["seed"] == 3
+    with pytest.raises(InputError, match="cannot be written to a manifest"):
+        run([{"prompt": "a", "reference": (tone(), RATE)}], function=seeded)
+
+
 def test_fluidsynth_as_a_command(run, tmp_path, program):
     mido = pytest.importorskip("mido")
     notes = [mido.Message("note_on", note=69), mido.Message("note_off", note=69, time=960)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +22,7 @@ from music_eval.manifests.prompt_table import FILE_COLUMNS, PromptTable, read_pr
 from music_eval.manifests.suite_rows import (
     DEFAULT_DURATION_SECONDS,
     DEFAULT_SEEDS,
+    DURATION_TOLERANCE_SECONDS,
     MOST_ROWS,
     suite_manifest,
 )
@@ -32,7 +34,6 @@ _Rows = Sequence[tuple[int | None, Record]]
 # What describes an earlier take, and would be false of a new one.
 _OF_A_TAKE = ("audio", "transcript", "generation")
 _OF_OUR_TAKE = ("joins_seconds", "values")
-_DURATION_TOLERANCE_SECONDS = 0.25
 _PROMPT_COLUMNS = ("prompt", "caption", "text")
 
 
@@ -111,11 +112,29 @@ def _file_rows(
     return _table_rows(path, id_column, prompt_column)
 
 
+def _stored(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if getattr(value, "shape", None) == ():
+        return value.item()
+    raise TypeError(
+        f"it holds a value of type {type(value).__name__}; give a file's path for audio"
+    )
+
+
+def _as_json(row: Record, path: str | None, line: int | None) -> Record:
+    try:
+        return json.loads(json.dumps(row, default=_stored, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        cause = f"case {quoted(row['id'])} cannot be written to a manifest: {error}"
+        raise InputError(cause, path, line) from None
+
+
 def _variants(row: Record, seeds: Sequence[int] | None, seconds: float | None) -> list[Record]:
     stale = (*_OF_A_TAKE, *(_OF_OUR_TAKE if "generation" in row else ()))
     row = {k: v for k, v in row.items() if k not in stale and v is not None and v != {}}
     if seconds and isinstance(own := row.get("expectations", {}), Mapping):
-        tolerance = {"duration_tolerance_seconds": _DURATION_TOLERANCE_SECONDS}
+        tolerance = {"duration_tolerance_seconds": DURATION_TOLERANCE_SECONDS}
         row["expectations"] = {**tolerance, **own, "duration_seconds": seconds}
     return [{**row, "id": f"{row['id']}-seed{seed}", "seed": seed} for seed in seeds or ()] or [row]
 
@@ -155,7 +174,8 @@ def read_prompts(
             except InputErrors as faults:
                 errors += [InputError(fault.cause, path, line) for fault in faults.errors]
                 break
-            prompt = Prompt({**row, "id": case.id}, replace(case, manifest=path, line=line))
+            stored = _as_json({**row, "id": case.id}, path, line)
+            prompt = Prompt(stored, replace(case, manifest=path, line=line))
             causes = catalog.expectation_faults(case.expectations)
             causes += [f"{f} does not exist" for f in prompt.files().values() if not f.is_file()]
             errors += [InputError(f"case {quoted(case.id)}: {c}", path, line) for c in causes]
