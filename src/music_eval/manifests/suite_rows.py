@@ -17,7 +17,7 @@ DEFAULT_SEEDS = (9, 17)
 DEFAULT_DURATION_SECONDS = 16.0
 LONGFORM_DURATIONS_SECONDS = (30.0, 120.0, 240.0, 480.0)
 MOST_ROWS = 1_000_000
-_DURATION_TOLERANCE_SECONDS = 0.25
+DURATION_TOLERANCE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class _RowWriter:
             "seed": seed,
             "labels": {**own, **labels},
             "expectations": {
-                "duration_tolerance_seconds": _DURATION_TOLERANCE_SECONDS,
+                "duration_tolerance_seconds": DURATION_TOLERANCE_SECONDS,
                 **case.get("expectations", {}),
                 "duration_seconds": float(seconds),
                 **{name: value for name, value in layout.items() if value is not None},
