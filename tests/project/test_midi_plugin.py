@@ -68,6 +68,49 @@ def test_its_codes_are_known_and_a_misspelt_one_is_refused(run):
     assert 'did you mean "no_notes"' in run("evaluate", "good", "--ignore", "no_note").stderr
 
 
+def test_its_command_skips_hidden_files_and_leaves_no_old_pass_behind(run, tmp_path):
+    (tmp_path / "good/._a.mid").write_text("a resource fork")
+    assert run("score-midi", "good", "good/", "--junit", "ci.xml").returncode == 0
+    assert run("score-midi", "absent", "--junit", "ci.xml").returncode == 2
+    assert not (tmp_path / "midi-report/report.json").exists()
+    assert "<error" in (tmp_path / "ci.xml").read_text()
+
+
+def test_odd_files_are_read_and_broken_ones_fail_with_their_cause(run, tmp_path):
+    whole = (tmp_path / "good/a.mid").read_bytes()
+    keyed = mido.MidiFile(tmp_path / "good/a.mid")
+    keyed.tracks[0].insert(0, mido.UnknownMetaMessage(0x59, (0, 255)))
+    keyed.save(tmp_path / "good/key.mid")
+    (tmp_path / "good/riff.mid").write_bytes(b"RIFF\0\0\0\0RMIDdata\0\0\0\0" + whole)
+    assert run("evaluate", "good", "--gate", "midi.pitch_class_entropy==2").returncode == 0
+    (tmp_path / "bad/cut.mid").write_bytes(whole[:-9])
+    (tmp_path / "bad/frames.mid").write_bytes(whole[:12] + b"\xe7\x28" + whole[14:])
+    told = run("evaluate", "bad").stdout
+    assert "cut.mid: is damaged: it ends early" in told
+    assert "frames.mid: has no bars" in told
+
+
+def test_its_probe_audits_its_metric(run, tmp_path):
+    for number in range(6):
+        write_midi(tmp_path / f"tunes/{number}.mid", [60, 62, 64, 65, 67, 69, 71] * (20 + number))
+    done = run("audit-metrics", "tunes", "--expect", "midi_wrong_notes:midi.scale_consistency")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("method", "told"),
+    [("pass", "must have save"), ("def save(self, subject, stem): 1 / 0", "ZeroDivisionError")],
+)
+def test_a_faulty_probe_is_named_without_a_traceback(run, tmp_path, method, told):
+    (tmp_path / "own.py").write_text(
+        "from music_eval import Probe\nfrom music_eval_midi.pieces import MIDI\n"
+        f"class Own(Probe):\n    name, field, doses = 'own', MIDI, (1, 2, 3)\n    {method}\n"
+    )
+    done = run("audit-metrics", "good", "--probes", "own:Own")
+    assert done.returncode and told in done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+
+
 def test_real_files_agree_with_pretty_midi(run, tmp_path):
     pretty_midi = pytest.importorskip("pretty_midi")
     if not (files := sorted(OPENMSX.glob("*.mid"))[:4]):

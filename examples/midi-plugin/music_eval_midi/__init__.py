@@ -1,6 +1,6 @@
 """A whole kind of case: generated MIDI. This module only declares it, and so imports quickly."""
 
-from music_eval import Command, Kind, Parameter, late
+from music_eval import Command, Kind, Parameter, late, scoring_parameters
 
 
 class ScoreMidi(Command):
@@ -14,8 +14,7 @@ class ScoreMidi(Command):
     function = late(".scoring:score_midi")
     parameters = (
         Parameter("folders", "FOLDER", "each holds the files of one system", nargs="+"),
-        Parameter("--gate", "GATE", "as for evaluate", keyword="gates", repeats=True, adds_up=True),
-        Parameter("--output", "DIR", "folder to write", default="midi-report", is_path=True),
+        *scoring_parameters(output="midi-report"),
     )
 
 
@@ -25,5 +24,6 @@ class Midi(Kind):
     fields = late(".pieces:FIELDS")
     metrics = {"midi": ".metric:MidiMetric"}
     defaults = {"midi": "midi"}
+    probes = {"midi_wrong_notes": ".probes:WrongNotes"}
     commands = (ScoreMidi,)
     tables = late(".scoring:tables")

@@ -1,12 +1,15 @@
 """Reading a MIDI file as pitches in bars."""
 
+import io
 from dataclasses import dataclass
+from pathlib import Path
 
 import mido
 
 from music_eval import Field, InputError
 
 DRUM_CHANNEL = 9
+KEY_SIGNATURE, TWO_LETTERS = b"\xff\x59\x02", b"\xff\x01\x02"
 
 
 @dataclass
@@ -18,11 +21,23 @@ class Piece:
     bars: float
 
 
-def read_piece(path):
+def open_midi(path):
+    data = Path(path).read_bytes()
+    if (start := data.find(b"MThd")) < 0:  # a RIFF header may come first
+        raise InputError("is not a MIDI file", path)
+    # mido refuses a whole file for an odd key signature. No measure reads one, so they become text.
+    data = data[start:].replace(KEY_SIGNATURE, TWO_LETTERS)
     try:
-        file = mido.MidiFile(path, clip=True)
-    except (OSError, EOFError, ValueError, mido.KeySignatureError) as error:
-        raise InputError(f"is no whole MIDI file ({error or 'it ends early'})", path) from None
+        file = mido.MidiFile(file=io.BytesIO(data), clip=True)
+    except (OSError, EOFError, ValueError, LookupError) as error:
+        raise InputError(f"is damaged: {str(error) or 'it ends early'}", path) from None
+    if file.ticks_per_beat <= 0 or file.type == 2:
+        raise InputError("has no bars; save it as type 0 or 1, with ticks per beat", path)
+    return file
+
+
+def read_piece(path):
+    file = open_midi(path)
     pitches, sounding, held = [], [], {}
     bar, bar_ticks = 0.0, 4 * file.ticks_per_beat
     for message in mido.merge_tracks(file.tracks):

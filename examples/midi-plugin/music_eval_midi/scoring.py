@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from music_eval import DataTable, Gathered, InputError, Section, evaluate, takes
+from music_eval import DataTable, Gathered, InputError, Section, evaluate, list_files, takes
 
 from . import Midi, ScoreMidi
 from .metric import MidiMetric
@@ -20,14 +20,19 @@ def tables(report, given):
     yield Section("Generated MIDI", [DataTable(columns, rows, "Means over files.")], printed=True)
 
 
+def is_midi(path):
+    return path.suffix.lower() in Midi.suffixes
+
+
 @takes(ScoreMidi)
 def score_midi(folders, **keywords):
     """Evaluate each folder as a system of its own."""
-    cases = []
-    for folder in map(Path, folders):
-        files = sorted(f for f in folder.rglob("*") if f.suffix.lower() in Midi.suffixes)
-        if not files:
+    cases, skipped = [], []
+    folders = [folders] if isinstance(folders, str | Path) else folders
+    for folder in dict.fromkeys(map(Path, folders)):
+        names = list_files(folder, is_midi, output=keywords.get("output"), skipped=skipped)
+        if not names:
             raise InputError("holds no MIDI files", folder)
-        labels = {"system": folder.as_posix()}
+        labels, files = {"system": folder.as_posix()}, [folder / name for name in names]
         cases += [{"id": file.as_posix(), "midi": file, "labels": labels} for file in files]
-    return evaluate(Gathered(cases, apart_by="system"), **keywords)
+    return evaluate(Gathered(cases, skipped, apart_by="system"), **keywords)
