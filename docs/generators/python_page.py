@@ -17,7 +17,8 @@ change between releases. A heavy package is imported only when a function needs 
 TOPICS = {
     "Errors": r"core\.errors",
     "Drawings": r"core\.views",
-    "Evaluating": r"run\.(?!discovery|parameters)|reports\.(?!sections)|start\.|.*\.(manifest|builder)$",
+    "Evaluating": r"run\.(?!discovery|parameters)|reports\.(?!sections)|start\."
+    r"|.*\.(manifest|builder)$",
     "Comparing runs and sets": r"(compare|tabulate)\.|.*sets\.(?!encoders)",
     "Listening studies and prompt suites": r"listening\.|manifests\.",
     "Question answering": r".*questions\.",
