@@ -13,7 +13,7 @@ from music_eval.dsp.picture import HIGHEST_HZ, LOWEST_HZ, SHADED_DB, band_peaks
 from music_eval.io.audio import Audio
 
 _OUTLINE_POINTS = 400
-_COLUMNS = 200
+_LEAST_COLUMNS, _MOST_COLUMNS = 8, 200
 _WINDOW_SECONDS = 0.093
 _LARGEST_DRAWN = 4.0
 _SMOOTHED_COLUMNS = 5
@@ -26,16 +26,22 @@ def _finite(samples: FloatArray) -> FloatArray:
 def _outline(audio: Audio) -> Series:
     step = -(-audio.frames // _OUTLINE_POINTS)
     starts = np.arange(0, audio.frames, step)
-    pieces = (audio.read(start, start + step) for start in starts.tolist())
-    low, high = _finite(np.array([(own.min(), own.max()) for own in pieces], np.float64)).T
+    span = step * max(1, audio.block_frames // step)
+    lows, highs = [], []
+    for start in range(0, audio.frames, span):
+        block = audio.read(start, start + span)
+        edges = np.arange(0, block.shape[1], step)
+        lows.append(np.minimum.reduceat(block, edges, axis=1).min(axis=0))
+        highs.append(np.maximum.reduceat(block, edges, axis=1).max(axis=0))
+    low, high = (_finite(np.concatenate(ends, dtype=np.float64)) for ends in (lows, highs))
     seconds = np.minimum(starts + step / 2, audio.frames) / audio.sample_rate
     return Series("waveform", seconds.round(3), low=low.round(3), high=high.round(3))
 
 
-def _picture_db(audio: Audio, seconds: float, top_hz: float) -> FloatArray:
+def _picture_db(audio: Audio, seconds: float, columns: int, top_hz: float) -> FloatArray:
     """Return band levels of shape (bands, columns), in dB relative to a full-scale sine."""
     length = max(16, 1 << round(np.log2(_WINDOW_SECONDS * audio.sample_rate)))
-    centres = (np.arange(_COLUMNS) + 0.5) * seconds / _COLUMNS * audio.sample_rate
+    centres = (np.arange(columns) + 0.5) * seconds / columns * audio.sample_rate
     starts = (centres.astype(np.int64) - length // 2).tolist()
     # Two channels show an anti-phase or one-sided signal, which their mean would hide.
     frames = _finite(np.array([audio.read_padded(at, at + length)[:2] for at in starts]))
@@ -62,8 +68,9 @@ def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
     seconds = max(clip.duration_seconds for clip in known.values())
     top_hz = max(clip.sample_rate / 2 for clip in known.values())
     top_hz = min(max(top_hz, 2 * LOWEST_HZ), HIGHEST_HZ)
+    columns = int(np.clip(2 * seconds / _WINDOW_SECONDS, _LEAST_COLUMNS, _MOST_COLUMNS))
     outlines = {at: _outline(clip) for at, clip in known.items()}
-    pictures = {at: _picture_db(clip, seconds, top_hz) for at, clip in known.items()}
+    pictures = {at: _picture_db(clip, seconds, columns, top_hz) for at, clip in known.items()}
     edges = [np.asarray(edge) for own in outlines.values() for edge in (own.low, own.high)]
     reach = float(np.abs(np.concatenate(edges)).max()) or 1.0
     for at in known:
@@ -84,4 +91,4 @@ def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
         return Timelines(views)
     distance = np.abs(np.subtract(*pictures.values())).mean(axis=0)
     column = int(np.convolve(distance, np.ones(_SMOOTHED_COLUMNS), "same").argmax())
-    return Timelines(views, (column + 0.5) * seconds / _COLUMNS)
+    return Timelines(views, (column + 0.5) * seconds / columns)
