@@ -41,7 +41,7 @@ class TabulateRuns(Command):
         Parameter(
             "--measures",
             "PATH,PATH",
-            "the columns, in order (default: the first headline measures)",
+            "the columns, in order (default: those requested, gated or differing)",
             repeats=True,
         ),
         Parameter("--by", "LABEL", "split each report into rows by this label (default: system)"),
