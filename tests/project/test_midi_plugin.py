@@ -107,7 +107,8 @@ def test_a_faulty_probe_is_named_without_a_traceback(run, tmp_path, method, told
         f"class Own(Probe):\n    name, field, doses = 'own', MIDI, (1, 2, 3)\n    {method}\n"
     )
     done = run("audit-metrics", "good", "--probes", "own:Own")
-    assert done.returncode and told in done.stdout + done.stderr
+    assert done.returncode
+    assert told in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
 
 

@@ -154,7 +154,9 @@ def _rated_on_other_items(data: Data) -> list[str]:
 
 
 def _warnings(data: Data) -> Iterator[str]:
-    if data["raters"] < _FEW_RATERS:
+    if data["raters"] == 1:
+        yield "one rater gives no intervals, so these results say nothing of other listeners"
+    elif data["raters"] < _FEW_RATERS:
         yield (
             f"with only {counted(data['raters'], 'rater')}, a 95 % interval may miss the "
             "truth more often than it says"

@@ -60,10 +60,12 @@ def is_table(path: StrPath) -> bool:
 
 def _rater_column(table: TextTable, named: str | None, path: StrPath) -> str:
     column = "session_uuid" if named is None else column_key(named)
+    # Some builds of webMUSHRA write the heading session_uuid, and nothing under it.
+    filled = [n for n in table.columns if any(row.get(n) for _, row in table.rows)]
     for name in (column, _PYMUSHRA.get(column)):
-        if name in table.columns:
+        if name in (filled if named is None and filled else table.columns):
             return name
-    others = [table.headings[name] for name in table.columns if name not in _NOT_A_RATER]
+    others = [table.headings[name] for name in filled if name not in _NOT_A_RATER]
     choice = f"one of: {', '.join(others)}" if others else "a column that you add"
     if named is None:
         cause = f"has no session_uuid to tell raters apart; give --rater-column with {choice}"

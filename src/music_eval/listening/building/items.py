@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,10 @@ def join_manifests(manifests: Mapping[str, StrPath]) -> list[Item]:
     """Return an item for every id, in the order in which they first appear."""
     cases: dict[str, dict[str, Case]] = {}
     for system, path in manifests.items():
+        if os.path.isdir(path):
+            line = ["--system", f"{system}={path}", "--output", f"{system}.jsonl"]
+            remedy = f"write one with: music-eval init-manifest {shlex.join(line)}"
+            raise InputError(f"is a folder, and a study needs a manifest; {remedy}", path)
         for case in load_manifest(path):
             cases.setdefault(case.id, {})[system] = case
     return [Item(name, own) for name, own in cases.items()]
