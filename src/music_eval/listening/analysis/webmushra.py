@@ -62,7 +62,7 @@ def _rater_column(table: TextTable, named: str | None, path: StrPath) -> str:
     column = "session_uuid" if named is None else column_key(named)
     # Some builds of webMUSHRA write the heading session_uuid, and nothing under it.
     filled = [n for n in table.columns if any(row.get(n) for _, row in table.rows)]
-    for name in (column, _PYMUSHRA.get(column)):
+    for name in (column, _PYMUSHRA.get(column, column)):
         if name in (filled if named is None and filled else table.columns):
             return name
     others = [table.headings[name] for name in filled if name not in _NOT_A_RATER]
