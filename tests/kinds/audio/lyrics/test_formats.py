@@ -2,9 +2,11 @@ import hashlib
 import json
 import random
 
+import numpy as np
 import pytest
 
-from music_eval import InputError, evaluate
+from music_eval import InputError, build_manifest, evaluate
+from music_eval.io.wav import write_wave
 from music_eval.kinds.audio.lyrics.formats import open_words
 from music_eval.kinds.audio.lyrics.sheet import read_sheet
 from music_eval.stats.edit_distance import align, distance
@@ -172,3 +174,15 @@ def test_the_edit_distance_is_levenshteins():
                 row.append(min(row[-1] + 1, above[at + 1] + 1, above[at] + (symbol != heard)))
         errors = sum(None in (a, b) or one[a] != other[b] for a, b in align(one, other))
         assert distance(one, other) == errors == row[-1]
+
+
+def test_a_table_of_prompts_names_its_files_from_its_own_folder(tmp_path):
+    (tmp_path / "takes").mkdir()
+    write_wave(tmp_path / "takes/one.wav", np.zeros(8000), 8000)
+    (tmp_path / "asked").mkdir()
+    (tmp_path / "asked/one.txt").write_text(A)
+    (tmp_path / "asked/table.csv").write_text(f"id,prompt,lyrics,transcript\none,folk,one.txt,{A}")
+    manifest = tmp_path / "m.jsonl"
+    build_manifest({"a": tmp_path / "takes"}, prompts=tmp_path / "asked/table.csv", output=manifest)
+    (result,) = evaluate(manifest, metrics="lyrics_adherence").results
+    assert result["metrics"]["lyrics_adherence"]["wer"] == 0

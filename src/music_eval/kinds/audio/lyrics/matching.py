@@ -161,13 +161,24 @@ def _sung_lines(lines: Sequence[Line], matched: set[int]) -> Iterator[Line]:
             yield replace(line, phrases=[Phrase(kept)])
 
 
+def _is_plain(side: _Side, other: _Side, spellings: Spellings) -> bool:
+    """Return whether a text has no optional word, and none that the other spells otherwise."""
+    return all(side.costs) and all(
+        stop - start == 1 and other.words[start] == word
+        for word in side.places
+        for start, stop in other.runs(spellings(word))
+    )
+
+
 def reconcile(
     lyrics: Sequence[Line], transcript: Sequence[Line], spellings: Spellings
 ) -> tuple[list[Line], list[Heard]]:
     """Return the lines that had to be sung, and the heard words in their spelling."""
     asked, heard = _Side(lyrics, spellings), _Side(transcript, spellings)
-    runs = {there.start: (here, there) for here, there in _matched_runs(asked, heard, spellings)}
     line_of = [line for line in transcript for _ in line.words]
+    if _is_plain(asked, heard, spellings) and _is_plain(heard, asked, spellings):
+        return list(lyrics), list(map(Heard, heard.words, line_of, line_of))
+    runs = {there.start: (here, there) for here, there in _matched_runs(asked, heard, spellings)}
     # A word outside the matches, as in a line sung once too often, is respelled if it can be.
     usual = {spellings(word)[0]: word for word, _ in reversed(Counter(asked.words).most_common())}
     words, at = [], 0
