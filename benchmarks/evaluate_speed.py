@@ -52,6 +52,16 @@ def rows(folder):
     )
     yield "the same", f"pyloudnorm {meter:.2f} s ({meter / own:.1f}×)", "≥ 3×", meter / own >= 3
 
+    songs = folder / "songs"
+    songs.mkdir()
+    for name in names:
+        shutil.copy(DATA / f"music/{name}.ogg", songs)
+    own, *peers = measure_in_turn([ours(songs), *map(ffmpeg, sorted(songs.iterdir()))], 5)
+    peer = sum(cost.cpu_seconds for cost in peers)
+    ratio = peer / own.cpu_seconds
+    result = f"{own.cpu_seconds:.2f} s CPU; ffmpeg {peer:.2f} s ({ratio:.1f}×)"
+    yield "a folder of three Ogg songs", result, "≥ 2×", ratio >= 2
+
     clips = folder / "clips"
     for number in range(40):
         write_wave(clips / f"{number}.wav", music[5 * number * RATE :][: 30 * RATE], RATE)

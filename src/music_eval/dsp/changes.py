@@ -22,14 +22,16 @@ def largest_changes(moments: Moments) -> list[float]:
     """
     side = max(1, round(_SIDE_SECONDS / moments.hop_seconds))
     cuts = np.arange(0, moments.power.shape[1], _SEMITONES_PER_BAND)
-    if len(moments.power) < 4 * side + 3 or not len(cuts):
+    # Where the sound starts or stops is no seam.
+    power = moments.power[moments.sounding_span]
+    if len(power) < 4 * side + 3 or not len(cuts):
         return []
-    bands = spectral_decibels(np.add.reduceat(moments.power, cuts, axis=1))
+    bands = spectral_decibels(np.add.reduceat(power, cuts, axis=1))
     running = np.cumsum(np.maximum(bands, bands.max() - _RANGE_DB), axis=0)
     means = (running[side:] - running[:-side]) / side
     # The moment between the two sides overlaps both, and belongs to neither.
     change = np.abs(means[side + 1 :] - means[: -side - 1]).mean(axis=1)
-    seconds = moments.seconds[side + 1 :][: len(change)]
+    seconds = moments.seconds[moments.sounding_span][side + 1 :][: len(change)]
     near = sliding_window_view(np.pad(change, side, constant_values=np.inf), 2 * side + 1)
     least = max(_LEAST_CHANGE_DB, _LEAST_RATIO * np.sort(change)[len(change) // 2])
     peaks = np.flatnonzero((near.argmax(axis=1) == side) & (change >= least))

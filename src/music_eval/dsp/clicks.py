@@ -54,6 +54,10 @@ class Click:
     contrast_db: float
 
 
+class Spike(Click):
+    """A click that is known to have no drum's body after it."""
+
+
 def _roughness(audio: Audio, start: int, stop: int) -> Samples:
     """Return the absolute fourth difference centred on each frame; 0 at the ends."""
     change = audio.read_padded(start - 2, stop + 2)
@@ -116,7 +120,7 @@ def find_clicks(audio: Audio, spikes: Sequence[Burst] = ()) -> list[Click]:
             clicks.append(Click(frame / audio.sample_rate, decibels(size), decibels(contrast)))
     times = [click.at_seconds for click in clicks]
     for spike in spikes:
-        own = Click(spike.at_seconds, spike.peak_dbfs, spike.contrast_db)
+        own = Spike(spike.at_seconds, spike.peak_dbfs, spike.contrast_db)
         index = bisect_left(times, spike.at_seconds - _MERGE_SECONDS)
         if index == bisect_left(times, spike.at_seconds + _MERGE_SECONDS):
             clicks.append(own)
@@ -163,7 +167,7 @@ def _keep_time(clicks: list[Click], audio: Audio, survey: Survey) -> bool:
     """Return whether most clicks fall at the same place in the rhythm as the one before."""
     rhythms = (_rhythm(click, audio, survey) for click in clicks)
     alike = [one @ other >= _LEAST_RHYTHM_CORRELATION for one, other in pairwise(rhythms)]
-    return len(clicks) >= _FEWEST_IN_TIME and 2 * sum(alike) > len(alike)
+    return len(clicks) >= _FEWEST_IN_TIME and 2 * int(sum(alike)) > len(alike)
 
 
 def loud_clicks(clicks: list[Click], audio: Audio, survey: Survey) -> set[Click]:
@@ -173,7 +177,8 @@ def loud_clicks(clicks: list[Click], audio: Audio, survey: Survey) -> set[Click]
     A fault falls on other music each time, or stands far above a smooth sound.
     """
     loud = [click for click in clicks if is_loud(click, audio, survey)]
-    mild = [click for click in loud if click.contrast_db < _STARKEST_DRUM_DB]
+    # Every spike rings alike, which says nothing of a drum.
+    mild = [c for c in loud if c.contrast_db < _STARKEST_DRUM_DB and not isinstance(c, Spike)]
     recent: deque[tuple[Click, Samples]] = deque(maxlen=_NEIGHBOURS)
     timed = [click for click in loud if click.contrast_db < _STARKEST_IN_TIME_DB]
     played = set(timed) if _keep_time(timed, audio, survey) else set()

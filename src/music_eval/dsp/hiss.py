@@ -9,6 +9,7 @@ import numpy as np
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import Spectrum
 from music_eval.dsp.units import spectral_decibels
+from music_eval.io.pcm import Samples
 
 FAINTEST_DB = -60.0  # against the music
 _HEARD_DB = -35.0
@@ -35,7 +36,7 @@ class Hiss:
         return self.level_db >= _HEARD_DB
 
 
-def _ranked_db(bands: FloatArray) -> FloatArray:
+def _ranked_db(bands: Samples) -> FloatArray:
     return np.sort(spectral_decibels(bands.sum(axis=1)))
 
 

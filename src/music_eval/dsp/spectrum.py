@@ -20,7 +20,7 @@ from music_eval.io.pcm import Samples
 # Makes |FFT|² / length² a mean square: 2 for the negative frequencies, 8/3 for the Hann taper.
 HANN_POWER_GAIN = 16 / 3
 _SEGMENT = 8192
-_SEGMENTS_PER_CALL = 16
+_SEGMENTS_PER_CALL = 32
 _PICTURE_COLUMNS = 160
 _HANN_BANDWIDTH_BINS = 1.5  # over which a tone's power is spread
 _STRIP_HZ = 100.0

@@ -29,7 +29,7 @@ _ABOVE_NOTES_HZ = 3000.0
 _LARGEST_WAVER_DB, _LARGEST_WAVER_AMONG_NOTES_DB = 3.0, 0.5
 # Upsampling layers leave tones at multiples of the model's rate over 64, whatever the file's is.
 _LAYER_STEPS_HZ = (500.0, 375.0, 44_100 / 64)
-_ON_A_STEP_BINS = 0.25
+_ON_A_STEP_HZ = 1.0
 # ECMA-74 calls a tone prominent from 8 dB over its critical band; it is heard from about -4 dB.
 _HEARD_OVER_BAND_DB = -5.0
 _MUSIC_DB_SPL, _HEARD_OVER_THRESHOLD_DB = 75.0, 25.0
@@ -121,10 +121,10 @@ def _peaks(spectrum: Spectrum, levels: FloatArray, floor: FloatArray) -> list[To
     usual = ranked[(len(ranked) - 1) // 2]
     waver = ranked[3 * len(ranked) // 5] - ranked[len(ranked) // 10]
     steps = np.array(_LAYER_STEPS_HZ)[:, None]
-    off_step = np.abs((hz + steps / 2) % steps - steps / 2).min(axis=0) / spectrum.bin_hz
+    off_step = np.abs((hz + steps / 2) % steps - steps / 2).min(axis=0)
     is_fault = np.where(
         hz >= _ABOVE_NOTES_HZ - spectrum.bin_hz,
-        (waver <= _LARGEST_WAVER_DB) | (off_step <= _ON_A_STEP_BINS),
+        (waver <= _LARGEST_WAVER_DB) | (off_step <= max(_ON_A_STEP_HZ, spectrum.bin_hz / 4)),
         waver <= _LARGEST_WAVER_AMONG_NOTES_DB,
     )
     relative = usual - spectrum.usual_dbfs

@@ -174,12 +174,12 @@ class Hiss(AudioProbe):
         return samples + _under(noise, samples, dose)
 
 
-class Splatter(Lowpass):
+class Splatter(AudioProbe):
     name, doses = "splatter", (0.0001, 0.0005, 0.002)
     meaning = "nothing left above a fifth of the rate, and then this share of samples is clipped"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
-        dull = super().change(samples, rate, rate / 5, random)
+        dull = Lowpass().change(samples, rate, rate / 5, random)
         return None if dull is None else Clipping().change(dull, rate, dose, random)
 
 

@@ -18,7 +18,7 @@ _CELL_SECONDS = 0.05
 # A change is placed to within a step of the spectrum, which is this many frames.
 _CHANGE_SECONDS, _STEP_FRAMES = 0.15, 4096
 _LEAST_SHARE = 0.5
-_FALSE_ALARM_RATE = 0.002
+_FALSE_ALARM_RATE, _LEAST_RATE = 0.002, 0.02
 _MOST_NAMED = 4
 
 
@@ -68,7 +68,8 @@ class _Votes:
         for first, last in np.column_stack(true_runs(most)).tolist():
             tops = first + np.flatnonzero(near[first:last] == near[first:last].max())
             count, total = int(near[tops[0]]), int(lasting[tops[0]])
-            chance = _chance_of(count, total, near.sum() / lasting.sum())
+            elsewhere = (near.sum() - near[first:last].sum()) / lasting.sum()
+            chance = _chance_of(count, total, max(elsewhere, _LEAST_RATE))
             if chance * len(near) / self._width <= _FALSE_ALARM_RATE:
                 yield _Seam(float(tops.mean()) * _CELL_SECONDS, count, total)
 
