@@ -67,6 +67,7 @@ nav:
   - Results:
       - docs/reading-a-report.md
       - docs/real-music.md
+      - docs/real-models.md
       - docs/what-metrics-detect.md
       - docs/statistics.md
   - About:
