@@ -93,14 +93,14 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """Return ``; did you mean "…"?`` for the nearest known word, or nothing."""
     import difflib
 
-    names = list(known)
+    names = {name.casefold(): name for name in known}
     word = word[:200].casefold()
     near = [name for name in names if name.endswith("." + word)]
     near = near or difflib.get_close_matches(word, names, n=1, cutoff=0.7)
     if not near:  # a looser likeness counts only where the two begin alike, as "max" and "maximum"
         alike = [name for name in names if name[:3] == word[:3]]
         near = difflib.get_close_matches(word, alike, n=1)
-    return f"; did you mean {quoted(near[0])}?" if near else ""
+    return f"; did you mean {quoted(names[near[0]])}?" if near else ""
 
 
 def os_cause(error: OSError) -> str:

@@ -219,13 +219,14 @@ def test_the_loudness_curve_and_the_spectrogram_of_a_step():
     axes = {
         "x_range": [0, 22],
         "y_range": [40, 24_000],
-        "value_range": [-100, -10],
+        "value_range": [-110, -20],
         "y_label": "Hz",
     }
     assert {**axes, "y_log": True, "timeline": True}.items() <= image.items()
-    shades = np.frombuffer(base64.b64decode(image["values"]["bytes"]), np.uint8).reshape(40, 160)
-    band = int(40 * np.log(1000 / 40) / np.log(24_000 / 40))
-    assert shades[band, :78] / 255 * 90 - 100 == pytest.approx(-26, abs=0.4)
+    shades = np.frombuffer(base64.b64decode(image["values"]["bytes"]), np.uint8).reshape(128, 160)
+    band = int(128 * np.log(1000 / 40) / np.log(24_000 / 40))
+    # The tone lies a third of a bin off centre, where a Hann window reads 0.63 dB low.
+    assert shades[band, :78] / 255 * 90 - 110 == pytest.approx(-26.63, abs=0.4)
     assert not shades[:, 82:].any()
 
 
