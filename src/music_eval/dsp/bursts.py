@@ -28,6 +28,8 @@ _DECAY_DB = 6.0
 _LEAST_SPIKE_DB, _SPIKE_OVER_TYPICAL_DB = 8.0, 6.0
 _SPIKE_SECONDS, _SPIKE_TAIL_SECONDS = 0.001, 0.01
 _LEAST_TAIL_DB, _BODY_DB = 4.0, -30.0
+# A tick of a cymbal or a stick swings back and forth more often.
+_LOBE_SHARE, _MOST_LOBES = 0.35, 3
 _QUIETEST_PEAK = 0.01
 
 
@@ -109,14 +111,17 @@ def _spike_in(audio: Audio, frame: int) -> Burst | None:
     channel, offset = np.unravel_index(block.argmax(), block.shape)
     at, reach = frame * size + int(offset), _SPIKE_CONTEXT * size
     width, tail = audio.frames_in(_SPIKE_SECONDS), audio.frames_in(_SPIKE_TAIL_SECONDS)
-    around = np.abs(audio.read_padded(at - reach, at + reach + 1, dtype=np.float64)[channel])
+    samples = audio.read_padded(at - reach, at + reach + 1, dtype=np.float64)[channel]
+    around = np.abs(samples)
     before, after = around[: reach - width][::-1], around[reach + width + 1 :]
     peak = decibels(around[reach])
     contrast = peak - decibels(max(before.max(), after.max()))
     earlier, later = power_decibels([np.square(side[:tail]).mean() for side in (before, after)])
     # A filter's ringing is far fainter than a drum's body, and mostly comes before the spike too.
     has_a_body = later - earlier >= _LEAST_TAIL_DB and later >= peak + _BODY_DB
-    if contrast < _LEAST_SPIKE_DB or has_a_body:
+    core = samples[reach - width : reach + width + 1]
+    lobes = sum(len(true_runs(side >= _LOBE_SHARE * around[reach])[0]) for side in (core, -core))
+    if contrast < _LEAST_SPIKE_DB or has_a_body or lobes > _MOST_LOBES:
         return None
     return Burst(at / audio.sample_rate, peak, contrast)
 

@@ -30,10 +30,13 @@ _LARGEST_WAVER_DB, _LARGEST_WAVER_AMONG_NOTES_DB = 3.0, 0.5
 # Upsampling layers leave tones at multiples of the model's rate over 64, whatever the file's is.
 _LAYER_STEPS_HZ = (500.0, 375.0, 44_100 / 64)
 _ON_A_STEP_HZ = 1.0
-# ECMA-74 calls a tone prominent from 8 dB over its critical band; it is heard from about -4 dB.
-_HEARD_OVER_BAND_DB = -5.0
+# ECMA-74 calls a tone prominent from 8 dB over its critical band; it is heard from about -4 dB,
+# and sooner in music, whose level dips.
+_HEARD_OVER_BAND_DB = -7.0
 _MUSIC_DB_SPL, _HEARD_OVER_THRESHOLD_DB = 75.0, 25.0
 _IN_TUNE_HZ, _IN_TUNE_SHARE = 0.4, 0.005
+# Off those steps, a lower peak may be the overtone of a synthesiser that never rests.
+_SURE_PROMINENCE_DB = 18.0
 _MOST_TONES = 8
 
 _COMB_RANGE_HZ, _SPACING_RANGE_HZ = (3000.0, 14_000.0), (19.0, 130.0)
@@ -122,11 +125,13 @@ def _peaks(spectrum: Spectrum, levels: FloatArray, floor: FloatArray) -> list[To
     waver = ranked[3 * len(ranked) // 5] - ranked[len(ranked) // 10]
     steps = np.array(_LAYER_STEPS_HZ)[:, None]
     off_step = np.abs((hz + steps / 2) % steps - steps / 2).min(axis=0)
-    is_fault = np.where(
-        hz >= _ABOVE_NOTES_HZ - spectrum.bin_hz,
-        (waver <= _LARGEST_WAVER_DB) | (off_step <= max(_ON_A_STEP_HZ, spectrum.bin_hz / 4)),
-        waver <= _LARGEST_WAVER_AMONG_NOTES_DB,
+    on_a_step = (hz >= _ABOVE_NOTES_HZ - spectrum.bin_hz) & (
+        off_step <= max(_ON_A_STEP_HZ, spectrum.bin_hz / 4)
     )
+    steady = waver <= np.where(
+        hz >= _ABOVE_NOTES_HZ, _LARGEST_WAVER_DB, _LARGEST_WAVER_AMONG_NOTES_DB
+    )
+    is_fault = steady | on_a_step
     relative = usual - spectrum.usual_dbfs
     kept = np.flatnonzero(is_fault & (relative >= _FAINTEST_DB) & (relative <= _LOUDEST_DB))
     tones = []
@@ -136,7 +141,10 @@ def _peaks(spectrum: Spectrum, levels: FloatArray, floor: FloatArray) -> list[To
         band = np.r_[max(0, at - reach - 2) : at - 2, at + 3 : min(len(levels), at + reach + 3)]
         over_band = float(usual[index] - spectral_decibels(spectrum.usual[band].sum()))
         prominence = float(levels[at] - floor[at])
-        tones.append(Tone(own_hz, prominence, level, _is_audible(own_hz, over_band, level)))
+        is_sure = bool(on_a_step[index]) or prominence >= _SURE_PROMINENCE_DB
+        tones.append(
+            Tone(own_hz, prominence, level, is_sure and _is_audible(own_hz, over_band, level))
+        )
     return tones
 
 
@@ -160,6 +168,8 @@ def _comb(spectrum: Spectrum, levels: FloatArray, floor: FloatArray) -> Comb | N
         teeth = np.rint(np.arange(spacing, hz[-1], spacing) / bin_hz).astype(np.intp)
         teeth = teeth[inside[teeth]]
         if len(teeth) < _FEWEST_TEETH or not max(least, 3 * bin_hz) <= spacing <= most:
+            continue
+        if spacing not in _FRAME_RATES_HZ and may_be_a_drone(spacing):
             continue
         height = float(heights[teeth].mean())
         needed = _LEAST_COMB_DB if spacing in _FRAME_RATES_HZ else _LEAST_COMB_AT_ANY_SPACING_DB

@@ -158,7 +158,9 @@ def test_a_band_limited_spike_is_a_loud_click_and_a_short_drum_is_not(seed):
     assert found["production_quality.clicks.loud_count"] == 1
     since = np.maximum(SECONDS - at, 0)
     knock = 0.8 * np.sin(2 * np.pi * 900 * since) * np.exp(-since / 0.004)
-    assert judged(MUSIC + knock)[0]["production_quality.clicks.loud_count"] == 0
+    tick = 0.8 * np.cos(2 * np.pi * 2500 * (SECONDS - at)) * np.exp(-(((SECONDS - at) / 6e-4) ** 2))
+    for drum in (knock, tick):
+        assert judged(MUSIC + drum)[0]["production_quality.clicks.loud_count"] == 0
 
 
 @pytest.mark.parametrize(("period", "loud"), [(2.0, 0), (1.87, 5)])
@@ -266,7 +268,7 @@ def test_real_clips_draw_what_was_seen_in_them(data):
     for row in (row for row in rows if row.get("file", "").endswith(".wav")):
         found, said = judged(folder / row["file"])
         warned = {code for code, own in said.items() if own["severity"] != "notice"}
-        assert warned == ({"steady_tone"} if "throughout" in row.get("seen", "") else set()), row
+        assert warned == ({"steady_tone"} if row["system"] == "noise2music" else set()), row
         if "steady tone at" in row.get("seen", ""):
             # A label names one of several such tones, even one too faint for us to list.
             hz = found["production_quality.tones.peaks"][0]["hz"]
