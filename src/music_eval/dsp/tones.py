@@ -35,7 +35,7 @@ _ON_A_STEP_HZ = 1.0
 _HEARD_OVER_BAND_DB = -7.0
 _MUSIC_DB_SPL, _HEARD_OVER_THRESHOLD_DB = 75.0, 25.0
 _IN_TUNE_HZ, _IN_TUNE_SHARE = 0.4, 0.005
-# Off those steps, a lower peak may be the overtone of a synthesiser that never rests.
+# A lower peak may be an overtone, unless it is both steady and on one of those steps.
 _SURE_PROMINENCE_DB = 18.0
 _MOST_TONES = 8
 
@@ -141,7 +141,7 @@ def _peaks(spectrum: Spectrum, levels: FloatArray, floor: FloatArray) -> list[To
         band = np.r_[max(0, at - reach - 2) : at - 2, at + 3 : min(len(levels), at + reach + 3)]
         over_band = float(usual[index] - spectral_decibels(spectrum.usual[band].sum()))
         prominence = float(levels[at] - floor[at])
-        is_sure = bool(on_a_step[index]) or prominence >= _SURE_PROMINENCE_DB
+        is_sure = bool(on_a_step[index] and steady[index]) or prominence >= _SURE_PROMINENCE_DB
         tones.append(
             Tone(own_hz, prominence, level, is_sure and _is_audible(own_hz, over_band, level))
         )

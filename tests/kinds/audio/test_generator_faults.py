@@ -7,8 +7,10 @@ import pytest
 
 from music_eval import evaluate
 from music_eval.core.evidence import flatten
+from music_eval.dsp.bursts import find_spikes
 from music_eval.io.wav import write_wave
 from music_eval.kinds.audio import generator_probes as probes
+from tests.dsp.planted import opened
 from tests.music import RATE, hiss, plucks, sine
 
 MUSIC = plucks(12) + hiss(12, 1e-4)
@@ -159,8 +161,8 @@ def test_a_band_limited_spike_is_a_loud_click_and_a_short_drum_is_not(seed):
     since = np.maximum(SECONDS - at, 0)
     knock = 0.8 * np.sin(2 * np.pi * 900 * since) * np.exp(-since / 0.004)
     tick = 0.8 * np.cos(2 * np.pi * 2500 * (SECONDS - at)) * np.exp(-(((SECONDS - at) / 6e-4) ** 2))
-    for drum in (knock, tick):
-        assert judged(MUSIC + drum)[0]["production_quality.clicks.loud_count"] == 0
+    assert judged(MUSIC + knock)[0]["production_quality.clicks.loud_count"] == 0
+    assert not find_spikes(*opened(MUSIC + tick, RATE))
 
 
 @pytest.mark.parametrize(("period", "loud"), [(2.0, 0), (1.87, 5)])
