@@ -19,7 +19,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
-      - run: python generate.py outputs # your model writes its clips and their manifest
+      - run: pip install './music-eval[audio,endpoint]' # and whatever your model needs
+      # [generate] in music-eval.toml names the model. A take that fails becomes a failed case.
+      - run: music-eval generate prompts.csv --output outputs --run-id "$GITHUB_SHA" --continue-on-error
       - uses: ./music-eval
         with:
           manifest: outputs/manifest.jsonl

@@ -18,8 +18,9 @@ music:
     unprotect: true # shares this one cache between the default branch and merge requests
     when: always
   before_script:
-    - pip install './music-eval[audio]'
-    - python generate.py outputs # your model writes its clips and their manifest
+    - pip install './music-eval[audio,endpoint]' # and whatever your model needs
+    # [generate] in music-eval.toml names the model. A take that fails becomes a failed case.
+    - music-eval generate prompts.csv --output outputs --run-id "$CI_COMMIT_SHA" --continue-on-error
   script:
     - |
       status=0
