@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import print_table, run_once  # first, since it limits numpy's threads
+from harness import print_table  # first, since it limits numpy's threads
 
 # isort: split
 import numpy as np
@@ -133,30 +133,32 @@ def tenfold(index, path):
     return write_index(path, tracks()).path
 
 
+def cpu():
+    """Return the CPU seconds of this process and its children."""
+    return sum(os.times()[:4])
+
+
 def audfprint(program, corpus, queries, folder):
-    """Return each query's sources, and the costs of indexing and of all queries."""
-    store, listing, found = folder / "peer.pklz", folder / "list.txt", folder / "found.txt"
-    listing.write_text("".join(f"{path}\n" for path in corpus))
-    indexing = run_once([program, "new", "-d", store, "--list", listing]).cpu_seconds
-    listing.write_text("".join(f"{path}\n" for path in queries))
-    options = ["-d", store, "-o", found, "-N", 10, "-x", 3, "-v", "--list", listing]
-    searching = run_once([program, "match", *options]).cpu_seconds
+    """Return each query's sources, the costs of indexing and of all queries, and the size."""
+    store, listing = folder / "peer.pklz", folder / "list.txt"
+
+    def run(verb, paths, *options):
+        listing.write_text("".join(f"{path}\n" for path in paths))
+        command, started = [program, verb, listing, "--list", "-d", store, *options], cpu()
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        return done.stdout + done.stderr, cpu() - started
+
+    _, indexing = run("new", corpus)
+    log, searching = run("match", queries, "-N", "10", "-x", "3", "-v")
     sources = {}
-    for query, source in re.findall(r"Matched (.*?\.wav) .*? as (.*?\.wav) at", found.read_text()):
+    for query, source in re.findall(r"Matched (.*?\.wav) .*? as (.*?\.wav) at", log):
         sources.setdefault(query, []).append(Path(source))
-    return (
-        [sources.get(str(path), []) for path in queries],
-        indexing,
-        searching,
-        store.stat().st_size,
-    )
+    found = [sources.get(str(path), []) for path in queries]
+    return found, indexing, searching, store.stat().st_size
 
 
 def chromaprint(_, corpus, queries, folder):
     """Chromaprint has no search, so shared hashes vote, and 6 s must differ in under a fifth."""
-
-    def cpu():
-        return sum(os.times()[:4])
 
     def hashes(path):
         command = ["fpcalc", "-raw", "-plain", "-length", "0", path]
