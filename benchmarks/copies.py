@@ -85,7 +85,7 @@ def excerpt(paths, seconds, random):
 
 def write_queries(folder, sources, hosts, count):
     """Yield (damage, file, source, start, end) for 10 s passages inside 30 s of other music."""
-    random = np.random.default_rng(1)
+    random = np.random.default_rng(2)
     for damage in FILTERS:
         for number in range(count):
             (source, passage), (_, host) = excerpt(sources, 10, random), excerpt(hosts, 30, random)

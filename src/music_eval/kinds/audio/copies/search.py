@@ -26,7 +26,9 @@ _VOTE_FRAMES = 5
 _MOST_MISSES, _MOST_SEEDS = 24, 64
 _MOST_LOOPING = 0.8
 # What agrees this closely is the same recording, and not only the same pattern or instrument.
-_SAME_COSINE, _SAME_KINSHIP = 0.62, 2.0
+_SAME_COSINE = 0.62
+# Music that repeats itself also agrees at the wrong places, which must not hide a plain copy.
+_STRONG_COSINE, _STRONG_SCORES, _PLAIN_KINSHIP = 0.38, 4.5, 2.0
 # A passage that is longer than this was followed through its repeats, so its place is known.
 _SETTLED_SECONDS = 40
 
@@ -109,10 +111,13 @@ def _verified(
 
     if glimpse.score < least / 2 or not counts(passage := comparison.grown(glimpse)):
         return None
-    is_same = passage.score / passage.seconds + CHANCE_COSINE >= _SAME_COSINE
-    if loops and is_same:
+    cosine = passage.score / passage.seconds + CHANCE_COSINE
+    if loops and cosine >= _SAME_COSINE:
         return passage
-    if (kinship := min(comparison.kinship(passage), _SAME_KINSHIP if is_same else math.inf)) > 1:
+    is_plain = cosine >= _SAME_COSINE or (
+        cosine >= _STRONG_COSINE and passage.score >= _STRONG_SCORES * least
+    )
+    if (kinship := min(comparison.kinship(passage), _PLAIN_KINSHIP if is_plain else math.inf)) > 1:
         comparison = Comparison(comparison.take, comparison.source, kinship)
         passage = comparison.trimmed(passage)
     return passage if counts(passage) and comparison.looping(passage) < _MOST_LOOPING else None
