@@ -4,9 +4,12 @@ python benchmarks/generating.py
 """
 
 import json
+import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
 from harness import ROOT, cpu_seconds, print_table
@@ -43,6 +46,8 @@ def stream():
 def timing_rows(folder):
     (folder / "a.wav").write_bytes(wave(CHUNK))
     command = ["sh", "-c", f'sleep {DELAY}; exec cat "$0"', folder / "a.wav"]
+    # Starting its three programs is part of a command's time.
+    whole = np.median(timeit.repeat(partial(subprocess.check_output, command), number=1, repeat=9))
     with serving(answer) as server:
         speech = {"endpoint": server.url, "api": "speech"}
         for name, truth, keywords in (
@@ -50,7 +55,7 @@ def timing_rows(folder):
             ("an endpoint's stream", STREAM, {**speech, "stream": True}),
             ("the same, 4 at once", STREAM, {**speech, "stream": True, "concurrency": 4}),
             ("a function's stream", STREAM, {"function": stream}),
-            ("a command, with its own start", {"seconds": DELAY}, {"command": command}),
+            ("a command", {"seconds": whole}, {"command": command}),
         ):
             done = generate_takes(["a"] * TAKES, folder / "takes", **keywords)
             rows = evaluate(done.manifest, metrics="generation").rows()
