@@ -214,7 +214,8 @@ class LyricsAdherence(VariablePrecision):
         self._listens = any("transcript" not in case for case in cases)
         vars(self).pop("signature", None)
         if self._listens:
-            self.memory_bytes = 1 << 30
+            # In 8 bits, each job has its own copy of the weights.
+            self.memory_bytes = (2 if self.precision == "int8" else 1) << 30
             super().check(cases)
             if self.precision == "int8":
                 check_installed("faster_whisper", whisper_int8.EXTRA, whisper_int8.NEEDED_BY)
