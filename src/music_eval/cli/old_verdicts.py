@@ -14,10 +14,10 @@ from pathlib import Path
 
 from music_eval.cli.ci_files import FILE_FLAGS
 from music_eval.cli.parser import commands
-from music_eval.core.command import OutputFolder
+from music_eval.core.command import Command
 from music_eval.core.errors import MusicEvalError
 from music_eval.core.files import file_identity, write_together
-from music_eval.core.ledger import REPORT_FILES, Ledger, file_start
+from music_eval.core.ledger import REPORT_FILES, file_start
 from music_eval.core.outputs import possible_inputs
 from music_eval.core.project_file import find_project_file, load_project_file
 from music_eval.reports.kept import is_kept_list
@@ -65,6 +65,7 @@ class Places:
     parquet: str = ""
     passed: str = ""
     others: Sequence[str] = ()
+    command: type[Command] = Command
 
     @classmethod
     def of(cls, arguments: Sequence[str]) -> Places:
@@ -73,13 +74,12 @@ class Places:
         name, (typed, others) = arguments[0], _typed(arguments[1:])
         config = typed.pop("config", None)
         found = {**({} if "--no-config" in others else _stored(name, config)), **typed}
+        command = Command
         with contextlib.suppress(MusicEvalError):
-            if command := commands().get(name):
-                folder = [
-                    own.default for own in command.parameters if isinstance(own, OutputFolder)
-                ]
-                found["output"] = found.get("output", folder[0]) if folder else ""
-        return cls(**found, others=others)
+            command = commands().get(name, Command)
+        usual = (own.default for own in command.parameters if own.name == "--output")
+        found.setdefault("output", next(filter(None, usual), ""))
+        return cls(**found, others=others, command=command)
 
     def clear(self) -> None:
         """Set the old reports aside, and remove the old verdicts for CI. A dry run leaves them."""
@@ -96,7 +96,7 @@ class Places:
             if file_identity(path) not in map(file_identity, inputs):
                 os.unlink(path)
         if self.output:
-            Ledger(self.output).set_aside([*inputs, *is_ours])
+            self.command.set_aside(self.output, [*inputs, *is_ours])
 
     def write_error(self, message: str) -> None:
         """Put an error into the JUnit file that was asked for, unless that is some other file."""

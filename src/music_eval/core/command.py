@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from music_eval.core.ledger import Ledger, set_aside_file
+from music_eval.core.text import StrPath
 
 # A command's arguments, by the names of its Python keywords.
 Keywords = dict[str, Any]
@@ -83,6 +87,21 @@ class OutputFolder(Parameter):
     """The folder of a command's reports. It brings `FORCE`, and its old verdict is set aside."""
 
 
+@dataclass(frozen=True)
+class OutputFile(Parameter):
+    """A command's one file, which is guarded as an `OutputFolder` is.
+
+    `opening` is a regular expression for the start of such a file, whichever release wrote it.
+    """
+
+    opening: bytes = b"(?!)"
+
+    def place(self, given: StrPath) -> str:
+        """Return the file that a value stands for. In a folder, it has its default name."""
+        is_folder = self.default and os.path.isdir(given)
+        return os.path.join(given, self.default) if is_folder else os.fspath(given)
+
+
 FORCE = Parameter(
     "--force",
     "",
@@ -109,9 +128,21 @@ class Command:
     function: Any = None
 
     def __init_subclass__(cls) -> None:
-        has_folder = any(isinstance(own, OutputFolder) for own in cls.parameters)
-        if has_folder and all(own.name != FORCE.name for own in cls.parameters):
+        is_guarded = any(isinstance(own, OutputFolder | OutputFile) for own in cls.parameters)
+        if is_guarded and all(own.name != FORCE.name for own in cls.parameters):
             cls.parameters = (*cls.parameters, FORCE)
+
+    @classmethod
+    def output_file(cls) -> OutputFile | None:
+        return next((own for own in cls.parameters if isinstance(own, OutputFile)), None)
+
+    @classmethod
+    def set_aside(cls, output: StrPath, inputs: Iterable[StrPath]) -> None:
+        """Before anything can fail, make plain that what `output` holds is not this run's."""
+        if single := cls.output_file():
+            set_aside_file(single.place(output), single.opening, inputs)
+        elif any(isinstance(own, OutputFolder) for own in cls.parameters):
+            Ledger(output).set_aside(inputs)
 
     def __init__(self, line: Sequence[str] = ()) -> None:
         self.line = line  # the words that were typed, for a report's ``run``

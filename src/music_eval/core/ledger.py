@@ -12,7 +12,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from pathlib import Path, PurePosixPath
 
@@ -25,6 +25,7 @@ from music_eval.core.files import (
     write_json,
     write_together,
 )
+from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.text import StrPath
 
 REPORT_FILES = ("report.json", "report.md", "report.html")
@@ -81,11 +82,14 @@ class Ledger:
         self._hashes: dict[str, str] = {}
         # The title of a report that came with no ledger. Its command's tables are ours too.
         self._unlisted: str | None = None
+        # The outputs that belong to no report, such as embeddings.
+        self._singles: dict[str, str] = {}
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             stored = json.loads((self.folder / LEDGER).read_bytes())
             listed, root = {**stored["sha256"], **stored.get("reports", {})}, self.folder.resolve()
             self._hashes = {n: h for n, h in listed.items() if root in (root / n).resolve().parents}
             self._unlisted = stored.get("unlisted")
+            self._singles = {**stored.get("singles", {})}
 
     def _adopt_earlier_report(self) -> None:
         """Take in a report that is ours by its content, though the ledger does not list it."""
@@ -102,8 +106,8 @@ class Ledger:
                 self._hashes[name] = file_sha256(self.folder / name)
 
     def _is_unchanged(self, name: str) -> bool:
-        path = self.folder / name
-        return name in self._hashes and path.is_file() and file_sha256(path) == self._hashes[name]
+        path, listed = self.folder / name, self._hashes.get(name) or self._singles.get(name)
+        return bool(listed) and path.is_file() and file_sha256(path) == listed
 
     def attached_files(self) -> list[str]:
         """Return what we wrote beside the report, unless someone has changed it since."""
@@ -114,7 +118,8 @@ class Ledger:
         self._adopt_earlier_report()
         for name in () if _FORCED.get() else names:
             if os.path.isfile(self.folder / name) and not self._is_unchanged(name):
-                why = "was edited" if name in self._hashes else "is not a file of music-eval's"
+                is_listed = name in self._hashes or name in self._singles
+                why = "was edited" if is_listed else "is not a file of music-eval's"
                 raise UsageError(
                     f"{self.folder / name} {why}, and this run would replace it; move it, choose "
                     "another --output, or pass --force"
@@ -128,25 +133,46 @@ class Ledger:
             "sha256": {name: own for name, own in self._hashes.items() if name not in reports},
             "reports": reports,
             **({"unlisted": self._unlisted} if self._unlisted else {}),
+            **({"singles": self._singles} if self._singles else {}),
         }
+
+    def _rename_as_stale(self, names: Collection[str], hashes: dict[str, str]) -> None:
+        self.refuse_to_replace(map(_stale_name, names))
+        for name in names:
+            hashes[_stale_name(name)] = hashes[name]
+        write_json(self.folder / LEDGER, self._data())  # whichever name a kill leaves is listed
+        for name in names:
+            try:
+                os.replace(self.folder / name, self.folder / _stale_name(name))
+            except OSError as error:
+                raise OutputError.at(self.folder / name, error) from None
+            del hashes[name]
+        write_json(self.folder / LEDGER, self._data())
 
     def set_aside(self, inputs: Iterable[StrPath] = ()) -> None:
         """Rename the last run's files as stale, unless this run is to read one of them."""
         self._adopt_earlier_report()
         ours = [name for name in self._hashes if not _is_stale(name) and self._is_unchanged(name)]
         files = {file_identity(self.folder / name) for name in ours}
-        if not ours or not files.isdisjoint(map(file_identity, inputs)):
-            return
-        self.refuse_to_replace(map(_stale_name, ours))
-        for name in ours:
-            self._hashes[_stale_name(name)] = self._hashes[name]
-        write_json(self.folder / LEDGER, self._data())  # whichever name a kill leaves is listed
-        for name in ours:
-            try:
-                os.replace(self.folder / name, self.folder / _stale_name(name))
-            except OSError as error:
-                raise OutputError.at(self.folder / name, error) from None
-            del self._hashes[name]
+        if ours and files.isdisjoint(map(file_identity, inputs)):
+            self._rename_as_stale(ours, self._hashes)
+
+    def set_aside_single(self, name: str, opening: bytes, inputs: Iterable[StrPath]) -> None:
+        """Rename one output as stale, if it is ours and no input. If unlisted, `opening` tells."""
+        path = self.folder / name
+        if name not in self._singles and re.match(opening, file_start(path)):
+            self._singles[name] = file_sha256(path)
+        is_ours = name in self._singles and self._is_unchanged(name)
+        if is_ours and file_identity(path) not in map(file_identity, inputs):
+            self._rename_as_stale([name], self._singles)
+
+    def list_single(self, name: str) -> None:
+        """List an output that was just written, and delete its stale forerunner."""
+        stale = _stale_name(name)
+        if stale in self._singles and self._is_unchanged(stale):
+            (self.folder / stale).unlink()
+        self._singles.pop(stale, None)
+        self._singles[name] = file_sha256(self.folder / name)
         write_json(self.folder / LEDGER, self._data())
 
     def write(self, contents: Mapping[str, Iterable[str]]) -> None:
@@ -173,3 +199,19 @@ class Ledger:
         write_together({**files, self.folder / LEDGER: listing()})
         for name in old:
             (self.folder / name).unlink(missing_ok=True)
+
+
+def set_aside_file(path: StrPath, opening: bytes, inputs: Iterable[StrPath]) -> None:
+    """Rename the last run's one file as stale."""
+    Ledger(Path(path).parent).set_aside_single(Path(path).name, opening, inputs)
+
+
+@contextlib.contextmanager
+def replacing(path: StrPath, inputs: Iterable[StrPath]) -> Iterator[None]:
+    """Guard a block that may write one file, once the last run's has been set aside."""
+    folder, name, before = Path(path).parent, Path(path).name, file_identity(path)
+    refuse_to_replace_inputs([path], inputs)
+    Ledger(folder).refuse_to_replace([name])
+    yield
+    if file_identity(path) != before:
+        Ledger(folder).list_single(name)

@@ -20,7 +20,7 @@ from music_eval.core.command import (
     overridden,
 )
 from music_eval.core.errors import UsageError, quoted, suggestion
-from music_eval.core.ledger import Ledger, forced
+from music_eval.core.ledger import forced, replacing
 from music_eval.core.outputs import possible_inputs
 from music_eval.core.project_file import ProjectFile, required_project_file
 
@@ -116,7 +116,8 @@ def takes(command: type[Command]) -> Callable[[F], F]:
         declared = [own.python_name for own in command.parameters if own.in_python]
         names = [*declared, "command", "config"] if known != signature.parameters else ["config"]
         writes_reports = any(isinstance(own, OutputFolder) for own in command.parameters)
-        for name in [*names, "force"] if writes_reports else names:
+        single = command.output_file()
+        for name in [*names, "force"] if writes_reports or single else names:
             added = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
             known.setdefault(name, added)
 
@@ -130,10 +131,13 @@ def takes(command: type[Command]) -> Callable[[F], F]:
                 name: own for name, own in given.items() if not (own is None and name in lists)
             }
 
+            def inputs() -> Iterator[str]:
+                others = (own for name, own in given.items() if name != "output")
+                return possible_inputs([*arguments, *others])
+
             def set_aside() -> None:
-                if writes_reports and given.get("output"):
-                    others = (own for name, own in given.items() if name != "output")
-                    Ledger(given["output"]).set_aside(possible_inputs([*arguments, *others]))
+                if given.get("output"):
+                    command.set_aside(given["output"], inputs())
 
             if config is not None and config is not False:
                 set_aside()  # a faulty project file ends this run too
@@ -151,7 +155,11 @@ def takes(command: type[Command]) -> Callable[[F], F]:
             is_for_ledger = FORCE in command.parameters
             with forced(bool(given.pop("force", False) if is_for_ledger else given.get("force"))):
                 set_aside()
-                return function(*arguments, **given)
+                if not (single and given.get("output")):
+                    return function(*arguments, **given)
+                given["output"] = single.place(given["output"])
+                with replacing(given["output"], inputs()):
+                    return function(*arguments, **given)
 
         vars(configured)["__signature__"] = signature.replace(parameters=list(known.values()))
         return cast(F, configured)

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import fnmatch
-import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
-from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, quoted, suggestion
+from music_eval.core.errors import InputError, UsageError, quoted, suggestion, warn
+from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.kinds.charts.calibration import Calibration, fit_calibration
+from music_eval.kinds.charts.commands import CalibrateCharts
 from music_eval.kinds.charts.readers.chart import Chart
 from music_eval.kinds.charts.readers.folders import ChartFile, chart_files
 from music_eval.kinds.charts.readers.reading import chart_parts, song_name
 from music_eval.run.progress import with_progress
 
 _FEW_SONGS = 20
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, MusicEvalWarning, stacklevel=3)
 
 
 def _without(files: list[ChartFile], exclude: Iterable[str]) -> list[ChartFile]:
@@ -47,15 +44,16 @@ def _usable(file: ChartFile) -> Iterator[Chart]:
     try:
         charts = [chart() for _, chart in chart_parts(file.path)]
     except InputError as error:
-        _warn(f"left out: {error}")
+        warn(f"left out: {error}")
         return
     for chart in charts:
         if chart.course and chart.bpm and len(chart):
             yield chart
         else:
-            _warn(f"left out: {file.path}: a chart needs a course, a tempo and hits")
+            warn(f"left out: {file.path}: a chart needs a course, a tempo and hits")
 
 
+@takes(CalibrateCharts)
 def calibrate_charts(
     folders: StrPath | Iterable[StrPath],
     *,
@@ -64,6 +62,7 @@ def calibrate_charts(
     in_sample: bool = False,
     single_tempo: bool = False,
     progress: bool = False,
+    config: StrPath | bool | None = None,
 ) -> Calibration:
     """Fit a calibration to human charts. An unreadable chart is left out, with a warning.
 
@@ -74,6 +73,7 @@ def calibrate_charts(
     output : the file to write; by default nothing is written
     in_sample, single_tempo : see `fit_calibration`
     progress : show a bar on stderr
+    config : a project file, as for `evaluate`
 
     Returns
     -------
@@ -97,7 +97,7 @@ def calibrate_charts(
     calibration = fit_calibration(charts, in_sample=in_sample, single_tempo=single_tempo)
     for course, entry in calibration.courses.items():
         if entry["n_songs"] < _FEW_SONGS:
-            _warn(f"{course} has only {entry['n_songs']} song(s), so its bands are rough")
+            warn(f"{course} has only {entry['n_songs']} song(s), so its bands are rough")
     if output is not None:
         calibration.write(output)
     return calibration

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from music_eval.core.command import Command, Keywords, Parameter
+from music_eval.core.command import Command, Keywords, OutputFile, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import say
 from music_eval.core.value_types import comma_items
@@ -33,7 +33,14 @@ class CalibrateCharts(Command):
     function = late(".calibrating:calibrate_charts")
     parameters = (
         Parameter("folders", "FOLDER", "human charts: TJA, osu! or JSON", nargs="+"),
-        Parameter("--output", "FILE", "the calibration to write", is_path=True, required=True),
+        OutputFile(
+            "--output",
+            "FILE",
+            "the calibration to write",
+            is_path=True,
+            required=True,
+            opening=rb'\{"courses":\{"',
+        ),
         Parameter(
             "--exclude",
             "SONG",

@@ -5,8 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from music_eval.core.command import OPTIONS, Command, Keywords, Parameter
-from music_eval.core.errors import UsageError
+from music_eval.core.command import OPTIONS, Command, Keywords, OutputFile, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import note, say
 from music_eval.core.value_types import named_paths, positive_float, positive_int
@@ -16,6 +15,15 @@ from music_eval.run.parameters import (
     METRIC_OPTIONS,
     PROGRESS,
     output_folder,
+)
+
+_EMBEDDINGS = OutputFile(
+    "--output",
+    "FILE",
+    "default: embeddings.jsonl",
+    is_path=True,
+    default="embeddings.jsonl",
+    opening=rb'\{"schema_version": \d+, "id": "[^\n]*", "system": "[^\n]*", "source": ',
 )
 
 
@@ -53,13 +61,7 @@ class Embed(Command):
             keyword=OPTIONS,
             collect=lambda value: {"*.pooling": value},
         ),
-        Parameter(
-            "--output",
-            "FILE",
-            "default: embeddings.jsonl",
-            is_path=True,
-            default="embeddings.jsonl",
-        ),
+        _EMBEDDINGS,
         *METRIC_OPTIONS,
         *EXECUTION,
     )
@@ -67,10 +69,7 @@ class Embed(Command):
     def run(self, given: Keywords) -> Any:
         from music_eval.run.cache import FOLDER_IN_OUTPUT
 
-        output = Path(given.pop("output"))
-        output = output / "embeddings.jsonl" if output.is_dir() else output
-        if output.resolve() in (Path(own).resolve() for own in given["systems"].values()):
-            raise UsageError(f"--output {output} would replace an input; choose another")
+        output = Path(_EMBEDDINGS.place(given.pop("output")))
         given.setdefault("cache", output.parent / FOLDER_IN_OUTPUT)
         embedded = self.function(**given, output=output)
         failures = embedded.failures

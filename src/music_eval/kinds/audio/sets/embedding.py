@@ -26,10 +26,13 @@ from music_eval.run.sources import gather_cases
 
 @dataclass(frozen=True)
 class Embedded:
-    """A run of an encoder. `failures` holds the cases that gave no vector, with the reason."""
+    """A run of an encoder. It is false if it has `failures`: cases that gave no vector, and why."""
 
     report: Report
     encoder: str
+
+    def __bool__(self) -> bool:
+        return not self.failures
 
     @property
     def failures(self) -> dict[str, str]:
