@@ -1,16 +1,19 @@
-"""Both runs judged by the gates of both, so that adding or dropping a gate is no change."""
+"""Both runs judged by the gates and levels of both, so that adding or dropping one is no change."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from music_eval.compare.case_changes import KindChange
 from music_eval.compare.pairing import Pairing
 from music_eval.core.evidence import flatten
 from music_eval.core.gates import SYSTEM, Gate, parse_gate
+from music_eval.core.outcome import FindingData
 from music_eval.reports.overview import gate_name
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, GateOutcome, LabelValue
+from music_eval.run.levels import Levels
 from music_eval.run.run_gates import judge_run, set_gate_outcome
 from music_eval.run.set_summaries import SetSummaries
 
@@ -33,18 +36,25 @@ def _judged(result: CaseResult) -> set[str]:
     return {own["gate"] for own in checked if own["outcome"] != "inapplicable"}
 
 
+def _differing_levels(reports: Sequence[ReportRecord]) -> list[Levels]:
+    """Return both runs' levels; none if they are alike, or an earlier release recorded none."""
+    stored = [own for report in reports if (own := report.head.get("levels"))]
+    levels = [Levels(frozenset(own["warn"]), frozenset(own["ignore"])) for own in stored]
+    return levels if len(set(levels)) > 1 else []
+
+
 class JointVerdict:
     """Which cases and which gates of the run fail, when each side has the other's gates too.
 
     Attributes
     ----------
     before, after : per case of the baseline and of the candidate, whether it fails
-    excused : the baseline's rows whose status differs only because the runs' gates do
     """
 
     def __init__(self, baseline: ReportRecord, candidate: ReportRecord, pairing: Pairing) -> None:
         self._old, self._new, self._pairing = baseline, candidate, pairing
-        self.excused: set[int] = set()
+        # The baseline's rows whose status differs only because the runs' gates do.
+        self._excused: set[int] = set()
         self._parsed: dict[str, Gate] = {}
         self._warnings_fail = baseline.warnings_fail or candidate.warnings_fail
         failing = ("fail", "warning") if self._warnings_fail else ("fail",)
@@ -52,9 +62,18 @@ class JointVerdict:
             [status in failing for status in report.columns.statuses]
             for report in (baseline, candidate)
         )
+        self._levels = _differing_levels([baseline, candidate])
+        self._relevelled: set[tuple[int, str, str]] = set()
+        if self._levels and self._warnings_fail:
+            for fails, report in ((self.before, baseline), (self.after, candidate)):
+                for row, result in enumerate(report.results):
+                    fails[row] |= any(level != "notice" for *_, level in self._findings(result))
         for row, partner in enumerate(pairing.partners.tolist()):
             if partner >= 0:
                 old, new = baseline.results[row], candidate.results[partner]
+                if self._levels:
+                    alike = self._findings(old) & self._findings(new)
+                    self._relevelled.update((row, source, code) for source, code, _ in alike)
                 stored = self.before[row], self.after[partner]
                 self.before[row] |= self._breaks(_judged(new) - _judged(old), old)
                 lost = _judged(old) - _judged(new)
@@ -62,10 +81,19 @@ class JointVerdict:
                 unmeasured = any(self._gate(text).metric not in new["metrics"] for text in lost)
                 self.after[partner] |= unmeasured or self._breaks(lost, new)
                 if stored[0] != stored[1] and self.before[row] == self.after[partner]:
-                    self.excused.add(row)
+                    self._excused.add(row)
         dropped = _gates_of(baseline, _OF_CASES) - _gates_of(candidate, _OF_CASES)
         for row in pairing.added if dropped else ():
             self.after[row] |= self._breaks(dropped, candidate.results[row])
+
+    def _severity(self, found: FindingData) -> str:
+        """Return the graver of the levels that the two runs give a finding."""
+        given = {levels.applied(found)["severity"] for levels in self._levels}
+        return "warning" if "warning" in given else found["severity"]
+
+    def _findings(self, result: CaseResult) -> set[tuple[str, str, str]]:
+        found = (*result["findings"], *result.get("notices", ()))
+        return {(own["source"], own["code"], self._severity(own)) for own in found}
 
     def _gate(self, text: str) -> Gate:
         if text not in self._parsed:
@@ -75,6 +103,12 @@ class JointVerdict:
     def _breaks(self, texts: set[str], result: CaseResult) -> bool:
         gates = map(self._gate, texts)
         return not all(gate.passes(value) for gate in gates for value in _values(gate, result))
+
+    def is_change(self, row: int, kind: KindChange) -> bool:
+        """Return False for a finding that came or went only with a gate or a level."""
+        if kind.severity == "failure":
+            return row not in self._excused
+        return (row, kind.source, kind.code) not in self._relevelled
 
     def status_changes(self) -> dict[str, list[str]]:
         """Return the ids that newly fail, are fixed, were removed, or were added (and fail)."""
@@ -105,8 +139,9 @@ class JointVerdict:
 
     def _run_failures(self, report: ReportRecord) -> Iterator[str]:
         failing = ("failure", "warning") if self._warnings_fail else ("failure",)
-        for found in (found for found in report.findings if found["severity"] in failing):
-            yield f"the {found['severity']} {found['code']}"
+        for found in report.findings:
+            if (severity := self._severity(found)) in failing:
+                yield f"the {severity} {found['code']}"
 
     def new_run_failures(self) -> list[str]:
         """Return the gates of the whole run, and findings about it, that fail only now."""

@@ -177,8 +177,8 @@ def _review(
     chief = list(dict.fromkeys([*gated, *new.headline_paths, *marked]))
     changes = find_changes(data, paired, declared, pairing.groups, chief)
     findings = finding_changes(old, new, pairing, data["not_compared"])
-    for kind in (kind for kind in findings if kind.severity == "failure"):
-        kind.messages = {r: text for r, text in kind.messages.items() if r not in joint.excused}
+    for kind in findings:
+        kind.messages = {r: text for r, text in kind.messages.items() if joint.is_change(r, kind)}
     findings = [kind for kind in findings if kind.messages]
     moves = Moves(paired, chief, changes)
     review = Review(sides[0], sides[1], data, pairing, declared, chief, changes, findings, moves)
@@ -220,7 +220,7 @@ def compare_runs(
     gate_by : labels for whose every value the gates must hold too
     fail_on_new_failures : fail if a case fails that did not, or was not there, before, if a
         gate of the whole run does, or if a case of the baseline is gone. Both runs are judged by
-        the gates of both.
+        the gates and levels of both.
     allow_removed : cases that are gone were dropped on purpose, and fail no gate
     names : what the reports call the two runs; by default, their folders' names
     output : a folder to write the reports to

@@ -44,6 +44,7 @@ class FindingData(_Finding, total=False):
     start_seconds: float
     end_seconds: float
     bands_hz: list[list[float]]
+    usual_severity: Severity  # where the user's levels moved it
 
 
 @dataclass

@@ -208,4 +208,5 @@ class ReportHead(_ReportHead, total=False):
     set_measures: dict[str, SetSummary]  # by full path; only if a set metric ran
     set_features_sha256: str  # of the content of report.sets.npz
     label_spellings: dict[str, dict[str, str]]  # label → folded value → as the user wrote it
+    levels: dict[str, list[str]]  # the codes that were given to ``warn`` and to ``ignore``
     kept_apart_by: str  # the label whose values no summary pools

@@ -127,6 +127,7 @@ def finish(report: Report, sets: SetSummaries, ending: Ending) -> Report:
         if head["metrics"].keys() & kind.metrics.keys()
         for found in _tables_of(kind, report, gathered.given.get(kind.name))
     ]
+    head["levels"] = {"warn": sorted(ending.levels.warn), "ignore": sorted(ending.levels.ignore)}
     head["gates"] = _gate_outcomes(ending, sets)
     findings = map(
         ending.levels.applied, (*ending.findings, *map(finding_data, sets.findings + made))

@@ -46,11 +46,18 @@ class Levels:
                 )
 
     def applied(self, finding: FindingData) -> FindingData:
-        """Return a finding at the level asked for. A failure stays one."""
+        """Return a finding at the level asked for. A failure stays one.
+
+        One that moves keeps its usual level, so that it can be put under other levels later.
+        """
         if finding["severity"] == "failure":
             return finding
-        moved = finding.copy()
+        moved, usual = finding.copy(), finding.get("usual_severity", finding["severity"])
+        moved.pop("usual_severity", None)
+        moved["severity"] = usual
         for name in (finding["code"], f"{finding['source']}:{finding['code']}"):
             if name in self.warn or name in self.ignore:
                 moved["severity"] = "warning" if name in self.warn else "notice"
+        if moved["severity"] != usual:
+            moved["usual_severity"] = usual
         return moved
