@@ -33,7 +33,8 @@ def test_a_case_that_lacks_a_gated_value_fails(lacking, gate, metrics):
 
 def test_a_value_that_is_not_gated_may_be_absent():
     assert run({"vram_gb": 7}, {"steps": 8}, None).passed
-    assert run({"a": 1}, {"b": 2}, gates="values.*<=8").passed
+    assert run({"a": 1, "b": 9}, {"a": 2}, gates="values.a*<=8").passed
+    assert not run({"a": 1}, {"b": 2}, gates="values.*<=8").passed
     assert not run({"a": 1}, None, gates="values.*<=8").passed
 
 

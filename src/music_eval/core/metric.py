@@ -78,6 +78,10 @@ class Metric:
         """Return why a gate fails on a case that has no such measure; None if it does not apply."""
         return None
 
+    def named_instances(self, case: Case) -> Iterable[str]:
+        """Return the measures that a case names itself, which a ``*`` asks of every other too."""
+        return ()
+
     def runs_by_default(self, case: Case) -> bool:
         """For a default metric: return False where this case should need it to be named."""
         return True

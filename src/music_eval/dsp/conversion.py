@@ -15,6 +15,7 @@ from music_eval.io.stream import SampleStream
 
 _STEP_FRAMES = 1 << 18
 _HALF_POWER = 0.5**0.5
+_FILTER_LOSS = 0.005  # what resampling may take from audio that fits the lower rate
 
 
 def channel_matrix(source: Sequence[str], target: Sequence[str]) -> FloatArray:
@@ -59,3 +60,22 @@ def converted(audio: Audio, rate: int, speakers: tuple[str, ...], most_frames: i
     encoding = Encoding("float", audio.dtype.itemsize)
     stream = SampleStream(store.file, 0, frames, rate, speakers, encoding, encoding, "array")
     return audio_from_stream(stream, in_memory=False)
+
+
+def share_lost(audio: Audio, result: Audio) -> float:
+    """Return the share of the energy that a fold to mono or a lower rate took from `audio`."""
+    is_folded = result.channels == 1 < audio.channels
+    is_alike = result.channels == audio.channels or audio.channels == 1
+    if not (is_folded or (is_alike and result.sample_rate < audio.sample_rate)):
+        return 0.0
+    before, after = (_energy(own, result.duration_seconds) for own in (audio, result))
+    lost = 1 - after / before if before else 0.0
+    return lost if lost > _FILTER_LOSS else 0.0
+
+
+def _energy(audio: Audio, seconds: float) -> float:
+    """Return the energy of the first seconds, for each channel and whatever the rate."""
+    frames = min(audio.frames, audio.frames_in(seconds))
+    spans = ((start, min(start + _STEP_FRAMES, frames)) for start in range(0, frames, _STEP_FRAMES))
+    total = sum(float(np.square(audio.read(*span, dtype=np.float64)).sum()) for span in spans)
+    return total / (audio.channels * audio.sample_rate)

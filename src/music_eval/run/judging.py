@@ -10,6 +10,7 @@ from music_eval.core.fields import COMMON_FIELDS
 from music_eval.core.gates import Gate
 from music_eval.core.measure import open_declaration
 from music_eval.core.outcome import FindingData, finding_data, unreadable
+from music_eval.core.rules import folded
 from music_eval.core.set_metric import SetMetric
 from music_eval.reports.shapes import CaseGateOutcome, CaseResult, CheckedGate, Status
 from music_eval.run.inputs import fields_read
@@ -40,7 +41,7 @@ class _Verdict:
     """One case's evidence by full path, and the findings that it gathers."""
 
     def __init__(self, task: Task, measured: Measured, plan: Plan) -> None:
-        self.task, self.metrics = task, plan.metrics
+        self.task, self.metrics, self.named_by_any = task, plan.metrics, plan.instances
         self.findings = _input_findings(measured, plan)
         self.missing: dict[str, str] = {}
         self.counts: dict[str, list[float]] = {}
@@ -111,6 +112,9 @@ class _Verdict:
         if not (own.is_open if own else gate.is_wildcard):
             return [gate]
         paths = {f"{gate.metric}.{path}" for path in values}.union(self.missing)
+        if gate.is_wildcard and gate not in self.task.gates:
+            own_names = set(map(folded, paths))
+            paths.update(path for path in self.named_by_any if folded(path) not in own_names)
         found = [g for g in gate.instances(paths) if metric.declaration(g.measure) is own]
         cut_short = gate.is_wildcard and self._why_absent(gate)
         return [*found, gate] if cut_short or not found else found

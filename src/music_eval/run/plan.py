@@ -47,6 +47,7 @@ class Plan:
     gathered : what came with the cases
     findings : about the whole run
     reference_sets : by the set metric that compares with it
+    instances : the full paths that any case names itself, of the metrics that a ``*`` gates
     """
 
     tasks: Sequence[Task]
@@ -60,6 +61,7 @@ class Plan:
     fail_on_warning: bool = False
     gathered: Gathered = field(default_factory=Gathered)
     reference_sets: Mapping[str, ReferenceSet] = field(default_factory=dict)
+    instances: frozenset[str] = frozenset()
 
 
 @lru_cache(maxsize=256)
@@ -207,4 +209,12 @@ def make_plan(
         if not users[name]
     ]
     kinds = catalog.declarations.kinds
-    return Plan(tasks, metrics, gates, gate_by, kinds, named or (), findings=idle)
+    instances = frozenset(
+        f"{name}.{path}"
+        for name in {gate.metric for gate in gates if gate.is_wildcard}
+        for case in users.get(name, ())
+        for path in catalog[name].named_instances(case)
+    )
+    return Plan(
+        tasks, metrics, gates, gate_by, kinds, named or (), findings=idle, instances=instances
+    )

@@ -249,8 +249,8 @@ def test_a_poor_estimate_is_not_called_shifted():
 
 def test_a_missing_estimate_names_those_given_and_the_remedy():
     sound = noise(1, rate=RATE)
-    result = outcome({"drums": sound, "no_drums": sound}, {"drums": sound, "bass": sound})
+    result = outcome({"drums": sound, "violin": sound}, {"drums": sound, "bass": sound})
     assert result["findings"][0]["message"] == (
-        'there is no estimate of "bass", only of "drums", "no_drums"; to score fewer stems, name '
+        'there is no estimate of "bass", only of "drums", "violin"; to score fewer stems, name '
         "them in separation.stems"
     )

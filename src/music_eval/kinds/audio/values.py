@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, value_or_missing
+from music_eval.core.gates import Gate
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 
@@ -25,7 +26,12 @@ class Values(Metric):
         for name, value in case.get("values", {}).items():
             yield value_or_missing(name, value, "the manifest gives null")
 
+    def named_instances(self, case: Case) -> Iterable[str]:
+        return list(case.get("values", ()))
+
     def why_absent(self, case: Case, path: str) -> str | None:
+        if "*" in path and Gate(path, ">=", 0).instances(case.get("values", ())):
+            return None
         if path == "*":
-            return None if case.get("values") else 'the case has no "values"'
+            return 'the case has no "values"'
         return f'the case has no "{path}" under "values"'

@@ -13,7 +13,6 @@ from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import (
     Evidence,
     Finding,
-    LeftOut,
     Missing,
     Table,
     Value,
@@ -33,6 +32,7 @@ from music_eval.kinds.stems.bss_eval import Mask, StemSums
 from music_eval.kinds.stems.cases import MIXTURE, REFERENCE_STEMS, STEMS
 from music_eval.kinds.stems.dips import deepest_dips
 from music_eval.kinds.stems.names import groups_of, stem_name
+from music_eval.kinds.stems.passed_over import passed_over
 from music_eval.kinds.stems.song import Song, load_song
 
 _FILTERED = ("isr_db", "sir_db", "sar_db")
@@ -92,21 +92,9 @@ def _dropped_part(name: str, sums: StemSums) -> Iterator[Finding]:
         yield Finding("estimate_silent", "warning", message, start_seconds=second)
 
 
-def _hidden_windows(
-    song: Song, group: Mapping[str, StemSums], windows: Mapping[str, Collection[str]]
-) -> LeftOut:
-    """Return what the silence of any estimate of a group takes from the medians of them all."""
-    model = song.pairs[next(iter(group))][1]
-    length, count = bss_eval.window_layout(model)
-    share = bss_eval.hidden_share(list(group.values()), count, length * model.channels)
-    silent = [name for name, own in group.items() if (own.mute[:, 0] & ~own.mute[:, 1]).any()]
+def _median_paths(song: Song, windows: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
     more = _IMPROVEMENTS[:1] if song.mixture else ()
-    return LeftOut(
-        share,
-        f"the medians pass over the windows in which the estimate of "
-        f"{' or '.join(map(quoted, silent))} is silent or has ended",
-        [f"{name}.{path}" for name, ratios in windows.items() for path in (*ratios, *more)],
-    )
+    return {name: [f"{name}.{path}" for path in (*own, *more)] for name, own in windows.items()}
 
 
 def _shift(name: str, estimate: Audio, reference: Audio, sums: StemSums) -> Iterator[Finding]:
@@ -231,7 +219,7 @@ class Separation(Metric):
     def measure(self, case: Case) -> Iterator[Evidence]:
         song = load_song(case, [stem_name(name) for name in listed_names(self.stems)])
         yield from song.findings
-        yield from song.overhangs
+        yield from song.left_out
         for name, reason in song.absent.items():
             yield from (Missing(f"{name}.{path}", reason) for path in self._ratio_paths(song))
         if not song.pairs:
@@ -244,7 +232,8 @@ class Separation(Metric):
             if wanted := [name for name in own if name in sounding and name not in song.absent]:
                 found = self._windows(song, sums, members, wanted)
                 windows.update(found)
-                yield _hidden_windows(song, {name: sums[name] for name in members}, found)
+                of_group = {name: sums[name] for name in members}
+                yield from passed_over(song, of_group, _median_paths(song, found))
         curves = [
             Series(
                 name,

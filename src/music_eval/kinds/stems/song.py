@@ -12,7 +12,7 @@ from music_eval.core import limits
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import Finding, LeftOut
-from music_eval.dsp.conversion import converted, layout_in_words
+from music_eval.dsp.conversion import converted, layout_in_words, share_lost
 from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Encoding, Samples
@@ -75,7 +75,8 @@ class Song:
     pairs : stem → (estimate, reference). An absent estimate is silence here.
     absent : the stems that lack an estimate or, though asked for, a reference; and why
     estimate_files, reference_files : stem → the address of its file; "" for a sum of several
-    overhangs : the sound of each estimate that outlasts the references
+    left_out : the sound of each estimate that outlasts the references, or their format cannot hold
+    ends_seconds : stem → where its reference's files end, if that is before the others'
     """
 
     estimate_files: Mapping[str, str]
@@ -84,7 +85,8 @@ class Song:
     mixture: Audio | None = None
     absent: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
-    overhangs: list[LeftOut] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    ends_seconds: dict[str, float] = field(default_factory=dict)
 
 
 class _Format:
@@ -115,8 +117,14 @@ class _Format:
             self._findings.append(Finding("length_differs", "notice", message))
         return _summed([result], self.frames)
 
-    def overhang(self, estimate: Audio, name: str) -> Iterator[LeftOut]:
-        """Yield the sound that is cut from the end of a stem's estimate."""
+    def left_out(self, estimate: Audio, fitted: Audio, name: str) -> Iterator[LeftOut]:
+        """Yield the sound that a stem's estimate lost as it was fitted to this format."""
+        if share := share_lost(estimate, fitted):
+            what = (
+                f"the estimate of {quoted(name)} has sound for which the references have no "
+                "channel or too low a rate"
+            )
+            yield LeftOut(share, what, (name,))
         if (excess := estimate.duration_seconds - self.seconds) > _SLACK_SECONDS:
             what = f"the estimate of {quoted(name)} outlasts the references by {excess:.3f} s"
             yield LeftOut(sound_share_outside(estimate, 0.0, self.seconds), what, (name,))
@@ -212,7 +220,10 @@ def load_song(case: Case, chosen: Sequence[str] = ()) -> Song:
         for address in estimates.get(name, ()):
             whole = _load(case, address, stem=stem_name(address.partition(".")[2]))
             given.append(common.of(whole, address))
-            song.overhangs += common.overhang(whole, name)
+            song.left_out += common.left_out(whole, given[-1], name)
+        end = max(loaded[address].duration_seconds for part in parts for address in files[part])
+        if common.seconds - end > _SLACK_SECONDS:
+            song.ends_seconds[name] = end
         true = [references[address] for part in parts for address in files[part]]
         estimate = _summed(given or [common.silence()], common.frames)
         song.pairs[name] = estimate, _summed(true, common.frames)

@@ -102,7 +102,7 @@ class Systems:
         return [system, *(cell([stem]) for stem in self.stems), *average]
 
     def tables(self, figures: Sequence[_Figure]) -> list[DataTable]:
-        # A sum such as the accompaniment is made of the other stems, so published averages leave it out.
+        # Published averages leave out a sum of other stems, such as the accompaniment.
         averaged = [stem for stem in self.stems if not left_out_of(stem)]
         average = [f"mean of {len(averaged)} stems"] if len(averaged) > 1 else []
         tables = []

@@ -11,7 +11,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import LeftOut
 from music_eval.core.options import Option
 from music_eval.dsp.alignment import Overlap, compare_at_lag, estimate_lag, same_samples
-from music_eval.dsp.conversion import converted
+from music_eval.dsp.conversion import converted, share_lost
 from music_eval.dsp.levels import Levels, measure_levels
 from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.dsp.units import amplitude_of
@@ -72,11 +72,18 @@ def _share_outside(case: Case, field: str, start_seconds: float, end_seconds: fl
     return sound_share_outside(case.load(field, open_audio), start_seconds, end_seconds)
 
 
+def _share_lost(case: Case) -> float:
+    return share_lost(case.load("audio", open_audio), case.derive(comparable_audio))
+
+
 def not_compared(
     case: Case, start: int, stop: int, lag: int, paths: Sequence[str]
 ) -> Iterator[LeftOut]:
-    """Yield each side's sound that lies outside these frames of the reference, at this lag."""
+    """Yield the sound that lies outside these frames of the reference, or outside its format."""
     reference = case.load("reference", open_audio)
+    if share := case.derive(_share_lost):
+        what = "the audio has sound for which the reference has no channel or too low a rate"
+        yield LeftOut(share, what, paths)
     slack = slack_seconds(reference)
     for field, shift in (("audio", lag), ("reference", 0)):
         first, last = ((frame + shift) / reference.sample_rate for frame in (start, stop))

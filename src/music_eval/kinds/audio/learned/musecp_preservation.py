@@ -7,15 +7,16 @@ import io
 import math
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Finding, Missing, Value, flatten
+from music_eval.core.evidence import Evidence, Finding, LeftOut, Missing, Value, flatten
 from music_eval.core.extras import package_version, require
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
+from music_eval.dsp.sound_share import sound_share_outside
 from music_eval.io.audio import Audio
 from music_eval.io.wav import write_wave_blocks
 from music_eval.kinds.audio.measurable import measurable_audio
@@ -23,7 +24,8 @@ from music_eval.models.runtime import fixed_draws
 from music_eval.models.windows import is_silent
 
 _REQUIRED_VERSION = "0.3.0"
-_FIRST_MINUTE = "it reads only the first 60 s"
+_READ_SECONDS = 60
+_FIRST_MINUTE = f"it reads only the first {_READ_SECONDS} s; the rest counts as left out"
 # Facet → (the package's function, the fewest seconds that it can judge, its measures).
 _FACETS = {
     "harmony_tonality": (
@@ -203,11 +205,24 @@ def _facet(name: str, paths: list[str], sides: list[Audio], silent: bool) -> Ite
         )
 
 
+def beyond_first_minute(sides: Sequence[Audio]) -> Iterator[LeftOut]:
+    """Yield the sound at which the package's melody and timbre facets never look."""
+    long = (side for side in sides if side.duration_seconds > _READ_SECONDS)
+    if share := max((sound_share_outside(side, 0, _READ_SECONDS) for side in long), default=0):
+        what = (
+            f"MuseCPEval reads only the first {_READ_SECONDS} s for melody and timbre, so give it "
+            "excerpts of a longer piece"
+        )
+        paths = ("facets.melodic_content", "facets.timbre_texture")
+        yield LeftOut(share, what, paths, start_seconds=_READ_SECONDS)
+
+
 class MusecpPreservation(Metric):
     """Harmony, rhythm, melody, timbre and form kept by an edit. The facets are never averaged."""
 
     name = "musecp_preservation"
     version = "1"
+    revision_of_findings = 1
     reads = ("reference", "audio:name", "reference:name")
     extra = "editing"
     modules = ("musecpeval",)
@@ -254,6 +269,7 @@ class MusecpPreservation(Metric):
         )
         if silent:
             yield Finding("silent", "failure", "the original or the edit is silent")
+        yield from beyond_first_minute(sides)
         with tempfile.TemporaryDirectory() as scratch:
             # The structure facet writes into its audio's grandparent folder.
             paths = [
