@@ -90,3 +90,18 @@ def test_force_does_not_replace_an_input():
     Path("m.jsonl").write_text('{"id": "a", "audio": "in/a.wav"}\n')
     with pytest.raises(UsageError, match="would replace an input"):
         embed("m.jsonl", Samples(), output="m.jsonl", force=True)
+
+
+@pytest.mark.parametrize("fault", [["--no-such-flag"], ["--function", "absent:model"]])
+def test_a_generate_that_cannot_start_leaves_no_manifest_to_pass_on(fault):
+    Path("prompts.txt").write_text("a\n")
+    line = ["generate", "prompts.txt", "--warm-up", "0", "--function", f"{__name__}:model"]
+    assert (main(line), main([*line, *fault])) == (0, 2)
+    assert [path.name for path in Path("takes").glob("[!.]*.jsonl")] == ["stale-manifest.jsonl"]
+    assert evaluate("takes/stale-manifest.jsonl", metrics="generation")
+    assert main(line) == 0
+    assert [path.name for path in Path("takes").glob("[!.]*.jsonl")] == ["manifest.jsonl"]
+
+
+def model(prompt):
+    return music(0)[:RATE], RATE

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import note, say
+from music_eval.core.text import StrPath
 from music_eval.core.value_types import (
     integer,
     json_argument,
@@ -84,6 +87,12 @@ class Generate(Command):
         _server("--key-header", "NAME", "the header for the key, in place of a bearer token"),
         PROGRESS,
     )
+
+    @classmethod
+    def set_aside(cls, output: StrPath, inputs: Iterable[StrPath]) -> None:
+        from music_eval.generate.folder import TakeFolder
+
+        TakeFolder(Path(output), None, force=False).set_aside(inputs)
 
     def run(self, given: Keywords) -> bool:
         is_lenient = given.pop("continue_on_error", False)

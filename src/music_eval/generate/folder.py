@@ -10,10 +10,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from music_eval.core.errors import InputError, UsageError
-from music_eval.core.files import file_sha256, make_folder, write_records, write_text
+from music_eval.core.files import file_identity, file_sha256, make_folder, write_records, write_text
 from music_eval.core.journal import append_line, saved_lines
 from music_eval.core.json_input import check_version
+from music_eval.core.ledger import STALE
 from music_eval.core.records import Fields, Record
+from music_eval.core.text import StrPath
 from music_eval.io import failed_takes
 from music_eval.io.containers.recognition import container_of
 from music_eval.io.wav import is_wave
@@ -57,7 +59,14 @@ class TakeFolder:
 
     def _is_ours(self, name: str) -> bool:
         path = self.path / name
-        return path.is_file() and file_sha256(path) in self._ours.get(name, ())
+        return path.is_file() and file_sha256(path) in self._ours.get(name.removeprefix(STALE), ())
+
+    def set_aside(self, inputs: Iterable[StrPath]) -> None:
+        """Rename the last run's manifest, so that a run that cannot start does not pass on it."""
+        manifest, stale = self.path / MANIFEST, self.path / (STALE + MANIFEST)
+        is_input = file_identity(manifest) in map(file_identity, inputs)
+        if self._is_ours(MANIFEST) and not is_input and not stale.exists():
+            os.replace(manifest, stale)
 
     def finished(self, case_id: str, request: str) -> bool:
         """Return whether this run has already made a take, which is still as it was."""
@@ -73,7 +82,7 @@ class TakeFolder:
         staying = {entry["file"] for entry in self.entries.values()}
         files = (f for sub in ("audio", "repeats") for f in (self.path / sub).glob("[!.]*"))
         names = [file.relative_to(self.path).as_posix() for file in files if file.is_file()]
-        names += [MANIFEST] if (self.path / MANIFEST).exists() else []
+        names += [name for name in (MANIFEST, STALE + MANIFEST) if (self.path / name).exists()]
         staying |= {entry["repeat"] for entry in self.entries.values() if "repeat" in entry}
         going = [name for name in names if name not in staying]
         if not self._force and (foreign := next((n for n in going if not self._is_ours(n)), None)):

@@ -15,7 +15,7 @@ from music_eval.core.case import input_paths
 from music_eval.core.errors import InputErrors, UsageError, quoted, suggestion
 from music_eval.core.files import relative_path
 from music_eval.core.manifest import case_error
-from music_eval.core.outputs import refuse_to_replace_inputs
+from music_eval.core.outputs import possible_inputs, refuse_to_replace_inputs
 from music_eval.core.project_keywords import takes
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
@@ -184,6 +184,7 @@ def generate_takes(
     UsageError : the model cannot be run as it is described
     InputError : the prompts cannot be read, or lack something that the model is to be sent
     """
+    Generate.set_aside(output, possible_inputs([prompts]))
     if not (1 <= concurrency <= MOST_AT_ONCE and 0 < timeout_seconds <= _LONGEST_TIMEOUT_SECONDS):
         raise UsageError(
             f"the concurrency must be 1 to {MOST_AT_ONCE}, and the timeout up to a week"
