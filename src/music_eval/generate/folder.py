@@ -64,7 +64,8 @@ class TakeFolder:
     def set_aside(self, inputs: Iterable[StrPath]) -> None:
         """Rename the last run's manifest, so that a run that cannot start does not pass on it."""
         manifest, stale = self.path / MANIFEST, self.path / (STALE + MANIFEST)
-        is_input = file_identity(manifest) in map(file_identity, inputs)
+        own = {file_identity(manifest), file_identity(self.path)}
+        is_input = not own.isdisjoint(map(file_identity, inputs))
         if self._is_ours(MANIFEST) and not is_input and not stale.exists():
             os.replace(manifest, stale)
 

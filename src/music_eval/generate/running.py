@@ -184,7 +184,7 @@ def generate_takes(
     UsageError : the model cannot be run as it is described
     InputError : the prompts cannot be read, or lack something that the model is to be sent
     """
-    Generate.set_aside(output, possible_inputs([prompts]))
+    Generate.set_aside(output, possible_inputs([prompts, reference]))
     if not (1 <= concurrency <= MOST_AT_ONCE and 0 < timeout_seconds <= _LONGEST_TIMEOUT_SECONDS):
         raise UsageError(
             f"the concurrency must be 1 to {MOST_AT_ONCE}, and the timeout up to a week"
