@@ -15,7 +15,7 @@ marker="<!-- music-eval:$NAME -->"
         [ -f "$OUTPUT/$part" ] || continue
         # Whole lines, so that both reports fit into one comment.
         LC_ALL=C awk '(size += length + 1) <= 30000 { print; next } { cut++ }
-            END { if (cut) printf "\n</details>\n\n*%d more line(s) are in the step summary.*\n", cut }' "$OUTPUT/$part"
+            END { if (cut) printf "\n</details>\n\n*%d more %s in the step summary.*\n", cut, cut == 1 ? "line is" : "lines are" }' "$OUTPUT/$part"
         echo
     done
 } >"$OUTPUT/comment.md"

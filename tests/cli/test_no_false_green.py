@@ -160,7 +160,7 @@ def test_a_delta_gate_counts_what_the_baseline_lacks(lacking, passed):
     before = given([{"x": None}] * lacking + [{"x": 1}] * (6 - lacking))
     comparison = compare_runs(before, given([{"x": 1}] * 6), gates="delta(given.x)>=0")
     assert comparison.passed is passed
-    assert f"lacks {lacking} of 6 value(s), which leaves {6 - lacking}" in comparison["warnings"][0]
+    assert f"lacks {lacking} of 6 values, which leaves {6 - lacking}" in comparison["warnings"][0]
 
 
 def test_a_label_like_an_id_gets_no_figures_but_is_still_gated():

@@ -201,7 +201,7 @@ def test_a_limit_lies_beyond_every_value_at_any_scale(seed):
 
 
 def test_a_measure_that_some_accepted_case_lacks_gets_no_limit():
-    with pytest.raises(InputError, match=r"1 case\(s\) lack it, such as 1 \(planted\)"):
+    with pytest.raises(InputError, match=r"1 case lacks it, such as 1 \(planted\)"):
         init_gates(run([{"x": 1}, {"x": None}]))
 
 

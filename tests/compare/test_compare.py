@@ -77,8 +77,8 @@ def test_changed_cases_from_the_command_line(cli, tmp_path):
     run([-1, 1, 1, -1], gates="given.x>=0", output=tmp_path / "b")
     assert cli("compare-runs", "a", "b").returncode == 0
     done = cli("compare-runs", "a", "b/report.json", "--fail-on-new-failures", "--junit", "j.xml")
-    assert (done.returncode, "2 case(s) newly fail: 0, 3" in done.stdout) == (1, True)
-    assert "1 case(s) newly failing, 1 fixed, 1 added, 0 removed" in done.stdout
+    assert (done.returncode, "2 cases newly fail: 0, 3" in done.stdout) == (1, True)
+    assert "1 case newly failing, 1 fixed, 1 added, 0 removed" in done.stdout
     assert "would replace a report" in cli("compare-runs", "a", "b", "--output", "a").stderr
 
 

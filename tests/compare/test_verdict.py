@@ -168,7 +168,7 @@ def test_a_value_that_neither_run_has_is_not_lost_but_fails_its_gate():
     assert "lost" not in comparison.markdown()
     gated = compare_runs(report, report, gates="delta(planted.cutoff)>=0")
     assert [(gate["passed"], gate["message"]) for gate in gated["gates"]] == [
-        (False, "neither run has a value for 24 case(s)")
+        (False, "neither run has a value for 24 cases")
     ]
     half = run(cutoff=np.zeros(COUNT))
     half.columns.values("planted.cutoff")[0] = np.nan

@@ -1,7 +1,12 @@
 """Counts and lists are written as a person would write them."""
 
+import ast
+import re
+from pathlib import Path
+
 import pytest
 
+import music_eval
 from music_eval.core.errors import suggestion
 from music_eval.core.value_types import named_paths
 from music_eval.core.wording import counted, joined, with_verb
@@ -41,3 +46,18 @@ def test_a_pattern_is_named_after_its_folder_where_that_tells_it_apart():
         "{piece}_x.mid",
         "{piece}_y.mid",
     ]
+
+
+def texts_of(path):
+    if path.suffix != ".py":  # in a script, only quoted text is for people
+        return re.findall(r'"[^"\n]*"|`[^`\n]*`|>[^<>\n]*<', path.read_text("utf-8"))
+    nodes = ast.walk(ast.parse(path.read_text("utf-8")))
+    return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
+
+
+def test_no_message_leaves_the_plural_to_the_reader():
+    package = Path(music_eval.__file__).parent
+    files = (path for end in ("py", "js", "html") for path in package.rglob(f"*.{end}"))
+    lazy = re.compile(r"(^|[a-z}])\((s|es|ies)\)($|[\s:;,.\"`<*)])")
+    found = [(path.name, text) for path in files for text in texts_of(path) if lazy.search(text)]
+    assert found == [("overview.py", "file(s)")]  # the line of counts, which scripts read

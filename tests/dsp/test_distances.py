@@ -182,7 +182,7 @@ def test_conversion_resamples_and_mixes_across_its_steps(monkeypatch, dtype):
     audio = audio_from_array(samples, 12_000)
     assert converted(audio, 12_000, speakers_of(2), 10) is audio
     mono = converted(audio, 8000, speakers_of(1), 9999)
-    assert layout_in_words(mono) == "1 channel(s) at 8000 Hz"
+    assert layout_in_words(mono) == "1 channel at 8000 Hz"
     assert mono.dtype == dtype
     expected = resample(samples.T, 12_000, 8000)
     np.testing.assert_allclose(mono.samples[:, 0], expected.mean(axis=0), atol=1e-7)

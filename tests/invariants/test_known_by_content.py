@@ -78,10 +78,10 @@ def test_other_references_are_neither_compared_nor_tabulated_and_a_copy_is():
     gate = "delta(fidelity.sdr_db)>=0"
     assert compare_runs(far, copy, gates=gate).passed
     comparison = compare_runs(far, near, gates=gate)
-    assert "the references of 1 case(s) differ" in comparison["gates"][0]["message"]
+    assert "the references differ in 1 case" in comparison["gates"][0]["message"]
     assert list(comparison["not_compared"]) == ["fidelity"]
     assert music_eval.tabulate_runs({"a": far, "b": copy}, measures="fidelity.sdr_db").rows()
-    with pytest.raises(UsageError, match=r"references of 1 case.* differ"):
+    with pytest.raises(UsageError, match=r"references differ in 1 case"):
         music_eval.tabulate_runs({"a": far, "b": near}, measures="fidelity.sdr_db")
     assert evaluate("copy", reference="far", gates="fidelity.sdr_db>=160").passed
 

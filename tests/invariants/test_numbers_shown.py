@@ -83,8 +83,8 @@ def test_new_failures_are_named_in_their_gates():
     before, after = (numbers(values, gates=gates) for values in ([1, 1], [1, 0]))
     found = compare_runs(before, after, fail_on_new_failures=True)["gates"]
     assert [(own["gate"], own["group"], own["message"]) for own in found] == [
-        ("no new failures", None, "1 case(s) newly fail: 1"),
-        ("no new failures of the run", None, "1 check(s) newly fail: mean(given.x)>=1"),
+        ("no new failures", None, "1 case newly fails: 1"),
+        ("no new failures of the run", None, "1 check newly fails: mean(given.x)>=1"),
     ]
     (same,) = compare_runs(before, before, fail_on_new_failures=True)["gates"]
-    assert same["message"] == "0 case(s) newly fail"
+    assert same["message"] == "0 cases newly fail"

@@ -105,9 +105,7 @@ def test_progress_in_a_log_is_whole_lines(capsys, monkeypatch):
     monkeypatch.setattr(progress, "_SECONDS_BETWEEN_LOG_LINES", -1)
     monkeypatch.delitem(progress.sys.modules, "ipykernel", raising=False)
     assert list(progress.with_progress("abc", 3)) == ["a", "b", "c"]
-    assert capsys.readouterr().err == "".join(
-        f"music-eval: {n} of 3 case(s) done\n" for n in (1, 2)
-    )
+    assert capsys.readouterr().err == "".join(f"music-eval: {n} of 3 cases done\n" for n in (1, 2))
 
 
 def test_an_excerpt_holds_its_span_and_compression_makes_it_far_smaller(monkeypatch):

@@ -66,7 +66,7 @@ def test_markdown_fits_a_comment_and_counts_the_rest():
         [{"id": f"case-{n}", "audio": f"absent-{n}.wav"} for n in range(1500)]
     ).markdown()
     assert len(text.encode()) <= 60_000
-    assert f"*{1500 - text.count('### case-')} more case(s) left out" in text
+    assert f"*{1500 - text.count('### case-'):,} more clips left out" in text
 
 
 def test_users_text_stays_text_on_the_page(written, page, tmp_path):

@@ -123,9 +123,9 @@ def set_gates(values, gate, systems=None):
 @pytest.mark.parametrize(
     ("values", "gate", "figures", "message"),
     [
-        ([1, 0.2345678, "absent"], "x<=2", (True, 1.2345678, 2, 0, 1), "1.23457 over 2 case(s)"),
+        ([1, 0.2345678, "absent"], "x<=2", (True, 1.2345678, 2, 0, 1), "1.23457 over 2 cases"),
         ([1, 2], "x<=2", (False, 3, 2, 0, 0), "x=3 exceeds limit 2"),
-        ([1, 1, None], "x<=2", (False, 2, 2, 1, 0), "1 of 3 case(s) could not be measured"),
+        ([1, 1, None], "x<=2", (False, 2, 2, 1, 0), "1 of 3 cases could not be measured"),
         ([1, 1], "y<=2", (False, None, 2, 0, 0), "the metric did not compute this measure"),
         ([1], "x<=2", (False, None, 1, 0, 0), "it has no value: it needs at least 2 cases, and the set has 1"),  # noqa: E501
     ],
@@ -158,14 +158,14 @@ def test_each_label_value_is_split_by_system():
     ).gates
     pooled = " (all systems pooled; each is judged alone too)"
     assert [(gate["group"], gate["message"]) for gate in gates] == [
-        (None, f"mean 3 over 3 case(s){pooled}"),
-        ({"label": "genre", "value": "x"}, f"mean 3.5 over 2 case(s){pooled}"),
-        ({"label": "system, genre", "value": "a, x"}, "mean 1 over 1 case(s)"),
-        ({"label": "system, genre", "value": "b, x"}, "mean 6 over 1 case(s)"),
-        ({"label": "genre", "value": "y"}, "mean 2 over 1 case(s)"),
-        ({"label": "system, genre", "value": "a, y"}, "mean 2 over 1 case(s)"),
-        ({"label": "system", "value": "a"}, "mean 1.5 over 2 case(s)"),
-        ({"label": "system", "value": "b"}, "mean 6 over 1 case(s)"),
+        (None, f"mean 3 over 3 cases{pooled}"),
+        ({"label": "genre", "value": "x"}, f"mean 3.5 over 2 cases{pooled}"),
+        ({"label": "system, genre", "value": "a, x"}, "mean 1 over 1 case"),
+        ({"label": "system, genre", "value": "b, x"}, "mean 6 over 1 case"),
+        ({"label": "genre", "value": "y"}, "mean 2 over 1 case"),
+        ({"label": "system, genre", "value": "a, y"}, "mean 2 over 1 case"),
+        ({"label": "system", "value": "a"}, "mean 1.5 over 2 cases"),
+        ({"label": "system", "value": "b"}, "mean 6 over 1 case"),
     ]
 
 
@@ -201,7 +201,7 @@ def test_a_system_cannot_escape_a_gate_by_lacking_the_name(stem, label, verdicts
 
 def test_names_that_differ_only_by_letter_case_are_pooled_and_told():
     gate = stem_gates([{"bass": 1}, {"Bass": 2}, {"BASS": 6}], "mean(stems.bass.db)>0", "genre")[0]
-    assert gate["message"] == "mean 3 over 3 case(s), counting stems.BASS.db, stems.Bass.db"
+    assert gate["message"] == "mean 3 over 3 cases, counting stems.BASS.db, stems.Bass.db"
 
 
 @pytest.mark.parametrize(("count", "more"), [(12, ""), (13, ", …")])

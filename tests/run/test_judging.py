@@ -151,14 +151,14 @@ def test_whole_entries_of_run_gates():
         "n": 4,
         "failed": 2,
         "inapplicable": 2,
-        "message": "2 of 4 case(s) fail; 2 inapplicable",
+        "message": "2 of 4 cases fail; 2 inapplicable",
     }
     keys = ("passed", "value", "n", "missing", "inapplicable", "message")
     rows = [
-        (None, False, 5 / 3, 3, 1, 2, "1 of 4 case(s) have no value, such as 3: planted"),
+        (None, False, 5 / 3, 3, 1, 2, "1 of 4 cases has no value, such as 3: planted"),
         ("a", False, 1.5, 2, 0, 0, "mean(given.x)=1.5 is below limit 2"),
-        ("b", True, 2, 1, 0, 1, "mean 2 over 1 case(s)"),
-        ("c", False, None, 0, 1, 0, "1 of 1 case(s) have no value, such as 3: planted"),
+        ("b", True, 2, 1, 0, 1, "mean 2 over 1 case"),
+        ("c", False, None, 0, 1, 0, "1 of 1 case has no value, such as 3: planted"),
     ]
     assert gates[1:] == [
         {
@@ -178,7 +178,7 @@ def test_a_gate_that_covers_no_case_fails():
         "it covers no case; 1 inapplicable",
         "it covers no case",
     ]
-    assert run([{"x": 2}], gates="given.x>=2").gates[0]["message"] == "0 of 1 case(s) fail"
+    assert run([{"x": 2}], gates="given.x>=2").gates[0]["message"] == "0 of 1 case fail"
 
 
 def test_a_field_that_no_metric_could_use_draws_a_warning():

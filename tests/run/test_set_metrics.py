@@ -54,11 +54,11 @@ def test_values_for_the_run_and_each_group_equal_the_peers():
 @pytest.mark.parametrize(
     ("rows", "gate", "passed", "words"),
     [
-        (NEAR, f"{FAD}<=0.05", True, "over 24 case(s)"),
+        (NEAR, f"{FAD}<=0.05", True, "over 24 cases"),
         (FAR, f"{FAD}<=0.05", False, "exceeds limit"),
         (NEAR[:4], f"{FAD}<=99", False, "at least 5 cases"),
         (NEAR, "distributions.fad_infinity<=99", False, "more than 500"),
-        ([*NEAR, np.full(4, np.nan)], f"{FAD}<=99", False, "1 of 25 case(s) could not"),
+        ([*NEAR, np.full(4, np.nan)], f"{FAD}<=99", False, "1 of 25 cases could not"),
     ],
 )
 def test_gates(rows, gate, passed, words):

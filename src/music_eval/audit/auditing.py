@@ -20,6 +20,7 @@ from music_eval.core.errors import UsageError, quoted, suggestion, warn
 from music_eval.core.probe import Probe
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath, listed_names
+from music_eval.core.wording import counted
 from music_eval.reports.document import Document
 from music_eval.run.assembly import describe_skipped
 from music_eval.run.catalog import Catalog
@@ -204,8 +205,9 @@ def audit_metrics(
         for v in ("responds", "reversed", "blind", "inconclusive")
     )
     lead = (
-        f"audited {len(found.declarations)} measure(s) with {len(matrix)} probe(s) on "
-        f"{len(cases)} case(s): {counts}"
+        f"audited {counted(len(found.declarations), 'measure')} with "
+        f"{counted(len(matrix), 'probe')} on "
+        f"{counted(len(cases), 'case')}: {counts}"
     )
     verdict = audit_verdict(data)
     audit = Document(

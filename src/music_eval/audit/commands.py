@@ -9,6 +9,7 @@ from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.extras import check_installed
 from music_eval.core.late import late
 from music_eval.core.terminal import say
+from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     EXECUTION,
     METRIC_OPTIONS,
@@ -80,7 +81,10 @@ class AuditMetrics(Command):
         audit = self.function(**given, keep=keep)
         if figures:
             folder = Path(given["output"], "figures")
-            say(f"wrote {len(write_figures(audit.data, folder, figures))} figure(s) to {folder}")
+            say(
+                f"wrote {counted(len(write_figures(audit.data, folder, figures)), 'figure')} "
+                f"to {folder}"
+            )
         return audit
 
 

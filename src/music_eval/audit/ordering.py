@@ -18,6 +18,7 @@ from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.core.views import Curve, Series
+from music_eval.core.wording import counted
 from music_eval.io.tables import parse_number
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, refuse_to_replace
@@ -256,7 +257,7 @@ def analyze_metric_ordering(
     refuse_to_replace(output, source)
     document = Document(
         "music-eval ordering report",
-        f"analyzed {len(groups)} metric-condition group(s)",
+        f"analyzed {counted(len(groups), 'metric-condition group')}",
         data,
         sections,
         rows,

@@ -117,7 +117,9 @@ def _failures(data: AuditData) -> list[str]:
     ]
     errors = [f"{name}: {error}" for name, error in data["errors"].items()]
     if len(errors) > _MOST_ERRORS:
-        errors[_MOST_ERRORS:] = [f"report.json lists {len(errors) - _MOST_ERRORS} more error(s)"]
+        errors[_MOST_ERRORS:] = [
+            f"report.json lists {counted(len(errors) - _MOST_ERRORS, 'more error')}"
+        ]
     return [*unmet, *errors]
 
 

@@ -9,6 +9,7 @@ from music_eval.cli.ci_files import check_targets
 from music_eval.core.command import Keywords
 from music_eval.core.files import write_together
 from music_eval.core.terminal import note
+from music_eval.core.wording import with_verb
 from music_eval.reports import github, printing, sound_files
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.document import Document
@@ -40,7 +41,11 @@ def _deliver_audio(report: Report, output: str, keep: bool) -> None:
         sound_files.remove_other_files(Path(output, sound_files.KEPT_FOLDER), ())
     elif left_out := sound_files.keep_audio(report, output):
         limit = f"{sound_files.KEPT_BYTES >> 30} GiB"
-        note(f"music-eval: --keep-audio stops at {limit}; {left_out} file(s) were not kept", "warn")
+        note(
+            f"music-eval: --keep-audio stops at {limit}; "
+            f"{with_verb(left_out, 'file', 'was', 'were')} not kept",
+            "warn",
+        )
 
 
 def deliver(report: Report | Document, given: Keywords) -> None:

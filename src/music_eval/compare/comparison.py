@@ -30,7 +30,8 @@ class Comparison(Document):
     def __init__(self, review: Review) -> None:
         counts = review.data["summary"]
         lead = (
-            f"compared {counts['pairs']} pair(s): {counts['newly_failing']} case(s) newly failing, "
+            f"compared {counted(counts['pairs'], 'pair')}: "
+            f"{counted(counts['newly_failing'], 'case')} newly failing, "
             f"{counts['fixed']} fixed, {counts['added']} added, {counts['removed']} removed"
         )
         rows = list(comparison_rows(review.data, review.declared))

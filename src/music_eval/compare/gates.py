@@ -8,6 +8,7 @@ from music_eval.compare.shapes import Delta
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, parse_gate
 from music_eval.core.measure import Measure
+from music_eval.core.wording import counted, with_verb
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import GateVerdict, LabelValue
 
@@ -34,7 +35,10 @@ def delta_gates(texts: Iterable[str], declared: Mapping[str, Measure]) -> list[G
 def baseline_gap(entry: Delta) -> str:
     """Return the words for a measure of which the baseline lacks values."""
     lacks, pairs = entry["baseline_lacks"], entry["pairs"]
-    return f"the baseline lacks {lacks} of {lacks + pairs} value(s), which leaves {pairs} pair(s)"
+    return (
+        f"the baseline lacks {lacks} of {counted(lacks + pairs, 'value')}, which leaves "
+        f"{counted(pairs, 'pair')}"
+    )
 
 
 def judge_delta(
@@ -52,24 +56,30 @@ def judge_delta(
             str(gate.function)
         ]
         if entry["lost"]:
-            message = f"the candidate has no value for {entry['lost']} of the baseline's case(s)"
+            message = f"the candidate has no value for {entry['lost']} of the baseline's cases"
         elif entry.get("missing_in_both"):
-            message = f"neither run has a value for {entry['missing_in_both']} case(s)"
+            message = f"neither run has a value for {counted(entry['missing_in_both'], 'case')}"
         elif entry["baseline_lacks"] > entry["pairs"]:
             message = f"most pairs are lost: {baseline_gap(entry)}"
         elif value is None:
-            message = f"{entry['sources']} source(s) are too few for an interval"
+            message = (
+                f"{with_verb(entry['sources'], 'source', 'is', 'are')} too few for an interval"
+            )
         else:
             passed = gate.passes(value)
-            message = f"{value:.6g} over {entry['pairs']} pair(s)" if passed else gate.breach(value)
+            message = (
+                f"{value:.6g} over {counted(entry['pairs'], 'pair')}"
+                if passed
+                else gate.breach(value)
+            )
     return {"gate": str(gate), "group": group, "passed": passed, "value": value, "message": message}
 
 
 def _none_of(
-    gate: str, ids: list[str], words: str, remedy: str = "", noun: str = "case"
+    gate: str, ids: list[str], verbs: tuple[str, str], remedy: str = "", noun: str = "case"
 ) -> GateVerdict:
     named = ": " + ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "") + remedy if ids else ""
-    message = f"{len(ids)} {noun}(s) {words}{named}"
+    message = with_verb(len(ids), noun, *verbs) + named
     return {"gate": gate, "group": None, "passed": not ids, "value": len(ids), "message": message}
 
 
@@ -77,12 +87,19 @@ def judge_new_failures(
     failing: list[str], of_run: list[str], removed: list[str]
 ) -> Iterator[GateVerdict]:
     """Yield the outcomes of ``--fail-on-new-failures``. A case that is gone might have failed."""
-    yield _none_of("no new failures", failing, "newly fail")
+    yield _none_of("no new failures", failing, ("newly fails", "newly fail"))
     if of_run:
-        yield _none_of("no new failures of the run", of_run, "newly fail", noun="check")
+        yield _none_of(
+            "no new failures of the run", of_run, ("newly fails", "newly fail"), noun="check"
+        )
     if removed:
         remedy = "; pass --allow-removed if they were dropped on purpose"
-        yield _none_of("no removed cases", removed, "of the baseline are gone", remedy)
+        yield _none_of(
+            "no removed cases",
+            removed,
+            ("of the baseline is gone", "of the baseline are gone"),
+            remedy,
+        )
 
 
 def shard_warnings(baseline: ReportRecord, candidate: ReportRecord) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from music_eval.core.declarations import REFERENCE, sides_of
+from music_eval.core.wording import counted
 from music_eval.reports.record import ReportRecord
 from music_eval.run.catalog import BrokenMetric, Catalog
 
@@ -53,4 +54,4 @@ class References:
         names = list(dict.fromkeys(k[0] for k, a, b in shared if not (a <= b or b <= a)))
         if not names:
             return None
-        return f"the references of {len(names)} case(s) differ, such as that of {names[0]}"
+        return f"the references differ in {counted(len(names), 'case')}, such as that of {names[0]}"

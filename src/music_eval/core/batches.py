@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.errors import MusicEvalError, Unmeasurable, traced
+from music_eval.core.wording import counted
 
 
 class DeviceLost(MusicEvalError):
@@ -49,7 +50,8 @@ def _one_each(returned: Any, method: str, count: int) -> list[Any]:
     outputs = list(returned)
     if len(outputs) != count:
         raise MusicEvalError(
-            f"the model's {method} gave {len(outputs)} outputs for {count} items; {rule}"
+            f"the model's {method} gave {counted(len(outputs), 'output')} for "
+            f"{counted(count, 'item')}; {rule}"
         )
     return outputs
 

@@ -9,6 +9,8 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 
+from music_eval.core.wording import counted
+
 
 class MusicEvalError(Exception):
     """The root of our errors. The command line prints one without a traceback and exits 2."""
@@ -63,7 +65,7 @@ class InputErrors(InputError):
     def __str__(self) -> str:
         lines = [str(error) for error in self.errors[: self.MOST_SHOWN]]
         if len(self.errors) > self.MOST_SHOWN:
-            lines.append(f"and {len(self.errors) - self.MOST_SHOWN} more errors")
+            lines.append(f"and {counted(len(self.errors) - self.MOST_SHOWN, 'more error')}")
         return "\n".join(lines)
 
 

@@ -14,6 +14,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
+from music_eval.core.wording import agreeing, counted
 
 T = TypeVar("T")
 
@@ -74,7 +75,8 @@ Replicates = tuple[NDArray[np.float64], NDArray[np.float64]]
 def overlap_finding(ids: Sequence[str], count: int) -> Finding:
     """Return the warning that these of `count` cases are in the reference set too."""
     message = (
-        f"{len(ids)} of {count} case(s) are in the reference set too, such as {ids[0]}, and so "
+        f"{len(ids)} of {counted(count, 'case')} {agreeing(len(ids), 'is', 'are')} in the "
+        f"reference set too, such as {ids[0]}, and such cases "
         "bring the run nearer to it; keep the two apart"
     )
     return Finding("in_reference_set", "warning", message)

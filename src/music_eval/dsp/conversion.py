@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
+from music_eval.core.wording import counted
 from music_eval.dsp.resample import read_resampled, resampled_frames
 from music_eval.io.audio import Audio, audio_from_stream
 from music_eval.io.decoded import Decoded
@@ -41,8 +42,8 @@ def channel_matrix(source: Sequence[str], target: Sequence[str]) -> FloatArray:
 
 
 def layout_in_words(audio: Audio) -> str:
-    """Return a phrase such as ``2 channel(s) at 44100 Hz``."""
-    return f"{audio.channels} channel(s) at {audio.sample_rate} Hz"
+    """Return a phrase such as ``2 channels at 44100 Hz``."""
+    return f"{counted(audio.channels, 'channel')} at {audio.sample_rate} Hz"
 
 
 def converted(audio: Audio, rate: int, speakers: tuple[str, ...], most_frames: int) -> Audio:

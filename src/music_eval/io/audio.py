@@ -21,6 +21,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.fields import playable_reader
 from music_eval.core.packed import Packed
 from music_eval.core.text import StrPath, file_size
+from music_eval.core.wording import counted
 from music_eval.io.containers.recognition import container_of, layout_of
 from music_eval.io.failed_takes import refuse_failed_take
 from music_eval.io.pcm import Encoding, Samples, check_layout, to_full_scale
@@ -148,7 +149,9 @@ class Audio:
         if not self.frames:
             raise Unmeasurable(f"{name} has no samples")
         if self.scan.non_finite_count:
-            raise Unmeasurable(f"{name} has {self.scan.non_finite_count} NaN or infinite sample(s)")
+            raise Unmeasurable(
+                f"{name} has {counted(self.scan.non_finite_count, 'NaN or infinite sample')}"
+            )
         if self.scan.finite_peak > _LARGEST_PEAK:
             raise Unmeasurable(f"{name} has samples above {_LARGEST_PEAK:g}; full scale is 1.0")
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from music_eval.core.errors import InputError, quoted
+from music_eval.core.wording import with_verb
 from music_eval.io.cells import (
     Line,
     SplitOnDemand,
@@ -259,7 +260,10 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     rows.titles = [line for _, line in titles]
     if titles:
         number, line = titles[0]
-        message = f"{len(titles)} line(s) are read as titles, first line {number}: {quoted(line)}"
+        message = (
+            f"{with_verb(len(titles), 'line', 'is read as a title', 'are read as titles')}, "
+            f"first line {number}: {quoted(line)}"
+        )
         rows.remark("titles", message)
     if header is None:
         _pass_over_numbering(rows)

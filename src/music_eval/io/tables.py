@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from music_eval.core import limits
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.text import StrPath, read_text
+from music_eval.core.wording import agreeing, counted
 from music_eval.io.separators import likely_separators
 
 _MOST_TITLE_ROWS = 50
@@ -108,7 +109,11 @@ def parse_table(
         wanted = ", ".join([*required, *([" or ".join(any_of)] if any_of else [])])
         first = text.strip().partition("\n")[0]
         found = f"the first line is {quoted(first)}" if first else "the file is empty"
-        raise InputError(f"no header row with the column(s) {wanted}; {found}", path)
+        raise InputError(
+            f"no header row with the {agreeing(len(required) + bool(any_of), 'column')} "
+            f"{wanted}; {found}",
+            path,
+        )
     _, negated_line, names = best
     for name in filter(None, names):
         if names.count(name) > 1:
@@ -130,7 +135,7 @@ def parse_table(
             raise InputError("a quote opens here and is never closed", path, line)
         if any(cells[len(names) :]):
             cause = (
-                f"has {len(cells)} cells under {len(names)} headings; "
+                f"has {counted(len(cells), 'cell')} under {counted(len(names), 'heading')}; "
                 f"put quotes around a cell that holds {quoted(separator)}"
             )
             raise InputError(cause, path, line)

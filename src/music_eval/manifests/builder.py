@@ -15,6 +15,7 @@ from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.records import Record
 from music_eval.core.rules import is_file_name
 from music_eval.core.text import StrPath
+from music_eval.core.wording import agreeing, counted
 from music_eval.io.folders import NamePattern, is_audio_file, list_files, without_suffix
 from music_eval.manifests.guides import Guides
 from music_eval.manifests.prompt_columns import Columns
@@ -138,7 +139,9 @@ def _files(
             unfit.append(name)
     if files and unfit:
         message = (
-            f"{len(unfit)} file(s) in {folder} do not fit the pattern, first {quoted(unfit[0])}"
+            f"{counted(len(unfit), 'file')} in {folder} "
+            f"{agreeing(len(unfit), 'does', 'do')} not fit the pattern, first "
+            f"{quoted(unfit[0])}"
         )
         warnings.warn(message, MusicEvalWarning, stacklevel=3)
     return files

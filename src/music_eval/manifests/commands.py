@@ -12,6 +12,7 @@ from music_eval.core.late import late
 from music_eval.core.outputs import refuse_to_overwrite
 from music_eval.core.terminal import note, say
 from music_eval.core.value_types import integer, named_paths, positive_float, positive_int
+from music_eval.core.wording import counted, with_verb
 from music_eval.kinds.annotations.kind import TASKS
 
 _SUITE = (
@@ -113,7 +114,7 @@ class InitManifest(Command):
         table, output = given.pop("table", None) or given.pop("prompts", None), given["output"]
         refuse_to_overwrite(output, given.pop("force", False))
         records = self.function(**given, prompts=table)
-        say(f"wrote {len(records)} cases to {output}")
+        say(f"wrote {counted(len(records), 'case')} to {output}")
         if table:
             pairing = {name: given.get(name) for name in ("pattern", "id_column", "prompt_column")}
             for heading, role in column_roles(
@@ -123,7 +124,8 @@ class InitManifest(Command):
         files = [case[name] for case in map(make_case, records) for name in case.files()]
         if absent := [file for file in files if not (Path(output).parent / file).exists()]:
             note(
-                f"music-eval: {len(absent)} file(s) are absent and will fail, first {absent[0]}",
+                f"music-eval: {with_verb(len(absent), 'file', 'is', 'are')} absent and "
+                f"will fail, first {absent[0]}",
                 "warn",
             )
 

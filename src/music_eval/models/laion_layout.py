@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from music_eval.core.wording import with_verb
+
 TEXT_EPSILON = 1e-5  # of the layer norms in RoBERTa, as LAION trained it
 _RENAMES = (
     ("text_branch", "text_model"),
@@ -83,5 +85,7 @@ def model_from_state(transformers: Any, state: dict[str, object]) -> Any:
     model = transformers.ClapModel(transformers.ClapConfig(**_settings(renamed)))
     missing, unexpected = model.load_state_dict(renamed, strict=False)
     if wrong := [name for name in (*missing, *unexpected) if not _UNUSED.search(name)]:
-        raise ValueError(f"{len(wrong)} tensor(s) are absent or unknown, such as {wrong[0]}")
+        raise ValueError(
+            f"{with_verb(len(wrong), 'tensor', 'is', 'are')} absent or unknown, such as {wrong[0]}"
+        )
     return model

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from music_eval.core.files import OutputError, relative_path
 from music_eval.core.text import printable
+from music_eval.core.wording import counted
 from music_eval.reports.checks import Check
 
 SUMMARY_BYTES = 400_000  # a step may write 1 MiB, and may run two commands
@@ -39,7 +40,10 @@ def annotation_commands(checks: Iterable[Check]) -> Iterator[str]:
             message = _data(*(check.failures or check.warnings)[:_MOST_PER_LEVEL])
             yield f"::{level} {place}title={_property(check.name)}::{message}"
     if left_out := sum(max(0, count - _MOST_PER_LEVEL) for count in seen.values()):
-        yield f"::notice title=music-eval::{left_out} more annotation(s) left out; see the report"
+        yield (
+            f"::notice title=music-eval::{counted(left_out, 'more annotation')} left out; see "
+            "the report"
+        )
 
 
 def add_to_step_summary(markdown: str) -> bool:

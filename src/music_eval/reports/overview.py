@@ -23,6 +23,7 @@ from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
 
 # What a page calls a case that passes only because no gate applies to it.
 UNJUDGED = "measured"
+_FILES = "file(s)"  # scripts match the line of counts to the letter
 _STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 6
 _SIGNED = re.compile("delta|change|difference|lag|offset|drift|slope|shift|bias|cents|semitones")
@@ -37,10 +38,12 @@ def summary_line(report: ReportRecord) -> str:
     """Return the run in one line. For files it never changes, as scripts read it."""
     counts = report.summary
     passed = UNJUDGED if report.noun and not any(report.survey.judged) else "passed"
-    return (
-        f"evaluated {counts['total']} {report.noun or 'file'}(s): {counts['passed']} {passed}, "
-        f"{counts['warnings']} warnings, {counts['failed']} failed"
+    total = counts["total"]
+    cases = counted(total, report.noun) if report.noun else f"{total} {_FILES}"
+    warned = (
+        counted(counts["warnings"], "warning") if report.noun else f"{counts['warnings']} warnings"
     )
+    return f"evaluated {cases}: {counts['passed']} {passed}, {warned}, {counts['failed']} failed"
 
 
 def status_word(report: ReportRecord, row: int) -> str:

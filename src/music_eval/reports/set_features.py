@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from music_eval.core.errors import InputError, Unmeasurable, located
 from music_eval.core.json_input import check_version
 from music_eval.core.set_metric import Features, SetMetric
+from music_eval.core.wording import counted
 from music_eval.io.arrays import read_arrays
 from music_eval.reports.columns import Columns
 
@@ -77,7 +78,9 @@ class SetFeatures:
         if self.reference_faults:
             first = self.reference_faults[min(self.reference_faults)]
             count = len(self.reference_faults)
-            raise Unmeasurable(f"{count} case(s) of the reference set failed; first {first}")
+            raise Unmeasurable(
+                f"{counted(count, 'case')} of the reference set failed; first {first}"
+            )
         parts = [self.reference[position] for position in sorted(self.reference)]
         return joined(parts) if parts else None
 

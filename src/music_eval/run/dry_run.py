@@ -13,6 +13,7 @@ from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error
 from music_eval.core.packed import Damaged
 from music_eval.core.text import file_size
+from music_eval.core.wording import counted
 from music_eval.run.catalog import BrokenMetric
 from music_eval.run.evaluation import plan_evaluation
 from music_eval.run.execution import Execution
@@ -59,4 +60,6 @@ def dry_run(given: Keywords) -> str:
     if faults := list(foreseeable_faults(plan)):
         raise InputErrors(faults)
     names = dict.fromkeys(name for task in plan.tasks for name in task.metrics)
-    return f"ready: {len(plan.tasks)} case(s) with {', '.join(names)}; nothing was measured"
+    return (
+        f"ready: {counted(len(plan.tasks), 'case')} with {', '.join(names)}; nothing was measured"
+    )

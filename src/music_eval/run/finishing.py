@@ -11,6 +11,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.gates import Gate
 from music_eval.core.kind import Kind
 from music_eval.core.outcome import FindingData, finding_data
+from music_eval.core.wording import with_verb
 from music_eval.reports.report import Report
 from music_eval.reports.schema import SCHEMA_VERSION
 from music_eval.reports.sections import Attachment, Heading, ReportKey, Section
@@ -109,7 +110,8 @@ def _no_warnings(report: Report) -> GateOutcome:
         "value": cases + general,
         "n": report.summary["total"],
         "inapplicable": 0,
-        "message": f"{cases} case(s) warn, and {general} warning(s) concern the whole run",
+        "message": f"{with_verb(cases, 'case', 'warns', 'warn')}, and "
+        f"{with_verb(general, 'warning', 'concerns', 'concern')} the whole run",
     }
 
 

@@ -8,6 +8,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
+from music_eval.core.wording import counted
+
 T = TypeVar("T")
 
 _QUIET_SECONDS = 2.0
@@ -40,7 +42,7 @@ def _with_lines(items: Iterable[T], total: int, unit: str) -> Iterator[T]:
     due = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
     for done, item in enumerate(items, 1):
         if done < total and time.monotonic() > due:
-            print(f"music-eval: {done} of {total} {unit}(s) done", file=sys.stderr, flush=True)
+            print(f"music-eval: {done} of {counted(total, unit)} done", file=sys.stderr, flush=True)
             due = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
         yield item
 

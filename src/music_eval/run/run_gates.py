@@ -8,6 +8,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.gates import INPUT, SYSTEM, UNLABELLED, Gate, gate_scopes, systems_of
+from music_eval.core.wording import agreeing, counted
 from music_eval.reports.columns import Columns
 from music_eval.reports.shapes import GateOutcome, LabelValue, SetSummary
 from music_eval.run.set_summaries import SetSummaries
@@ -28,7 +29,11 @@ def _case_gate(gate: Gate, columns: Columns) -> GateOutcome:
         outcomes[key] if outcomes else 0 for key in ("fail", "pass", "inapplicable")
     )
     judged = failed + passed
-    message = f"{failed} of {judged} case(s) fail" if judged else _covers_none(gate, columns)
+    message = (
+        f"{failed} of {counted(judged, 'case')} {agreeing(failed, 'fails', 'fail')}"
+        if judged
+        else _covers_none(gate, columns)
+    )
     return {
         "gate": str(gate),
         "scope": "cases",
@@ -64,14 +69,17 @@ def _function_gate(
     with np.errstate(over="ignore", invalid="ignore"):
         value = _statistic(str(gate.function), values[known]) if known.any() else None
     if missing:
-        message = f"{missing} of {count + missing} case(s) have no value"
+        message = (
+            f"{missing} of {counted(count + missing, 'case')} "
+            f"{agreeing(missing, 'has', 'have')} no value"
+        )
         row, why = columns.reasons.get(gate.path, (-1, ""))
         if row in rows:
             message += f", such as {columns.ids[row]}: {why}"
     elif not count:
         message = _covers_none(gate, columns)
     elif gate.passes(value):
-        message = f"{gate.function} {value:.6g} over {count} case(s)"
+        message = f"{gate.function} {value:.6g} over {counted(count, 'case')}"
     else:
         message = gate.breach(value)
     if others := [path for path in paths if path != gate.path]:
@@ -98,13 +106,17 @@ def set_gate_outcome(
     summary = summaries.get(gate.path)
     value = summary["value"] if summary else None
     if missing:
-        message = f"{missing} of {count + missing} case(s) could not be measured"
+        message = f"{missing} of {counted(count + missing, 'case')} could not be measured"
     elif summary is None:
         message = "the metric did not compute this measure" if count else "it covers no case"
     elif value is None:
         message = f"it has no value: {summary['reason']}"
     else:
-        message = f"{value:.6g} over {count} case(s)" if gate.passes(value) else gate.breach(value)
+        message = (
+            f"{value:.6g} over {counted(count, 'case')}"
+            if gate.passes(value)
+            else gate.breach(value)
+        )
     return {
         "gate": str(gate),
         "scope": "set",
@@ -150,8 +162,8 @@ def _judged_rows(gate: Gate, sets: SetSummaries) -> set[int]:
     if not gate.function:
         return set(columns.judged_rows.get(str(gate), ()))
     paths = [gate.path, *(own.path for own in gate.instances(columns.paths))]
-    counted = [~np.isnan(columns.values(path)) | columns.missing(path) for path in paths]
-    return set(np.flatnonzero(np.any(counted, axis=0)).tolist())
+    covered = [~np.isnan(columns.values(path)) | columns.missing(path) for path in paths]
+    return set(np.flatnonzero(np.any(covered, axis=0)).tolist())
 
 
 def _parties(gate: Gate, columns: Columns) -> Iterator[tuple[LabelValue, list[int]]]:

@@ -13,6 +13,7 @@ from music_eval.core.gates import Gate
 from music_eval.core.metric import signature_differences
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted
 from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report, refuse_to_replace
 from music_eval.reports.report import Report
@@ -95,7 +96,8 @@ def _in_order(named: Sequence[tuple[str, Report]]) -> list[Report]:
         expected = len(range(shard["index"] - 1, shard["total_cases"], shard["count"]))
         if len(report.results) != expected:
             raise InputError(
-                f"has {len(report.results)} cases; this shard should have {expected}", name
+                f"has {counted(len(report.results), 'case')}; this shard should have {expected}",
+                name,
             )
         by_index[shard["index"]] = name, report
     count = named[0][1].head["shard"]["count"]

@@ -14,6 +14,7 @@ from music_eval.core.late import late
 from music_eval.core.registry import metric_registry, working_kinds
 from music_eval.core.terminal import note, say
 from music_eval.core.version import VERSION
+from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     output_folder,
 )
@@ -161,7 +162,7 @@ class InitGates(Command):
             )
         refuse_to_replace_inputs([output], [report_file(given["report"])])
         proposed = self.function(**given)
-        say(f"wrote {len(proposed.gates)} gate(s): {output}")
+        say(f"wrote {counted(len(proposed.gates), 'gate')}: {output}")
         for gate in proposed.gates:
             say(f"  {gate}")
         for text in proposed.warnings:

@@ -20,6 +20,7 @@ from music_eval.core.measure import Measure
 from music_eval.core.project_file import FILE_NAME, find_project_file, load_project_file
 from music_eval.core.registry import working_kinds
 from music_eval.core.text import StrPath, file_size, printable
+from music_eval.core.wording import counted, with_verb
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.reports.sections import format_number, measure_title
@@ -108,7 +109,10 @@ def _why_missing(report: Report, path: str) -> str:
     rows = np.flatnonzero(report.columns.missing(path))
     result = report.results[int(rows[0])]
     reason = result["missing"].get(path) or next(iter(result["missing"].values()), "")
-    return f"{path} has no limit: {len(rows)} case(s) lack it, such as {result['id']} ({reason})"
+    return (
+        f"{path} has no limit: {with_verb(len(rows), 'case', 'lacks', 'lack')} it, such as "
+        f"{result['id']} ({reason})"
+    )
 
 
 def _command_of(report: Report) -> str:
@@ -187,17 +191,21 @@ def init_gates(
     count = len(set(accepted.columns.sources))
     if count < _ENOUGH_CASES:
         warnings.append(
-            f"the limits rest on {count} source(s); with fewer than {_ENOUGH_CASES}, good music "
+            f"the limits rest on {counted(count, 'source')}; with fewer than "
+            f"{_ENOUGH_CASES}, good music "
             "will often fail them"
         )
     columns = accepted.columns
     if faulty := [i for i, own in zip(columns.ids, columns.statuses, strict=True) if own != "pass"]:
         warnings.append(
-            f"{len(faulty)} accepted case(s) fail or have a warning, such as {faulty[0]}; the "
+            f"{with_verb(len(faulty), 'accepted case', 'has', 'have')} a failure or a "
+            f"warning, such as {faulty[0]}; the "
             "limits let their faults pass too, so leave out those that you would reject"
         )
     about = (
-        f"Limits that {len(accepted.columns)} accepted case(s) pass with a margin, "
+        "Limits that "
+        f"{with_verb(len(accepted.columns), 'accepted case', 'passes', 'pass')} with a "
+        "margin, "
         "proposed by music-eval init-gates. Edit them freely."
     )
     notes = [line for text in warnings for line in _comment(f"Note: {text}.")]

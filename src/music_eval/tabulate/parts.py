@@ -15,6 +15,7 @@ from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.gates import SYSTEM, systems_of, with_unlabelled
 from music_eval.core.measure import Measure
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted
 from music_eval.listening.study import CONTROLS
 from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, report_file, stored_data
@@ -174,7 +175,9 @@ def _of_listening(run: str, data: Mapping[str, Any]) -> Iterator[Part]:
     }
     signatures = {RATINGS: f"{RATINGS}|recipe:{data['method']}|study:{data.get('study_id')}"}
     sample = (
-        f"ratings by {data['raters']} rater(s)" if type(data.get("raters")) is int else "ratings"
+        f"ratings by {counted(data['raters'], 'rater')}"
+        if type(data.get("raters")) is int
+        else "ratings"
     )
     for system in sorted({name for own in ratings.values() for name in own}, key=natural_key):
         summaries = {

@@ -19,7 +19,7 @@ from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
 from music_eval.core.views import Curve, Estimate, Estimates, Series
-from music_eval.core.wording import joined
+from music_eval.core.wording import counted, joined
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.default_columns import asked_paths, telling_paths
 from music_eval.reports.document import Document
@@ -334,7 +334,7 @@ def tabulate_runs(
     text = TableText(cells, chosen, first.name, decimals, intervals, samples, recipes, warnings)
     document = Document(
         "music-eval table",
-        f"tabulated {len(rows)} system(s) by {len(chosen)} measure(s)",
+        f"tabulated {counted(len(rows), 'system')} by {counted(len(chosen), 'measure')}",
         {
             "schema_version": SCHEMA_VERSION,
             "kind": "table",

@@ -39,7 +39,7 @@ def test_check_values_from_a_file(cli, tmp_path):
     ]
     (tmp_path / "e.jsonl").write_text("\n".join(map(json.dumps, rows)))
     done = cli("compare-distributions", "e.jsonl", "--reference-system", "ref", "--output", "out")
-    assert done.stdout.startswith("compared 1 system(s) against ref\n")
+    assert done.stdout.startswith("compared 1 system against ref\n")
     report = json.loads((tmp_path / "out/report.json").read_text())
     keys = (
         "frechet_embedding_distance",

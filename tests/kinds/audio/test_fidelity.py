@@ -207,7 +207,7 @@ def test_another_format_is_converted_and_only_a_higher_rate_draws_no_warning(rat
     ]
     assert result["metrics"]["fidelity"]["lag_seconds"] == 0.01
     assert result["metrics"]["fidelity"]["sdr_db"] > 60
-    assert "channel(s)" in result["missing"]["pairwise.reference_nrmse"]
+    assert "channel" in result["missing"]["pairwise.reference_nrmse"]
 
 
 def test_the_page_plays_the_worst_moment_of_both_files():

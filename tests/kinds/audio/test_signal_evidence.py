@@ -148,7 +148,7 @@ def test_the_largest_click_is_named():
             "reference_first_divergence_seconds": "the waveforms never diverge",
         }),
         ("pairwise", noise(1), noise(2, seed=1), {
-            "reference_nrmse": "the audio has 48000 frame(s) and the reference 96000",
+            "reference_nrmse": "the audio has 48,000 frames and the reference 96,000",
             "reference_lag_frames": "no lag within 1 s makes the waveforms alike",
         }),
         ("pairwise", noise(1), 0 * noise(1), {
@@ -161,7 +161,7 @@ def test_the_largest_click_is_named():
             "reference_aligned_residual": "one side is silent or constant",
         }),
         ("pairwise", noise(1), noise(1, channels=1), {
-            "reference_nrmse": "the audio has 2 channel(s) at 48000 Hz and the reference 1 at 48000 Hz",  # noqa: E501
+            "reference_nrmse": "the audio has 2 channels at 48000 Hz and the reference 1 at 48000 Hz",  # noqa: E501
         }),
         ("pairwise", noise(1), noise(0), {"reference_nrmse": "the reference has no samples"}),
     ],
@@ -287,7 +287,7 @@ def test_more_texts_about_the_method_and_what_it_cannot_give():
 )
 def test_another_format_than_the_references(rate, channels, severity):
     words = (
-        "no samples were compared one by one: the audio has 2 channel(s) at 48000 Hz and the "
+        "no samples were compared one by one: the audio has 2 channels at 48000 Hz and the "
         f"reference {channels} at {rate} Hz; fidelity converts the audio"
     )
     found = said("pairwise", noise(0.01), reference=(noise(0.01, channels=channels), rate))
@@ -320,7 +320,7 @@ def test_the_options_and_channels_of_a_comparison():
         "gain_db": None,
     }
     one = result_of("pairwise", audio=([0.5], 1000), reference=([0.5], 1000))["missing"]
-    assert one["pairwise.reference_nrmse"] == "the audio has 1 frame(s) and the reference 1"
+    assert one["pairwise.reference_nrmse"] == "the audio has 1 frame and the reference 1"
 
 
 def test_each_outline_is_named_and_the_loudness_axis_reaches_the_loudest_moment():

@@ -109,7 +109,7 @@ def test_osu_timing_points_with_five_fields_and_a_stray_line(read):
     chart = read(OSU.format("1000,500,3,1,0\noops\n1200,-50,4,1,0,100,0,0"), "map.osu")
     assert (chart.bpm, chart.codes.tolist(), chart.ignored) == (120, [0, 3], 1)
     assert chart.grid.meters.tolist() == [[3, 4]]
-    assert "line(s) 6" in chart.findings[0].message
+    assert "line 6" in chart.findings[0].message
 
 
 def test_an_osu_bar_that_is_cut_short_is_not_stretched(read):

@@ -16,7 +16,7 @@ from music_eval.core.extras import install_hint, is_installed
 from music_eval.core.fields import Field
 from music_eval.core.kind import FoundFile, References, Skipped, case_ids
 from music_eval.core.packed import Packed
-from music_eval.core.wording import with_verb
+from music_eval.core.wording import counted, with_verb
 from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
 from music_eval.io.datasets.listing import is_packed, is_table, packed_cases
 from music_eval.io.datasets.places import RemoteFile
@@ -120,7 +120,9 @@ def records_of(data: Any, reference: Any) -> Sequence[Mapping[str, object] | Row
     references = _clips(reference) or [reference]
     if len(references) not in (1, len(clips)):
         have = with_verb(len(clips), "clip", "has", "have")
-        raise UsageError(f"{have} {len(references)} references; give one each, or one for all")
+        raise UsageError(
+            f"{have} {counted(len(references), 'reference')}; give one each, or one for all"
+        )
     pairs = zip(clips, itertools.cycle(references))
     if row is None:
         return [{"audio": clip, "reference": own} for clip, own in pairs]

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion, warn
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.core.wording import counted
 from music_eval.kinds.charts.calibration import Calibration, fit_calibration
 from music_eval.kinds.charts.commands import CalibrateCharts
 from music_eval.kinds.charts.readers.chart import Chart
@@ -97,7 +98,7 @@ def calibrate_charts(
     calibration = fit_calibration(charts, in_sample=in_sample, single_tempo=single_tempo)
     for course, entry in calibration.courses.items():
         if entry["n_songs"] < _FEW_SONGS:
-            warn(f"{course} has only {entry['n_songs']} song(s), so its bands are rough")
+            warn(f"{course} has only {counted(entry['n_songs'], 'song')}, so its bands are rough")
     if output is not None:
         calibration.write(output)
     return calibration

@@ -13,6 +13,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.fields import Field
 from music_eval.core.kind import FoundFile, References, Skipped, case_ids
 from music_eval.core.records import Fields, Record
+from music_eval.core.wording import with_verb
 from music_eval.io.folders import is_audio_file, without_suffix
 from music_eval.kinds.charts.readers.chart import course_in
 from music_eval.kinds.charts.readers.folders import ChartFile
@@ -157,5 +158,8 @@ def discover(
         yield Skipped(path, "it belongs to a chart, and no case reads it")
     if humans and humans.unused:
         first = quoted(min(humans.unused))
-        message = f"{len(humans.unused)} reference song(s) have no chart, first {first}"
+        message = (
+            f"{with_verb(len(humans.unused), 'reference song', 'has', 'have')} no chart, "
+            f"first {first}"
+        )
         yield Finding("reference_unused", "warning", message)

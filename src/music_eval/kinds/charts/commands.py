@@ -9,6 +9,7 @@ from music_eval.core.command import Command, Keywords, OutputFile, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import say
 from music_eval.core.value_types import comma_items
+from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     PROGRESS,
 )
@@ -61,5 +62,8 @@ class CalibrateCharts(Command):
         counts = ", ".join(
             f"{entry['n']} {course}" for course, entry in calibration.courses.items()
         )
-        say(f"calibrated on {calibration.data['n_charts']} chart(s) ({counts}): {given['output']}")
+        say(
+            f"calibrated on {counted(calibration.data['n_charts'], 'chart')} ({counts}): "
+            f"{given['output']}"
+        )
         say(f"sha256: {calibration.sha256}")

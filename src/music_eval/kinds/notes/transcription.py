@@ -13,6 +13,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, Missing, Severity, Value, values
 from music_eval.core.extras import check_installed, package_version
 from music_eval.core.options import Option
+from music_eval.core.wording import counted, with_verb
 from music_eval.io.layout_options import ReadsLayouts
 from music_eval.kinds.annotations.mismatch import time_mismatch
 from music_eval.kinds.notes.diagnosis import best_time_shift, explain_errors
@@ -53,13 +54,14 @@ def _reading(side: str, notes: Notes) -> Iterator[Evidence]:
     lost = {key: count for key, count in counts.items() if count and key != "drums"}
     if lost:
         why = "; ".join(f"{count} for {DROP_REASONS[key]}" for key, count in lost.items())
-        message = f"the {side} loses {sum(lost.values())} row(s): {why}"
+        message = f"the {side} loses {counted(sum(lost.values()), 'row')}: {why}"
         # Sequencers leave such events behind, and a player passes over them unheard.
         is_ordinary = not lost.keys() - {"stray_note_off"}
         yield Finding("rows_dropped", "notice" if is_ordinary else "warning", message)
     if counts["drums"]:
         message = (
-            f"the {side}'s {counts['drums']} drum hit(s) count under instruments and drums only"
+            f"the {side}'s {with_verb(counts['drums'], 'drum hit', 'counts', 'count')} "
+            "under instruments and drums only"
         )
         yield Finding("drums_apart", "notice", message)
     if not len(notes) and not any(found.severity != "notice" for found in notes.findings):

@@ -19,6 +19,7 @@ from music_eval.core.value_types import (
     positive_float,
     positive_int,
 )
+from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     JOBS,
     PROGRESS,
@@ -138,7 +139,7 @@ class PrepareQa(Command):
         force = given.pop("force", False)
         for target in filter(None, (given["output"], given.get("official"))):
             refuse_to_overwrite(target, force)
-        say(f"wrote {len(self.function(**given))} prompt(s) to {given['output']}")
+        say(f"wrote {counted(len(self.function(**given)), 'prompt')} to {given['output']}")
 
 
 class CollectQaAudio(Command):
@@ -163,7 +164,7 @@ class CollectQaAudio(Command):
 
     def run(self, given: Keywords) -> Any:
         found, verb = self.function(**given), "would copy" if given.get("dry_run") else "copied"
-        done = f"{verb} {len(found.copied)} track(s) to {given['output']}"
+        done = f"{verb} {counted(len(found.copied), 'track')} to {given['output']}"
         say(f"{done}; {len(found.skipped)} already there")
 
 
@@ -289,14 +290,17 @@ class RunQa(Command):
         model = self._model(given)
         done = self.function(model=model, **given)
         if given.get("preflight_only"):
-            say(f"ready: {done.unasked} prompt(s) to ask, {done.resumed} saved; nothing was asked")
+            say(
+                f"ready: {counted(done.unasked, 'prompt')} to ask, {done.resumed} saved; "
+                "nothing was asked"
+            )
             return True
         say(
             f"{done.answered} answered, {done.resumed} saved before, {len(done.errors)} failed, "
             f"{done.unasked} not asked: {given['output']}"
         )
         for remark, count in done.notes.items():
-            note(f"warn {count} reply(s): {remark}", "warn")
+            note(f"warn {counted(count, 'reply')}: {remark}", "warn")
         for name, error in list(done.errors.items())[:10]:
             say(f"FAIL {name}: {error}", "bad")
         if done.errors:

@@ -11,6 +11,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.files import json_text
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted, with_verb
 from music_eval.kinds.questions.asking.predictions import (
     Predictions,
     lacking_cases,
@@ -90,14 +91,20 @@ def score_qa(
         gathered.findings.append(Finding(code, "warning", message))
 
     if lacking:
-        message = f"the predictions lack {len(lacking)} row(s) of the table; they score 0 here"
+        message = (
+            f"the predictions lack {counted(len(lacking), 'row')} of the table; such rows "
+            "score 0 here"
+        )
         warn("rows_lacking", f"{message} and are not in official.json")
     if passed_over:
-        reason = f"{passed_over} row(s) have no task, the first on line {read.without_task[0]}"
+        reason = (
+            f"{with_verb(passed_over, 'row', 'has', 'have')} no task, the first on line "
+            f"{read.without_task[0]}"
+        )
         gathered.unscored = passed_over, reason
         warn("rows_unscored", f"{reason}; they count as missing")
     if read.repeated:
-        message = f"{len(read.repeated)} row(s) repeat an earlier one"
+        message = f"{with_verb(len(read.repeated), 'row', 'repeats', 'repeat')} an earlier one"
         warn("rows_repeated", f"{message}, the first on line {read.repeated[0]}; each counts once")
     if len(given) > 10 and all(case.get("response") == "A" for case in given):
         warn(
@@ -121,7 +128,11 @@ def tables(report: Report, given: tuple[int, int] | None) -> Iterator[object]:
     failures = Counter(failure_of(row.qa["response"], row.case.get("extra", {})) for row in replied)
     if failures["empty"] or failures["cut"]:
         kinds = {"empty": "empty", "cut": "cut at the token limit"}
-        counts = (f"{failures[k]} reply(s) are {how}" for k, how in kinds.items() if failures[k])
+        counts = (
+            f"{with_verb(failures[k], 'reply', 'is', 'are')} {how}"
+            for k, how in kinds.items()
+            if failures[k]
+        )
         remedy = "run-qa asks them again, and --max-tokens gives them room"
         yield Finding("replies_unfinished", "warning", f"{' and '.join(counts)}; {remedy}")
     yield Heading("music-eval QA report", "question")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.views import Estimate, Estimates, Lanes, Spans
+from music_eval.core.wording import counted
 from music_eval.kinds.questions.asking.predictions import question_key
 from music_eval.kinds.questions.official_results import Scored
 from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, TASKS
@@ -135,7 +136,9 @@ def _interval_plot(rows: Sequence[Scored]) -> Iterator[Section]:
             spans("true", "reference", -0.12, "good"),
             spans("predicted", "reading", 0.12, "plain"),
         ]
-        plot = Lanes(f"The first {len(shown)} rows", marks, [row.case.id for row in shown])
+        plot = Lanes(
+            f"The first {counted(len(shown), 'row')}", marks, [row.case.id for row in shown]
+        )
         yield Section("Predicted against true intervals", [plot])
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from music_eval.core.errors import InputError
+from music_eval.core.wording import agreeing, counted, with_verb
 from music_eval.io import headings
 from music_eval.io.cells import is_number
 from music_eval.io.layouts import TOUCHING_SECONDS, recognise, touch
@@ -90,7 +91,11 @@ def _intervals(
             raise InputError("expected start, a later end and a label", line=rows.lines[row])
     if (empty := table[:, 1] == table[:, 0]).any():
         where = rows.first_of(order[empty])
-        rows.remark("empty_intervals", f"{empty.sum()} row(s) of no length are left out{where}")
+        rows.remark(
+            "empty_intervals",
+            f"{counted(empty.sum(), 'row')} of no length {agreeing(empty.sum(), 'is', 'are')} "
+            f"left out{where}",
+        )
         order, table = order[~empty], table[~empty]
     overlaps = table[:-1, 1] - table[1:, 0]
     rounded = (np.abs(overlaps) <= _ROUNDING_SECONDS) & (table[1:, 0] > table[:-1, 0])
@@ -98,7 +103,10 @@ def _intervals(
     table[:-1, 1][rounded] = table[1:, 0][rounded]
     if (real := overlaps > _ROUNDING_SECONDS).any():
         where = rows.first_of(order[1:][real])
-        rows.remark("overlaps", f"{real.sum()} row(s) start before the one above ends{where}")
+        rows.remark(
+            "overlaps",
+            f"{with_verb(real.sum(), 'row', 'starts', 'start')} before the one above ends{where}",
+        )
     return table, [labels[row] for row in order]
 
 

@@ -6,6 +6,7 @@ import itertools
 
 import numpy as np
 
+from music_eval.core.wording import agreeing, counted, with_verb
 from music_eval.io import headings
 from music_eval.io.rows import NO_VALUE, Column, Rows, are_whole
 from music_eval.io.tables import parse_number, parse_numbers
@@ -88,7 +89,11 @@ def _omitted_frames(rows: Rows, times: Column) -> Column:
     rests = np.flatnonzero(np.diff(edges) > max(_SHORTEST_SILENCE_SECONDS, 2.5 * hop))
     if not (is_regular and len(rests)) or edges[-1] / hop > _MOST_FRAMES:
         return np.empty(0)
-    rows.remark("frames", f"lists only frames with a pitch, so its {len(rests)} gap(s) are silence")
+    rows.remark(
+        "frames",
+        f"lists only frames with a pitch, so its {counted(len(rests), 'gap')} "
+        f"{agreeing(len(rests), 'is', 'are')} silence",
+    )
     gaps = (np.arange(edges[at] + hop, edges[at + 1] - hop / 2, hop) for at in rests)
     return np.concatenate([*gaps, [edges[-1] + hop]])
 
@@ -102,7 +107,10 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
         raise rows.fault(int(short.argmax()))
     given = rows.numbers("pitch", optional=True)
     if len(absent := np.flatnonzero(~np.isfinite(given))):
-        message = f"{len(absent)} frame(s) without a pitch are unvoiced{rows.first_of(absent)}"
+        message = (
+            f"{counted(len(absent), 'frame')} without a pitch "
+            f"{agreeing(len(absent), 'is', 'are')} unvoiced{rows.first_of(absent)}"
+        )
         rows.remark("unvoiced", message)
     if not rows.headings and any(any(rows.cells[row][2:]) for row in np.flatnonzero(widths > 2)):
         option = f"{rows.layout.option_prefix}columns"
@@ -121,7 +129,9 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
         pitch = np.pad(pitch, (0, len(times) - len(pitch)))
     order = np.argsort(times, kind="stable")
     if len(repeats := order[1:][np.diff(times[order]) == 0]):
-        message = f"{len(repeats)} row(s) repeat a time{rows.first_of(repeats)}"
+        message = (
+            f"{with_verb(len(repeats), 'row', 'repeats', 'repeat')} a time{rows.first_of(repeats)}"
+        )
         rows.remark("repeats", f"{message}; a melody has one pitch at a time")
     return times[order], pitch[order]
 

@@ -8,6 +8,7 @@ import re
 import numpy as np
 
 from music_eval.core.errors import InputError, quoted
+from music_eval.core.wording import counted
 from music_eval.io import headings
 from music_eval.io.rows import NO_VALUE, Column, Rows
 from music_eval.io.tables import parse_number
@@ -72,7 +73,7 @@ def read_tempo(rows: Rows) -> tuple[Column, float]:
         found = [found[math.isnan(found[0])]]  # annotators heard one tempo, which has all weight
     if not 1 <= len(found) <= 3 or not all(map(math.isfinite, found)):
         count = sum(map(math.isfinite, found))
-        raise InputError(f"expected {TEMPO.description}, found {count} number(s)")
+        raise InputError(f"expected {TEMPO.description}, found {counted(count, 'number')}")
     if len(found) == 2 and 0 < found[1] <= 1:
         rows.remark(
             "tempi", f"{found.pop():g} is too slow for a tempo, and is read as a confidence"

@@ -6,15 +6,13 @@ It is mapped into memory, so a search reads only the pages that it touches.
 from __future__ import annotations
 
 import contextlib
-import shutil
-import weakref
-from collections.abc import Callable
-
 import hashlib
 import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -26,6 +24,7 @@ from music_eval.core.errors import InputError, UsageError, located, os_cause
 from music_eval.core.files import atomic_open, relative_path
 from music_eval.core.json_input import check_version
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted
 from music_eval.kinds.audio.copies.lookup import (
     CODE_WORDS,
     STEP_FRAMES,
@@ -125,7 +124,7 @@ class Index:
         return len(self.starts) - 1
 
     def __repr__(self) -> str:
-        return f"<Index of {len(self)} recordings, {self.seconds / 3600:.2f} hours>"
+        return f"<Index of {counted(len(self), 'recording')}, {self.seconds / 3600:.2f} hours>"
 
     @property
     def seconds(self) -> float:

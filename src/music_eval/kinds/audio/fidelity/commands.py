@@ -8,6 +8,7 @@ from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import say
 from music_eval.core.value_types import non_negative_float, non_negative_int
+from music_eval.core.wording import counted
 
 
 class PrepareFidelityPerturbations(Command):
@@ -36,4 +37,7 @@ class PrepareFidelityPerturbations(Command):
     )
 
     def run(self, given: Keywords) -> Any:
-        say(f"wrote {len(self.function(**given))} perturbation case(s) to {given['output']}")
+        say(
+            f"wrote {counted(len(self.function(**given)), 'perturbation case')} to "
+            f"{given['output']}"
+        )

@@ -11,6 +11,7 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
+from music_eval.core.wording import counted
 from music_eval.dsp.alignment import Overlap
 from music_eval.dsp.conversion import layout_in_words
 from music_eval.dsp.units import decibels
@@ -229,7 +230,10 @@ class Pairwise(Metric):
 
     def _strict(self, audio: Audio, reference: Audio, overlap: Overlap) -> Iterator[Evidence]:
         if audio.frames != reference.frames or audio.frames * audio.channels == 1:
-            reason = f"the audio has {audio.frames} frame(s) and the reference {reference.frames}"
+            reason = (
+                f"the audio has {counted(audio.frames, 'frame')} and the reference "
+                f"{reference.frames:,}"
+            )
             yield from (Missing(measure.path, reason) for measure in _STRICT)
         else:
             yield value_or_missing(

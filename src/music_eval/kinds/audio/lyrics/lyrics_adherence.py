@@ -24,6 +24,7 @@ from music_eval.core.evidence import (
 from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
 from music_eval.core.manifest import case_error
 from music_eval.core.options import Option
+from music_eval.core.wording import counted
 from music_eval.dsp.resample import read_mono
 from music_eval.kinds.audio.learned.base import (
     WINDOW_CODES,
@@ -284,7 +285,7 @@ class LyricsAdherence(VariablePrecision):
             yield Finding(outcome.replace(" ", "_"), "warning", message)
         elif found.skipped:
             first = quoted(lines[found.skipped[0]].text)
-            count = f"{len(found.skipped)} of {len(lines)} lines"
+            count = f"{len(found.skipped)} of {counted(len(lines), 'line')}"
             start, end = line_span(view, found.skipped[0])
             message = f"{count} not heard, the first being {first}"
             yield Finding("skipped_lines", "notice", message, start_seconds=start, end_seconds=end)

@@ -9,6 +9,7 @@ from music_eval.core.command import OPTIONS, Command, Keywords, OutputFile, Para
 from music_eval.core.late import late
 from music_eval.core.terminal import note, say
 from music_eval.core.value_types import named_paths, positive_float, positive_int
+from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     EXECUTION,
     JOBS,
@@ -74,7 +75,9 @@ class Embed(Command):
         embedded = self.function(**given, output=output)
         failures = embedded.failures
         done = len(embedded.report.results) - len(failures)
-        say(f"embedded {done} file(s), {len(failures)} failed" + f": {output}" * bool(done))
+        say(
+            f"embedded {counted(done, 'file')}, {len(failures)} failed" + f": {output}" * bool(done)
+        )
         for name, reason in list(failures.items())[:20]:
             say(f"FAIL {name}: {reason}", "bad")
         for file in embedded.report.head["skipped"]:

@@ -10,6 +10,7 @@ from typing import Any
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.project_keywords import takes
 from music_eval.core.text import StrPath
+from music_eval.core.wording import counted, with_verb
 from music_eval.io.tensors import as_array
 from music_eval.kinds.audio.sets.commands import CompareDistributions
 from music_eval.kinds.audio.sets.distances import Reference, chosen_families
@@ -102,10 +103,11 @@ def _warnings(name: str, block: Distances, dimension: int) -> Iterator[str]:
         )
     if zero := (block.get("prdc") or {}).get("zero_radius_references"):
         yield (
-            f"{name}: {zero} reference vector(s) have copies and so empty balls, which lowers PRDC"
+            f"{name}: {with_verb(zero, 'reference vector', 'has', 'have')} a copy and so "
+            "an empty ball, which lowers PRDC"
         )
     if copies := block.get("n_suspected_copies"):
-        yield f"{name}: {copies} vector(s) nearly equal a reference"
+        yield f"{name}: {with_verb(copies, 'vector', 'nearly equals', 'nearly equal')} a reference"
 
 
 def _strata(
@@ -140,7 +142,8 @@ def _strata(
                 )
             else:
                 skipped[f"{name}, {key[0]}={key[1]}"] = (
-                    f"{len(rows)} vector(s) against {len(theirs.get(key, ()))}; each side needs 2"
+                    f"{counted(len(rows), 'vector')} against {len(theirs.get(key, ()))}; "
+                    "each side needs 2"
                 )
     return strata
 
@@ -199,7 +202,7 @@ def compare_distributions(
     skipped = {
         name: "it has only statistics, which can stand for the reference alone"
         if own.statistics
-        else f"it has {len(own.vectors)} vector(s), and needs 2"
+        else f"it has {counted(len(own.vectors), 'vector')}, and needs 2"
         for name, own in candidates.items()
         if len(own.vectors) < 2
     }

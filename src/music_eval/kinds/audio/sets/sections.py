@@ -8,6 +8,7 @@ from typing import Any
 from music_eval.core.evidence import flatten
 from music_eval.core.measure import Measure
 from music_eval.core.views import Estimate, Estimates
+from music_eval.core.wording import agreeing, counted
 from music_eval.kinds.audio.sets import distributions
 from music_eval.kinds.audio.sets.shapes import Distances, DistributionData
 from music_eval.reports.document import Document
@@ -164,7 +165,7 @@ def distribution_document(
         {"system": name, **{k: v for k, v in flatten(block).items() if not isinstance(v, list)}}
         for name, block in comparisons.items()
     ]
-    lead = f"compared {len(comparisons)} system(s) against {data['reference_system']}"
+    lead = f"compared {counted(len(comparisons), 'system')} against {data['reference_system']}"
     gates: list[list[CellValue]] = [
         [gate["gate"], gate["group"]["value"], gate["passed"], gate["message"]]
         for gate in data["gates"]
@@ -179,7 +180,10 @@ def distribution_document(
         sections.insert(0, Section("Failures", failures))
     failed = [gate for gate in data["gates"] if not gate["passed"]]
     passed = not (failed or data["failures"])
-    reason = f"{len(gates) - len(failed)} of {len(gates)} gate(s) hold."
+    reason = (
+        f"{len(gates) - len(failed)} of {counted(len(gates), 'gate')} "
+        f"{agreeing(len(gates) - len(failed), 'holds', 'hold')}."
+    )
     points = [*failed_gate_points(failed), *(Point("FAIL", text) for text in data["failures"])]
     verdict = Verdict(passed, True, reason, points) if gates else None
     title = "music-eval distribution report"

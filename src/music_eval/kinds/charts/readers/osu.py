@@ -118,7 +118,12 @@ def parse_osu(text: str) -> Chart:
         title=settings.get("title", ""),
         audio=settings.get("audiofilename", ""),
         ignored=len(objects) - len(times),
-        findings=(warning("timing_points_skipped", f"cannot read line(s) {listed}"),)
+        findings=(
+            warning(
+                "timing_points_skipped",
+                f"cannot read {'lines' if ',' in listed else 'line'} {listed}",
+            ),
+        )
         if skipped
         else (),
     )

@@ -13,6 +13,7 @@ from music_eval.core import limits
 from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.evidence import Finding
 from music_eval.core.text import decode_text
+from music_eval.core.wording import with_verb
 from music_eval.io.tables import parse_number
 from music_eval.kinds.charts.readers.chart import (
     Chart,
@@ -150,7 +151,8 @@ class _Player:
             yield warning("unknown_command", message)
         if self.two_colour_notes:
             message = (
-                f"{self.two_colour_notes} G note(s) have both colours and are not counted as hits"
+                f"{with_verb(self.two_colour_notes, 'G note', 'has', 'have')} both "
+                "colours, and no such note counts as a hit"
             )
             yield Finding("two_colour_notes", "notice", message)
         if any(length < 0 for _, _, length in self.pieces.values()):

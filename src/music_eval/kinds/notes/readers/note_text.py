@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.core.errors import InputError, quoted
+from music_eval.core.wording import counted
 from music_eval.io import headings
 from music_eval.io.jams import is_jams, jams_rows
 from music_eval.io.layouts import LOWEST_PITCH, MUSICNET, recognise
@@ -79,7 +80,7 @@ def _settle_columns(rows: Rows) -> None:
         raise InputError(f"has no {lacking} column; it has {words}; name them in {option}")
     elif rows.titles and _looks_like_header(rows.titles[-1]):
         raise InputError(
-            "no header row with the column(s) onset, offset, pitch; found "
+            "no header row with the columns onset, offset, pitch; found "
             f"{quoted(rows.titles[-1])}; name the columns in {option}"
         )
     # basic-pitch lists any number of bends in its last column.
@@ -87,7 +88,7 @@ def _settle_columns(rows: Rows) -> None:
         width = len(rows.headings)
         for line, cells in zip(rows.lines, rows.cells, strict=True):
             if any(cells[width:]) and not rows.layout.columns:
-                cause = f"has {len(cells)} cells under {width} headings"
+                cause = f"has {counted(len(cells), 'cell')} under {counted(width, 'heading')}"
                 raise InputError(f"{cause}; put quotes around a cell with a separator", line=line)
 
 

@@ -16,6 +16,7 @@ from music_eval.core import limits
 from music_eval.core.errors import InputError, located
 from music_eval.core.evidence import Finding
 from music_eval.core.text import StrPath, decode_text, read_bytes
+from music_eval.core.wording import with_verb
 from music_eval.io.jams import is_jams
 from music_eval.io.rows import Column, Layout
 from music_eval.kinds.notes.readers.midi import is_midi, parse_midi, timed_notes
@@ -211,7 +212,12 @@ def read_notes(
             notes = _checked(
                 timed_notes(content, pedal=pedal), "midi", content.dropped, drums=drums
             )
-            bends = [("pitch_bends_ignored", f"{content.bends} pitch bend(s) are not applied")]
+            bends = [
+                (
+                    "pitch_bends_ignored",
+                    f"{with_verb(content.bends, 'pitch bend', 'is', 'are')} not applied",
+                )
+            ]
             return replace(notes, doubts=tuple(bends if content.bends else ()))
         if os.fspath(source).lower().endswith((".mid", ".midi")) and b"MThd".startswith(data):
             raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")

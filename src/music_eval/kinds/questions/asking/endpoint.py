@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 from music_eval.core.api_keys import key_in, without_key
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.extras import check_installed, require
+from music_eval.core.wording import counted
 from music_eval.kinds.questions.asking.audio_parts import (
     AUDIO_ENCODINGS,
     AUDIO_PARTS,
@@ -242,7 +243,7 @@ class Endpoint(Responder):
             except _DamagedResponse as error:
                 damaged += 1
                 if damaged > self.retries:
-                    cause = self._without_key(f"{error} (after {damaged} attempt(s))")
+                    cause = self._without_key(f"{error} (after {counted(damaged, 'attempt')})")
                     raise ReplyError(cause) from None
                 time.sleep(_DAMAGE_PAUSE_SECONDS * damaged)
             else:
