@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from music_eval import InputError, score_separation
+from music_eval import InputError, UsageError, score_separation
 from music_eval.io.wav import write_wave
 
 RATE = 8000
@@ -51,6 +51,10 @@ def scores(report):
     [
         ("1_AC, Song_(Vocals).wav", "1_AC, Song_(Instrumental).wav", "vocals"),
         ("AC_ Song_(Vocals)_model_1.3.wav", "AC_ Song_(Instrumental)_model_1.3.wav", "vocals"),
+        ("1700000000_1_AC, Song_(Vocals).wav", "1700000000_1_AC, Song_(Other).wav", "vocals"),
+        ("1_AC, Song_Net-HQ_3_(Vocals).wav", "1_AC, Song_Net-HQ_3_(Instrumental).wav", "vocals"),
+        ("1_AC, Song.stem_(Vocals).wav", "1_AC, Song.stem_(Instrumental).wav", "vocals"),
+        ("AC, Song/htdemucs/mixture/bass.wav", "AC, Song/htdemucs/mixture/no_bass.wav", "bass"),
         ("AC, Song_(Drums).wav", "AC, Song_(No Drums).wav", "drums"),
         ("AC, Song/mixture_(vocals)_m.wav", "AC, Song/mixture_(other)_m.wav", "vocals"),
         ("AC, Song_vocals.wav", "AC, Song_accompaniment.wav", "vocals"),
@@ -93,6 +97,29 @@ def test_moisesdb_has_a_folder_for_each_stem_and_more_stems_than_a_model(score):
     report = score({f"ab12/{name}.wav": name for name in STEMS}, references)
     assert scores(report) == {name: sdr_db(name) for name in STEMS}
     assert [found["code"] for found in report.findings] == ["counted_as_other"]
+
+
+def test_a_model_of_six_stems_is_scored_on_the_usual_four(tmp_path, score):
+    guitar, piano = np.random.default_rng(1).normal(0, 0.03, (2, 2, 2 * RATE))
+    parts = {"guitar": guitar, "piano": piano, "other": estimate_of("other") - guitar - piano}
+    for name, samples in parts.items():
+        write(tmp_path / f"ours/AC, Song/{name}.wav", samples)
+    report = score({f"AC, Song/{name}.wav": name for name in STEMS[:3]})
+    assert scores(report) == {name: sdr_db(name) for name in STEMS}
+    assert [found["code"] for found in report.findings] == ["counted_as_other"]
+
+
+def test_an_instrument_that_a_song_of_moisesdb_lacks_is_no_alarm(score):
+    references = {f"ab12/{name}/{n}.wav": TRUE[name] for n, name in enumerate(STEMS[:3])}
+    report = score({f"ab12/{name}.wav": name for name in STEMS}, references)
+    assert scores(report) == {name: sdr_db(name) for name in STEMS[:3]}
+
+
+@pytest.mark.parametrize("songs", [["Say_2"], ["Say No"], ["Say_it", "Love_me"]])
+def test_a_longer_title_is_another_song(score, songs):
+    references = {f"{song}/vocals.wav": TRUE["vocals"] for song in ("Say", "Love")}
+    with pytest.raises(UsageError, match="has a reference"):
+        score({f"{song}/vocals.wav": "vocals" for song in songs}, references)
 
 
 def test_names_that_only_look_like_other_layouts(score):

@@ -15,13 +15,13 @@ from music_eval.kinds.stems.names import USUAL_STEMS, left_out_of, stem_name
 MIXTURE_NAME = "mixture"
 MIXTURE_NAMES = (MIXTURE_NAME, "mix")
 # With the usual ones, these are MoisesDB's stems and those of UVR's models.
-_MORE_STEMS = (
+MORE_STEMS = (
     *("guitar", "piano", "other_keys", "other_plucked", "bowed_strings", "percussion", "wind"),
     *("strings", "synthesizer", "woodwinds", "brass"),
 )
 _IN_BRACKETS = re.compile(r"[ _-]*\(([^()]+)\)")
 _BETWEEN = re.compile(r"[ _.-]+")
-_BATCH_NUMBER = re.compile(r"^\d+_")  # UVR numbers the files of a batch
+_BATCH_NUMBER = re.compile(r"^(\d{10}_)?\d+_")  # UVR numbers a batch, and may put the time first
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class FileNames:
     def __init__(self, references: Mapping[str, Collection[str]]) -> None:
         self._titles = {title_key(PurePosixPath(song).name) for song in references}
         true = (stem_name(name) for stems in references.values() for name in stems)
-        self._stems = {*USUAL_STEMS, *_MORE_STEMS, MIXTURE_NAME, *true}
+        self._stems = {*USUAL_STEMS, *MORE_STEMS, MIXTURE_NAME, *true}
 
     def _is_stem(self, written: str) -> bool:
         return (left_out_of(_stem(written)) or _stem(written)) in self._stems

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,14 +19,23 @@ from music_eval.io.folders import is_audio_file, list_files, without_suffix
 from music_eval.kinds.stems.file_names import (
     MIXTURE_NAME,
     MIXTURE_NAMES,
+    MORE_STEMS,
     FileNames,
     Place,
     title_key,
 )
-from music_eval.kinds.stems.names import OTHER, USUAL_STEMS, is_part, left_out_of, stem_name
+from music_eval.kinds.stems.names import (
+    ACCOMPANIMENT,
+    OTHER,
+    USUAL_STEMS,
+    is_part,
+    left_out_of,
+    stem_name,
+)
 
 # The decoded edition of MUSDB18 holds the exact sum of the stems beside the mastered mixture.
 _NO_STEM = "linear_mixture"
+_BEFORE_TAG = re.compile(r"[_./](?=.*[A-Za-z])")
 SUBSETS = ("train", "valid", "test")
 
 # Song → stem → a path or samples. A song's name is its path below the folder that was given.
@@ -40,6 +50,9 @@ class Paired:
     systems: dict[str, Songs] = field(default_factory=dict)
     skipped: list[Skipped] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+
+    def notice(self, code: str, message: str) -> None:
+        self.findings.append(Finding(code, "notice", message))
 
 
 def _is_path(source: Any) -> bool:
@@ -140,6 +153,18 @@ def _matches(estimates: Songs, references: Songs) -> dict[str, str]:
     return matches
 
 
+def _tag(estimates: Songs, references: Songs) -> str:
+    """Return the ending, such as a model's name, that alone keeps all songs from pairing."""
+    first = next(iter(estimates))
+    for mark in reversed([*_BEFORE_TAG.finditer(first)]):
+        tag = first[mark.start() :]
+        if all(song.endswith(tag) for song in estimates) and _matches(
+            {song.removesuffix(tag): {} for song in estimates}, references
+        ):
+            return tag
+    return ""
+
+
 def _is_one_song(source: Any, songs: Songs) -> bool:
     """Return whether a folder holds stems itself, so that its own name says nothing."""
     return _is_path(source) and list(songs) == [Path(os.path.abspath(source)).name]
@@ -156,20 +181,52 @@ def _drop_unused_subsets(paired: Paired, source: Any) -> None:
             paired.skipped.append(Skipped(place, "no system has an estimate of any song in it"))
 
 
-def _fold_into_other(paired: Paired) -> None:
-    """As MoisesDB does, count as ``other`` the folders of instruments that no system separates."""
-    songs = (stems for system in paired.systems.values() for stems in system.values())
-    given = {stem_name(name) for stems in songs for name in stems}
-    if OTHER not in given or len(given) <= 2:
-        return
-    kept, moved = {*USUAL_STEMS, *given, *map(left_out_of, given)}, set()
-    for stems in paired.references.values():
-        for name in [n for n in stems if is_part(n) and stem_name(n) not in kept]:
+def _fold(songs: Iterable[dict[str, Any]], belongs: Callable[[str], bool]) -> str:
+    """Make some stems parts of ``other``, and list them."""
+    moved = set()
+    for stems in songs:
+        for name in [*filter(belongs, stems)]:
             _add_part(stems, OTHER, stems.pop(name))
             moved.add(stem_name(name))
-    if moved:
-        message = f'no system separates {", ".join(sorted(moved))}, so "other" holds them'
-        paired.findings.append(Finding("counted_as_other", "notice", message))
+    return ", ".join(sorted(moved))
+
+
+def _fold_into_other(paired: Paired) -> None:
+    """Count as ``other`` the instruments that only one side tells apart, as the data sets do."""
+    estimates = [stems for system in paired.systems.values() for stems in system.values()]
+    given, true = (
+        {stem_name(name) for stems in songs for name in stems}
+        for songs in (estimates, paired.references.values())
+    )
+    if OTHER not in given or len(given) <= 2:
+        return
+    kept = {*USUAL_STEMS, *given, *map(left_out_of, given)}
+    if moved := _fold(
+        paired.references.values(), lambda n: is_part(n) and stem_name(n) not in kept
+    ):
+        paired.notice("counted_as_other", f'no system separates {moved}, so "other" holds them')
+    if true - {MIXTURE_NAME, ACCOMPANIMENT} == {*USUAL_STEMS} and (
+        moved := _fold((own for own in estimates if OTHER in own), MORE_STEMS.__contains__)
+    ):
+        message = f'no reference has {moved}, so their estimates are added to that of "other"'
+        paired.notice("counted_as_other", message)
+
+
+def _drop_unplayed(paired: Paired) -> None:
+    """MoisesDB has no folder for an instrument that a song lacks, and so gives it no score."""
+    for song, true in paired.references.items():
+        unplayed = {*USUAL_STEMS, *MORE_STEMS} - {*map(stem_name, true)}
+        if not all(is_part(name) or name == MIXTURE_NAME for name in true):
+            continue
+        for stems in (system.get(song, {}) for system in paired.systems.values()):
+            # Of two stems, "other" may be all the rest.
+            if len(stems) > 2 and stems.keys() - unplayed:
+                for name in sorted(unplayed.intersection(stems)):
+                    reason = "the song's references have no folder for this stem"
+                    file = stems.pop(name)
+                    paired.skipped.append(
+                        Skipped(Path(file) if _is_path(file) else Path(song, name), reason)
+                    )
 
 
 def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | None) -> Paired:
@@ -183,6 +240,11 @@ def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | N
         matches = _matches(songs, references)
         if len(references) == 1 and _is_one_song(source, songs):
             matches = dict(zip(references, songs, strict=True))
+        if not matches and (tag := _tag(songs, references)):
+            songs = {song.removesuffix(tag): stems for song, stems in songs.items()}
+            matches = _matches(songs, references)
+            message = f"the songs of {quoted(system)} are paired without their ending {quoted(tag)}"
+            paired.notice("song_tag", message)
         if not matches:
             stray = next(iter(songs))
             hint = suggestion(stray, references) or f", such as {quoted(next(iter(references)))}"
@@ -198,5 +260,6 @@ def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | N
             skipped.append(Skipped(place, "no reference has this song's name", suspect=True))
     _drop_unused_subsets(paired, reference)
     _fold_into_other(paired)
+    _drop_unplayed(paired)
     paired.skipped = list(dict.fromkeys(skipped))
     return paired

@@ -15,6 +15,7 @@ class StemCases(Kind):
     probes = classes_in(".probes", "bleed missing_bands")
     codes = (
         "counted_as_other",
+        "song_tag",
         "stem_absent",
     )
     commands = (ScoreSeparation,)
