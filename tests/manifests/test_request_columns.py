@@ -28,6 +28,9 @@ def built(table, name="tables/t.csv", **keywords):
     [
         ("chords", "| Am | F#m7b5 |", "| Am | F#m7b5 |"),
         ("chords", '[[0, 1, ""C(b9)""]]', [[0, 1, "C(b9)"]]),
+        ("chords", "['Am', 'C(b9)']", ["Am", "C(b9)"]),
+        ("chords", "[(0, 1, 'C(b9)')]", [[0, 1, "C(b9)"]]),
+        ("chords", "[Am] [F]", "[Am] [F]"),
         ("beats", "0, 0.5|1", [0, 0.5, 1]),
         ("keep_seconds", "0-1.5 2-3", [[0, 1.5], [2, 3]]),
         ("keep_seconds", "[(0, 1)]", [[0, 1]]),

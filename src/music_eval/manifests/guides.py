@@ -9,6 +9,7 @@ from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 from music_eval.io.folders import is_audio_file, list_files, without_suffix
+from music_eval.kinds.audio.requests.readers import CURVE_SUFFIXES
 from music_eval.kinds.audio.requests.written import is_file_name
 from music_eval.manifests.request_columns import FILE_REQUESTS
 
@@ -17,6 +18,7 @@ _WRITTEN_SUFFIXES = (".lab", ".jams", ".txt", ".csv", ".tsv", ".json")
 _SUFFIXES = {
     "chords": (*_WRITTEN_SUFFIXES, ".chords"),
     "beats": (*_WRITTEN_SUFFIXES, ".beats"),
+    "dynamics": CURVE_SUFFIXES,
     "melody": (*_WRITTEN_SUFFIXES, ".mid", ".midi"),
 }
 

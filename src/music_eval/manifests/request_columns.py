@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 from typing import Any
@@ -18,17 +19,25 @@ _NUMBERS = {
     "beats": (1, 'a file, or times such as "0 0.5 1"'),
     "joins_seconds": (1, 'times such as "10 20"'),
     "keep_seconds": (2, 'spans such as "0-4 12-16"'),
-    "dynamics": (2, 'an audio file, or pairs of time and dB such as "0:-30 8:-10"'),
+    "dynamics": (2, 'a file, or pairs of time and dB such as "0:-30 8:-10"'),
     "melody": (3, 'a file, or the start, end and MIDI pitch of notes, such as "0-1:60 1-2:64"'),
 }
 _BETWEEN_NUMBERS = re.compile(r"[\s,;:|()]+|(?<=\d)[-\N{EN DASH}]")
 
 
+def _listed(cell: str) -> Any:
+    """Return a list in JSON, or as Python writes it into a table."""
+    try:
+        return json.loads(cell)
+    except ValueError:
+        return json.loads(json.dumps(ast.literal_eval(cell)))
+
+
 def _written(column: str, cell: str) -> Any:
-    if cell.startswith("["):
+    if cell.startswith("[") and not (column == "chords" and cell[1:2].isalpha()):
         try:
-            return json.loads(cell.replace("(", "[").replace(")", "]") if '"' not in cell else cell)
-        except (ValueError, RecursionError):
+            return _listed(cell)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             raise InputError(f"is not a list in JSON, found {quoted(cell)}") from None
     if column == "chords" or (column in FILE_REQUESTS and is_file_name(cell)):
         return cell

@@ -80,3 +80,29 @@ def test_what_stands_between_chords_is_dropped(text):
 
 def test_a_dash_or_a_comma_within_a_symbol_stays():
     assert split_progression("D-7 G7(b9,13), C- N.C.") == ["D-7", "G7(b9,13)", "C-", "N.C."]
+
+
+@pytest.mark.parametrize(
+    ("text", "played"),
+    [
+        ("|: Am F :| C G", "Am F Am F C G"),
+        ("E |: Am F :| x3 C", "E Am F Am F Am F C"),
+        ("𝄆 Am 𝄇𝄆 F C 𝄇 G ‖", "Am Am F C F C G"),
+        ("|: Am F :|: C :| G", "Am F Am F C C G"),
+        ("Am F (x2)\nC G 3x\nE", "Am F Am F C G C G C G E"),
+        ("Am F C G x4", "Am F C G"),
+        ("[Verse 1]\n[Am] [F]\nChorus: C/// G.", "Am F C G"),
+        ("A minor, F major, B♭ maj7", "Aminor Fmajor Bbmaj7"),
+        ("Am (F C(add9)) (N.C.) G7(b9, #11)", "Am F C(add9) N.C. G7(b9,#11)"),
+    ],
+)
+def test_a_sheet_is_read_as_it_is_played(text, played):
+    assert split_progression(text) == played.split()
+
+
+@pytest.mark.parametrize(
+    ("typed", "harte"),
+    [("Cm/maj7", "C:minmaj7"), ("C7M", "C:maj7"), ("Comit3", "C:5"), ("B♮m", "B:min")],
+)
+def test_rarer_spellings(typed, harte):
+    assert parse_chord(typed) == parse_chord(harte)

@@ -11,6 +11,7 @@ from music_eval.core.errors import InputError, quoted
 
 _SPELLINGS = str.maketrans(
     {"♯": "#", "♭": "b", "𝄪": "##", "𝄫": "bb", "∆": "Δ", "△": "Δ", "º": "°", "Ø": "ø"}
+    | {"♮": "", "‖": "||", "𝄆": "|:", "𝄇": ":|", "\N{MULTIPLICATION SIGN}": "x"}
     | dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}", "-")
 )
 _NOTE = "[A-G](?:##?|bb?)?"
@@ -19,16 +20,23 @@ _NO_CHORD = re.compile(r"N\.?C\.?|N|X", re.IGNORECASE)
 _SYMBOL = re.compile(rf"(?P<root>{_NOTE})(?P<kind>.*?)(?:/(?P<bass>{_NOTE}|{_DEGREE}))?")
 _HARTE_KIND = re.compile(rf":(?P<short>[^()]*)(?:\((?P<list>\*?{_DEGREE}(?:,\*?{_DEGREE})*)\))?")
 _KIND = re.compile(
-    r"(?P<triad>(?i:minor|min|mi|dim|aug|hdim|dom)|m(?!a[j\d]|a$|A[Jj])|[-+°oø])?"
+    r"(?P<triad>(?i:minor|min|mi|dim|aug|hdim|dom)|m(?!a[j\d]|a$|A[Jj])|o(?!mit)|[-+°ø])?"
     r"(?P<major>(?i:major|maj)|ma|M|Δ|\^|j)?(?P<top>69|13|11|[245679])?(?P<rest>.*)"
 )
 _CHANGE = re.compile(
     r"sus(?P<sus>[24]?)(?P<over>7|9|13)?|(?:no|omit)(?P<omit>[35])|(?P<alt>alt)|"
     r"(?P<sharp_five>aug|\+(?!\d))|(?:add|(?=[-+#b\d]))(?P<sign>[-+#b]?)(?P<add>13|11|[24569])"
 )
-# Bar lines, repeats, commas, arrows, and a dash that stands between two chords.
-_BETWEEN = re.compile(r"[\s;]+|,(?![^()]*\))|:?\|+:?|-*[>→]|-(?=[A-GN])")
-_NO_CHANGE = re.compile(r"[-%/.]*")
+# Bar lines, commas, square brackets, arrows, and a dash that stands between two chords.
+_BETWEEN = re.compile(r"[\s;\[\]]+|,(?![^()]*\))|\|+|-*[>→]|-(?=[A-GN])")
+_NO_CHANGE = re.compile(r"[-%/.:]*")
+_HEADING = re.compile(
+    r"\b(?:intro|verse|(?:pre-?)?chorus|bridge|solo|interlude|outro)(?: \d+)?(?::|(?=\]))", re.I
+)
+_SPELT_OUT = re.compile(rf"\b({_NOTE}) +((?i:major|minor|maj|min|dim|aug|sus))")
+_ALTERATIONS = re.compile(r"\([^()A-G]*\)")
+_OPTIONAL = re.compile(r"(?<![^\s|,])\((?=[A-GN])((?:[^()]|\([^()]*\))*)\)")
+_REPEAT_MARK = re.compile(r"(\n|\|:|:(?=\|)|(?<![^\s|])\(?(?:x ?[1-9]\d?|[1-9]\d?x)\b\)?)")
 _MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)
 
 
@@ -122,6 +130,7 @@ def parse_chord(symbol: str) -> Chord:
         return NO_CHORD
     if ":" not in text:  # the 9 of C6/9 or C7/9 is added, and is no bass note
         text = re.sub(rf"(?<=\d)/({_DEGREE})", r"(\1)", text)
+        text = re.sub(r"/(?=(?i:maj)|M|Δ)", "", text).replace("7M", "M7")  # Cm/maj7 and C7M
     parts = _SYMBOL.fullmatch(text)
     read = _harte_degrees if ":" in text else _typed_degrees
     degrees = read(parts["kind"]) if parts else None
@@ -137,7 +146,45 @@ def parse_chord(symbol: str) -> Chord:
     return Chord(root, bass, core or notes, notes | {bass})
 
 
+def _words(text: str) -> list[str]:
+    words = (word for word in _BETWEEN.split(text) if not _NO_CHANGE.fullmatch(word))
+    # Strokes after a chord count its beats, and a full stop ends a sentence.
+    return [w if _NO_CHORD.fullmatch(w) else re.sub(r"(?:/{2,}|\.+)$", "", w) for w in words]
+
+
 def split_progression(text: str) -> list[str]:
-    """Return the symbols in a line such as ``| Am F | C/G % |`` or ``Am-F-C-G``, unchecked."""
-    words = _BETWEEN.split(text.translate(_SPELLINGS))
-    return [word for word in words if not _NO_CHANGE.fullmatch(word)]
+    """Return the symbols of a sheet such as ``|: Am F :| C/G %`` or ``Am-F-C-G``, unchecked.
+
+    Repeats of a part are written out. A count such as ``x3`` is for the repeat signs before it, or
+    else for its line.
+    """
+    text = _SPELT_OUT.sub(r"\1\2", _HEADING.sub("", text.translate(_SPELLINGS)))
+    text = _ALTERATIONS.sub(lambda found: re.sub(r",?\s+", ",", found[0]), text)
+    text = _OPTIONAL.sub(r" \1 ", text)
+    once: list[str] = []
+    symbols: list[str] = []
+    line = opened = 0
+    repeated: list[str] = []
+    parts = _REPEAT_MARK.split(text)
+    for part, mark in zip(parts[::2], [*parts[1::2], "\n"], strict=True):
+        if words := _words(part):
+            once += words
+            symbols += words
+            repeated = []
+        if mark == "\n":
+            line = len(symbols)
+        elif mark == "|:":
+            opened = len(symbols)
+        elif mark == ":":
+            repeated = symbols[opened:]
+            symbols += repeated
+            line = opened = len(symbols)
+        else:
+            times = int(mark.strip("(x )"))
+            if repeated:  # which the signs have played twice
+                symbols[-2 * len(repeated) :] = repeated * times
+            else:
+                symbols += symbols[line:] * (times - 1)
+            line, opened, repeated = len(symbols), len(symbols), []
+    # A progression goes round anyway.
+    return once if once and symbols == once * (len(symbols) // len(once)) else symbols

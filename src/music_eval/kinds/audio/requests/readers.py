@@ -9,18 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core import limits
-from music_eval.core.errors import InputError, located
+from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Inline
 from music_eval.core.text import read_text
 from music_eval.io.audio import Audio, open_audio
 from music_eval.io.folders import is_audio_file
+from music_eval.io.tables import parse_number, read_table
 from music_eval.io.tensors import samples_and_rate
 from music_eval.kinds.audio.requests import written
 from music_eval.kinds.audio.requests.chord_symbols import parse_chord, split_progression
 
 # An annotation has a time on some line, or is JSON.
-_ANNOTATION = re.compile(r"\A\s*[{\[]|(?:^|[\s,;\"])\d*\.\d|^\W*\d", re.MULTILINE)
+_ANNOTATION = re.compile(r"\A\s*(?:\{|\[\s*[^\sA-Za-z])|(?:^|[\s,;\"])\d*\.\d|^\W*\d", re.MULTILINE)
+
+CURVE_SUFFIXES = (".csv", ".tsv", ".txt")
+_CURVE_HEADINGS = {
+    **dict.fromkeys(("t", "seconds", "time_s", "time_sec", "time_seconds"), "time"),
+    **dict.fromkeys(("dbfs", "level_db", "loudness_db", "dynamics_db"), "db"),
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,20 @@ def open_beats(source: Any) -> Audio | Listing:
     return Listing(written.times(annotation[0].clip(min=0)), annotation.findings)
 
 
+def _curve(path: Path) -> list[list[float]]:
+    rows = []
+    for line, cells in read_table(path, required=("time", "db"), aliases=_CURVE_HEADINGS).rows:
+        time, level = parse_number(cells["time"]), parse_number(cells["db"])
+        if time is None or level is None:
+            found = f"{quoted(cells['time'])} and {quoted(cells['db'])}"
+            raise InputError(f'"time" and "db" must be numbers, found {found}', path, line)
+        rows.append([time, level])
+    return rows
+
+
 def open_dynamics(source: Any) -> Audio | Listing:
     """Return guide audio, or rows of time and dB."""
+    if _is_path(source) and Path(source).suffix.lower() in CURVE_SUFFIXES:
+        source = _curve(Path(source))
     items = written.levels(source)
     return open_audio(source) if items is None else Listing(tuple(items))

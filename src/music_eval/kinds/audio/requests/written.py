@@ -115,7 +115,7 @@ def beats(value: Any) -> Sequence[float] | None:
 def levels(value: Any) -> Sequence[Any] | None:
     if not _is_list(value):
         return None
-    rows = _rows(value, "rows of time and dB, or an audio file", _seconds, _amount)
+    rows = _rows(value, "rows of time and dB, or a file", _seconds, _amount)
     if rows[0][0] == rows[-1][0]:
         raise InputError("needs levels at two times or more")
     return rows
