@@ -148,6 +148,9 @@ def music_rows(music, font, folder):
             songs.append(audio.read(0, audio.frames)[0])
         for field in METRICS.keys() & case.keys():
             groups[(field, *case["labels"].values())].append(judge(audio, **{field: case[field]}))
+        if "beats" in case:
+            late = np.convolve(case["beats"], [0.5, 0.5], "valid")
+            groups["half a beat late", case["labels"]["part"]].append(judge(audio, beats=late))
     yield from join_rows(songs)
     counted = ("warns", "matches", "matches_folded", "matches_related")
     for group, results in sorted(groups.items()):

@@ -53,7 +53,7 @@ def clip_rows(song):
     output, guide = (song[at * RATE :][: 30 * RATE] for at in (10, 40))
     clips = {
         "audio": open_audio((output, RATE)),
-        **dict.fromkeys(GUIDES, open_audio((guide, RATE))),
+        **{field: open_audio((guide, RATE)) for field in GUIDES},
     }
     one, other = output.mean(axis=1), guide.mean(axis=1)
 
@@ -68,7 +68,10 @@ def clip_rows(song):
     yield "the papers' three formulas with librosa, 30 s", f"{theirs:.3f} s", "", None
     for name, fields in {
         "written out, with a stem and an original": clips | written,
-        "with guide audio in all five fields": written | clips,
+        "with one guide for all five fields": written
+        | clips
+        | dict.fromkeys(GUIDES, clips["melody"]),
+        "with five guides": written | clips,
     }.items():
         ours = measuring(fields)
         yield (
@@ -90,9 +93,10 @@ def hour_rows(song, folder):
     for channel, name in enumerate(("hour.wav", "guide.wav")):
         write_wave(folder / name, np.resize(song[:, channel], 3600 * RATE), RATE)
     line = {"id": "hour", "audio": "hour.wav", **written_requests(3600)}
-    (manifest := folder / "m.jsonl").write_text(
-        json.dumps(line | dict.fromkeys(GUIDES, "guide.wav"))
-    )
+    for field in GUIDES:  # under names of their own, since a shared guide is heard only once
+        (folder / f"{field}.wav").hardlink_to(folder / "guide.wav")
+        line[field] = f"{field}.wav"
+    (manifest := folder / "m.jsonl").write_text(json.dumps(line))
     command = [*MUSIC_EVAL, "evaluate", manifest, "--output", folder / "report", "--no-cache"]
     cost = run_once([*command, "--metrics", ",".join(METRICS)])
     result = f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.0f} s"

@@ -55,6 +55,20 @@ def test_each_field_brings_its_metric_and_music_that_follows_draws_no_warning():
     assert [f for f in result["findings"] if f["source"] in REQUESTS] == []
 
 
+def test_a_guide_that_fields_share_scores_as_copies_of_it_do(tmp_path):
+    fields = ["melody", "beats", "dynamics", "accompanies", "original"]
+    for field in fields:
+        write_wave(tmp_path / f"{field}.wav", LEAD + DRUMS, RATE)
+    shared, copies = (
+        evaluate({"id": "a", "audio": audio(SONG), **guides}).results[0]["metrics"]
+        for guides in (
+            dict.fromkeys(fields, tmp_path / "beats.wav"),
+            {field: tmp_path / f"{field}.wav" for field in fields},
+        )
+    )
+    assert shared == copies
+
+
 @pytest.mark.parametrize("metric", [*REQUESTS, "joins"])
 def test_each_metric_meets_the_rules_for_metrics(metric):
     check_metric(metric_registry().load(metric), [{"id": "a", "audio": audio(SONG), **EVERYTHING}])
@@ -113,6 +127,14 @@ class TestChords:
     def test_one_chord_throughout_is_not_the_progression(self):
         found, _ = judged("chord_adherence", band.strummed([(0, 8, "C")]), chords="Am F C G")
         assert not found["above_chance"]
+
+    def test_lingering_on_the_one_chord_that_is_played_earns_only_its_share(self):
+        found, _ = judged("chord_adherence", band.strummed([(0, 8, "C")]), chords="Am F C G")
+        assert [found["triad_share"], found["bass_share"]] == [0.25, 0.25]
+
+    def test_a_repeated_part_is_expected_again(self):
+        played = band.strummed(band.timed("Am F Am F C G", 1))
+        assert judged("chord_adherence", played, chords="|: Am F :| C G")[0]["triad_share"] == 1
 
     def test_one_right_round_does_not_make_up_for_a_long_silence(self):
         found, _ = judged("chord_adherence", np.pad(BACKING, (0, 16 * RATE)), chords="Am F C G")
@@ -173,6 +195,14 @@ class TestMelody:
         found, _ = judged("melody_adherence", LEAD[: RATE // 2], melody=audio(LEAD))
         assert (found["melody_accuracy"], found["chroma_cosine"]) == (None, None)
 
+    def test_a_strong_third_partial_is_not_the_tune_a_fifth_higher(self):
+        seconds, voice = np.arange(len(LEAD)) / RATE, np.zeros(len(LEAD))
+        for start, end, pitch in TUNE:
+            turns = 2 * np.pi * 440 * 2 ** ((pitch - 69) / 12) * seconds
+            held = (seconds >= start) & (seconds < end)
+            voice += held * (np.sin(turns) + 1.2 * np.sin(3 * turns)) / 4
+        assert judged("melody_adherence", voice, melody=TUNE)[1] == []
+
     def test_a_bass_line_is_sought_below_middle_c(self):
         low = [[start, end, pitch - 24] for start, end, pitch in TUNE]
         assert judged("melody_adherence", band.notes(low, 8), melody=low)[0]["fit"] > 0.8
@@ -199,6 +229,15 @@ class TestBeats:
         beats = audio(band.drums(asked, 8, seed=1)) if as_guide else asked
         found, findings = judged("beat_adherence", DRUMS + BACKING, beats=beats)
         assert (findings, found["above_chance"]) == (expected, not expected)
+
+    def test_the_harmony_tells_the_beats_from_even_eighth_notes(self):
+        names = itertools.cycle(["Am", "F", "C", "G"])
+        chords = band.strummed([(at, at + 0.5, next(names)) for at in BEATS])
+        played = chords / 4 + DRUMS + band.drums(np.add(BEATS, 0.25), 8)
+        assert judged("beat_adherence", played, beats=BEATS)[1] == []
+        late, findings = judged("beat_adherence", played, beats=np.add(BEATS, 0.25))
+        assert late["offbeat_fit"] < 1.5 * late["fit"]
+        assert (late["above_chance"], findings) == (False, ["off_the_beat"])
 
 
 class TestDynamics:
@@ -254,6 +293,15 @@ class TestKeep:
         (lost,) = result["findings"]
         assert (lost["code"], result["metrics"]["keep_adherence"]["kept"]) == ("not_kept", False)
         assert [lost["start_seconds"], lost["end_seconds"]] == pytest.approx([4, 8], abs=0.1)
+
+    def test_a_sustained_sound_is_kept_although_its_fine_texture_is_new(self):
+        swells = list(
+            zip(np.arange(65) / 8, np.random.default_rng(1).uniform(-8, 0, 65), strict=True)
+        )
+        original, remade = shaped(TestDynamics.HISS, swells), TestDynamics.HISS[::-1]
+        found, findings = judged("keep_adherence", shaped(remade, swells), original=audio(original))
+        assert (found["worst_fit"] < 0.7, found["kept"], findings) == (True, True, [])
+        assert not judged("keep_adherence", remade, original=audio(original))[0]["kept"]
 
     def test_a_continuation_keeps_its_shorter_prompt(self):
         assert judged("keep_adherence", LEAD, original=audio(LEAD[: 3 * RATE]))[1] == []
@@ -311,8 +359,13 @@ class TestFields:
                 "m.csv",
                 "onset,offset,midi\n" + "".join(f"{a},{b},{p}\n" for a, b, p in TUNE),
             ),
+            (
+                "dynamics_adherence",
+                "d.csv",
+                "Time (s);dB\n" + "".join(f"{a};{b}\n" for a, b in CURVE),
+            ),
         ],
-        ids=["chords", "beats", "notes"],
+        ids=["chords", "beats", "notes", "curve"],
     )
     def test_a_file_scores_as_the_rows_in_it_do(self, tmp_path, metric, name, text):
         (field,) = REQUESTS[metric]
@@ -327,7 +380,7 @@ class TestFields:
         assert 'line 2: has the unreadable chord "Hm"' in finding["message"]
 
     def test_a_text_file_may_hold_a_progression(self, tmp_path):
-        (path := tmp_path / "sheet.txt").write_text("| Am7 | F |\n| C | G7 |\n")
+        (path := tmp_path / "sheet.txt").write_text("[Verse 1]\n| Am7 | F |\n| C | G7 |\n")
         assert judged("chord_adherence", BACKING, chords=path)[0]["triad_share"] == 1
 
     def test_the_cache_tells_two_written_requests_apart(self, tmp_path):

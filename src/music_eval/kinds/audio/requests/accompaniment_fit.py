@@ -109,7 +109,7 @@ class AccompanimentFit(RequestMetric):
     def verify(self, case: Case) -> Iterator[Evidence]:
         yield _TOGETHER
         stem, heard = (
-            guide_hearing(case.load("accompanies"), "the stem", pitch=True),
+            guide_hearing(case, "accompanies", "the stem"),
             audible(hearing_of(case)),
         )
         yield beyond_the_end(stem.sounding, FRAMES_PER_SECOND, heard)

@@ -121,7 +121,9 @@ def _agrees(triad: Chord, chord: Chord) -> bool:
     return len(triad.core & chord.core) >= min(2, len(chord.core))
 
 
-def _as_played(symbols: Sequence[str], places: IntArray, heard: Hearing) -> Iterator[Evidence]:
+def _as_played(
+    symbols: Sequence[str], places: IntArray, heard: Hearing, *, is_walk: bool
+) -> Iterator[Evidence]:
     """Yield how often the triad and the bass are right, and draw the chords over what is heard."""
     starts = np.flatnonzero(np.diff(places, prepend=-2))
     lengths, asked = np.diff(starts, append=len(places)), places[starts] >= 0
@@ -141,8 +143,15 @@ def _as_played(symbols: Sequence[str], places: IntArray, heard: Hearing) -> Iter
         [_agrees(_TRIADS[at], chord) for at, chord in zip(best, chords, strict=True)]
     )
     on_root = bass.any(axis=1) & (bass.argmax(axis=1) == [chord.bass for chord in chords])
-    yield Value("triad_share", float(np.average(right, weights=lengths)))
-    yield Value("bass_share", float(np.average(on_root, weights=lengths)))
+    for path, is_right in (("triad_share", right), ("bass_share", on_root)):
+        share = float(np.average(is_right, weights=lengths))
+        if is_walk:  # which would otherwise gain by lingering on the one chord that is played
+            held, hits = (
+                np.bincount(places[starts], weights, len(symbols))
+                for weights in (lengths, lengths * is_right)
+            )
+            share = min(share, float(np.mean(hits / np.maximum(held, 1))))
+        yield Value(path, share)
     begins, ends = starts[asked] / FRAMES_PER_SECOND, (starts[asked] + lengths) / FRAMES_PER_SECOND
     triads = [_TRIAD_NAMES[at] if has else "N.C." for at, has in zip(best, sounds, strict=True)]
     yield Lanes(
@@ -192,7 +201,7 @@ class ChordAdherence(RequestMetric):
         items = case.load("chords").items
         heard = pitched(hearing_of(case))
         played = _parts(directions(heard.chroma, _REACH), directions(heard.bass, _REACH))
-        if isinstance(items[0], str):
+        if is_walk := isinstance(items[0], str):
             symbols = _cycle(items)
             room = len(played) // (_STEP * _FEWEST_STEPS)
             reason = (
@@ -208,4 +217,4 @@ class ChordAdherence(RequestMetric):
             places = places[: len(played)]
             fits = _timed_fits([parse_chord(symbol) for symbol in symbols], places, played)
         yield from fits.evidence("progression", heard.seconds)
-        yield from _as_played(symbols, places, heard)
+        yield from _as_played(symbols, places, heard, is_walk=is_walk)

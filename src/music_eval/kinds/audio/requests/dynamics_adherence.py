@@ -83,7 +83,7 @@ class DynamicsAdherence(RequestMetric):
         request, heard = case.load("dynamics"), audible(hearing_of(case))
         if isinstance(request, Audio):
             yield guide_switch("dynamics", "Dynamics guide")
-            first, asked = 0, _levels(guide_hearing(request, "the guide", pitch=False))
+            first, asked = 0, _levels(guide_hearing(case, "dynamics", "the guide"))
         else:
             request = np.array(request.items)
             first, asked = _requested(request)

@@ -12,7 +12,7 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, LeftOut, Table, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing, moving_mean
 from music_eval.dsp.windows import true_runs
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.requests.matching import LAGS, shifted_product, wrong_shifts
@@ -36,6 +36,8 @@ _PASSAGE, _FEWEST_FRAMES, _EDGE = 86, 4, 1
 _RANGE_DB, _LEAST_VARIATION_DB = 50.0, 0.25
 _WRONG_BANDS = (-4, 4)
 _LEAST_KEPT_FIT = 0.7
+# A latent codec makes the fine texture anew, which is most of what varies in a sustained sound.
+_LEAST_SUSTAINED_FIT, _CODEC_ERROR_DB = 0.5, 2.6
 _MOST_DRAWN = 1000
 
 
@@ -45,6 +47,12 @@ class _Passage:
     stop: int
     fit: float
     chance: float
+    error_db: float
+
+    @property
+    def is_kept(self) -> bool:
+        is_close = self.error_db < _CODEC_ERROR_DB and self.fit > self.chance
+        return self.fit >= (_LEAST_SUSTAINED_FIT if is_close else _LEAST_KEPT_FIT)
 
 
 def _variation(bands_db: Samples, floor_db: float) -> Samples:
@@ -74,12 +82,14 @@ def _passage(original: Hearing, heard: Hearing, start: int, stop: int) -> _Passa
         asked, played = (_variation(part.T, 0).T for part in parts)
         sizes = float(asked.std()), float(played.std())
     if max(sizes) < _LEAST_VARIATION_DB:
-        return _Passage(start, stop, 1.0, 0.0)
+        return _Passage(start, stop, 1.0, 0.0, 0.0)
+    error_db = float(moving_mean(moving_mean(asked - played, 1).T, 1).std())
     played /= np.prod(np.maximum(sizes, _LEAST_VARIATION_DB)) * asked.size
     wrong = [shifted_product(asked, played, shift) for shift in wrong_shifts(asked)]
     if not wrong:
         wrong = [shifted_product(np.roll(asked, by, axis=1), played, 0) for by in _WRONG_BANDS]
-    return _Passage(start, stop, min(1.0, shifted_product(asked, played, 0)), max(wrong))
+    fit = min(1.0, shifted_product(asked, played, 0))
+    return _Passage(start, stop, fit, max(wrong), error_db)
 
 
 def _passages(original: Hearing, heard: Hearing, start: float, end: float) -> list[_Passage]:
@@ -101,7 +111,7 @@ def _fit_and_chance(passages: list[_Passage]) -> tuple[float, float]:
 
 def _changed(passages: list[_Passage]) -> Iterator[Finding]:
     """Yield a warning for each run of passages that are not the original's."""
-    is_changed = np.array([passage.fit < _LEAST_KEPT_FIT for passage in passages])
+    is_changed = np.array([not passage.is_kept for passage in passages])
     for first, stop in zip(*true_runs(is_changed), strict=True):
         start = passages[first].start / FRAMES_PER_SECOND
         end = passages[stop - 1].stop / FRAMES_PER_SECOND
@@ -111,9 +121,10 @@ def _changed(passages: list[_Passage]) -> Iterator[Finding]:
 
 
 def _drawing(passages: list[_Passage]) -> Curve:
-    fits = np.full(passages[-1].stop, np.nan)
+    fits, changed = np.full(passages[-1].stop, np.nan), np.zeros(passages[-1].stop, bool)
     for passage in passages:
         fits[passage.start : passage.stop] = passage.fit
+        changed[passage.start : passage.stop] = not passage.is_kept
     step = 1 + len(fits) // _MOST_DRAWN
     seconds = np.arange(0, len(fits), step) / FRAMES_PER_SECOND
     asked = np.where(np.isnan(fits[::step]), np.nan, 1)
@@ -126,7 +137,7 @@ def _drawing(passages: list[_Passage]) -> Curve:
         y_label="correlation with the original",
         y_range=(min(0.0, float(np.nanmin(fits))), 1.05),
         timeline=True,
-        marks=marks_where(fits < _LEAST_KEPT_FIT, FRAMES_PER_SECOND, "the original is not kept"),
+        marks=marks_where(changed, FRAMES_PER_SECOND, "the original is not kept"),
     )
 
 
@@ -151,7 +162,8 @@ class KeepAdherence(RequestMetric):
         ),
         Measure(
             "kept",
-            f"every passage has a fit of {_LEAST_KEPT_FIT} or more",
+            f"every passage has a fit of {_LEAST_KEPT_FIT} or more, or of {_LEAST_SUSTAINED_FIT} "
+            f"or more with a spectrogram within {_CODEC_ERROR_DB} dB of the original's",
             direction="higher",
             type=bool,
             headline=True,
@@ -168,7 +180,7 @@ class KeepAdherence(RequestMetric):
 
     def verify(self, case: Case) -> Iterator[Evidence]:
         yield guide_switch("original", "Original")
-        original = guide_hearing(case.load("original"), "the original", pitch=False)
+        original = guide_hearing(case, "original", "the original")
         heard = audible(hearing_of(case))
         spans = case.get("keep_seconds") or [(0.0, original.seconds)]
         last = min(original.seconds, heard.seconds)
@@ -187,9 +199,8 @@ class KeepAdherence(RequestMetric):
         )
         fit, chance = _fit_and_chance(passages)
         yield from fit_evidence(fit, chance)
-        worst = min(passage.fit for passage in passages)
-        yield Value("worst_fit", worst)
-        yield Value("kept", worst >= _LEAST_KEPT_FIT)
+        yield Value("worst_fit", min(passage.fit for passage in passages))
+        yield Value("kept", all(passage.is_kept for passage in passages))
         columns = self.measures_by_path["spans"].columns
         rows = [(*span, *_fit_and_chance(own)) for span, own in judged.items() if own]
         yield Table("spans", [dict(zip(columns, row, strict=True)) for row in rows])

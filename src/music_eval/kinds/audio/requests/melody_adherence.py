@@ -36,6 +36,8 @@ _REACH, _PARTED_REACH, _PARTED_FIT = 1, 10, 0.15
 # Above this share of a guide's notes under middle C, the melody is sought there too.
 _LOW_SHARE = 0.5
 _MOST_DRAWN_FRAMES = 8000
+# A note's third partial is heard as its fifth, at about this share of its strength.
+_FIFTH, _THIRD_PARTIAL = 7, 0.25
 
 
 def _piano_roll(notes: Sequence[tuple[float, float, float]]) -> tuple[Samples, bool]:
@@ -47,8 +49,8 @@ def _piano_roll(notes: Sequence[tuple[float, float, float]]) -> tuple[Samples, b
     return roll, np.average(pitches < MIDDLE_C - 0.5, weights=ends - starts) > _LOW_SHARE
 
 
-def _guide_roll(guide: Audio) -> tuple[Samples, bool]:
-    heard = pitched(guide_hearing(guide, "the guide", pitch=True), "the guide")
+def _guide_roll(case: Case) -> tuple[Samples, bool]:
+    heard = pitched(guide_hearing(case, "melody", "the guide"), "the guide")
     is_low = heard.treble.sum(dtype=np.float64) < 0.2 * heard.chroma.sum(dtype=np.float64)
     return (heard.chroma if is_low else heard.treble) * heard.sounding[:, None], is_low
 
@@ -98,9 +100,7 @@ class MelodyAdherence(RequestMetric):
         melody, heard = case.load("melody"), hearing_of(case)
         if isinstance(melody, Audio):
             yield guide_switch("melody", "Melody guide")
-        roll, is_low = (
-            _guide_roll(melody) if isinstance(melody, Audio) else _piano_roll(melody.items)
-        )
+        roll, is_low = _guide_roll(case) if isinstance(melody, Audio) else _piano_roll(melody.items)
         asked = directions(roll, _REACH)
         weights = np.linalg.norm(asked, axis=1)
         if not weights[: len(heard.chroma)].any():
@@ -111,7 +111,10 @@ class MelodyAdherence(RequestMetric):
             yield Value("chroma_cosine", same / frames, (same, frames))
             yield Value("melody_accuracy", papers.melody_accuracy(measurable_audio(case), melody))
         pitched(heard)
-        played = directions(heard.chroma if is_low else heard.treble, _REACH)
+        classes = (heard.chroma if is_low else heard.treble).astype(np.float32)
+        if not isinstance(melody, Audio):  # guide audio has such partials too
+            classes -= _THIRD_PARTIAL * np.roll(classes, _FIFTH, axis=1)
+        played = directions(classes, _REACH)
         asked, weights, played = asked[: len(played)], weights[: len(played)], played[: len(asked)]
         products = matching.pitch_products(asked, played, matching.wrong_shifts(asked))
         yield from PitchFits(products / weights.sum()).evidence("melody", heard.seconds)

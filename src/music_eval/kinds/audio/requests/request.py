@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ FEWEST_SECONDS = 1.0
 # Codecs and models round a length by about this much, which is no part left out.
 ROUNDING_SECONDS = 0.1
 _SHORTEST_MARK_SECONDS, _MOST_MARKS = 0.5, 200
+_PITCHED_GUIDES = frozenset({"melody", "accompanies"})
+# Holding on to five longer guides would take too much memory.
+_LONGEST_REMEMBERED_SECONDS = 600
 
 
 class Abstention(Exception):
@@ -107,9 +110,20 @@ def pitched(heard: Hearing, name: str = "the audio") -> Hearing:
     return heard
 
 
-def guide_hearing(guide: Audio, name: str, *, pitch: bool) -> Hearing:
+def _guides_heard(case: Case) -> dict[tuple[Hashable, bool], Hearing]:
+    return {}
+
+
+def guide_hearing(case: Case, field: str, name: str) -> Hearing:
+    """Return what is heard in a field's audio. A guide that several fields share is heard once."""
+    guide: Audio = case.load(field)
     guide.check_measurable(name)
-    return audible(hear(guide, pitch=pitch), name)
+    known, pitch = case.derive(_guides_heard), field in _PITCHED_GUIDES
+    source = case.path(field) or id(case[field])
+    heard = known.get((source, True)) or known.get((source, pitch)) or hear(guide, pitch=pitch)
+    if heard.seconds <= _LONGEST_REMEMBERED_SECONDS:
+        known[source, pitch] = heard
+    return audible(heard, name)
 
 
 def beyond_the_end(asked: NDArray[Any], per_second: float, heard: Hearing) -> LeftOut:
