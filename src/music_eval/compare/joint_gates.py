@@ -43,6 +43,11 @@ def _differing_levels(reports: Sequence[ReportRecord]) -> list[Levels]:
     return levels if len(set(levels)) > 1 else []
 
 
+def _broken(result: CaseResult) -> set[str]:
+    checked = (*result.get("gates", ()), *result.get("run_gates", ()))
+    return {own["gate"] for own in checked if own["outcome"] == "fail"}
+
+
 class JointVerdict:
     """Which cases and which gates of the run fail, when each side has the other's gates too.
 
@@ -55,6 +60,7 @@ class JointVerdict:
         self._old, self._new, self._pairing = baseline, candidate, pairing
         # The baseline's rows whose status differs only because the runs' gates do.
         self._excused: set[int] = set()
+        self._worse: set[int] = set()  # those that break a gate which they held
         self._parsed: dict[str, Gate] = {}
         self._warnings_fail = baseline.warnings_fail or candidate.warnings_fail
         failing = ("fail", "warning") if self._warnings_fail else ("fail",)
@@ -82,6 +88,8 @@ class JointVerdict:
                 self.after[partner] |= unmeasured or self._breaks(lost, new)
                 if stored[0] != stored[1] and self.before[row] == self.after[partner]:
                     self._excused.add(row)
+                if self.before[row] and self._breaks_more(old, new):
+                    self._worse.add(row)
         dropped = _gates_of(baseline, _OF_CASES) - _gates_of(candidate, _OF_CASES)
         for row in pairing.added if dropped else ():
             self.after[row] |= self._breaks(dropped, candidate.results[row])
@@ -104,6 +112,13 @@ class JointVerdict:
         gates = map(self._gate, texts)
         return not all(gate.passes(value) for gate in gates for value in _values(gate, result))
 
+    def _breaks_more(self, old: CaseResult, new: CaseResult) -> bool:
+        """Return whether a case breaks a gate that it held, which an old fault must not excuse."""
+        lost, gained = _judged(old) - _judged(new), _judged(new) - _judged(old)
+        now = _broken(new) | {text for text in lost if self._breaks({text}, new)}
+        before = _broken(old) | {text for text in gained if self._breaks({text}, old)}
+        return bool(now - before)
+
     def is_change(self, row: int, kind: KindChange) -> bool:
         """Return False for a finding that came or went only with a gate or a level."""
         if kind.severity == "failure":
@@ -117,6 +132,8 @@ class JointVerdict:
         for row, partner in enumerate(self._pairing.partners.tolist()):
             if partner < 0:
                 changes["removed"].append(old[row])
+            elif row in self._worse:
+                changes["newly_failing"].append(new[partner])
             elif self.before[row] != self.after[partner]:
                 changes["fixed" if self.before[row] else "newly_failing"].append(new[partner])
         changes["added"] = [new[row] for row in added]

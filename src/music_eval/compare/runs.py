@@ -218,9 +218,9 @@ def compare_runs(
         Ids that are file names also pair without their extension, where that is unambiguous.
     gates : such as ``"delta(PATH)>=-0.01"``, ``"delta_low(PATH)>=X"`` or ``"delta_high(PATH)<=X"``
     gate_by : labels for whose every value the gates must hold too
-    fail_on_new_failures : fail if a case fails that did not, or was not there, before, if a
-        gate of the whole run does, or if a case of the baseline is gone. Both runs are judged by
-        the gates and levels of both.
+    fail_on_new_failures : fail if a case fails that did not, or was not there, before, if it
+        breaks a gate that it held, if a gate of the whole run newly fails, or if a case of the
+        baseline is gone. Both runs are judged by the gates and levels of both.
     allow_removed : cases that are gone were dropped on purpose, and fail no gate
     names : what the reports call the two runs; by default, their folders' names
     output : a folder to write the reports to
