@@ -37,6 +37,8 @@ _MUSIC_DB_SPL, _HEARD_OVER_THRESHOLD_DB = 75.0, 25.0
 _IN_TUNE_HZ, _IN_TUNE_SHARE = 0.4, 0.005
 # A lower peak may be an overtone, unless it is both steady and on one of those steps.
 _SURE_PROMINENCE_DB = 18.0
+# A louder tone among the notes is a drone, however it is tuned.
+_LOUDEST_AMONG_NOTES_DB = -12.0
 _MOST_TONES = 8
 
 _COMB_RANGE_HZ, _SPACING_RANGE_HZ = (3000.0, 14_000.0), (19.0, 130.0)
@@ -110,6 +112,7 @@ def _is_audible(hz: float, over_band_db: float, level_db: float) -> bool:
         over_band_db >= _HEARD_OVER_BAND_DB
         and _MUSIC_DB_SPL + level_db - threshold >= _HEARD_OVER_THRESHOLD_DB
         and not may_be_a_drone(hz)
+        and (hz >= _ABOVE_NOTES_HZ or level_db <= _LOUDEST_AMONG_NOTES_DB)
     )
 
 

@@ -57,7 +57,7 @@ def test_clean_music_has_none_of_them(seed):
 
 @pytest.mark.parametrize(
     ("hz", "decibels", "severity"),
-    [(5123.4, 25, "warning"), (7000, 60, "notice"), (1500, 20, "warning"), (110, 15, "notice")],
+    [(5123.4, 25, "warning"), (7000, 60, "notice"), (1500, 20, "warning"), (110, 15, "notice"), (1500, 8, "notice")],
 )
 def test_a_steady_tone_warns_if_it_stands_out_and_is_no_note(hz, decibels, severity):
     found, said = judged(MUSIC + under(sine(12, hz), decibels))

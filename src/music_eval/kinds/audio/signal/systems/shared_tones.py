@@ -24,6 +24,7 @@ class SharedTones:
     def __init__(self) -> None:
         self._total = 0
         self._near: Counter[int] = Counter()
+        self._exact: Counter[int] = Counter()
         self._warned: Counter[int] = Counter()
         self._combs: Counter[float] = Counter()
         self._warned_combs: Counter[float] = Counter()
@@ -40,20 +41,19 @@ class SharedTones:
             for step in range(-_REACH_HZ, _REACH_HZ + 1)
         }
         self._near.update(near)
+        self._exact.update(round(peak["hz"]) for peak in peaks)
         self._warned.update(near if tones["audible_count"] else ())
         if spacing := tones.get("comb_spacing_hz"):
             self._combs[round(spacing, 1)] += 1
             self._warned_combs[round(spacing, 1)] += clip.warns_of("tone_comb")
 
     def _frequencies(self, least: float) -> list[int]:
-        """Return the middle of each frequency that enough clips share, the commonest first."""
+        """Return each frequency that enough clips share, the commonest first."""
         found: list[int] = []
         for hz, count in sorted(self._near.items(), key=lambda item: (-item[1], item[0])):
             if count >= least and all(abs(hz - other) > 4 * _REACH_HZ for other in found):
-                tied = [
-                    own for own in range(hz, hz + 2 * _REACH_HZ + 1) if self._near[own] == count
-                ]
-                found.append(tied[len(tied) // 2])
+                near = range(hz - _REACH_HZ, hz + _REACH_HZ + 1)
+                found.append(max(near, key=lambda own: self._exact[own]))
         return found
 
     def findings(self) -> Iterator[Finding]:
