@@ -131,7 +131,7 @@ def audit_verdict(data: AuditData) -> Verdict:
         held = sum(own["passed"] for own in expected)
         reason = f"the audit found {held} of {counted(len(expected), 'expected response')}."
     if data["errors"]:
-        reason = "a metric failed on some of the cases."
+        reason = "a metric or a probe failed on some of the cases."
     points = [Point("FAIL", text) for text in failures]
     return Verdict(not failures, bool(expected), reason, points)
 

@@ -43,7 +43,7 @@ def _piece(tempo_bpm: float, chords: str, seed: int) -> FloatArray:
     mix = np.zeros(((_SECONDS + 2) * _RATE, 2))
     for step in range(int(_SECONDS / eighth)):
         chord = _TRIADS[chords.split()[step // 8 % 4]]
-        notes = [(chord[draws.integers(3)] + 12 * draws.integers(3), draws.uniform(0.3, 0.7))]
+        notes = [(chord[draws.integers(3)] + 12 * int(draws.integers(3)), draws.uniform(0.3, 0.7))]
         for pitch, pan in notes + ([(chord[0] - 12, 0.5)] if step % 4 == 0 else []):
             sound, start = _pluck(pitch, 1.5), int(step * eighth * _RATE)
             mix[start : start + len(sound)] += np.outer(sound, [1 - pan, pan])
