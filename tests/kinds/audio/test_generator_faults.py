@@ -11,7 +11,7 @@ from music_eval.dsp.bursts import find_spikes
 from music_eval.io.wav import write_wave
 from music_eval.kinds.audio import generator_probes as probes
 from tests.dsp.planted import opened
-from tests.music import RATE, hiss, plucks, sine
+from tests.music import RATE, beats, hiss, muted, plucks, sine
 
 MUSIC = plucks(12) + hiss(12, 1e-4)
 SECONDS = np.arange(len(MUSIC)) / RATE
@@ -57,7 +57,13 @@ def test_clean_music_has_none_of_them(seed):
 
 @pytest.mark.parametrize(
     ("hz", "decibels", "severity"),
-    [(5123.4, 25, "warning"), (7000, 60, "notice"), (1500, 20, "warning"), (110, 15, "notice"), (1500, 8, "notice")],
+    [
+        (5123.4, 25, "warning"),
+        (7000, 60, "notice"),
+        (1500, 20, "warning"),
+        (110, 15, "notice"),
+        (1500, 8, "notice"),
+    ],
 )
 def test_a_steady_tone_warns_if_it_stands_out_and_is_no_note(hz, decibels, severity):
     found, said = judged(MUSIC + under(sine(12, hz), decibels))
@@ -275,3 +281,20 @@ def test_real_clips_draw_what_was_seen_in_them(data):
             # A label names one of several such tones, even one too faint for us to list.
             hz = found["production_quality.tones.peaks"][0]["hz"]
             assert hz == pytest.approx(round(hz / 500) * 500, abs=1), row
+
+
+@pytest.mark.parametrize(("at", "severity"), [(40.25, "notice"), (40.43, "warning")])
+def test_a_stop_in_a_song_is_an_edit_only_if_it_is_in_time(at, severity):
+    said = judged(muted(beats(91), at, 0.25))[1]
+    assert said["dropout_detected"]["severity"] == severity
+
+
+def test_audio_of_any_length_rate_and_level_is_measured():
+    random = np.random.default_rng(0)
+    for _ in range(120):
+        rate = int(random.choice([1000, 8000, 22_050, 48_000, 192_000]))
+        frames = int(10 ** random.uniform(0, 5.2))
+        sound = random.standard_normal(frames) * 10 ** random.uniform(-9, 3)
+        sound *= random.choice([0, 1, 1, 1e-3], 1 + frames // 5000).repeat(5000)[:frames]
+        sound[random.choice([0, frames // 2, -1])] += random.choice([0, 1])
+        assert judged(sound, rate)[0]["integrity.frames"] == frames
