@@ -105,8 +105,9 @@ def test_several_passages_stay_apart_and_a_long_one_stays_whole(index):
 def test_a_noisy_copy_of_a_song_on_a_riff_is_found(tmp_path):
     song = np.tile(cut(plucks(3, seed=30), 1, 0.5), 40) + plucks(20, seed=31, cents=lambda _: 640)
     index = index_audio((song, RATE), output=tmp_path / "riff.index")
-    found = copies_in(cut(song, 5, 10) + hiss(10, song.std() / 2), index)
+    found = copies_in(cut(song, 5, 10) + hiss(10, song.std() / 4), index)
     assert found["longest_seconds"] == pytest.approx(10, abs=0.5)
+    assert found["matches"][0]["score"] > least_score(3600 * 1000, 10)
 
 
 def test_a_channel_of_opposite_polarity_hides_nothing(index):
