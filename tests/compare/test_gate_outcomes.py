@@ -2,11 +2,24 @@
 
 from __future__ import annotations
 
+import json
+
+import numpy as np
 import pytest
 
-from music_eval import Finding, Metric, UsageError, compare_runs, evaluate
+from music_eval import (
+    Finding,
+    Measure,
+    Metric,
+    SetMetric,
+    UsageError,
+    compare_runs,
+    evaluate,
+)
 from music_eval.compare.gates import judge_new_failures
+from music_eval.io.wav import write_wave
 from tests.run.test_gates import Given, run
+from tests.signals import RATE, tone
 
 GATE = "delta(given.x)>=0"
 
@@ -29,20 +42,20 @@ def refusal(*runs, **keywords):
 @pytest.mark.parametrize(
     ("old", "new", "passed", "value", "message"),
     [
-        ((1, 2), (2, 5), True, 2, "2 over 2 pair(s)"),
+        ((1, 2), (2, 5), True, 2, "2 over 2 pairs"),
         ((1, 2), (1, 1), False, -0.5, "delta(given.x)=-0.5 is below limit 0"),
-        ((1, 2), (2, None), False, 1, "the candidate has no value for 1 of the baseline's case(s)"),
-        ((1, 2), (2, ...), False, 1, "the candidate has no value for 1 of the baseline's case(s)"),
-        ((1, 2), (2,), False, 1, "the candidate has no value for 1 of the baseline's case(s)"),
-        ((1, None), (2, None), False, 1, "neither run has a value for 1 case(s)"),
-        ((1, ...), (2, ...), True, 1, "1 over 1 pair(s)"),
-        ((1, None), (2, 0), True, 1, "1 over 1 pair(s)"),
+        ((1, 2), (2, None), False, 1, "the candidate has no value for 1 of the baseline's cases"),
+        ((1, 2), (2, ...), False, 1, "the candidate has no value for 1 of the baseline's cases"),
+        ((1, 2), (2,), False, 1, "the candidate has no value for 1 of the baseline's cases"),
+        ((1, None), (2, None), False, 1, "neither run has a value for 1 case"),
+        ((1, ...), (2, ...), True, 1, "1 over 1 pair"),
+        ((1, None), (2, 0), True, 1, "1 over 1 pair"),
         (
             (1, None, None),
             (2, 0, 0),
             False,
             1,
-            "most pairs are lost: the baseline lacks 2 of 3 value(s), which leaves 1 pair(s)",
+            "most pairs are lost: the baseline lacks 2 of 3 values, which leaves 1 pair",
         ),
         ((...,), (...,), False, None, "it covers no pair of cases"),
     ],
@@ -55,9 +68,7 @@ def test_a_delta_gate(old, new, passed, value, message):
 def test_the_ends_of_the_interval_are_gated_and_need_sources():
     gates = ["delta_low(given.x)>=0", "delta_high(given.x)<=9"]
     few = compare_runs(numbers(0, 0), numbers(1, 2), gates=gates).data["gates"]
-    assert few == [
-        outcome(g, False, None, "2 source(s) are too few for an interval") for g in gates
-    ]
+    assert few == [outcome(g, False, None, "2 sources are too few for an interval") for g in gates]
     data = compare_runs(numbers(*[0] * 8), numbers(*range(1, 9)), gates=gates).data
     low, high = (own["value"] for own in data["gates"])
     assert [low, high] == list(data["measures"]["given.x"]["ci95"])
@@ -66,7 +77,7 @@ def test_the_ends_of_the_interval_are_gated_and_need_sources():
 
 def test_a_gap_in_the_baseline_is_a_warning():
     assert compare_runs(numbers(1, 1, None), numbers(1, 1, 1), gates=GATE).data["warnings"] == [
-        "given.x: the baseline lacks 1 of 3 value(s), which leaves 2 pair(s)"
+        "given.x: the baseline lacks 1 of 3 values, which leaves 2 pairs"
     ]
 
 
@@ -91,16 +102,16 @@ def test_only_a_system_fails_for_having_no_value(label, passed):
 
 def test_new_failures_are_counted_and_five_are_named():
     assert list(judge_new_failures([], [], [])) == [
-        outcome("no new failures", True, 0, "0 case(s) newly fail")
+        outcome("no new failures", True, 0, "0 cases newly fail")
     ]
     assert list(judge_new_failures(list("abcdef"), list("vwxyz"), ["g"])) == [
-        outcome("no new failures", False, 6, "6 case(s) newly fail: a, b, c, d, e, …"),
-        outcome("no new failures of the run", False, 5, "5 check(s) newly fail: v, w, x, y, z"),
+        outcome("no new failures", False, 6, "6 cases newly fail: a, b, c, d, e, …"),
+        outcome("no new failures of the run", False, 5, "5 checks newly fail: v, w, x, y, z"),
         outcome(
             "no removed cases",
             False,
             1,
-            "1 case(s) of the baseline are gone: g; pass --allow-removed if they were dropped on "
+            "1 case of the baseline is gone: g; pass --allow-removed if they were dropped on "
             "purpose",
         ),
     ]
@@ -248,3 +259,95 @@ def test_a_case_that_already_fails_newly_fails_by_breaking_another_gate(gated):
     )
     cases = compare_runs(old, new).data["cases"]
     assert (cases["newly_failing"], cases["fixed"]) == (["0"], [])
+
+
+def test_an_added_case_is_judged_by_a_gate_that_the_candidate_dropped():
+    old = numbers(1, gates=["given.x>=1", "mean(given.x)>=-9"])
+    assert compare_runs(old, numbers(1, 0, 1, None)).data["cases"]["added_failing"] == ["1", "3"]
+
+
+def test_a_case_cannot_hold_a_gate_whose_metric_no_longer_runs():
+    other = evaluate([{"id": "0", "transcript": "", "extra": {"x": 1}}], metrics=[Other])
+    assert compare_runs(numbers(1, gates="given.x>=1"), other).data["cases"]["newly_failing"] == [
+        "0"
+    ]
+
+
+def newly_failing_checks(old, new):
+    gates = compare_runs(old, new, fail_on_new_failures=True).data["gates"]
+    return [own["message"] for own in gates[1:]]
+
+
+def test_a_group_within_a_system_is_judged_by_a_dropped_gate():
+    labels = [{"system": system, "my genre": genre} for system in "ab" for genre in "xy"]
+    old = numbers(2, 2, 2, 2, labels=labels, gates="mean(given.x)>=1", gate_by="my genre")
+    (message,) = newly_failing_checks(old, numbers(9, 9, 9, 0, labels=labels))
+    assert message == "1 check newly fails: mean(given.x)>=1 for system=b, my genre=y"
+
+
+class Mean(SetMetric):
+    """The mean of the numbers in the cases' ``extra``."""
+
+    name, version, needs, minimum_cases = "mean", "1", ("extra",), 1
+    measures = (Measure("x", "the mean", direction="higher"),)
+
+    def features(self, case):
+        return np.array([float(case.extra["x"])])
+
+    def reduce(self, features, reference):
+        return {"x": features.vectors.mean()}
+
+
+@pytest.mark.parametrize(
+    ("label", "values", "failing"),
+    [
+        ("system", (9, 0), 1),
+        ("system", (0, 0), 2),
+        ("genre", (9, 0), 1),
+        ("genre", (0, 0), 3),
+        ("genre", (1, 1), 0),
+    ],
+)
+def test_a_dropped_gate_on_a_set_is_judged_for_the_whole_and_each_group(label, values, failing):
+    def of(values, **keywords):
+        cases = [
+            {"id": name, "transcript": "", "extra": {"x": x}, "labels": {label: name}}
+            for name, x in zip("ab", values, strict=True)
+        ]
+        return evaluate(cases, metrics=[Mean], **keywords)
+
+    old = of((2, 2), gates="mean.x>=1", gate_by=["genre"] * (label == "genre"))
+    found = newly_failing_checks(old, of(values))
+    assert [message.split()[0] for message in found] == [str(failing)] * bool(failing)
+
+
+def test_what_changed_is_stored():
+    old, new = numbers(*range(8)), numbers(*range(20, 27), 90)
+    data = compare_runs(old, new).data
+    assert (len(data["changes"]), data["finding_changes"]) == (1, [])
+    assert "7" in json.dumps(data["cases"]["moved_most"][0])
+    old, new = (numbers(1, x, gates="given.x>=1") for x in (1, 0))
+    assert compare_runs(old, new).data["finding_changes"] == [
+        {
+            "change": "appeared",
+            "severity": "failure",
+            "source": "given",
+            "code": "gate",
+            "cases": ["1"],
+        }
+    ]
+
+
+def test_files_pair_across_extensions_unless_that_is_ambiguous(tmp_path):
+    reports = []
+    for side, names in {
+        "old": "a.wav b.wav c.wav d.wav",
+        "new": "a.wave b.wav c.wave c.w64",
+    }.items():
+        cases = []
+        for name in names.split():
+            write_wave(tmp_path / side / name, tone(0.1), RATE)
+            cases.append({"id": name, "audio": tmp_path / side / name})
+        reports.append(evaluate(cases, metrics="integrity"))
+    cases = compare_runs(*reports).data["cases"]
+    assert (cases["removed"], cases["added"]) == (["c.wav", "d.wav"], ["c.wave", "c.w64"])

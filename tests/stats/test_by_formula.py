@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from music_eval.stats import bootstrap, jackknife, proportions
+from music_eval.stats.assignment import spread_ranges
 from music_eval.stats.crossed_means import crossed_mean
+from music_eval.stats.ranks import kendall_tau_b, spearman
 from music_eval.stats.sign_flip import sign_flip_tests
+from music_eval.stats.student import central_probability
 from music_eval.stats.two_way import Crossing
 
 scipy = pytest.importorskip("scipy.stats")
@@ -140,3 +143,29 @@ def test_few_sources_are_tested_on_every_pattern_of_signs(sources):
     ((found,),) = sign_flip_tests([(np.arange(sources), deltas[:, None])])
     assert (found.p_value, found.p_adjusted) == pytest.approx((exact, exact))
     assert found.reachable is (sources > 5)
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 5, 30])
+def test_students_distribution(degrees):
+    assert central_probability(1.3, degrees) == pytest.approx(1 - 2 * scipy.t.sf(1.3, degrees))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_only_values_that_differ_by_rounding_alone_are_constant(unit):
+    same = bootstrap.mean_interval(unit * np.array([0.1 + 0.2, *[0.3] * 5]), "abcdef")
+    assert (same.low, same.high, same.method) == (pytest.approx(0.3 * unit), same.low, "constant")
+    values = unit * (1 + 1e-9 * np.arange(1000))
+    found = bootstrap.mean_interval(values, range(1000))
+    assert found.method == "t"
+    assert (found.high - found.low) / unit * 1e9 == pytest.approx(
+        2 * scipy.t.ppf(0.975, 999) * scipy.sem(range(1000)), rel=1e-5
+    )
+
+
+def test_two_values_have_a_rank_correlation():
+    assert [spearman([1, 2], [5, 3]), kendall_tau_b([1, 2], [5, 3])] == [-1, -1]
+
+
+def test_ranges_are_spread_into_pairs():
+    items, places = spread_ranges(np.array([2, 0, 7]), np.array([4, 0, 8]))
+    assert (items.tolist(), places.tolist()) == ([0, 0, 2], [2, 3, 7])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pytest
 
-from music_eval import LeftOut
+from music_eval import LeftOut, evaluate
 from music_eval.kinds.annotations.metrics import coverage
 
 
@@ -52,3 +52,41 @@ def test_frames_beyond_the_reference_count_once_one_is_a_second_out(pitched, sha
     words = "the estimate goes beyond the reference's 2 to 10 s"
     found = coverage.frames_beyond(np.array(pitched, float), np.array([2.0, 10]))
     assert list(found) == [LeftOut(share, words) for share in shares]
+
+
+def scored(folder, task, reference, estimate):
+    pytest.importorskip("mir_eval")
+    (folder / "r.txt").write_text(reference)
+    (folder / "e.txt").write_text(estimate)
+    files = {"annotation": folder / "e.txt", "reference_annotation": folder / "r.txt"}
+    return evaluate({"id": "a", "task": task, **files}).results[0]
+
+
+@pytest.mark.parametrize("side", ["reference", "estimate"])
+def test_an_unknown_chord_is_named_with_its_side_and_time(tmp_path, side):
+    good = "0 2 C:maj\n2 4 G:maj\n"
+    texts = {"reference": good, "estimate": good, side: good.replace("G:maj", "G:odd")}
+    assert scored(tmp_path, "chord", **texts)["findings"][0]["message"] == (
+        f'the {side}\'s chord "G:odd" at 2 s is not one that mir_eval knows; write it in '
+        "Harte's syntax, such as A:min7/b3, or N"
+    )
+
+
+def frames(pitch, start, end):
+    return "".join(f"{n / 20} {pitch}\n" for n in range(20 * start, 20 * end + 1))
+
+
+@pytest.mark.parametrize(
+    ("task", "reference", "estimate", "span", "percent"),
+    [
+        ("chord", "2 10 C\n", "0 12 C\n12 30 N\n", "2 to 10", "33.3"),
+        ("segment", "1 5 A\n5 10 B\n", "0 5 A\n5 12.5 B\n", "0 to 10", "20"),
+        ("melody", frames(440, 0, 3), frames(440, 0, 5) + "5.05 0\n5.1 0\n", "0 to 3", "39.6"),
+        ("multipitch", frames(440, 0, 3), frames("440 660", 0, 5) + "5.05\n", "0 to 3", "39.6"),
+    ],
+    ids=lambda value: value[:10],
+)
+def test_what_outlasts_the_reference_is_counted(tmp_path, task, reference, estimate, span, percent):
+    found = scored(tmp_path, task, reference, estimate)["findings"]
+    (message,) = (own["message"] for own in found if own["code"] == "left_out")
+    assert message.startswith(f"the estimate goes beyond the reference's {span} s ({percent} % is")

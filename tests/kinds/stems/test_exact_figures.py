@@ -123,8 +123,8 @@ def test_an_estimate_in_another_format():
         (
             "converted_to_reference",
             "notice",
-            '"stems.bass" has 2 channel(s) at 2000 Hz, and was converted to the references\' '
-            "1 channel(s) at 2000 Hz",
+            '"stems.bass" has 2 channels at 2000 Hz, and was converted to the references\' '
+            "1 channel at 2000 Hz",
         ),
     ]
 
@@ -228,3 +228,49 @@ def test_the_dip_of_each_stem_is_its_largest_and_the_deepest_comes_first():
         Mark(0, 1, "deep is 9 dB below its median", "muted", "stems.deep"),
         Mark(3, 6, "long is 6 dB below its median", "muted", "stems.long"),
     ]
+
+
+@pytest.mark.parametrize(("lag", "word"), [(30, "late"), (-1, "early")])
+def test_a_shifted_estimate_is_told_with_both_ratios(lag, word):
+    noise, error = np.random.default_rng(0).normal(0, 0.1, (2, len(TIME)))
+    estimate = np.roll(noise + error / 10, lag)
+    shifted = 10 * np.log10(np.sum(noise**2) / np.sum((estimate - noise) ** 2))
+    message = (
+        f'the estimate of "bass" is {abs(lag)} samples {word}; in step, its global_sdr_db would be '
+        f"{10 * np.log10(np.sum(noise**2) / np.sum(error**2)) + 20:.1f} and not {shifted:.1f}. "
+        "Shift it, or save it as WAV or FLAC if a lossy encoder delayed it"
+    )
+    assert said(scored({"bass": estimate}, {"bass": noise})) == [
+        ("estimate_shifted", "warning", message)
+    ]
+
+
+def test_an_other_that_holds_all_the_rest():
+    true = {"vocals": VOCALS, "drums": DRUMS, "other": BASS}
+    given = {"vocals": VOCALS, "other": at(20, DRUMS + BASS)}
+    holds = 'the estimate of "other" holds drums, other'
+    report = scored(given, true)
+    assert said(report) == [
+        ("other_is_rest", "notice", f'{holds}, so it is scored as "accompaniment"')
+    ]
+    assert report.rows()[0]["separation.accompaniment.sdr_db"] == pytest.approx(20)
+    remedy = 'name "accompaniment" in place of "other" in separation.stems'
+    assert said(scored(given, true, "vocals,other")) == [
+        ("other_is_rest", "warning", f"{holds}; {remedy}")
+    ]
+    assert said(scored({**given, "other": at(20, BASS)}, true, "vocals,other")) == []
+
+
+def test_why_a_ratio_has_no_value():
+    silent = scored({**TRUE, "bass": 0 * BASS}).results[0]["missing"]
+    assert silent["separation.bass.si_sdr_db"] == "the estimate is silent"
+    apart = {"vocals": until(5, VOCALS), "bass": BASS - until(5, BASS)}
+    reason = "some stem or estimate is silent in every window; see global_sdr_db"
+    assert scored(apart, apart).results[0]["missing"] == {
+        f"separation.{stem}.sdr_db": reason for stem in apart
+    }
+
+
+def test_two_files_for_one_stem_are_refused():
+    message = '"stems.bass" and "stems.Bass" are one stem; keep one'
+    assert said(scored({**TRUE, "Bass": BASS})) == [("not_measured", "failure", message)]
