@@ -53,6 +53,11 @@ TIMED = {
     "named tuples": json.dumps([[1, 0, a, b, text, [50364], 0.0] for a, b, text in CUES]),
     "a printed result": repr({"text": "", "segments": SEGMENTS}).replace("1.2", "np.float64(1.2)"),
     "printed segments": lines("Segment(id=1, seek=0, start={a}, end={b}, text=' {text}', n=[1])"),
+    "printed words": lines("Word(start=np.float64({a}), end={b}, word=' {text}', probability=0.5)"),
+    "whisper.cpp's speakers": lines("[00:00:0{a}00 --> 00:00:0{b}00]  (speaker ?) {text}"),
+    "rows with bars": lines("{a} | {b} | {text}"),
+    "rows with blanks": lines("{a}  {b}  {text}"),
+    "rows with decimal commas": lines("{a};{b};{text}").replace(".", ","),
     "Transformers": json.dumps({"chunks": [{"timestamp": c[:2], "text": c[2]} for c in CUES]}),
     "whisper.cpp's JSON": json.dumps(
         {
@@ -96,8 +101,21 @@ def test_a_highlighted_line_that_is_sung_twice_counts_twice():
         assert [line.text for line in read_sheet(highlighted(cues))] == sung
 
 
+def test_highlighted_chinese_counts_once_though_its_spaces_come_and_go():
+    shown = highlighted([(1.0, 4.0, "雨 后 的 灯")]).replace("雨 后 的 灯", "雨后的灯")
+    assert [line.words for line in read_sheet(shown)] == [read_sheet("雨后的灯")[0].words]
+
+
 @pytest.mark.parametrize(
-    "text", ["Start, stop\ngo again", "1, 2, 3, go", '["Hey" in chorus]\nla', "{title: A}\nla"]
+    "text",
+    [
+        "1, 100, go\n2, 200, stop",
+        "1.5 2.5 go",
+        "Start, stop\ngo again",
+        "1, 2, 3, go",
+        '["Hey" in chorus]\nla',
+        "{title: A}\nla",
+    ],
 )
 def test_lyrics_that_look_like_data_stay_text(text):
     assert open_words(text) == text
@@ -110,6 +128,7 @@ def test_lyrics_that_look_like_data_stay_text(text):
         ('{"segments": [{"start": 1', "invalid JSON"),
         ("word_start,word_end,line_end\n1.0,2.0,nan\n", 'no column "text"'),
         ("salt;0.93;1.2\nwindow;0.81;2.4\n", "head its columns"),
+        ("t0=0, t1=800, text=salt, probability=nan", "save it as JSON"),
         ("[Script Info]\nTitle: x\n", "SubStation Alpha"),
     ],
 )

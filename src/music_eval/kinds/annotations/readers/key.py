@@ -10,15 +10,16 @@ import numpy as np
 
 from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.evidence import Finding
-from music_eval.io.cells import filled_lines, is_comment, is_number
+from music_eval.io.cells import filled_lines, is_comment, is_number, split_cells
 from music_eval.io.keys import parse_key
 from music_eval.io.rows import Rows
+from music_eval.io.separators import BLANK, MARKS, likely_separators
 from music_eval.kinds.annotations.readers.intervals import spans
 
 _OTHER_MODE = re.compile(
     r"(.+?)[\s:_-]+(other|dorian|phrygian|lydian|mixolydian|locrian|modal)", re.IGNORECASE
 )
-_BETWEEN_CELLS = re.compile(r"[,;|]|(?<=\d) ")
+_AFTER_A_NUMBER = re.compile(r"(?<=\d) ")
 _NO_KEY = ("silence", "n", "end", "")
 _DECLINED = re.compile(r"\W+|n/?a|nan|none|null|unknown|unclear|atonal|no key", re.IGNORECASE)
 _AROUND_A_KEY = re.compile(r"^key:? | \(?\d[\d.]*\)?( .*)?$", re.IGNORECASE)
@@ -67,8 +68,21 @@ def _key_among(row: Sequence[str]) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    cells = line.split("\t") if "\t" in line.strip() else _BETWEEN_CELLS.split(line)
-    return [cell.strip('" \t') for cell in cells]
+    """Split a line at its tabs, or else so that its answer comes soonest, before any comment."""
+    if "\t" in line.strip():
+        return split_cells(line, "\t")
+
+    def split(separator: str) -> list[str]:
+        cells = split_cells(line, separator)
+        return [part.strip('" ') for cell in cells for part in _AFTER_A_NUMBER.split(cell)]
+
+    def fit(separator: str) -> tuple[int, int]:
+        cells = split(separator)
+        declined = (at for at, cell in enumerate(cells) if _DECLINED.fullmatch(cell))
+        first = min([*declined, *(at for at, _ in _keys_at(cells)), len(cells)])
+        return -len(separator.join(cells[:first]) if first < len(cells) else line), len(cells)
+
+    return split(likely_separators(fit, blank=False)[0])
 
 
 def _content(text: str) -> list[tuple[int, str]]:
@@ -77,8 +91,11 @@ def _content(text: str) -> list[tuple[int, str]]:
 
 def has_times(text: str) -> bool:
     """Return whether several rows begin with a number, as they do with a time."""
-    firsts = (re.split(r"[,;|\s]", line.strip())[0].strip('"') for _, line in _content(text))
-    return sum(map(is_number, firsts)) > 1
+    lines = [line for _, line in _content(text)]
+    return any(
+        sum(is_number(split_cells(line, separator)[0]) for line in lines) > 1
+        for separator in (BLANK, *MARKS)
+    )
 
 
 def read_plain_key(text: str) -> tuple[str, list[Finding]]:

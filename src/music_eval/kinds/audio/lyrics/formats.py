@@ -16,7 +16,9 @@ from music_eval.core import limits
 from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.json_input import parse_json
 from music_eval.core.text import read_text
+from music_eval.io.cells import split_cells
 from music_eval.io.headings import END, START, UNITS_PER_SECOND, parse_heading
+from music_eval.io.separators import likely_separators
 from music_eval.io.tables import column_key, parse_number, parse_table
 
 Cue = tuple[float | None, float | None, str]
@@ -28,22 +30,23 @@ _OBJECTS = re.compile(r"""\s*(\[\s*)?\{\s*(["'])[^"'\n]*\2\s*:""")
 _JSON_LIST = re.compile(r'\s*\[\s*("[^\n]*"\s*,\s*"|\[\s*\d+\s*,)')
 _NEXT_OBJECT = re.compile(r"(?m)(?<=\})[ \t]*\n\s*(?=^\{)")
 _NUMPY_NUMBER = re.compile(r"np\.float\d+\(([^()]*)\)")
-_PRINTED_SEGMENT = re.compile(
-    r"""\bSegment\([^()]{0,80}?start=([\d.]+), end=([\d.]+), text="""
+_PRINTED = re.compile(
+    r"""\b(Segment|Word)\([^()]{0,80}?start=([\d.]+), end=([\d.]+), (?:text|word)="""
     r"""(?:'((?:\\.|[^'\\])*)'|"([^"]*)")"""
 )
+_PRINTED_FIELDS = re.compile(r"\w=\d[\d.]*, \w+=")
 _HEADER = re.compile(r'(?m)^[\w ()"-]*(?:[,;\t|][\w ()"-]*)+$')
 _WRAPPING = re.compile(
     r"\A(?:[ \t]*(?:```\w*|(?://|# )[^\n]*)?\n)+|\n```\s*\Z"
 )  # fences and comments
 _TITLE_CHARACTERS = 2000
-_NUMBER = r"\d+(?:[.,]\d+)?"
-_TIMED_ROWS = (
-    re.compile(rf"(?P<start>{_NUMBER})\t(?P<end>{_NUMBER})(\t(?P<text>.*))?"),  # Audacity's labels
-    re.compile(r"(?P<text>.*),(?P<start>\d+\.\d+),(?P<end>\d+\.\d+)"),  # whisper-timestamped's CSV
-    re.compile(r"(?P<start>\d+\.\d+) *[ ,;] *(?P<end>\d+\.\d+)( *[ ,;](?P<text>.*))?"),
-    re.compile(r"(?P<start>\d+),(?P<end>\d{3,}),(?P<text>.*)"),
-)
+# Numbers may also be sung, so what counts as two times depends on the separator.
+_TWO_DECIMALS = re.compile(r"\d+[.,]\d+ *\n *\d+[.,]\d+ *")
+_TWO_TIMES = {
+    "\t": re.compile(r"\d+([.,]\d+)?\n\d+([.,]\d+)?"),
+    ",": re.compile(r"\d+\.\d+ *\n *\d+\.\d+ *|\d+\n[1-9]\d{2,}"),
+}
+_TIMES_LAST = re.compile(r"(.*),(\d+\.\d+),(\d+\.\d+)")
 _CELL_OF_TIME = re.compile(r"(^|[,;|\t])\s?\d+\.\d+\s?([,;|\t]|$)")
 _UNREAD = {
     "SubStation Alpha": re.compile(r"\s*\[Script Info\]"),
@@ -111,7 +114,8 @@ def _in_seconds(cues: Sequence[Cue], unit: str = "") -> list[Cue]:
 
 def _table_cues(text: str, header: re.Match[str]) -> list[Cue] | None:
     """Return the rows under a header that names a time and the text; None if it is no header."""
-    keys = [column_key(cell) for cell in re.split("[,;\t|]", header[0])]
+    separator = likely_separators(header[0].count, blank=False)[0]
+    keys = [column_key(cell) for cell in split_cells(header[0], separator)]
     start, end = (
         next((key for key in keys if parse_heading(key.removeprefix("word_")).word in words), "")
         for words in (START, END)
@@ -125,7 +129,7 @@ def _table_cues(text: str, header: re.Match[str]) -> list[Cue] | None:
     if column is None:
         raise InputError(f'is a table of times with no column "text"; it has {", ".join(keys)}')
     # Whisper puts no quotes around a cell, so those in its text are only punctuation.
-    plain = text.replace('"', "”") if "\t" in header[0] else text
+    plain = text.replace('"', "”") if separator == "\t" else text
     rows = [row for _, row in parse_table(plain, required=[column, start]).rows]
     if rows and rows[0][start] and not re.search(r"\d", rows[0][start] + rows[0].get(end, "")):
         del rows[0]  # a row of units
@@ -133,21 +137,46 @@ def _table_cues(text: str, header: re.Match[str]) -> list[Cue] | None:
     return _in_seconds(cues, parse_heading(start).unit)
 
 
+def _row_cue(line: str, separator: str) -> Cue | None:
+    """Return a row that begins with two times, or ends with them as in whisper-timestamped."""
+    cells = line.split(separator.strip(" ") or None, 2)  # the words may hold the separator too
+    if _TWO_TIMES.get(separator, _TWO_DECIMALS).fullmatch("\n".join(cells[:2])):
+        return _number(cells[0]), _number(cells[1]), "".join(cells[2:])
+    found = _TIMES_LAST.fullmatch(line) if separator == "," else None
+    return found and (_number(found[2]), _number(found[3]), found[1])
+
+
+def _row_cues(lines: Sequence[str]) -> list[Cue] | None:
+    """Return the rows of a table without a header. One line alone may be numbers that are sung."""
+
+    def fit(separator: str) -> bool | None:
+        return all(_row_cue(line, separator) for line in lines) or None
+
+    for separator in likely_separators(fit, blank=False) or likely_separators(fit, blank=True):
+        cues = [cue for line in lines if (cue := _row_cue(line, separator))]
+        if len(lines) > 1 or separator == "\t" or _TIMES_LAST.fullmatch("".join(lines)):
+            return _in_seconds(cues)
+    return None
+
+
+def _printed_cues(text: str) -> list[Cue]:
+    """Return faster-whisper's segments as Python prints them, or else its words."""
+    found = _PRINTED.findall(_NUMPY_NUMBER.sub(r"\1", text))
+    return [
+        (_number(start), _number(end), one.replace("\\'", "'") or two)
+        for kind, start, end, one, two in found
+        if kind == found[0][0]
+    ]
+
+
 def _cues(text: str) -> list[Cue] | None:
     if _OBJECTS.match(text) or _JSON_LIST.match(text):
         return list(_json_cues(_document(text)))
-    if "Segment(" in text and (found := _PRINTED_SEGMENT.findall(_NUMPY_NUMBER.sub(r"\1", text))):
-        return [
-            (_number(a), _number(b), one.replace("\\'", "'") or two) for a, b, one, two in found
-        ]
     lines = [line.strip(" ") for line in text.split("\n") if line.strip()]
-    # One line may well begin with numbers that are sung.
-    for pattern in _TIMED_ROWS if len(lines) > 1 else _TIMED_ROWS[:2]:
-        if lines and all(map(pattern.fullmatch, lines)):
-            rows = filter(None, map(pattern.fullmatch, lines))
-            return _in_seconds(
-                [(_number(row["start"]), _number(row["end"]), row["text"] or "") for row in rows]
-            )
+    if found := _printed_cues(text) or _row_cues(lines):
+        return found
+    if lines and all(map(_PRINTED_FIELDS.search, lines)):
+        raise InputError('is a printout of fields; save it as JSON with "start", "end" and "text"')
     for header in _HEADER.finditer(text, 0, _TITLE_CHARACTERS):
         if (cues := _table_cues(text, header)) is not None:
             return cues

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -22,10 +21,10 @@ from music_eval.core.evidence import (
     values,
 )
 from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
-from music_eval.core.manifest import case_error
 from music_eval.core.options import Option
 from music_eval.core.wording import counted
 from music_eval.dsp.resample import read_mono
+from music_eval.io.text_or_file import check_text
 from music_eval.kinds.audio.learned.base import (
     WINDOW_CODES,
     VariablePrecision,
@@ -96,12 +95,6 @@ def _counts(found: Comparison, lines: Sequence[Line]) -> Iterator[Evidence]:
     for name, numbers in (("skipped_lines", found.skipped), ("repeated_lines", found.repeated)):
         yield Value(f"n_{name}", len(numbers))
         yield Table(name, [{"line": lines[n].number, "text": lines[n].text} for n in numbers])
-
-
-def _names_a_file(case: Case, field: str) -> bool:
-    """Return whether text that has no known extension is still the path of a file."""
-    text = case.get(field, "") if case.written_path(field) is None else ""
-    return bool(text) and "\n" not in text and os.path.isfile(case.folder / text)
 
 
 def _share_among(words: Sequence[str], others: Sequence[str]) -> float:
@@ -207,11 +200,7 @@ class LyricsAdherence(VariablePrecision):
         for module in LIBRARIES if self._normaliser == "standard" else ():
             check_installed(module, _TEXT_EXTRA, f"{self.name}.normaliser=standard")
         for case, field in itertools.product(cases, ("lyrics", "transcript")):
-            if _names_a_file(case, field):
-                cause = (
-                    f'"{field}" names the file {quoted(case[field])}, and would be scored as words'
-                )
-                raise case_error(case, f"{cause}; give that file an extension such as .txt")
+            check_text(case, field, "scored")
         self._listens = any("transcript" not in case for case in cases)
         vars(self).pop("signature", None)
         if self._listens:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from music_eval.core import limits
 from music_eval.core.errors import Unmeasurable
+from music_eval.io.timed_text import Row, timed_rows
 from music_eval.kinds.audio.lyrics.language import language_by_script
 from music_eval.kinds.audio.lyrics.markup import Mark, Words, read_row
-from music_eval.kinds.audio.lyrics.timing import Row, timed_rows
 from music_eval.kinds.audio.lyrics.vocabulary import NO_SINGING
 from music_eval.kinds.audio.lyrics.words import UNSPACED, Line, Phrase
 

@@ -14,14 +14,16 @@ _STAMP = re.compile(rf"\[({_CLOCK})\]")
 _LEADING_STAMPS = re.compile(rf"(?:\s*\[{_CLOCK}\])+")
 _CUE_TIME = rf"{_CLOCK}|\d{{1,6}}(?:\.\d+)?s|\d{{1,6}}\.\d+"  # faster-whisper prints 4.60s
 _CUE = re.compile(rf"\s*\[?({_CUE_TIME}) *--?> *({_CUE_TIME})(?:\](.*)|.*)")
-_HIGHLIGHT = re.compile(r"<(u|font)\b[^<>]{0,99}>")
+_HIGHLIGHT = re.compile(r"<(u|font)\b[^<>]{0,99}>[^<]*")
 _HIGHLIGHT_TAGS = re.compile(r"</?(u|font)\b[^<>]{0,99}>")
 _ROLLING_TAGS = re.compile(r"</?c\b[^<>]{0,99}>|<[\d:.]+>")
+_LRC_MARK = re.compile(rf"^\[[a-z]+:.*\]$|[<\[]{_CLOCK}[>\]]")  # a header, or a word's time
 _OFFSET = re.compile(r"\[offset: *([+-]?\d{1,9}) *\]", re.IGNORECASE)
 # Line breaks that came through a web page, or through one round of escaping too many.
 _WRITTEN_BREAK = re.compile(r"<br ?/?>|(?:\\r)?\\n", re.IGNORECASE)
 _BEFORE_STAMP = re.compile(rf"(?<=[^\]\s])\s*(?=\[{_CLOCK}\])")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # some recognisers colour words by confidence
+# Some recognisers colour words by confidence, and whisper.cpp says who speaks.
+_ADDED = re.compile(r"\x1b\[[\d;]*m|\(speaker [\d?]\)")
 # What comes along when a page of the lyrics site Genius is copied.
 _PAGE_TEXT = re.compile(
     r"^\d+ Contributors?.{0,300}?Lyrics"
@@ -51,7 +53,7 @@ def _written_rows(text: str) -> list[Row]:
     rows = [
         Row(number, _ENTITY.sub(lambda entity: html.unescape(entity[0]), part))
         for number, line in enumerate(text.removeprefix("\ufeff").splitlines(), 1)
-        for part in _WRITTEN_BREAK.split(_PAGE_TEXT.sub("", _COLOUR_CODE.sub("", line)))
+        for part in _WRITTEN_BREAK.split(_PAGE_TEXT.sub("", _ADDED.sub("", line)))
     ]
     stamped = [row for row in rows if _STAMP.search(row.text)]
     if len(stamped) != 1:  # stamps inside such lines time single words
@@ -74,23 +76,27 @@ def _cues(rows: list[Row]) -> list[list[Row]]:
     return list(filter(None, found))
 
 
+def _letters(text: str) -> str:
+    """WhisperX puts spaces between Chinese characters only while one is highlighted."""
+    return "".join(_HIGHLIGHT_TAGS.sub("", text).split())
+
+
 def _highlights_joined(cues: list[list[Row]]) -> Iterator[list[Row]]:
     """Yield once a line that is shown again for each word. It starts anew where the mark does."""
     shown: list[Row] = []
-    words: list[str] = []
-    reached = 0  # how many of its words have been highlighted
+    letters, reached = "", 0  # its text, and how much of that has been highlighted
     for cue in cues:
         text = " ".join(row.text for row in cue)
-        own_words, mark = _HIGHLIGHT_TAGS.sub("", text).split(), _HIGHLIGHT.search(text)
-        place = len(_HIGHLIGHT_TAGS.sub("", text[: mark.start()] + "x").split()) if mark else 0
-        goes_on = place > reached if mark else 0 < reached < len(words)
-        if own_words == words and reached and goes_on:
+        own_letters, mark = _letters(text), _HIGHLIGHT.search(text)
+        place = len(_letters(text[: mark.end()])) if mark else 0
+        goes_on = place > reached if mark else 0 < reached < len(letters)
+        if own_letters == letters and reached and goes_on:
             shown = [replace(row, end_seconds=cue[0].end_seconds) for row in shown]
             reached = max(reached, place)
             continue
         yield shown
         shown = [replace(row, text=_HIGHLIGHT_TAGS.sub("", row.text)) for row in cue]
-        words, reached = own_words, place
+        letters, reached = own_letters, place
     yield shown
 
 
@@ -132,3 +138,11 @@ def timed_rows(text: str) -> list[Row]:
         return list(_rolled_once(rows)) if "><c>" in text else rows
     offset = _OFFSET.search(text)
     return _lrc(rows, int(offset[1]) / 1000 if offset else 0.0)
+
+
+def without_times(text: str) -> str:
+    """Return the lines of a timed text in order, for people to read. Other text stays as it is."""
+    rows = timed_rows(text)
+    if all(row.start_seconds is None for row in rows):
+        return text
+    return "\n".join(_LRC_MARK.sub("", row.text).strip() for row in rows)
