@@ -17,6 +17,7 @@ from music_eval.core.manifest import checked_case, duplicate_ids
 from music_eval.core.records import Fields, Record
 from music_eval.core.text import StrPath, read_text
 from music_eval.generate.model import Request
+from music_eval.io.text_or_file import check_text
 from music_eval.manifests.prompt_columns import Columns
 from music_eval.manifests.prompt_table import FILE_COLUMNS, PromptTable, read_prompt_table
 from music_eval.manifests.suite_rows import (
@@ -48,6 +49,14 @@ class Prompt:
         paths = {name: self.case.path(name) for name in self.case.files() if name != "audio"}
         return {name: path for name, path in paths.items() if path}
 
+    def _text(self, name: str) -> str:
+        """Return lyrics as they were written, since a model may want their times."""
+        check_text(self.case, name, "sent")
+        if (path := self.case.path(name)) is None:
+            return self.case[name]
+        self.case.load(name)  # refuses a file that holds no words
+        return read_text(path)
+
     def request(self) -> Request:
         """Return all that can be sent. A label or an entry of "extra" needs no prefix."""
         found: Record = {}
@@ -62,9 +71,9 @@ class Prompt:
                     found[key] = value
         found.update({name: self.row[name] for name in self.case.fields if name != "audio"})
         found.update({name: path.absolute() for name, path in self.files().items()})
-        found.update(
-            {name: self.case.load(name) for name, own in self.case.files().items() if own.or_text}
-        )
+        for name in self.case.fields:
+            if (own := self.case.declaration(name)) and own.or_text:
+                found[name] = self._text(name)
         numbers = {"seed": self.case.seed} if "seed" in self.case else {}
         return {k: v for k, v in {**found, **numbers, "id": self.case.id}.items() if v is not None}
 

@@ -13,6 +13,7 @@ from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath
 from music_eval.core.wording import with_verb
 from music_eval.listening.building.items import Item, clip_path, join_manifests
+from music_eval.listening.building.lyrics import shown_lyrics
 
 _TEXTS = ("id", "prompt", "audio_a", "system_a", "audio_b", "system_b")
 
@@ -46,8 +47,8 @@ def _comparison(record: Mapping[str, object], folder: Path, with_lyrics: bool) -
         Side(texts[f"system_{side}"], clip_path(folder, texts[f"audio_{side}"]), texts["id"])
         for side in "ab"
     )
-    lyrics = record.get("lyrics") if with_lyrics else None
-    return Comparison(texts["id"], texts["prompt"], (one, other), labels, str(lyrics or "").strip())
+    lyrics = shown_lyrics(str(record.get("lyrics") or ""), folder) if with_lyrics else ""
+    return Comparison(texts["id"], texts["prompt"], (one, other), labels, lyrics)
 
 
 def read_comparisons(path: StrPath, with_lyrics: bool) -> list[Comparison]:

@@ -12,6 +12,7 @@ from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
 from music_eval.core.json_input import is_number, read_records
 from music_eval.core.text import StrPath
 from music_eval.listening.building.items import clip_path
+from music_eval.listening.building.lyrics import shown_lyrics
 from music_eval.listening.criteria import NEEDED_TEXT
 from music_eval.listening.study import Data, Scale
 
@@ -57,6 +58,8 @@ def _clip(
         for name in NEEDED_TEXT.values()
         if record.get(name)
     }
+    if "lyrics" in texts:
+        texts["lyrics"] = shown_lyrics(texts["lyrics"], folder)
     expected = {} if role == "practice" else _expected(record.get("answer"), criteria, scale, role)
     if role == "gold":
         # It will borrow an item's prompt so as not to stand out, and nobody knows how that fits.

@@ -13,6 +13,7 @@ from music_eval.core.errors import InputError, quoted, warn
 from music_eval.core.manifest import case_error
 from music_eval.core.text import StrPath, file_size
 from music_eval.core.wording import with_verb
+from music_eval.listening.building.lyrics import lyrics_of
 from music_eval.run.sources import load_manifest
 
 
@@ -27,7 +28,7 @@ class Item:
         """Return the prompt or the lyrics. They must agree, or they would tell the system."""
         found, teller = "", ""
         for system, case in self.cases.items():
-            own = (case.load(field) if case.written_path(field) else case.get(field) or "").strip()
+            own = lyrics_of(case) if field == "lyrics" else (case.get(field) or "").strip()
             if found and own and own != found:
                 raise case_error(case, f'its "{field}" differs from that of {quoted(teller)}')
             found, teller = (own, system) if own else (found, teller)
