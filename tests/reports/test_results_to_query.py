@@ -36,7 +36,9 @@ def test_a_group_whose_first_case_fails_keeps_its_next(folder, cli, tmp_path):
     sha256 = hashlib.sha256((folder / "c.wav").read_bytes()).hexdigest()
     names = 'path, sha256, status, notices, "duplicates.of", "integrity.duration_seconds"'
     for name, read in (("rows.parquet", pandas.read_parquet), ("rows.csv", pandas.read_csv)):
-        (row,) = duckdb.sql(f"SELECT {names} FROM '{tmp_path / name}' WHERE id = 'c.wav'").fetchall()
+        (row,) = duckdb.sql(
+            f"SELECT {names} FROM '{tmp_path / name}' WHERE id = 'c.wav'"
+        ).fetchall()
         assert row == ("data/c.wav", sha256, "pass", "duplicates:duplicate", "a.wav", 9.0)
         frame = read(tmp_path / name)
         assert frame["integrity.duration_seconds"].sum() == 39
