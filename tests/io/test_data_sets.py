@@ -75,7 +75,8 @@ def test_a_tar_shard_gives_audio_prompts_and_labels(files, tmp_path, name, mode,
     report = run(pack(tmp_path / name, samples(files), mode), jobs=jobs)
 
     rows = report.rows()
-    assert report.passed and seconds(report) == [1, 2, 3]
+    assert report.passed
+    assert seconds(report) == [1, 2, 3]
     assert [(r["id"], r["prompt"], r["labels.genre"]) for r in rows] == [
         ("000", "take 0", "folk"),
         ("001", "take 1", "pop"),
@@ -117,9 +118,11 @@ def test_each_damaged_sample_fails_alone(files, tmp_path):
     report = run(pack(tmp_path / "a.tar", members.items()))
 
     failed = failures(report)
-    assert sorted(failed) == ["000", "001", "002", "003"] and report.summary["total"] == 6
+    assert sorted(failed) == ["000", "001", "002", "003"]
+    assert report.summary["total"] == 6
     assert "a.tar#001.wav: its .json cannot be read" in failed["001"]
-    assert '"seed" must be an integer' in failed["002"] and "no audio member" in failed["003"]
+    assert '"seed" must be an integer' in failed["002"]
+    assert "no audio member" in failed["003"]
     assert report.result("004")["seed"] == 7
     assert "README.md" in report.head["skipped"][0]["reason"]
 
@@ -155,7 +158,8 @@ def test_ranges_name_shards_whose_keys_may_repeat(files, tmp_path):
         pack(tmp_path / f"s-{n:02}.tar", [("0.wav", files[n - 8])])
     report = run(f"{tmp_path}/s-{{08..10}}.tar")
 
-    assert seconds(report) == [1, 2, 3] and len(set(report.columns.ids)) == 3
+    assert seconds(report) == [1, 2, 3]
+    assert len(set(report.columns.ids)) == 3
     with pytest.raises(InputError, match=r"s-11\.tar: no such file"):
         run(f"{tmp_path}/s-{{08..11}}.tar")
 
@@ -182,7 +186,8 @@ def test_parquet_columns_become_ids_prompts_and_labels(files, tmp_path):
     )
     report = run(path, jobs=2)
 
-    assert seconds(report) == [1, 2, 3, 1, None, None] and list(failures(report)) == ["14", "15"]
+    assert seconds(report) == [1, 2, 3, 1, None, None]
+    assert list(failures(report)) == ["14", "15"]
     second = report.results[1]
     assert (second["id"], second["prompt"]) == ("11", "v")
     assert second["labels"] == {"label": ["b"], "tags": ["x", "y"]}
@@ -193,7 +198,8 @@ def test_a_column_that_differs_in_every_row_is_no_label(files, tmp_path):
     titles, halves = [f"song {n}" for n in range(24)], ["a", "b"] * 12
     report = run(table(tmp_path / "a.parquet", files[:1] * 24, title=titles, half=halves))
 
-    assert list(report.groups) == ["half"] and '"title"' in report.findings[0]["message"]
+    assert list(report.groups) == ["half"]
+    assert '"title"' in report.findings[0]["message"]
 
 
 def test_a_reference_column_is_the_reference(files, tmp_path):
@@ -297,7 +303,8 @@ def test_bytes_open_files_and_the_rows_of_loaders(files):
     ]
     report = run(iter(rows))
 
-    assert seconds(report) == [1, 2, 3, 1, 2, 3, None] and list(failures(report)) == ["audio-6"]
+    assert seconds(report) == [1, 2, 3, 1, 2, 3, None]
+    assert list(failures(report)) == ["audio-6"]
     assert [r["prompt"] for r in report.results[2:6]] == ["two guitars", None, "one", "p"]
     assert (report.columns.ids[3], report.columns.ids[5]) == ("7", "k")
     assert report.results[2]["labels"] == {"genre": ["folk"], "source": ["youtube"]}

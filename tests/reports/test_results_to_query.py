@@ -71,7 +71,8 @@ def test_without_tables_only_the_windows_are_gone(tmp_path):
     )
 
     timeline = whole["results"][0]["metrics"]["temporal_consistency"]
-    assert timeline.pop("windows") and timeline.pop("transitions")
+    assert timeline.pop("windows")
+    assert timeline.pop("transitions")
     assert short["results"] == whole["results"]
     assert short["results"][0]["metrics"]["integrity"]["interruptions"]
     assert compare_runs(tmp_path / "whole", tmp_path / "short").passed

@@ -150,7 +150,8 @@ def test_real_music_as_mp3_and_under_other_music(data, program, tmp_path):
     other = other[: len(recoded)]
 
     (match,) = copies_in(recoded / recoded.std() / 20 + other / other.std() / 20, index)["matches"]
-    assert match["source"] == "jazz-vibe-ace.ogg" and match["pitch_semitones"] == 0
+    assert match["source"] == "jazz-vibe-ace.ogg"
+    assert match["pitch_semitones"] == 0
     assert match["tempo_ratio"] == pytest.approx(1.1, abs=0.01)
     assert not copies_in(other, index)["matches"]
 
@@ -175,8 +176,10 @@ def test_the_flag_brings_its_metric_and_the_gate_holds_it(corpus, index, cli, tm
     write_wave(tmp_path / "takes/short.wav", cut(SONGS["song-1.wav"], 12, 2), RATE)
     done = cli("evaluate", "takes", "--corpus", corpus, *gate)
 
-    assert done.returncode == 1 and "2 of 3" in done.stdout
-    assert "matches song-1.wav from 12.0 s" in done.stdout and "a search needs 3 s" in done.stdout
+    assert done.returncode == 1
+    assert "2 of 3" in done.stdout
+    assert "matches song-1.wav from 12.0 s" in done.stdout
+    assert "a search needs 3 s" in done.stdout
     assert "needs a corpus" in cli("evaluate", "takes", *gate).stderr
     report = evaluate(tmp_path / "takes/old.wav", metrics="integrity", options={"*.corpus": corpus})
     assert f"corpus:{index.sha256[:16]}" in report.head["metrics"]["copies"]["signature"]
@@ -220,14 +223,17 @@ def test_a_killed_build_goes_on(corpus, index, tmp_path, monkeypatch):
     monkeypatch.setattr(building, "print_of", lambda own: decoded.append(1) or print_of(own))
 
     assert index_audio(corpus, output=path).sha256 == index.sha256
-    assert len(decoded) == 4 and os.listdir(tmp_path) == ["a.index"]
+    assert len(decoded) == 4
+    assert os.listdir(tmp_path) == ["a.index"]
 
 
 def test_bad_corpora_and_indexes_are_refused_in_words(corpus, index, cli, tmp_path):
     folder = shutil.copytree(corpus, tmp_path / "corpus")
     (folder / "bad.wav").write_bytes(b"RIFF")
     done = cli("index-audio", "corpus")
-    assert done.returncode == 1 and "FAIL bad.wav" in done.stdout and "7 recordings" in done.stdout
+    assert done.returncode == 1
+    assert "FAIL bad.wav" in done.stdout
+    assert "7 recordings" in done.stdout
     with pytest.raises(InputError, match="1 file of the corpus cannot be read"):
         copies_in(sine(5), folder)
     with pytest.raises(UsageError, match="is not an index"):
@@ -283,7 +289,8 @@ def test_each_duplicate_names_the_earliest_case():
         "trimmed again": "first",
     }
     path = "duplicates.distinct_share"
-    assert report.set_measures[path]["value"] == 6 / 11 and not report.passed
+    assert report.set_measures[path]["value"] == 6 / 11
+    assert not report.passed
     assert [report.groups["half"][h]["set_measures"][path]["value"] for h in "ab"] == [3 / 5, 4 / 6]
     assert report.summary["passed"] == 11
     assert compare_runs(report, report).passed
@@ -297,7 +304,8 @@ def test_duplicates_across_shards_and_as_warnings(tmp_path):
         evaluate(repeating_cases(), shard=(n, 3), output=tmp_path / str(n), **keywords)
     merged, whole = merge_reports(tmp_path.iterdir()), evaluate(repeating_cases(), **keywords)
 
-    assert merged.results == whole.results and merged.set_measures == whole.set_measures
+    assert merged.results == whole.results
+    assert merged.set_measures == whole.set_measures
     assert merged.summary["warnings"] == whole.summary["warnings"] == 5
 
 
@@ -336,4 +344,5 @@ def test_diversity_of_a_collapsed_model_and_of_single_takes():
     vectors = np.repeat(np.eye(4)[:2] / 2, 2, axis=0)
     assert diversity_of(vectors, "aabb").set_measures["diversity.within_prompt"]["value"] == 0
     single = diversity_of(vectors, "abcd").set_measures["diversity.within_prompt"]
-    assert single["value"] is None and "same prompt" in single["reason"]
+    assert single["value"] is None
+    assert "same prompt" in single["reason"]

@@ -115,7 +115,7 @@ class Copies(Metric):
     measures = (
         Measure(
             "longest_seconds",
-            f"the longest passage that the corpus holds too; 0 if none lasts {SHORTEST_SECONDS:g} s",
+            f"the longest passage that the corpus has too; 0 if none lasts {SHORTEST_SECONDS:g} s",
             "s",
             "lower",
             caveat=_CAVEAT,

@@ -65,7 +65,7 @@ class Duplicates(RepeatMetric):
             "distinct_share",
             "share of the cases that are left when each group of duplicates counts once",
             direction="higher",
-            caveat=f"a clip under {SHORTEST_SECONDS:g} s repeats another only if all its samples do",
+            caveat=f"a clip under {SHORTEST_SECONDS:g} s is a duplicate only if every sample is",
             headline=True,
             title="Distinct share",
         ),

@@ -67,7 +67,7 @@ def _halves(picture: Picture, starts: IntArray, bins: int = 0) -> Picture:
 def _shingles(
     picture: Picture, step: int, words: Picture, bins: int = 0
 ) -> tuple[IntArray, Picture, Picture, NDArray[np.uint64]]:
-    """Return the starts of the shingles that sound, each half's likeness to the words, and codes."""
+    """Return the sounding shingles' starts, each half's likeness to the words, and their codes."""
     starts = np.arange(0, len(picture) - HALF_FRAMES + 1, step)
     later = HALF_FRAMES // step
     if len(starts) <= later:
