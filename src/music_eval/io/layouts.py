@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,7 @@ TOUCHING_SECONDS = 0.1
 RWC_DOWNBEAT = 384
 _RWC_TICKS = 12
 _FEWEST_ROWS = 3
+_ROUNDED_SECONDS = 0.011  # a confidence may well come within 0.1 of a short chord's length
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,11 @@ def _bar_and_position(rows: Rows) -> bool:
     return counts_bars(rows.values(1)) and are_whole(place) and bool((np.diff(place) < 0).any())
 
 
+def _bar_and_position_first(rows: Rows) -> bool:
+    bar, place, time = map(rows.values, range(3))
+    return counts_bars(bar) and are_whole(place) and _rises(time) and not are_whole(time)
+
+
 def _is_pop909(rows: Rows) -> bool:
     """It flags the strong beats, and then those of them that begin a bar."""
     strong, first = rows.values(1), rows.values(2)
@@ -117,6 +124,14 @@ def _lengths(rows: Rows) -> bool:
     )
 
 
+def _label_first(rows: Rows, *, has_ends: bool = False) -> bool:
+    start, label, last = map(rows.values, range(3))
+    ends = last if has_ends else start + last
+    is_labelled = bool(np.isnan(label).all() and np.isfinite(last).all())
+    abuts = np.abs(_gaps(start, ends)) <= _ROUNDED_SECONDS
+    return is_labelled and len(rows) >= _FEWEST_ROWS and bool(np.mean(abuts) > 0.5)
+
+
 def _note_lengths(rows: Rows) -> bool:
     onset, length, pitch = map(rows.values, range(3))
     if not (_most(length <= onset) and _most(length > 0) and (length < onset).any()):
@@ -134,12 +149,12 @@ def _pitch_before_length(rows: Rows) -> bool:
 
 
 def _is_musicnet(rows: Rows) -> bool:
-    words = [heading.word for heading in rows.headings]
-    return words[:5] == ["start", "end", "instrument", "note", "start_beat"]
+    words = {heading.word for heading in rows.headings}
+    return words >= {"start", "end", "instrument", "note", "start_beat"}
 
 
 def _is_musicnet_in_samples(rows: Rows) -> bool:
-    return _is_musicnet(rows) and are_whole(rows.values(1))
+    return _is_musicnet(rows) and are_whole(rows.values(rows.columns["end"]))
 
 
 MUSICNET, RWC = "MusicNet", "RWC"
@@ -151,11 +166,14 @@ LAYOUTS = {
         KnownLayout("bars and positions", "time,-,position", _bar_and_position),
         KnownLayout("POP909", "time,-,position", _is_pop909),
         KnownLayout("positions before times", "position,time", _position_first),
+        KnownLayout("bars and positions before times", "-,position,time", _bar_and_position_first),
     ),
     "intervals": (
         KnownLayout("Sonic Visualiser's regions", "start,-,duration,label", _regions),
         KnownLayout("ends and numbered labels", "start,end,label", _ends_and_numbered_labels),
         KnownLayout("starts and lengths", "start,duration,label", _lengths),
+        KnownLayout("labels before ends", "start,label,end", partial(_label_first, has_ends=True)),
+        KnownLayout("labels before lengths", "start,label,duration", _label_first),
     ),
     "notes": (
         KnownLayout(MUSICNET, "", _is_musicnet_in_samples, "44100Hz", is_headed=True),

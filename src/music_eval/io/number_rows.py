@@ -36,6 +36,7 @@ from music_eval.io.tables import column_key
 _MOST_TITLE_ROWS = 50
 _FEWEST_LINES_OF_A_GRID = 20
 _OF_A_GRID = b"0123456789.eE+-, \t\n"
+_CLOCK = re.compile(r'\s*"?\d+:\d\d')
 _AUDACITY_FREQUENCIES = "\\\t"
 
 
@@ -246,6 +247,8 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
                 if body or len(titles) == 1
                 else f"if the columns stand otherwise, name them in {layout.option_prefix}columns"
             )
+            if _CLOCK.match(line):
+                remedy = "write each time as a number of seconds"
             raise InputError(f"{cause}; {remedy}", line=number)
     if header and not layout.columns:
         headings = _header_over(header, body_cells, schema)

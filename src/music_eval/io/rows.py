@@ -25,7 +25,7 @@ Column = NDArray[np.float64]
 
 NO_VALUE = ("", "na", "n/a", "null", "--undefined--")  # the last is Praat's
 _RATE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(hz|khz|fps)?")
-_USUAL_UNITS = {"cs": 100, "ms": 1000, "44100Hz": 44_100}
+_USUAL_UNITS = {"cs": 100, "ms": 1000, "44100Hz for samples at 44.1 kHz": 44_100}
 _USUAL_SPREAD = 6
 
 

@@ -53,6 +53,7 @@ WITH_POSITIONS = [
     beat_rows("{p} {t}"),
     "5.5,1.75\n6.02,2\n6.55,2.333\n7.04,2.667\n7.5,3\n",
     "5.5 1 4\n6.02 2 1\n6.55 2 2\n7.04 2 3\n7.5 3 1\n",
+    "1 4 5.5\n2 1 6.02\n2 2 6.55\n2 3 7.04\n3 1 7.5\n",
     "5.5 1 0\n6.02 1 1\n6.55 0 0\n7.04 1 0\n7.5 1 1\n",
     "5.5 6.02 4\n6.02 6.55 1\n6.55 7.04 2\n7.04 7.5 3\n7.5 8 1\n",
     "550\t602\t-1\n602\t655\t384\n655\t704\t48\n704\t750\t96\n750\t800\t384\n",
@@ -372,3 +373,28 @@ def test_a_long_grid_of_numbers_reads_as_it_does_under_a_comment(read, task):
         rows = [form.format(n=n, t=times[n], u=times[n + 1], p=n % 4 + 1) for n in range(30)]
         text = "\n".join(rows).replace(" ", separator)
         assert outcome(text) == outcome(f"# made by a test\n{text}")
+
+
+@pytest.mark.parametrize("last", [(2.5, 4.25, 6), (2.5, 1.75, 1.75)])
+def test_a_label_may_stand_before_its_end_or_its_length(read, last):
+    table, labels = read("chord", "0 C {}\n2.5 A:min {}\n4.25 F {}\n".format(*last))
+    assert (table.tolist(), labels) == ([[0, 2.5], [2.5, 4.25], [4.25, 6]], ["C", "A:min", "F"])
+
+
+def test_a_confidence_after_a_label_is_no_length(read):
+    assert read("chord", "0 C 0.9\n1 F 0.95\n2 N 0.9\n")[0].tolist() == [[0, 1], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("form", "remedy"), [("{cs}000", "such as 44100Hz"), ("0:0{t}", "number of seconds")]
+)
+def test_times_that_are_not_in_seconds_get_the_remedy_that_fits(read, form, remedy):
+    with pytest.raises(InputError, match=remedy):
+        read("beat", beat_rows(form))
+
+
+@pytest.mark.parametrize(
+    "text", ["Song, The.wav;F# minor;0,8", "a.wav|F#m|0.9", "a,F#,minor;x", "F#m, or C major"]
+)
+def test_a_key_is_found_whatever_separates_the_cells(read, text):
+    assert read("key", text)[0] == "F# minor"

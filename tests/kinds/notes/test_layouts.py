@@ -46,6 +46,10 @@ def rows(form, head=""):
             "{on_n},{off_n},41,{midi},0,1,Half",
             "start_time,end_time,instrument,note,start_beat,end_beat,note_value\n",
         ),
+        rows(
+            "{n},{on_n},{off_n},41,{midi},0,1,Half",
+            ",start_time,end_time,instrument,note,start_beat,end_beat,note_value\n",
+        ),
         rows("{hz} {dur} {on}", "frequency (Hz) duration (s) onset (s)\n"),
         rows("#{n},{on},{off},{midi}", "name,onset,offset,pitch\n"),
         rows('{on},{off},{midi},"two\nlines"', "onset,offset,pitch,comment\n"),

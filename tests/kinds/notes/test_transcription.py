@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -160,3 +161,13 @@ def test_a_pile_of_identical_notes_is_refused_and_a_small_one_scored():
     assert result["status"] == "fail"
     assert "piled-up duplicates" in result["findings"][0]["message"]
     assert score(pile[:200], pile[:150])["standard.matched"] == 150
+
+
+@pytest.mark.parametrize("pitches", [(69, 440), (440, 69), (69, 69)])
+def test_the_advised_unit_of_pitch_mends_one_side_and_spares_the_other(tmp_path, pitches):
+    files = {"reference_notes": tmp_path / "true.txt", "notes": tmp_path / "ours.txt"}
+    for file, pitch in zip(files.values(), pitches, strict=True):
+        file.write_text(f"0.5 1 {pitch}\n1.5 2 {pitch}\n")
+    said = " ".join(found["message"] for found in result_of("transcription", **files)["findings"])
+    result = result_of("transcription", dict(re.findall(r"(\w+)=(\w+)", said)), **files)
+    assert (result["metrics"]["transcription"]["standard"]["f1"], codes(result)) == (1, [])

@@ -10,7 +10,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Finding, Missing, Severity, Value, values
+from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
 from music_eval.core.extras import check_installed, package_version
 from music_eval.core.options import Option
 from music_eval.core.wording import counted, with_verb
@@ -66,9 +66,20 @@ def _reading(side: str, notes: Notes) -> Iterator[Evidence]:
         yield Finding("drums_apart", "notice", message)
     if not len(notes) and not any(found.severity != "notice" for found in notes.findings):
         yield Finding(f"empty_{side}", "warning", f"the {side} has no notes, so it scores 0")
-    for code, text in notes.doubts:
-        severity: Severity = "notice" if code == "pitch_bends_ignored" else "warning"
-        yield Finding(code, severity, f"in the {side}, {text}")
+
+
+def _doubts(truth: Notes, guess: Notes, reference_unit: str) -> Iterator[Finding]:
+    """Yield what the readers doubted. A unit that is advised for one side must spare the other."""
+    for side, notes, other in (("reference", truth, guess), ("estimate", guess, truth)):
+        for code, text in notes.doubts:
+            is_of_unit, advice = code != "pitch_bends_ignored", text
+            if is_of_unit and code not in dict(other.doubts):
+                advice = (
+                    text.replace("set pitch_unit", "set reference_pitch_unit")
+                    if side == "reference"
+                    else f"{text} and reference_pitch_unit={reference_unit}"
+                )
+            yield Finding(code, "warning" if is_of_unit else "notice", f"in the {side}, {advice}")
 
 
 def _mismatches(truth: Notes, guess: Notes) -> Iterator[Finding]:
@@ -124,8 +135,7 @@ class Transcription(ReadsLayouts):
     """Note and frame scores with mir_eval's counts, and why notes were missed."""
 
     name = "transcription"
-    version = "1"
-    revision_of_findings = 1
+    version = "2"
     needs = ("notes", "reference_notes")
     reads = ()
     codes = (
@@ -172,14 +182,16 @@ class Transcription(ReadsLayouts):
         peer = {"mir_eval": str(package_version("mir_eval"))} if self.pairs == "mir_eval" else {}
         return {**super().identity(), **peer}
 
+    def _pitch_unit(self, side: str) -> str:
+        has_own_unit = side == "reference" and self.reference_pitch_unit != "same"
+        return self.reference_pitch_unit if has_own_unit else self.pitch_unit
+
     def _load(self, case: Case, side: str, drums: bool) -> Notes:
-        is_reference = side == "reference"
-        has_own_unit = is_reference and self.reference_pitch_unit != "same"
         notes = case.load(
-            "reference_notes" if is_reference else "notes",
+            "reference_notes" if side == "reference" else "notes",
             read_notes,
             layout=self.layout(side),
-            pitch_unit=self.reference_pitch_unit if has_own_unit else self.pitch_unit,
+            pitch_unit=self._pitch_unit(side),
             pedal=self.pedal,
             overlap=self.overlap,
             drums=drums,
@@ -240,6 +252,7 @@ class Transcription(ReadsLayouts):
         (truth, guess), whole = self._sides(case)
         yield from values({"n_ref": len(truth), "n_est": len(guess)})
         yield from (*_reading("reference", truth), *_reading("estimate", guess))
+        yield from _doubts(truth, guess, self._pitch_unit("reference"))
         if len(truth) and len(guess) and truth.is_drum.all() and not guess.is_drum.any():
             message = (
                 "the reference holds only drums, but no note of the estimate is marked as one; "

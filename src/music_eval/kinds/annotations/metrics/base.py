@@ -38,8 +38,7 @@ class MirMetric(ReadsLayouts):
     """One task of mir_eval. Its own options carry that library's argument names."""
 
     codes = ("downbeats_as_beats", "mir_eval_warning", "pitches_differ", "times_differ")
-    version = "1"
-    revision_of_findings = 2
+    version = "2"
     needs = ("annotation", "reference_annotation")
     reads = ("task",)
     extra = "mir"

@@ -14,7 +14,6 @@ class MirBeat(BeatMetric):
     """Beat times, scored by mir_eval."""
 
     name = "mir_beat"
-    version = "2"
     measures = beat_measures("beats")
 
     def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:

@@ -38,7 +38,6 @@ class MirChord(MirMetric):
     """Chord labels, scored by mir_eval."""
 
     name = "mir_chord"
-    version = "2"
     measures = (
         *scores(
             {

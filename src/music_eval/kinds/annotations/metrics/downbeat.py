@@ -10,7 +10,6 @@ class MirDownbeat(BeatMetric):
     """The first beat of each bar, scored by mir_eval's measures for beats."""
 
     name = "mir_downbeat"
-    version = "2"
     measures = beat_measures("downbeats")
 
     def covers(self, case: Case) -> bool:

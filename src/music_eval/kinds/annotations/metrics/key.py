@@ -13,7 +13,6 @@ class MirKey(MirMetric):
     """Key estimates, scored by mir_eval."""
 
     name = "mir_key"
-    version = "2"
     measures = scores(
         {
             "Weighted Score": (

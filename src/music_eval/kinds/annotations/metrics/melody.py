@@ -26,7 +26,6 @@ class MirMelody(MirMetric):
     """Melody contours, scored by mir_eval."""
 
     name = "mir_melody"
-    version = "2"
     measures = (
         *scores({key: (key.capitalize(), meaning) for key, meaning in _MEANINGS.items()}),
         *scores(

@@ -36,7 +36,6 @@ class MirMultipitch(MirMetric):
     """Pitches per frame, scored by mir_eval."""
 
     name = "mir_multipitch"
-    version = "2"
     measures = (
         *scores(_described(_SHARES)),
         *scores(_described(_ERRORS), "lower"),

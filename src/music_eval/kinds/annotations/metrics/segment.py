@@ -35,7 +35,6 @@ class MirSegment(MirMetric):
     """Structural segments, scored by mir_eval."""
 
     name = "mir_segment"
-    version = "2"
     measures = (
         *scores(
             {

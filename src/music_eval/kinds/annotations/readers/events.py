@@ -44,7 +44,7 @@ def _times(rows: Rows) -> tuple[Column, str]:
     """Return the times, and the name of their layout if it has one."""
     _one_a_row(rows)
     layout = recognise(rows, "events")
-    return checked_seconds(rows, "start"), layout
+    return checked_seconds(rows, "start", usual_gap=0.7), layout
 
 
 def read_onsets(rows: Rows) -> tuple[Column]:

@@ -19,7 +19,7 @@ from music_eval.kinds.annotations.readers.intervals import spans
 _OTHER_MODE = re.compile(
     r"(.+?)[\s:_-]+(other|dorian|phrygian|lydian|mixolydian|locrian|modal)", re.IGNORECASE
 )
-_AFTER_A_NUMBER = re.compile(r"(?<=\d) ")
+_INSIDE_A_CELL = re.compile(r"(?<=\d) |(?<=major|minor)[,;|]", re.IGNORECASE)
 _NO_KEY = ("silence", "n", "end", "")
 _DECLINED = re.compile(r"\W+|n/?a|nan|none|null|unknown|unclear|atonal|no key", re.IGNORECASE)
 _AROUND_A_KEY = re.compile(r"^key:? | \(?\d[\d.]*\)?( .*)?$", re.IGNORECASE)
@@ -74,7 +74,7 @@ def _cells(line: str) -> list[str]:
 
     def split(separator: str) -> list[str]:
         cells = split_cells(line, separator)
-        return [part.strip('" ') for cell in cells for part in _AFTER_A_NUMBER.split(cell)]
+        return [part.strip('" ') for cell in cells for part in _INSIDE_A_CELL.split(cell)]
 
     def fit(separator: str) -> tuple[int, int]:
         cells = split(separator)

@@ -9,13 +9,18 @@ from music_eval.core.errors import InputError
 from music_eval.io.rows import Column, Rows
 
 
-def checked_seconds(rows: Rows, role: str) -> Column:
-    """Return a column in seconds; refuse a time that is not finite, or past the limit."""
+def checked_seconds(rows: Rows, role: str, usual_gap: float = 0) -> Column:
+    """Return a column in seconds; refuse a time that is not finite, or past the limit.
+
+    The usual seconds from one row to the next tell the unit better than a piece's length does.
+    """
     times = rows.seconds(role)
     if not (finite := np.isfinite(times)).all():
         raise rows.fault(int(finite.argmin()))
     if (late := times > limits.ANNOTATION_SECONDS).any():
-        advice = rows.layout.unit_advice(float(times.max()), 200)
+        has_gaps = usual_gap and len(times) > 1
+        found = np.median(np.diff(np.sort(times))) if has_gaps else times.max()
+        advice = rows.layout.unit_advice(float(found), usual_gap if has_gaps else 200)
         raise InputError(
             f"a time is past the limit of {limits.ANNOTATION_SECONDS:,} s, so {advice}",
             line=rows.lines[int(late.argmax())],
