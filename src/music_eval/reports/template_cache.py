@@ -1,0 +1,39 @@
+"""Compiled templates, kept where Python keeps this package's byte-code and on the same terms.
+
+Compiling them takes longer than writing a small report.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from importlib.util import cache_from_source
+from pathlib import Path
+
+import jinja2
+from jinja2.bccache import Bucket
+
+
+class TemplateCache(jinja2.FileSystemBytecodeCache):
+    """The cache of the environment that the module at `settings` makes. It never fails a page."""
+
+    def __init__(self, settings: str) -> None:
+        compiled = Path(cache_from_source(settings))
+        super().__init__(str(compiled.parent), f"{compiled.stem}.%s.jinja")
+        # Escaping is compiled into a template, so other settings must not find it.
+        status = Path(settings).stat()
+        self._made_by = f"{jinja2.__version__} {status.st_size} {status.st_mtime_ns}\n"
+
+    def get_source_checksum(self, source: str) -> str:
+        return super().get_source_checksum(self._made_by + source)
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        try:
+            super().load_bytecode(bucket)
+        except Exception:  # unpickling a damaged file can raise anything
+            bucket.reset()
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if not sys.dont_write_bytecode:
+            with contextlib.suppress(OSError):
+                super().dump_bytecode(bucket)
