@@ -149,6 +149,8 @@ def _tune_process() -> None:
     # Cases are many, long-lived and free of cycles: frequent collections find nothing.
     gc.set_threshold(50_000, 50)
     atexit.register(gc.freeze)
+    if hasattr(os, "register_at_fork"):  # a collection would copy every page shared with a worker
+        os.register_at_fork(before=gc.freeze)
     # Once it has seen a large block freed, glibc keeps smaller ones instead of returning each
     # audio block to the system and faulting it in again. These pages are never touched.
     bytes(_LARGE_BLOCK_BYTES)

@@ -81,9 +81,12 @@ def _environment(folders: tuple[Path, ...]) -> Any:
     import jinja2
     from markupsafe import Markup
 
+    from music_eval.reports.template_cache import TemplateCache
+
     loader = jinja2.FileSystemLoader(folders)
     environment = jinja2.Environment(
         loader=loader,
+        bytecode_cache=TemplateCache(__file__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
