@@ -30,12 +30,12 @@ class Levels(Metric):
 
 # A fault → what it adds to which values, and the words of which any one tells it.
 FAULTS = {
-    "quieter": ({"lufs": -10, "rms": -10, "peak": -10}, ("quieter", "Loudness", "RMS level")),
-    "dull": ({"cutoff": -9000}, ("Cutoff",)),
-    "clicking": ({"clicks": 20}, ("Clicks",)),
+    "quieter": ({"lufs": -10, "rms": -10, "peak": -10}, ("quieter", "loudness", "RMS level")),
+    "dull": ({"cutoff": -9000}, ("cutoff",)),
+    "clicking": ({"clicks": 20}, ("clicks",)),
     "dropout": ({"gap": 1}, ("dropout", "Longest gap")),
-    "drums": ({"drums_sdr": -17}, ("SDR, drums",)),
-    "bass": ({"bass_sdr": -15}, ("SDR, bass",)),
+    "drums": ({"drums_sdr": -17}, ("SDR (drums)",)),
+    "bass": ({"bass_sdr": -15}, ("SDR (bass)",)),
 }
 USUAL = {"lufs": (-18, 4), "cutoff": (16_000, 600), "drums_sdr": (7, 3), "bass_sdr": (6, 3)}
 
@@ -93,5 +93,5 @@ def test_five_quieter_clips_are_told_beside_a_dropout_and_nothing_passes_unjudge
     )
     told = [point.text for point in comparison.verdict.points]
     assert "1 clip has a new dropout warning" in told
-    assert sum(text.startswith("in all 5 clips, Loudness fell by 10") for text in told) == 1
+    assert sum(text.startswith("in all 5 clips, loudness fell by 10") for text in told) == 1
     assert len(comparison.markdown()) < 8000

@@ -140,7 +140,7 @@ def test_a_side_effect_that_is_significant_only_for_the_run_is_folded_too():
 def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
     comparison = compare_runs(run(), run(lufs=2, clicks=4))
     assert told(comparison) == [
-        "worse Clicks rose by 4 (24 cases)",
+        "worse clicks rose by 4 (24 cases)",
         "changed the candidate is 2 LU louder (24 cases)",
     ]
     assert "no gate was set" in str(comparison.verdict)
@@ -149,8 +149,8 @@ def test_a_change_of_all_cases_names_no_label_and_a_worse_one_leads():
 def test_one_case_that_moved_alone_is_named():
     after = run(cutoff=-12_000 * (np.arange(COUNT) == 9), lufs=np.linspace(-0.2, 0.2, COUNT))
     (point,) = compare_runs(run(), after).verdict.points
-    assert point.text == "in 1 of 24 cases, Cutoff fell by 12000 Hz"
-    assert point.examples == [("c9", "Cutoff went from 16300 to 4300 Hz")]
+    assert point.text == "in 1 of 24 cases, cutoff fell by 12000 Hz"
+    assert point.examples == [("c9", "cutoff went from 16300 to 4300 Hz")]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -200,7 +200,7 @@ def test_a_wildcard_gates_every_instance():
     after = run(bass_sdr=np.ones(COUNT), voice_sdr=-np.ones(COUNT))
     comparison = compare_runs(before, after, gates="delta(planted.*.sdr)>=-1")
     assert [gate["passed"] for gate in comparison["gates"]] == [True, False]
-    assert "worse SDR, voice fell by 2 dB (24 cases)" in told(comparison)
+    assert "worse SDR (voice) fell by 2 dB (24 cases)" in told(comparison)
 
 
 def test_a_measure_of_the_whole_set_is_told_and_gated(tmp_path):
@@ -268,7 +268,7 @@ def test_a_change_that_only_the_run_can_prove_names_the_cases_that_hold_it():
     assert comparison["groups"]["take"]["0"]["measures"]["planted.cutoff"]["verdict"] != "lower"
     point = comparison.verdict.points[0]
     assert point.text == (
-        "Cutoff fell by 4000 Hz (24 cases), mostly in take=0: 9000 Hz lower (8 cases)"
+        "cutoff fell by 4000 Hz (24 cases), mostly in take=0: 9000 Hz lower (8 cases)"
     )
     assert point.address["label"] == "take: 0"
     even = compare_runs(run(), run(cutoff=jitter(2, 2000) - 3000))
@@ -286,4 +286,20 @@ def test_a_genre_s_small_side_effects_make_no_outliers_but_a_fault_within_it_doe
 def test_a_lost_value_is_named():
     lost = compare_runs(run(), run(cutoff=None)).verdict.points[0]
     assert lost.text == "24 cases lack a value that the baseline has"
-    assert lost.examples[0] == ("c0", "Cutoff")
+    assert lost.examples[0] == ("c0", "cutoff")
+
+
+@pytest.mark.parametrize(
+    ("sign", "reason"), [(1, "1 case has a worse score."), (-1, "was only compared with old.")]
+)
+def test_an_unjudged_comparison_opens_with_a_large_move_for_the_worse(sign, reason):
+    class Errors(Planted):
+        measures = (Measure("errors", "mistakes", "", "lower", headline=True, title="Errors"),)
+
+    def counted(first):
+        rows = [{"errors": float(errors)} for errors in (first, 10, 11)]
+        listed = [{"id": str(n), "transcript": "", "extra": row} for n, row in enumerate(rows)]
+        return evaluate(listed, metrics=[Errors])
+
+    comparison = compare_runs(counted(12), counted(12 + 10 * sign), names=("old", "new"))
+    assert str(comparison.verdict).endswith(reason)

@@ -7,7 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from music_eval import evaluate, keep_audio
+from music_eval import Metric, evaluate, keep_audio
+from music_eval.core.views import Switch, Take
 from music_eval.io.wav import write_wave
 from tests.reports.pages import is_copy_of, open_page, press, send_page, served, sounding
 from tests.signals import melody
@@ -91,3 +92,30 @@ def test_an_empty_file_says_so_and_lossless_mp4_plays(page, tmp_path, program):
         open_page(page, tmp_path / "out", name)
         press(page.locator(".case[open]", has_text=name), "Play")
         assert sounding(page, 0.01)[0].endswith(ending)
+
+
+def test_an_unchecked_file_that_sounds_along_with_a_copy_is_said_to_be_unchecked(page, tmp_path):
+    class Mixed(Metric):
+        name, version, needs = "mixed", "1", ("audio", "reference")
+
+        def measure(self, case):
+            yield Switch("Mix", [Take("Together", "audio", along=[Take("Stem", "reference")])])
+
+    stem = write_clip(tmp_path / "stem.wav")
+    cases = [{"id": "clip", "audio": (melody(4, RATE, seed=2), RATE), "reference": stem}]
+    evaluate(cases, metrics=[Mixed], output=tmp_path / "out")
+    write_clip(stem, seed=1)
+    open_page(page, tmp_path / "out", "clip")
+    page.locator(".deck").last.get_by_text("Unchecked").wait_for()
+    assert "Unchecked" not in page.locator(".deck").first.inner_text()
+
+
+def test_embedding_is_advised_for_a_moved_page_and_not_for_a_file_that_was_gone(page, tmp_path):
+    report = measure(clip := write_clip(tmp_path / "a.wav"))
+    report.write(tmp_path / "out")
+    send_page(page, tmp_path / "out")
+    page.get_by_text("has been moved. --embed-audio").wait_for()
+    write_clip(clip, seed=1)
+    report.write(tmp_path / "out")
+    open_page(page, tmp_path / "out")
+    assert "--embed-audio" not in page.get_by_text("its file has changed").inner_text()

@@ -1,7 +1,9 @@
 """What a run of several systems opens with, and which columns tables show unasked."""
 
+import numpy as np
+
 from music_eval import Finding, Measure, Metric, Value, evaluate, tabulate_runs
-from music_eval.reports.default_columns import case_paths
+from music_eval.reports.default_columns import case_paths, telling_paths
 from music_eval.reports.overview import shown_interval
 from music_eval.reports.system_table import system_sections
 from tests.signals import melody
@@ -44,7 +46,7 @@ def test_each_system_has_a_row_without_what_all_share():
         ["beta", 4, 0.5, 1, -10],
         ["gamma", 4, 1, 2, -20],
     ]
-    assert table.caption.endswith("Every system has cut ending (notice) in 100 %.")
+    assert table.caption.endswith("The systems do not differ in cut ending (notice, 100 %).")
     assert "| gamma | 4 | 100 % |" in report.markdown().partition("<details>")[0]
 
 
@@ -83,3 +85,19 @@ def test_the_interval_of_a_range_never_starts_below_zero_but_that_of_a_level_may
     assert shown_interval(Measure("loudness_range_lu", unit="LU"), summary) == (0, 10)
     for signed in (Measure("sdr_db", unit="dB"), Measure("lag_seconds", unit="s")):
         assert shown_interval(signed, summary) == [-3, 10]
+
+
+def test_a_slight_difference_that_every_clip_of_a_system_shares_does_not_lead():
+    values = {
+        "length": [np.full(4, 10.0), np.full(4, 10.24)],
+        "level": [np.array([-18.0, -20, -22, -24]), np.array([-22.0, -24, -26, -28])],
+    }
+    assert telling_paths(values, ()) == ["level", "length"]
+    assert telling_paths(values, ("length",)) == ["length", "level"]
+
+
+def test_a_table_of_unpaired_systems_says_so_once_and_explains_no_absent_brackets():
+    text = tabulate_runs({"r": run()}).attachments["table.md"]
+    assert "beta and gamma share no source with Alpha" in text
+    assert "[" not in text
+    assert "Brackets" not in text

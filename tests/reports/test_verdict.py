@@ -61,7 +61,7 @@ def test_findings_are_counted_by_kind_with_examples(capsys):
         "  c0: faulty:dropout_detected: gap 0",
         "  c1: faulty:dropout_detected: gap 1",
         "  c2: faulty:dropout_detected: gap 2",
-        "note notices, which change no status: fade (100 cases)",
+        "note for information only: fade (100 cases)",
         "",
     ]
 

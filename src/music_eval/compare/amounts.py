@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from music_eval.core.measure import Measure
+from music_eval.core.wording import counted, joined
 from music_eval.reports.sections import format_estimate
-from music_eval.reports.wording import change_unit
+from music_eval.reports.wording import change_unit, in_sentence
 
 MOST_NAMED = 3
 
 
 def title_of(path: str, measure: Measure) -> str:
-    return measure.title or path
+    """Return what a sentence calls a measure. A yes or no has a title such as "Key matches"."""
+    if measure.title and measure.type is bool:
+        return f'"{measure.title}"'
+    return in_sentence(measure.title) or path
 
 
 def some_titles(paths: Iterable[str], declared: Mapping[str, Measure]) -> str:
     titles = list(dict.fromkeys(title_of(path, declared[path]) for path in paths))
-    # A title may hold a comma of its own, as "SDR, vocals" does.
-    return "; ".join(titles[:MOST_NAMED] + (["…"] if len(titles) > MOST_NAMED else []))
+    if len(titles) > MOST_NAMED + 1:
+        titles[MOST_NAMED:] = [counted(len(titles) - MOST_NAMED, "other")]
+    return joined(titles)
 
 
 def amount(value: float, interval: Sequence[float] | None, measure: Measure) -> str:

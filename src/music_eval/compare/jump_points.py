@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from music_eval.compare.amounts import amounts, some_titles, step, title_of
 from music_eval.compare.jumps import Jump
 from music_eval.compare.review import Review
-from music_eval.core.wording import counted, joined, with_verb
+from music_eval.core.wording import counted, joined, plural, with_verb
 from music_eval.reports.sections import DataTable, Point, measure_name, rounded
 from music_eval.reports.wording import change_unit
 
@@ -21,7 +21,7 @@ def jump_amount(jump: Jump) -> str:
 def _clause(jump: Jump) -> str:
     title, is_more = title_of(jump.path, jump.measure), jump.deltas[0] > 0
     if jump.measure.type is bool:
-        return f"{title} turned to {'yes' if is_more else 'no'}"
+        return f"{title} went from {'no to yes' if is_more else 'yes to no'}"
     return f"{title} {'rose' if is_more else 'fell'} by {jump_amount(jump)}"
 
 
@@ -30,7 +30,9 @@ def _point(review: Review, jumps: Sequence[Jump]) -> Point:
     everyone = counted(pairs, review.noun)
     which = f"{len(first.rows):,} of {everyone}"
     if len(first.rows) == pairs:
-        which = f"all {everyone}" if pairs > 1 else f"the only {review.noun}"
+        which = {1: f"the only {review.noun}", 2: f"both {plural(review.noun)}"}.get(
+            pairs, f"all {everyone}"
+        )
     told, column = jumps[:_MOST_CLAUSES], review.moves.paths.index(first.path)
     examples = [
         (

@@ -22,7 +22,13 @@ from music_eval.core.wording import counted, joined, with_verb
 from music_eval.reports.sections import Point, Verdict, format_estimate, format_interval
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.verdict import failed_gate_points
-from music_eval.reports.wording import change_unit, finding_phrase, finding_words, shortened
+from music_eval.reports.wording import (
+    NOTICES,
+    cases_with_finding,
+    change_unit,
+    finding_words,
+    shortened,
+)
 
 _MOST_GATES, _MOST_CHANGES, _MOST_KINDS = 4, 5, 4
 _MOST_EXAMPLES, _MOST_STEPS = 10, 2
@@ -129,11 +135,8 @@ def _amount_of(review: Review, kind: KindChange) -> Change | None:
 
 def _finding_points(review: Review, change: str) -> Iterator[Point]:
     for kind in (k for k in review.findings if k.change == change and k.severity != "notice"):
-        is_new = change == "appeared"
-        verbs = ("has", "have") if is_new else ("no longer has", "no longer have")
-        what = finding_phrase(kind.source, kind.code, kind.severity, is_new=is_new)
-        tag = "new" if is_new else "gone"
-        text = f"{with_verb(len(kind.messages), review.noun, *verbs)} {what}"
+        tag = "new" if change == "appeared" else "gone"
+        text = cases_with_finding(len(kind.messages), review.noun, kind, change)
         first = list(kind.messages.items())[:_MOST_EXAMPLES]
         examples = [(review.case_id(row), message) for row, message in first]
         point = Point(tag, text, address={"finding": kind.name}, examples=examples)
@@ -150,7 +153,7 @@ def _finding_notes(review: Review) -> Iterator[Point]:
         if kind.severity == "notice"
     ]
     if parts:
-        yield Point("note", f"notices, which change no status: {joined(parts)}")
+        yield Point("note", f"{NOTICES}: {joined(parts)}")
     old, new = (run["version"] for run in review.data["runs"].values())
     if review.findings and old != new:
         releases = f"the runs were measured by releases {old} and {new}"
@@ -230,28 +233,40 @@ def _coverage_points(review: Review) -> Iterator[Point]:
         )
 
 
-def _what_got_worse(review: Review) -> list[str]:
+def _rows_moved_for_the_worse(jumps: Sequence[Jump]) -> set[int]:
+    return {
+        row
+        for jump in jumps
+        if jump.is_chief and jump.measure.direction == ("lower" if jump.deltas[0] > 0 else "higher")
+        for row in jump.rows
+    }
+
+
+def _what_got_worse(review: Review, jumps: Sequence[Jump]) -> list[str]:
     cases, noun = review.data["cases"], review.noun
     failing = len(cases["newly_failing"]) + len(cases["added_failing"])
     new = (k for k in review.findings if (k.change, k.severity) == ("appeared", "warning"))
     warned = len({row for kind in new for row in kind.messages})
     worse = len({change.path for change in review.changes if change.verdict == "worse"})
+    named = (k for k in review.findings if k.change == "appeared" and k.severity != "notice")
+    moved = _rows_moved_for_the_worse(jumps).difference(*(kind.messages for kind in named))
     told = (
         (failing, noun, "newly fails", "newly fail"),
         (warned, noun, "has a new warning", "have a new warning"),
         (worse, "measure", "is worse", "are worse"),
+        (len(moved), noun, "has a worse score", "have a worse score"),
         (len(cases["removed"]), noun, "is gone", "are gone"),
     )
     return [with_verb(*words) for words in told if words[0]]
 
 
-def _reason(review: Review, gates: Sequence[GateVerdict]) -> str:
+def _reason(review: Review, gates: Sequence[GateVerdict], jumps: Sequence[Jump]) -> str:
     old, new = review.baseline.name, review.candidate.name
     if failed := sum(not gate["passed"] for gate in gates):
         return f"{new} fails {failed} of {counted(len(gates), 'gate')} against {old}."
     if gates:
         return f"{new} holds every gate against {old}."
-    if worse := _what_got_worse(review):
+    if worse := _what_got_worse(review, jumps):
         return f"no gate was set, but from {old} to {new}, {joined(worse)}."
     return f"no gate was set, so {new} was only compared with {old}."
 
@@ -283,4 +298,4 @@ def comparison_verdict(review: Review, rows: Sequence[Row]) -> Verdict:
     if review.moves.paths and not is_told:
         points.append(_no_change_point(review))
     passed = all(gate["passed"] for gate in gates)
-    return Verdict(passed, bool(gates), _reason(review, gates), points, "Not judged")
+    return Verdict(passed, bool(gates), _reason(review, gates, jumps.untold), points, "Not judged")

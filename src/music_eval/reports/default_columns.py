@@ -16,6 +16,8 @@ from music_eval.reports.record import ReportRecord
 
 # A column is all but empty if this share of its values are alike, as for a rare fault.
 _MOSTLY_ALIKE = 0.8
+# Lengths of 10 and 10.2 s separate two systems perfectly, and tell a reader nothing.
+_SLIGHT_DIFFERENCE = 0.03
 
 
 def _known(values: FloatArray) -> FloatArray:
@@ -75,7 +77,9 @@ def telling_paths(values: Mapping[str, Sequence[FloatArray]], asked: Collection[
         if len(means) < 2:
             continue
         is_patchy = 2 * sum(len(own) > 0 for own in systems) <= len(systems)
-        is_thin = is_patchy or _is_all_but_empty(np.concatenate(systems))
+        found = np.array([mean for mean in means if mean is not None])
+        is_slight = np.ptp(found) < _SLIGHT_DIFFERENCE * np.abs(found).max()
+        is_thin = bool(is_patchy or is_slight or _is_all_but_empty(np.concatenate(systems)))
         ranks[path] = (
             (False, False, 0.0) if path in asked else (True, is_thin, -_share_between(systems))
         )

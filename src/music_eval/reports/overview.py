@@ -223,7 +223,7 @@ def _group_table(report: ReportRecord, dimension: str) -> DataTable:
         counts = [_figure(group, key) for key in ("total", "passed", "warnings", "failed")]
         means = [rounded(own["mean"], own["ci95"]) if own else None for own in summaries]
         rows.append([value, *counts, *means])
-    passed = "Passed" if any(report.survey.judged) else "No finding"
+    passed = "Passed" if any(report.survey.judged) else UNJUDGED.capitalize()
     columns = [dimension, "Cases", passed, "Warnings", "Failed", *column_titles(report, paths)]
     labelled = {row for rows in members for row in rows}
     caption = "Measures are means."

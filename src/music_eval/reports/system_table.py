@@ -86,8 +86,10 @@ def system_sections(report: ReportRecord) -> list[Section]:
     ]
     caption = f"Findings are shares of a system's {noun}, and measures are means."
     if alike:
-        same = [f"{name} in {_percent(share).text}" for name, share in alike.items()]
-        caption += f" Every system has {joined(same)}."
+        same = [
+            f"{name.removesuffix(')')}, {_percent(share).text})" for name, share in alike.items()
+        ]
+        caption += f" The systems do not differ in {joined(same)}."
     heads = ["System", noun.capitalize(), *(name[0].upper() + name[1:] for name in findings)]
     first = DataTable([*heads, *column_titles(report, paths)], table, caption)
     others: list[list[CellValue]] = [[name, *map(_percent, shares[name])] for name in rest]

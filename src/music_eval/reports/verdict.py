@@ -16,7 +16,7 @@ from music_eval.reports.sections import (
 )
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.survey import FindingKind
-from music_eval.reports.wording import finding_phrase, finding_words
+from music_eval.reports.wording import NOTICES, cases_with_finding, finding_words, in_sentence
 
 _FINDING_TAGS = {"failure": "FAIL", "warning": "warn", "notice": "note"}
 _MOST_NOTICE_KINDS = 6
@@ -32,10 +32,9 @@ def failed_gate_points(gates: Iterable[GateVerdict]) -> Iterator[Point]:
 
 
 def _kind_point(kind: FindingKind, noun: str) -> Point:
-    what = finding_phrase(kind.source, kind.code, kind.severity)
     return Point(
         _FINDING_TAGS[kind.severity],
-        f"{with_verb(kind.cases, noun, 'has', 'have')} {what}",
+        cases_with_finding(kind.cases, noun, kind),
         address={"finding": kind.name},
         examples=[(case_id, f"{kind.name}: {message}") for case_id, message in kind.examples],
     )
@@ -44,7 +43,9 @@ def _kind_point(kind: FindingKind, noun: str) -> Point:
 def _level_points(report: ReportRecord, severity: str) -> Iterator[Point]:
     for found in report.findings:
         if found["severity"] == severity:
-            yield Point(_FINDING_TAGS[severity], f"run: {found['code']}: {found['message']}")
+            # The code is what --ignore takes, and a notice needs no ignoring.
+            code = "" if severity == "notice" else f" ({found['code']})"
+            yield Point(_FINDING_TAGS[severity], found["message"] + code)
     if severity != "notice":
         kinds = (kind for kind in report.survey.kinds if kind.severity == severity)
         yield from (_kind_point(kind, report.case_noun) for kind in kinds)
@@ -64,7 +65,8 @@ def _set_points(report: ReportRecord) -> Iterator[Point]:
     declared = report.declarations
     absent: dict[str, list[str]] = {}
     for path in [path for path in paths if declared[path].headline] or paths:
-        title, unit = declared[path].title or f"the measure {path}", declared[path].unit
+        title = in_sentence(declared[path].title) or f"the measure {path}"
+        unit = declared[path].unit
         scopes = [(scope, entry) for own, scope, entry in entries if own == path]
         values = {
             scope: _set_value(entry, unit, report.case_noun)
@@ -97,14 +99,16 @@ def _note_points(report: ReportRecord) -> Iterator[Point]:
             yield Point("note", f"{text}; its measure does not apply to {others}")
     if skipped := report.head["skipped"]:
         first = f"{skipped[0]['path']} ({skipped[0]['reason']})"
-        others = f", and {len(skipped) - 1:,} more" if len(skipped) > 1 else ""
-        yield Point("note", f"skipped {first}{others}")
+        count = f"{counted(len(skipped), 'input')}, such as " if len(skipped) > 1 else ""
+        yield Point("note", f"skipped {count}{first}")
     yield from _level_points(report, "notice")
     if kinds := [kind for kind in report.survey.kinds if kind.severity == "notice"]:
-        named = [f"{finding_words(kind.code)} ({counted(kind.cases, noun)})" for kind in kinds]
+        named = [finding_words(kind.code) for kind in kinds]
+        if report.summary["total"] > 1:
+            named = [f"{finding_words(kind.code)} ({counted(kind.cases, noun)})" for kind in kinds]
         if len(named) > _MOST_NOTICE_KINDS:
             named[_MOST_NOTICE_KINDS:] = [counted(len(named) - _MOST_NOTICE_KINDS, "other")]
-        yield Point("note", f"notices, which change no status: {joined(named)}")
+        yield Point("note", f"{NOTICES}: {joined(named)}")
 
 
 def _judged_part(report: ReportRecord) -> str:

@@ -19,7 +19,7 @@ from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath, listed_names
 from music_eval.core.views import Curve, Estimate, Estimates, Series
-from music_eval.core.wording import counted, joined
+from music_eval.core.wording import agreeing, counted, joined
 from music_eval.reports.csv_table import records_csv
 from music_eval.reports.default_columns import asked_paths, telling_paths
 from music_eval.reports.document import Document
@@ -213,15 +213,19 @@ def _warnings(systems: Sequence[System], baseline: System) -> Iterator[str]:
                 "shards with merge-reports."
             )
     theirs = {source for part in baseline.parts for source in part.rows_by_source}
+    unpaired = []
     for system in systems if theirs else ():
         ours = {source for part in system.parts for source in part.rows_by_source}
         if ours and not ours & theirs:
-            yield f"{system.name} shares no source with {baseline.name}, so they were not paired."
+            unpaired.append(system.name)
         elif ours and ours != theirs:
             yield (
                 f"{system.name} and {baseline.name} share only {len(ours & theirs)} of their "
                 f"{len(ours | theirs)} sources, and are tested on those alone."
             )
+    if unpaired:
+        subject = f"{joined(unpaired)} {agreeing(len(unpaired), 'shares', 'share')}"
+        yield f"{subject} no source with {baseline.name}, so they were not paired."
 
 
 def _set_warnings(systems: Sequence[System], titles: Mapping[str, str]) -> Iterator[str]:

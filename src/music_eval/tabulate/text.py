@@ -158,7 +158,8 @@ class TableText:
         sentences = [
             *self.warnings,
             self._sample_sizes(),
-            self.intervals and "Brackets hold 95 % intervals.",
+            any(cell and cell.interval for _, _, cells in self._cells() for cell in cells)
+            and "Brackets hold 95 % intervals.",
             any(_ARROWS[measure.direction] for measure in self.measures.values())
             and "↑ higher is better, ↓ lower is better.",
             BEST in standings and f"{best}: the best value.",

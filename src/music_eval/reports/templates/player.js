@@ -1,6 +1,6 @@
 // A player of one or more takes. All of them run in step and one is heard, so a switch is instant.
 const LEAD_IN_SECONDS = 0.75;
-const UNCHECKED = "This plays whatever file is now at that path: the page cannot check that it is still the one that was measured.";
+const UNCHECKED = "Unchecked: this plays your file as it is now, and the page cannot check that it is still the one that was measured.";
 const clockText = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
 
 class Player {
@@ -129,15 +129,20 @@ class Player {
     this.show();
     this.keepInStep();
   }
+  // A take may mix several files, and any of them may have been replaced.
+  get isUnchecked() {
+    return this.takes[this.heard].voices.some(({ source }) => source?.isFile && !source.isChecked);
+  }
   noteText() {
     if (!this.isPrepared) return "";
     const name = (label) => (this.takes.length > 1 ? label : "This sound"), { source, sound } = this.leader;
     const absent = this.takes.flatMap(({ label, voices }) => voices.filter((voice) => !voice.sound.sources.length).slice(0, 1)
       .map((voice) => `${name(label)} cannot be played: ${voice.sound.problem}.`));
     const origin = !source ? sound.excerpts.length && "This passage is not embedded in the page."
-      : source.isFile ? !source.isChecked && UNCHECKED
-      : `An embedded excerpt, from ${source.start.toFixed(1)} to ${source.end.toFixed(1)} s.`;
-    return [origin, ...absent, absent.length && index.advice].filter(Boolean).join(" ");
+      : !source.isFile && `An embedded excerpt, from ${source.start.toFixed(1)} to ${source.end.toFixed(1)} s.`;
+    // Excerpts would have helped a page that was moved, and not a file that was already gone.
+    const isMoved = this.voices.some((voice) => !voice.sound.sources.length && voice.sound.problem === MOVED);
+    return [origin, this.isUnchecked && UNCHECKED, ...absent, isMoved && index.advice].filter(Boolean).join(" ");
   }
   show() {
     const setText = (node, text) => node.textContent !== text && (node.textContent = text);
@@ -150,6 +155,7 @@ class Player {
     this.slider.value = this.time;
     setText(this.clock, `${clockText(Math.max(0, this.time))} / ${clockText(Number(this.slider.max))}`);
     setText(this.note, this.noteText());
+    this.note.classList.toggle("unchecked", this.isUnchecked);
     // Browser extensions and scripts take a player's first element for its sound.
     if (this.note.nextSibling !== this.leader.audio) this.note.after(this.leader.audio);
     if (this.turn > 1) this.listeners.forEach((listener) => listener(this.time, this));

@@ -2,6 +2,7 @@
 const KEPT_FOLDER = "./.audio/kept/";
 const MOST_HASHED_BYTES = 256 << 20;
 const CHANGED = "its file has changed since it was measured";
+const MOVED = "its file or this page has been moved";
 const nextEvent = (node, ...names) =>
   new Promise((resolve) => names.forEach((name) => node.addEventListener(name, () => resolve(name), { once: true })));
 
@@ -37,7 +38,7 @@ async function lengthOf(url) {
 class Sound {
   // `place` is [folder, name, sha256, isCopy]. Without a folder, the name says why there is no file.
   constructor([folder, name, sha256, isCopy], excerpts = []) {
-    this.problem = folder === null ? name : "its file is no longer where this page was written to find it";
+    this.problem = folder === null ? name : MOVED;
     this.file = null;
     this.excerpts = excerpts.map(({ start_seconds, end_seconds, type, data }) => ({
       url: URL.createObjectURL(new Blob([bytesOf(data)], { type })), start: start_seconds, end: end_seconds,
