@@ -51,8 +51,8 @@ def test_every_file_is_measured_or_listed(folder):
         "gone": "it is a link to nothing",
         "loop": "it is a folder that was reached by another name",
         "pipe.json": "it is not a regular file",
-        "a.json": "no kind of case reads it",
-        "notes.txt": "no kind of case reads it",
+        "a.json": "this type of file is not evaluated",
+        "notes.txt": "this type of file is not evaluated",
     }
     assert "notes.txt" in report.markdown()
 

@@ -124,7 +124,7 @@ def cases_at(
         return Gathered(_manifest_cases(named, reference, catalog))
     if named:
         raise InputError("is of no kind that can be evaluated beside the others", named[0].path)
-    found.skipped += [Skipped(file.path, "no kind of case reads it") for file in files]
+    found.skipped += [Skipped(file.path, "this type of file is not evaluated") for file in files]
     if references and references.is_folder:
         found.skipped += [Skipped(file.path, "no case pairs with it") for file in references.files]
     return found

@@ -35,8 +35,8 @@ def test_gaps_in_all_channels_and_in_one():
     samples[RATE : 3 * RATE // 2] = samples[2 * RATE : 3 * RATE] = 0
     samples[4 * RATE : 19 * RATE // 4, 1] = 0
     assert said("integrity", samples) == [
-        ("dropout_detected", "warning", "the sound stops at once and comes back 2 times; the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
-        ("channel_dropout", "warning", "channel 1 has 1 gap while another sounds; the longest lasts 0.750 s from 4.000 s", 4, 4.75),  # noqa: E501
+        ("dropout_detected", "warning", "the sound drops out in 2 gaps; the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
+        ("channel_dropout", "warning", "channel 1 has 1 gap while another sounds; it lasts 0.750 s from 4.000 s", 4, 4.75),  # noqa: E501
     ]  # fmt: skip
     result = result_of("integrity", audio=(samples, RATE))
     assert [list(gap.values()) for gap in result["dropouts"]] == [[1, 1.5, 0.5], [2, 3, 1]]
@@ -119,7 +119,7 @@ def test_the_values_of_empty_audio():
 def test_the_largest_click_is_named():
     samples = tone(2, hz=100)
     samples[[RATE // 2, RATE], 0] += 0.1, 0.5
-    words = "1 loud click; the largest is -6.0 dBFS at 1.000 s"
+    words = "1 loud click; it is -6.0 dBFS at 1.000 s"
     assert said("production_quality", samples)[0] == ("clicks_detected", "warning", words, 1, 1)
 
 

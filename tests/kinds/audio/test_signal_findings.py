@@ -42,7 +42,7 @@ def test_a_hole_is_not_hidden_by_a_longer_ending_and_fails_the_gate():
         "silence": "notice",
     }
     assert said["silence"][1:] == (
-        "1 silent gap; the longest lasts 2.000 s from 12.000 s, at the end",
+        "1 silent gap; it lasts 2.000 s from 12.000 s, at the end",
         12,
         14,
     )
@@ -50,7 +50,7 @@ def test_a_hole_is_not_hidden_by_a_longer_ending_and_fails_the_gate():
 
 @pytest.mark.parametrize(
     ("lead", "rest", "tail", "place"),
-    [(1, 0.75, 0.25, "at the start"), (0.25, 1, 0, "inside"), (0, 0.25, 1, "at the end")],
+    [(1, 0.75, 0.25, "at the start"), (0.25, 1, 0, "midway"), (0, 0.25, 1, "at the end")],
 )
 def test_silence_by_place(lead, rest, tail, place):
     level, fading = np.full(4 * RATE, 0.04), np.geomspace(0.04, 0.0035, RATE)
@@ -78,7 +78,7 @@ def test_silence_warns_only_where_much_is_empty(sound, empty, code):
     _, said = judged("integrity", np.tile([0.1, -0.1], round(sound * RATE / 2)), silence(empty))
     assert list(said) == [code]
     if sound == 9:
-        words = "31 % of the audio is silent, in 1 gap; the longest lasts 4.000 s from 9.000 s"
+        words = "31 % of the audio is silent, in 1 gap; it lasts 4.000 s from 9.000 s"
         assert said[code] == ("warning", words, 9, 13)
 
 
@@ -95,7 +95,7 @@ def test_audible_clipping_is_found_at_any_level_and_under_noise(gain, dither, co
     sound[RATE : 2 * RATE] *= 10
     sound[6 * RATE : 8 * RATE] *= 10
     found, said = judged("integrity", gain * sound.clip(-1, 1) + hiss(10, dither, seed=1))
-    words = f"3 s are audibly clipped; the longest stretch runs from 6.0 s to 8.0 s{more}"
+    words = f"clipping is audible for 3 s; the longest stretch runs from 6.0 s to 8.0 s{more}"
     assert said == {code: ("warning", words, 6, 8)}
     assert found["audible_clipping_seconds"] == 3
 
@@ -129,7 +129,7 @@ def test_a_click_is_loud_over_the_music_or_from_minus_ten_dbfs(level, size, loud
     sound = sine(2, 100, level)
     sound[RATE] += size
     found, said = judged("production_quality", sound)
-    words = f"click; the largest is {20 * np.log10(size):.1f} dBFS at 1.000 s"
+    words = f"click; it is {20 * np.log10(size):.1f} dBFS at 1.000 s"
     words = f"1 {'loud' if loud else 'faint'} {words}"
     assert said["clicks_detected"] == ("warning" if loud else "notice", words, 1, 1)
     assert found["clicks.loud_count"] == loud

@@ -81,7 +81,7 @@ def test_a_fixed_length_and_normalising_are_told_once():
     ] == [
         (
             "fixed_length",
-            'in the system "alike", all 8 clips last 10.00 s; this fixed length is why 8 are cut '
+            'in the system "alike", all 8 clips last 10.00 s; this fixed length cuts 8 of them '
             "off while the music sounds",
         ),
         ("peak_normalised", 'in the system "alike", all 8 clips peak at -6.0 dBFS,'),

@@ -24,7 +24,7 @@ def _classes(group: str, names: Iterable[str]) -> dict[str, str]:
 
 def instrument_sections(stages: Stages, aggregation: str) -> Iterator[Section]:
     """Yield the tables that have a figure; none where no reference names instruments."""
-    caption = f"F1; {aggregation}: {AGGREGATIONS[aggregation]}."
+    caption = f"Each figure is an F1: {AGGREGATIONS[aggregation]} ({aggregation})."
 
     def tables(heading: str, names: dict[str, str], note: str = "") -> list[DataTable]:
         rows: list[list[CellValue]] = []

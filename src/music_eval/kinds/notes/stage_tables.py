@@ -17,7 +17,7 @@ from music_eval.reports.sections import DataTable, Section
 
 AGGREGATIONS = {
     "macro": "the mean over pieces",
-    "pooled": "over all notes together",
+    "pooled": "taken over all notes together",
     "reference-weighted": "the mean over pieces, weighted by reference notes",
 }
 _PROFILES = {"onset": "onset_only", "std": "standard", "strict": "strict"}
@@ -172,7 +172,7 @@ class Stages:
             [system, *(self._figure(path, own, aggregation) for path in paths)]
             for system, own in self.rows.items()
         ]
-        caption = f"{aggregation}: {AGGREGATIONS[aggregation]}."
+        caption = f"Each figure is {AGGREGATIONS[aggregation]} ({aggregation})."
         return DataTable(["System", *map(_heading, paths)], rows, caption)
 
     def identical(self) -> list[dict[str, str]]:

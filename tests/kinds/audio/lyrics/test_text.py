@@ -292,7 +292,7 @@ def test_skipped_lines_are_a_notice_that_quotes_the_first():
     (result,) = scored({"skips": (f"{A}\n{B}\n{C}", f"{A} {C}")}).results
     assert result["findings"] == []
     assert [notice["message"] for notice in result["notices"]] == [
-        f'1 of 3 lines not heard, the first being "{B}"'
+        f'1 of 3 lines was not heard: "{B}"'
     ]
 
 

@@ -22,7 +22,7 @@ from music_eval.core.evidence import (
 )
 from music_eval.core.extras import check_installed, install_hint, is_installed, package_version
 from music_eval.core.options import Option
-from music_eval.core.wording import counted
+from music_eval.core.wording import agreeing, counted
 from music_eval.dsp.resample import read_mono
 from music_eval.io.text_or_file import check_text
 from music_eval.kinds.audio.learned.base import (
@@ -276,7 +276,8 @@ class LyricsAdherence(VariablePrecision):
             first = quoted(lines[found.skipped[0]].text)
             count = f"{len(found.skipped)} of {counted(len(lines), 'line')}"
             start, end = line_span(view, found.skipped[0])
-            message = f"{count} not heard, the first being {first}"
+            message = f"{count} {agreeing(len(found.skipped), 'was', 'were')} not heard"
+            message += agreeing(len(found.skipped), ": ", "; the first is ") + first
             yield Finding("skipped_lines", "notice", message, start_seconds=start, end_seconds=end)
 
     def measure(self, case: Case) -> Iterator[Evidence]:

@@ -29,7 +29,7 @@ MEASURES = (
         "how well the notes of the whole audio repeat after one period of up to 6 s",
         direction="lower",
         caveat="0 unless a period fits four times; a groove that was asked for scores high too",
-        title="One pattern",
+        title="Pattern repetition",
     ),
     Measure(
         "longest_lull_seconds",

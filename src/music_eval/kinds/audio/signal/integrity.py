@@ -18,7 +18,7 @@ from music_eval.core.evidence import (
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
-from music_eval.core.wording import counted, with_verb
+from music_eval.core.wording import agreeing, counted, with_verb
 from music_eval.dsp.clipping import Clipping, Occurrences, clipped_samples, find_clipping
 from music_eval.dsp.interruptions import are_edits
 from music_eval.dsp.levels import Levels
@@ -62,10 +62,8 @@ def _span(found: Occurrences) -> Gap:
 def _longest(gaps: list[Gap], audio: Audio) -> tuple[Gap, str]:
     span = max(gaps, key=lambda gap: gap[1] - gap[0])
     row = _row(span, audio)
-    return (
-        span,
-        f"the longest lasts {row['duration_seconds']:.3f} s from {row['start_seconds']:.3f} s",
-    )
+    length = f"{row['duration_seconds']:.3f} s from {row['start_seconds']:.3f} s"
+    return span, f"{agreeing(len(gaps), 'it', 'the longest')} lasts {length}"
 
 
 def _row(gap: Gap, audio: Audio) -> dict[str, float]:
@@ -89,8 +87,7 @@ def _interruptions(audio: Audio, survey: Survey, holes: list[Gap]) -> Iterator[E
     yield Table("interruptions", [_row(hole, audio) for hole in holes[:_MOST_LISTED]])
     if holes:
         span, longest = _longest(holes, audio)
-        times = "once" if len(holes) == 1 else counted(len(holes), "time")
-        message = f"the sound stops at once and comes back {times}; {longest}"
+        message = f"the sound drops out in {counted(len(holes), 'gap')}; {longest}"
         if audio.duration_seconds >= _SONG_SECONDS and are_edits(audio, survey, holes):
             message += ", in time with the music, as an edit would be"
             yield _finding("dropout_detected", "notice", message, audio, span)
@@ -107,7 +104,7 @@ def _silence_finding(audio: Audio, gaps: list[Gap], empty: list[Gap]) -> Finding
         message = f"{100 * share:.0f} % of the audio is silent, in {counted(len(empty), 'gap')}"
         return _finding("mostly_silent", "warning", f"{message}; {longest}", audio, span)
     span, longest = _longest(gaps, audio)
-    place = "at the start" if not span[0] else "at the end" if span[1] == audio.frames else "inside"
+    place = "at the start" if not span[0] else "at the end" if span[1] == audio.frames else "midway"
     return _finding(
         "silence", "notice", f"{counted(len(gaps), 'silent gap')}; {longest}, {place}", audio, span
     )
@@ -123,7 +120,7 @@ def _clipping_finding(
     reach = "reaches" if clipped.samples == 1 else "reach"
     if span := clipping.audible_span:
         message = (
-            f"{clipping.audible_frames / rate:.3g} s are audibly clipped; "
+            f"clipping is audible for {clipping.audible_frames / rate:.3g} s; "
             f"the longest stretch runs from {span[0] / rate:.1f} s to {span[1] / rate:.1f} s"
         )
         if flat.runs and not clipped.samples:

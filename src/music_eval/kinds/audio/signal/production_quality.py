@@ -15,7 +15,7 @@ from music_eval.core.extras import check_installed, package_version
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Image, Series
-from music_eval.core.wording import counted
+from music_eval.core.wording import agreeing, counted
 from music_eval.dsp.bursts import Burst, edge_bursts, find_spikes
 from music_eval.dsp.clicks import Click, find_clicks, loud_clicks
 from music_eval.dsp.cutoff import measure_cutoff
@@ -284,6 +284,7 @@ class ProductionQuality(Metric):
                 "clicks_detected",
                 "warning" if count else "notice",
                 f"{counted(count or len(own), 'loud click' if count else 'faint click')}; "
-                f"the largest is {worst.size_dbfs:.1f} dBFS at {worst.at_seconds:.3f} s",
+                f"{agreeing(count or len(own), 'it', 'the largest')} is "
+                f"{worst.size_dbfs:.1f} dBFS at {worst.at_seconds:.3f} s",
                 start_seconds=worst.at_seconds,
             )

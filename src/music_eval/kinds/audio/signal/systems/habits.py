@@ -42,8 +42,8 @@ class Habits:
             self._seconds
         ):
             message = (
-                f"{length[1]} last {length[0]:.2f} s; this fixed length is why {self._cut:,} are "
-                "cut off while the music sounds"
+                f"{length[1]} last {length[0]:.2f} s; this fixed length cuts {self._cut:,} of "
+                "them off while the music sounds"
             )
             yield Finding("fixed_length", "notice", message)
         if peak := _common(self._peaks, _SAME_PEAK_DB):
