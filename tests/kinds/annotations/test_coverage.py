@@ -84,7 +84,7 @@ def frames(pitch, start, end):
         ("melody", frames(440, 0, 3), frames(440, 0, 5) + "5.05 0\n5.1 0\n", "0 to 3", "39.6"),
         ("multipitch", frames(440, 0, 3), frames("440 660", 0, 5) + "5.05\n", "0 to 3", "39.6"),
     ],
-    ids=lambda value: value[:10],
+    ids=["chord", "segment", "melody", "multipitch"],
 )
 def test_what_outlasts_the_reference_is_counted(tmp_path, task, reference, estimate, span, percent):
     found = scored(tmp_path, task, reference, estimate)["findings"]
