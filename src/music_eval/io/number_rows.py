@@ -138,7 +138,7 @@ def _preamble(
                 return header, titles, at
         elif (line[0] != "\t" or header) and _is_row(cells, headings, schema):
             return header, titles, at
-        elif header and header.is_table and sum(map(is_number, cells)) > 1:
+        elif header and header.is_table and sum(map(is_number, cells)) >= schema.numbers:
             return header, titles, at  # a row that has lost its time
         candidate = _as_header(number, line)
         if _is_header(candidate, schema, separator, width) and (

@@ -394,7 +394,13 @@ def test_times_that_are_not_in_seconds_get_the_remedy_that_fits(read, form, reme
 
 
 @pytest.mark.parametrize(
-    "text", ["Song, The.wav;F# minor;0,8", "a.wav|F#m|0.9", "a,F#,minor;x", "F#m, or C major"]
+    "text",
+    ["Song, The.wav;F# minor;0,8", "a.wav|F#m|0.9", "a.wav,F#,minor;sure", "F#m, or C major"],
 )
 def test_a_key_is_found_whatever_separates_the_cells(read, text):
     assert read("key", text)[0] == "F# minor"
+
+
+def test_a_first_row_that_has_lost_its_time_is_not_called_a_title(read):
+    with pytest.raises(InputError, match='"start" must be a number, found "n/a"'):
+        read("chord", "start,end,chord\nn/a,2.5,C\n2.5,4,F\n")
