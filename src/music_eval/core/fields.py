@@ -6,10 +6,12 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from music_eval.core import rules
 from music_eval.core.errors import InputError, UsageError, quoted
+from music_eval.core.late import resolve
 
 Files = Literal["none", "one", "mapping"]
 R = TypeVar("R", bound=Callable[..., Any])
@@ -34,7 +36,8 @@ class Field(str):
     files : ``"one"`` if the value is a path, ``"mapping"`` if it is an object of name → path.
         Such files are hashed, checked by ``--dry-run`` and listed in a result's ``inputs``.
     reader : what ``case.load(FIELD)`` calls with a file's path, or with data given from Python.
-        Its result must follow from the file's content and extension alone.
+        Its result must follow from the file's content and extension alone. One that is named as
+        ``module:function`` is imported when it is first used.
     rule : takes the value as written and returns it cleaned, or raises `ValueError`
     inline : for a field of one file that may also be written out. It returns the items of such a
         value, or None for a path or data, or raises `InputError`. The reader gets those items.
@@ -52,7 +55,7 @@ class Field(str):
     """
 
     files: Files
-    reader: Callable[..., Any] | None
+    _reader: Callable[..., Any] | str | None
     rule: Callable[[Any], Any] | None
     inline: Callable[[Any], Sequence[Any] | None] | None
     or_text: bool
@@ -65,7 +68,7 @@ class Field(str):
         name: str,
         *,
         files: Files = "none",
-        reader: Callable[..., Any] | None = None,
+        reader: Callable[..., Any] | str | None = None,
         rule: Callable[[Any], Any] | None = None,
         inline: Callable[[Any], Sequence[Any] | None] | None = None,
         or_text: bool = False,
@@ -80,7 +83,7 @@ class Field(str):
                 f'field "{name}": files must be "none", "one" or "mapping", found {quoted(files)}'
             )
         self = super().__new__(cls, name)
-        self.files, self.reader, self.rule, self.meaning = files, reader, rule, meaning
+        self.files, self._reader, self.rule, self.meaning = files, reader, rule, meaning
         self.inline, self.or_text = inline, or_text
         self.playable = getattr(reader, "playable", False) if playable is None else playable
         self.context = tuple(map(str, [context] if isinstance(context, str) else context))
@@ -89,6 +92,10 @@ class Field(str):
     @property
     def name(self) -> str:
         return sys.intern(str(self))  # it is a key of every case
+
+    @cached_property
+    def reader(self) -> Callable[..., Any] | None:
+        return resolve(self._reader) if isinstance(self._reader, str) else self._reader
 
     def agrees_with(self, other: Field) -> bool:
         """Return whether two declarations of one name read a manifest alike."""

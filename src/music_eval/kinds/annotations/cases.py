@@ -6,7 +6,6 @@ from music_eval.core.errors import InputError, quoted, suggestion
 from music_eval.core.fields import Field
 from music_eval.core.rules import non_blank
 from music_eval.kinds.annotations.kind import TASKS
-from music_eval.kinds.annotations.readers.reading import open_annotation
 
 
 def _task(value: object) -> str:
@@ -17,8 +16,9 @@ def _task(value: object) -> str:
     return name
 
 
+_READER = "music_eval.kinds.annotations.readers.reading:open_annotation"
 FIELDS = (
-    Field("annotation", files="one", reader=open_annotation),
-    Field("reference_annotation", files="one", reader=open_annotation),
+    Field("annotation", files="one", reader=_READER),
+    Field("reference_annotation", files="one", reader=_READER),
     Field("task", rule=_task),
 )

@@ -25,7 +25,6 @@ from music_eval.io.datasets.shard import Row
 from music_eval.io.folders import is_audio_file, pair_by_name
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
 from music_eval.kinds.audio.generation_record import generation_record
-from music_eval.kinds.audio.lyrics.formats import open_words
 from music_eval.kinds.audio.requests.fields import GUIDE_FIELDS, REQUEST_FIELDS
 
 
@@ -60,14 +59,15 @@ def _clips(data: object) -> Sequence[Any] | None:
     return None if parts is None else clips_of(*parts)
 
 
+_WORDS = "music_eval.kinds.audio.lyrics.formats:open_words"
 FIELDS = (
     Field("audio", files="one", reader=open_audio),
     Field("reference", files="one", reader=open_audio),
     Field("tempo_bpm", rule=rules.positive),
     Field("key", rule=rules.non_blank),
     *REQUEST_FIELDS,
-    Field("lyrics", files="one", or_text=True, reader=open_words),
-    Field("transcript", files="one", or_text=True, reader=open_words),
+    Field("lyrics", files="one", or_text=True, reader=_WORDS),
+    Field("transcript", files="one", or_text=True, reader=_WORDS),
     Field("language", rule=rules.non_blank),
     Field("generation", rule=generation_record),
 )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from music_eval.core.fields import Field
-from music_eval.kinds.notes.readers.notes import open_notes
 
+_READER = "music_eval.kinds.notes.readers.notes:open_notes"
 FIELDS = (
-    Field("notes", files="one", reader=open_notes),
-    Field("reference_notes", files="one", reader=open_notes),
+    Field("notes", files="one", reader=_READER),
+    Field("reference_notes", files="one", reader=_READER),
 )

@@ -15,8 +15,6 @@ from music_eval.core.json_input import parse_json
 from music_eval.core.text import StrPath, decode_text, read_bytes
 from music_eval.kinds.charts.readers.chart import COURSES, Chart, parse_course, warning
 from music_eval.kinds.charts.readers.native import chart_from_data
-from music_eval.kinds.charts.readers.osu import is_osu, parse_osu
-from music_eval.kinds.charts.readers.tja import tja_parts, tja_text
 
 _JSON_CHART = re.compile(r'"(hits|gen)"\s*:\s*\[\s*[\[\]{]|"type"\s*:\s*"(don|ka)', re.IGNORECASE)
 _JSON_OF_OURS = re.compile(r'"(schema_version|downbeats|chart|audio)"\s*:')
@@ -53,6 +51,10 @@ def song_name(name: str) -> str:
 
 def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
     """Return a part per course: in TJA, its first block without a player, else its first."""
+    # Every run asks this module whether a file is a chart, and few go on to read one.
+    from music_eval.kinds.charts.readers.osu import is_osu, parse_osu
+    from music_eval.kinds.charts.readers.tja import tja_parts, tja_text
+
     data = read_bytes(path, max_bytes=limits.CHART_FILE_BYTES)
     text = decode_text(data, path, errors="replace")
     suffix = Path(path).suffix.lower()
