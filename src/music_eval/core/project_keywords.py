@@ -91,11 +91,27 @@ def stored_keywords(project: ProjectFile, command: type[Command], *, in_python: 
     return keywords_of((own, values[own]) for own in kept)
 
 
+def _short_forms(command: type[Command]) -> dict[str, Parameter]:
+    """Return the flags that stand for one option of a metric, by their names in Python."""
+    flags = (own for own in command.parameters if own.python_name == OPTIONS and own.in_python)
+    return {own.key.replace("-", "_"): own for own in flags if own.collect and not own.repeats}
+
+
+def _with_options(given: Keywords, short_forms: dict[str, Parameter]) -> Keywords:
+    """Return keywords in which each short form has become its option."""
+    used = [(own, given[name]) for name, own in short_forms.items() if given.get(name) is not None]
+    rest = {name: own for name, own in given.items() if name not in short_forms}
+    if used:
+        rest[OPTIONS] = {**(given.get(OPTIONS) or {}), **keywords_of(used)[OPTIONS]}
+    return rest
+
+
 def takes(command: type[Command]) -> Callable[[F], F]:
     """Give the function behind a command its declared keywords, and ``config=``.
 
     Those that the function does not name reach it through its ``**keywords``. ``config=True``
-    finds the project file as the command line does.
+    finds the project file as the command line does. A flag that is short for ``--set`` is a keyword
+    too, which reaches the function among its ``options``.
 
     Parameters
     ----------
@@ -117,6 +133,8 @@ def takes(command: type[Command]) -> Callable[[F], F]:
         names = [*declared, "command", "config"] if known != signature.parameters else ["config"]
         writes_reports = any(isinstance(own, OutputFolder) for own in command.parameters)
         single = command.output_file()
+        short_forms = {n: own for n, own in _short_forms(command).items() if n not in known}
+        names += short_forms if OPTIONS in [*known, *names] else ()
         for name in [*names, "force"] if writes_reports or single else names:
             added = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
             known.setdefault(name, added)
@@ -130,6 +148,7 @@ def takes(command: type[Command]) -> Callable[[F], F]:
             given = {
                 name: own for name, own in given.items() if not (own is None and name in lists)
             }
+            given = _with_options(given, short_forms)
 
             def inputs() -> Iterator[str]:
                 others = (own for name, own in given.items() if name != "output")

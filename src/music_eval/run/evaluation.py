@@ -222,7 +222,8 @@ def evaluate(
         embeddings or statistics
     metrics : names, ``MODULE:CLASS`` or `Metric` objects; by default those that apply and need
         no weights
-    options : ``{"metric.option": value}``; ``*.option`` sets it on every metric that has it
+    options : ``{"metric.option": value}``; ``*.option`` sets it on every metric that has it.
+        Each flag that is short for ``--set`` is a keyword too, such as ``corpus=`` or ``device=``.
     gates : such as ``"integrity.peak_dbfs<=-1"`` or ``"mean(transcription.standard.f1)>=0.8"``
     gate_by : labels for whose every value the run gates and set gates must hold too
     warn, ignore : codes of notices to raise to warnings, and of warnings to lower to notices
