@@ -15,6 +15,7 @@ from music_eval.core.arrays import FloatArray
 from music_eval.dsp.bursts import Burst
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import EPSILON, decibels, power_decibels
+from music_eval.dsp.windows import largest_between
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -79,7 +80,7 @@ def _outliers(audio: Audio) -> list[tuple[int, float, float]]:
     found = []
     for start in range(0, audio.frames, size):
         roughness = _roughness(audio, start - margin, start + size + margin)
-        peaks = np.maximum.reduceat(roughness, cuts, axis=1)
+        peaks = largest_between(roughness, cuts)
         shifted = [peaks[:, shift : shift + rows] for shift in range(2 * _CONTEXT_ROWS + 1)]
         before, own, after = shifted[_CONTEXT_ROWS - 1 : _CONTEXT_ROWS + 2]
         context = np.maximum.reduce(shifted[: _CONTEXT_ROWS - 1] + shifted[_CONTEXT_ROWS + 2 :])

@@ -67,12 +67,11 @@ def _median_and_mad(audio: Audio, largest: float) -> tuple[float, float]:
         targets = np.concatenate(
             [middles, middles.mean() - deviations, middles.mean() + deviations]
         )
-        decisive = np.abs(values[:, None] - targets).min(axis=1) <= 3 / scale
+        decisive = np.abs(values - targets[:, None]).min(axis=0) <= 3 / scale
         tallies = [(values[~decisive], counts[~decisive])]
         for sizes in _step_sizes(audio):
-            tallies.append(
-                np.unique(sizes[decisive[(sizes * scale).astype(np.intp)]], return_counts=True)
-            )
+            chosen = sizes[decisive.take((sizes * scale).astype(np.intp))]
+            tallies.append(np.unique(chosen, return_counts=True))
         values, counts = (np.concatenate(parts) for parts in zip(*tallies, strict=True))
     median = float(_middles(values, counts).mean())
     return median, float(_middles(np.abs(values - median), counts).mean())

@@ -10,7 +10,7 @@ import numpy as np
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.levels import Levels, LevelSums
 from music_eval.dsp.units import decibels, power_decibels
-from music_eval.dsp.windows import SpanSums, cuts_within, window_bounds
+from music_eval.dsp.windows import SpanSums, cuts_within, largest_between, window_bounds
 from music_eval.io.audio import Audio
 
 FRAME_SECONDS = 0.01
@@ -76,7 +76,7 @@ def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey
         sums.add(start, block)
         squares.add(start, squared := np.square(block))
         own, cuts = cuts_within(frames[0], start, block.shape[1])
-        peaks[own] = np.maximum(peaks[own], np.maximum.reduceat(squared, cuts, 1).max(axis=0))
+        peaks[own] = np.maximum(peaks[own], largest_between(squared, cuts).max(axis=0))
 
     def means(totals: SpanSums, bounds: tuple[IntArray, IntArray]) -> FloatArray:
         return totals.over(*bounds) / (bounds[1] - bounds[0])

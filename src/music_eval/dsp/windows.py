@@ -64,6 +64,13 @@ def cuts_within(starts: IntArray, start: int, frames: int) -> tuple[slice, IntAr
     return own, np.maximum(starts[own] - start, 0)
 
 
+def largest_between(sizes: Samples, cuts: IntArray) -> Samples:
+    """Return the largest of (channels, frames) from each cut to the next. None may be negative."""
+    # Such floats have the order of their bits, and integers need no check for NaN.
+    bits = np.maximum.reduceat(sizes.view(f"i{sizes.itemsize}"), cuts, axis=1)
+    return bits.view(sizes.dtype)
+
+
 class SpanSums:
     """Running sums of a signal between given frame positions, fed block by block."""
 

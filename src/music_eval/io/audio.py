@@ -99,12 +99,13 @@ class Audio:
         peak, count, first = 0.0, 0, None
         for start in range(0, self.frames, self.block_frames):
             block = self.read(start, start + self.block_frames, dtype=self.encoding.exact_dtype)
-            if not (np.isfinite(block.max()) and np.isfinite(block.min())):
+            low, high = block.min(), block.max()
+            if not (np.isfinite(low) and np.isfinite(high)):
                 bad = ~np.isfinite(block)
                 count += int(bad.sum())
                 first = start + int(bad.any(axis=0).argmax()) if first is None else first
-                block = np.where(bad, 0, block)
-            peak = max(peak, float(block.max()), -float(block.min()))
+                low, high = 0, np.abs(block).max(where=~bad, initial=0)
+            peak = max(peak, float(high), -float(low))
         return FloatScan(peak, count, first)
 
     @cached_property
