@@ -31,8 +31,9 @@ def varies(values: FloatArray) -> bool:
 
 
 def _is_all_but_empty(values: FloatArray) -> bool:
-    known = _known(values)
-    return not len(known) or np.mean(known == np.median(known)) >= _MOSTLY_ALIKE
+    # A value that most cases have is the middle one. np.median would import all of numpy.ma.
+    known = np.sort(_known(values))
+    return not len(known) or np.mean(known == known[len(known) // 2]) >= _MOSTLY_ALIKE
 
 
 def gated_paths(report: ReportRecord) -> list[str]:

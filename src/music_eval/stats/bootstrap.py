@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, Literal
 
 import numpy as np
@@ -165,6 +164,8 @@ def bounded_mean_intervals(values: FloatArray) -> list[tuple[float, float] | Non
         columns = np.flatnonzero(counts == units)
         known = np.sort(values[:, columns], axis=0)[:units]
         means = np.vstack([draws @ known / units for draws in resample_counts(units)])
+        from statistics import NormalDist  # which a run of a few cases never needs
+
         tail = NormalDist().cdf(-critical_t(units - 1) * (units / (units - 1)) ** 0.5)
         for column, (low, high) in zip(
             columns, np.quantile(means, [tail, 1 - tail], axis=0).T.round(12).tolist(), strict=True
