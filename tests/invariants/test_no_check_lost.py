@@ -108,7 +108,11 @@ def test_a_mono_system_fails_a_stereo_gate():
     lines = [{"id": n, "audio": (x, RATE), "labels": {"system": n}} for n, x in sides.items()]
     report = evaluate(lines, metrics="integrity", gates="integrity.stereo_correlation>=-0.5")
     assert [(own["passed"], own["message"]) for own in report.gates] == [
-        (True, "0 of 1 case fail; 1 inapplicable; it judged 0 of mono, 1 of stereo"),
+        (
+            True,
+            "the one case that it covers passes; it does not apply to 1 other; "
+            "it judged 0 of mono, 1 of stereo",
+        ),
         (False, "it covers no case of mono"),
     ]
 

@@ -151,7 +151,7 @@ def test_whole_entries_of_run_gates():
         "n": 4,
         "failed": 2,
         "inapplicable": 2,
-        "message": "2 of 4 cases fail; 2 inapplicable",
+        "message": "2 of 4 cases fail; it does not apply to 2 others",
     }
     keys = ("passed", "value", "n", "missing", "inapplicable", "message")
     rows = [
@@ -175,10 +175,13 @@ def test_a_gate_that_covers_no_case_fails():
     gates = run([{}], gates=["given.x>=2", "mean(given.x)>=2"]).gates
     assert [(g["passed"], g["n"], g["inapplicable"]) for g in gates] == [(False, 0, 1)] * 2
     assert [g["message"] for g in gates] == [
-        "it covers no case; 1 inapplicable",
+        "it covers no case",
         "it covers no case",
     ]
-    assert run([{"x": 2}], gates="given.x>=2").gates[0]["message"] == "0 of 1 case fail"
+    assert (
+        run([{"x": 2}], gates="given.x>=2").gates[0]["message"]
+        == "the one case that it covers passes"
+    )
 
 
 def test_a_field_that_no_metric_could_use_draws_a_warning():

@@ -187,7 +187,7 @@ def test_what_another_encoder_made_is_refused(tmp_path):
     embed(
         {"real": cases(REAL)}, Samples(), options={"pooling": "window"}, output=tmp_path / "e.jsonl"
     )
-    for path in tmp_path.iterdir():
+    for path in [*tmp_path.glob("*.npz"), tmp_path / "e.jsonl"]:
         with pytest.raises(InputError, match="mixed encoders"):
             distances(cases(NEAR), path)
     assert "4 dimensions" in distances(cases(NEAR), REAL[:, :3]).findings[0]["message"]

@@ -29,11 +29,14 @@ def _case_gate(gate: Gate, columns: Columns) -> GateOutcome:
         outcomes[key] if outcomes else 0 for key in ("fail", "pass", "inapplicable")
     )
     judged = failed + passed
-    message = (
-        f"{failed} of {counted(judged, 'case')} {agreeing(failed, 'fails', 'fail')}"
-        if judged
-        else _covers_none(gate, columns)
-    )
+    if not judged:
+        message = _covers_none(gate, columns)
+    elif judged == 1:
+        message = f"the one case that it covers {'fails' if failed else 'passes'}"
+    else:
+        message = f"{failed} of {counted(judged, 'case')} {agreeing(failed, 'fails', 'fail')}"
+    if judged and skipped:
+        message += f"; it does not apply to {counted(skipped, 'other')}"
     return {
         "gate": str(gate),
         "scope": "cases",
@@ -43,7 +46,7 @@ def _case_gate(gate: Gate, columns: Columns) -> GateOutcome:
         "n": judged,
         "failed": failed,
         "inapplicable": skipped,
-        "message": message + (f"; {skipped} inapplicable" if skipped else ""),
+        "message": message,
     }
 
 

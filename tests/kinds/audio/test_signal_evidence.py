@@ -35,7 +35,7 @@ def test_gaps_in_all_channels_and_in_one():
     samples[RATE : 3 * RATE // 2] = samples[2 * RATE : 3 * RATE] = 0
     samples[4 * RATE : 19 * RATE // 4, 1] = 0
     assert said("integrity", samples) == [
-        ("dropout_detected", "warning", "the sound drops out in 2 gaps; the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
+        ("dropout_detected", "warning", "the sound has 2 dropouts; the longest lasts 1.000 s from 2.000 s", 2, 3),  # noqa: E501
         ("channel_dropout", "warning", "channel 1 has 1 gap while another sounds; it lasts 0.750 s from 4.000 s", 4, 4.75),  # noqa: E501
     ]  # fmt: skip
     result = result_of("integrity", audio=(samples, RATE))

@@ -87,7 +87,7 @@ def _interruptions(audio: Audio, survey: Survey, holes: list[Gap]) -> Iterator[E
     yield Table("interruptions", [_row(hole, audio) for hole in holes[:_MOST_LISTED]])
     if holes:
         span, longest = _longest(holes, audio)
-        message = f"the sound drops out in {counted(len(holes), 'gap')}; {longest}"
+        message = f"the sound has {counted(len(holes), 'dropout')}; {longest}"
         if audio.duration_seconds >= _SONG_SECONDS and are_edits(audio, survey, holes):
             message += ", in time with the music, as an edit would be"
             yield _finding("dropout_detected", "notice", message, audio, span)
