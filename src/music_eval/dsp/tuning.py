@@ -36,6 +36,7 @@ class Drift:
 class Tuning:
     """`cents` follows the clear notes at `seconds`, and may pass 50 as it drifts.
 
+    `clear_share` is the share of the audio's stretches that have such notes.
     `steady_drift` is there if the tuning moves along a straight line. It is then truer than
     `drift`, which leaves out half a stretch at either end.
     """
@@ -43,6 +44,7 @@ class Tuning:
     offset_cents: float
     seconds: FloatArray
     cents: FloatArray
+    clear_share: float
     steady_drift: Drift | None = None
 
     @property
@@ -103,5 +105,6 @@ def measure_tuning(timeline: Timeline, without: tuple[float, float] | None = Non
         float(np.angle(means[clear if clear.any() else faint].sum())) * _CENTS_PER_RADIAN,
         seconds[clear],
         _track(means[clear]),
+        float(clear.mean()),
         steady,
     )

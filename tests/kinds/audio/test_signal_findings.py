@@ -345,6 +345,12 @@ def test_notes_deep_in_noise_are_followed_only_along_a_straight_line():
     assert drift(lambda at: 20 * np.sin(at / 3)) is None
 
 
+@pytest.mark.parametrize(("between", "level"), [(2, "warning"), (40, "notice")])
+def test_two_phrases_in_other_tunings_warn_only_if_notes_fill_enough_of_the_audio(between, level):
+    phrases = plucks(8), hiss(between, 0.02), plucks(8, cents=lambda at: 42)
+    assert judged("temporal_consistency", *phrases)[1]["pitch_drift"][0] == level
+
+
 def test_a_drone_off_the_scale_is_a_collapse_and_no_drift():
     drone = sine(12.5, 440 * 2 ** (45 / 1200), 0.1)
     found, said = judged("temporal_consistency", music(0, 12.25), drone, music(12, 24))
