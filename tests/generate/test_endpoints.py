@@ -282,3 +282,23 @@ def test_a_faulty_description_is_refused_before_any_call(run, keywords, message)
     with serving(None) as server, pytest.raises(UsageError, match=message):
         run(server, **keywords)
     assert not server.calls
+
+
+def test_a_streamed_wave_of_unknown_size_draws_no_warning(run):
+    data = bytearray(wave(tone()))
+    data[4:8] = data[40:44] = b"\xff" * 4
+    with serving(lambda call: call.stream([(0, data[:8044]), (0, data[8044:])])) as server:
+        done, (row,) = run(server, api="speech", stream=True)
+    assert (done.manifest.parent / row["audio"]).read_bytes() == wave(tone())
+
+
+def test_a_password_in_the_address_is_refused_and_not_dropped(run):
+    with serving(None) as server, pytest.raises(UsageError, match="--api-key-env") as caught:
+        run(server, endpoint=server.url.replace("//", f"//me:{KEY}@"))
+    assert KEY not in str(caught.value)
+
+
+def test_an_error_with_status_200_is_not_blamed_on_a_flag(run):
+    with serving(lambda call: call.reply({"error": "out of memory"})) as server:
+        done, _ = run(server)
+    assert done.failures == {"song": 'the reply is not audio: {"error": "out of memory"}'}

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import wave as plain_wave
 
 import numpy as np
 import pytest
@@ -63,6 +64,8 @@ def test_a_prompt_stays_one_argument_and_meets_no_shell(run, tmp_path):
         ("env A=1 bash -lc 'infer {prompt}'", "would run the text of {prompt}"),
         ("cat {prompt} > {audio}", "not run by a shell"),
         ("no-such-program {audio}", "no program"),
+        ("A=1 cat {audio}", "start it with env"),
+        ("env A=1 ssh host infer {prompt}", "would run the text of {prompt}"),
         ("cat 'open", "cannot be split"),
         ("cat {promt}", 'did you mean "prompt"'),
         ("cat {seed}", "give --seeds"),
@@ -369,3 +372,29 @@ def test_fluidsynth_as_a_command(run, tmp_path, program):
     done = run([{"extra": {"score": "a.mid"}}], command=command)
     audio = open_audio(tmp_path / "takes" / rows_of(done)[0]["audio"])
     assert np.abs(np.fft.rfft(audio.samples[:22050, 0])).argmax() in (439, 440, 441)
+
+
+@pytest.mark.parametrize(("cut", "found"), [(0, []), (1, ["streamed_header", "truncated"])])
+def test_a_piped_wave_gets_its_size_unless_it_is_damaged(run, tmp_path, cut, found):
+    data = bytearray(wave(tone()))
+    data[4:8] = data[40:44] = b"\xff" * 4
+    (tmp_path / "piped").write_bytes(data[: len(data) - cut])
+    script = "import sys; sys.stdout.buffer.write(open('piped', 'rb').read())"
+    run(["a"], command=[sys.executable, "-S", "-c", script])
+    take = tmp_path / "takes/audio/prompt-001.wav"
+    assert [finding.code for finding in open_audio(take).findings] == found
+    with plain_wave.open(str(take)) as file:
+        assert (file.getnframes() == RATE) == (not cut)
+
+
+def test_a_functions_fault_says_where_it_is_and_what_to_give(run):
+    (cause,) = run(["a"], function=lambda: {}["x"]).failures.values()
+    assert "KeyError: 'x' (test_generating.py, line " in cause
+    (cause,) = run(["a"], function=lambda: (RATE, tone())).failures.values()
+    assert "gave (rate, samples)" in cause
+
+    async def chunks():
+        yield tone(), RATE
+
+    with pytest.raises(UsageError, match="is async"):
+        run(["a"], function=chunks)

@@ -1,4 +1,5 @@
 import gc
+import pickle
 import threading
 import weakref
 
@@ -143,6 +144,8 @@ def test_no_batch_is_kept():
         (lambda: Scorer("key_adherence.estimated_key"), "not a number|unknown measure"),
         (lambda: Scorer(PEAK, gates=f"mean({PEAK})<=0"), "one number for each clip"),
         (lambda: Scorer(PEAK)(np.array([TONE])), "need their rate"),
+        (lambda: Scorer(PEAK)([TONE], 44.1), "at this rate"),
+        (lambda: Scorer(PEAK)([TONE, TONE], [RATE, RATE]), "must be one number"),
         (lambda: Scorer(PEAK)(TONE, RATE), r"pass one clip as \[clip\]"),
         (lambda: Scorer(PEAK)((np.array([TONE]), RATE)), "a batch and then its rate"),
         (lambda: Scorer(PEAK)([TONE], RATE, prompts=["a", "b"]), "length of 1, but prompt of 2"),
@@ -175,3 +178,15 @@ def test_silence_cannot_earn_audioboxs_score(data, weights):
     scores = Scorer(path)([music[: 5 * RATE], 0 * TONE], RATE)
     assert np.isnan(scores[path]).tolist() == [False, True]
     assert "silent" in scores.missing[1][path]
+
+
+def test_a_used_scorer_can_be_sent_to_a_worker_with_its_gates():
+    scorer, batch = Scorer(PEAK, gates=iter([f"{PEAK}<=-10"])), [TONE / 10, TONE / 2]
+    scorer(batch, RATE)
+    scores = pickle.loads(pickle.dumps(scorer))(batch, RATE)
+    np.testing.assert_allclose(np.asarray(scores), [[-20], [np.nan]], atol=1e-3)
+
+
+def test_an_absent_value_is_named():
+    scores = Scorer("values.steps")([TONE, TONE], RATE, values=[{"steps": 8}, {"other": 1}])
+    assert scores.missing == [{}, {"values.steps": 'the case has no "steps" under "values"'}]

@@ -14,6 +14,7 @@ from music_eval.generate.apis import APIS, Api, audio_in_json
 from music_eval.generate.http import Exchange, Reply, Server
 from music_eval.generate.model import Model, Request, Take, TakeFailed
 from music_eval.generate.placeholders import filled_json, names_in
+from music_eval.generate.streamed_waves import fill_in_sizes
 from music_eval.io.audio import looks_like_audio
 from music_eval.io.pcm import check_layout
 from music_eval.io.wav import is_wave, read_wave, wave_header
@@ -118,9 +119,12 @@ class Endpoint(Model):
         path.write_bytes(data)
         if not looks_like_audio(path):
             said = reply.body[:4096].decode(errors="replace")
-            hint = "; --reply-audio says where it is in JSON" if said.startswith("{") else ""
+            may_hold_audio = said.startswith("{") and not re.match(r'{\s*"error":\s*["{]', said)
+            hint = "; --reply-audio says where it is in JSON" if may_hold_audio else ""
             raise self._server.failure(f"the reply is not audio{hint}: {said or 'it is empty'}")
         chunks = _chunks(reply, data) if self._stream and is_wave(bytes(data[:12])) else []
+        if self._stream:
+            fill_in_sizes(path)
         return Take(path, reply.seconds, chunks, has_seams=reply.is_chunked)
 
     def make(self, request: Request, folder: Path, timeout_seconds: float) -> Take:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core import rules
-from music_eval.core.errors import InputError, MusicEvalError, UsageError
+from music_eval.core.errors import InputError, MusicEvalError, UsageError, traced
 from music_eval.core.late import users_code
 from music_eval.generate.model import (
     MOST_BYTES,
@@ -38,6 +38,8 @@ _Job = tuple[Callable[[], Take], "futures.Future[Take]", threading.Event]
 
 def _audio(given: object) -> Audio:
     parts = samples_and_rate(given)
+    if parts is None and isinstance(given, tuple) and samples_and_rate(given[::-1]):
+        raise TakeFailed("the function gave (rate, samples); give (samples, rate)")
     if parts is None:
         raise TakeFailed(
             f"the function gave {type(given).__name__}; give (samples, rate), a path or a file's "
@@ -95,8 +97,10 @@ class Function(Model):
 
     def __init__(self, function: str | Callable[..., Any], concurrency: int) -> None:
         self._call = users_code(function) if isinstance(function, str) else function
-        if not callable(self._call) or inspect.iscoroutinefunction(self._call):
-            raise UsageError("--function must name a plain function, as MODULE:NAME")
+        if not callable(self._call):
+            raise UsageError("--function must name a function, as MODULE:NAME")
+        if inspect.iscoroutinefunction(self._call) or inspect.isasyncgenfunction(self._call):
+            raise UsageError("--function is async; name a plain one that calls it with asyncio.run")
         parameters = inspect.signature(self._call).parameters.values()
         named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
         self._names = {p.name for p in named}
@@ -132,7 +136,7 @@ class Function(Model):
         except MusicEvalError:
             raise
         except (Exception, SystemExit) as error:
-            cause = f"the function raised {type(error).__name__}: {error}"
+            cause = f"the function raised {traced(error)}"
             raise TakeFailed(cause, may_pass=True) from None
 
     def make(self, request: Request, folder: Path, timeout_seconds: float) -> Take:

@@ -56,6 +56,11 @@ class Server:
             scheme = host = None
         if scheme not in ("http", "https") or not host:
             raise UsageError("the endpoint must be a URL such as http://localhost:8091")
+        if "@" in urlsplit(url).netloc:
+            raise UsageError(
+                "a password in the endpoint's address is not sent; put the key in a variable, "
+                "and name that with --api-key-env"
+            )
         self.requests = require("requests", "endpoint", "an endpoint")
         self.urllib3 = require("urllib3", "endpoint", "an endpoint")
         self.url, self._key_header = url, key_header

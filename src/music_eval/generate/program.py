@@ -22,6 +22,7 @@ from music_eval.generate.model import (
     timed_out,
 )
 from music_eval.generate.placeholders import PLACEHOLDER, filled_text, names_in
+from music_eval.generate.streamed_waves import fill_in_sizes
 from music_eval.io.audio import looks_like_audio
 from music_eval.run.processes import cause_of_death, kill_with_children
 
@@ -30,6 +31,7 @@ _OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"}
 _SHELL = re.compile(r"(ba|da|z|k|c|tc|fi|a)?sh")
 # These hand all of their arguments to a shell.
 _ALL_TO_SHELL = re.compile(r"(ssh|cmd|powershell|pwsh)(\.exe)?|.*\.(bat|cmd)")
+_ENV = re.compile(r"(.*/)?env|\w+=.*", re.DOTALL)
 _LAST_BYTES = 500
 
 
@@ -44,9 +46,10 @@ def _words(command: str | Sequence[str]) -> list[str]:
 
 def _read_by_a_shell(words: Sequence[str]) -> list[str]:
     """Return the words that a shell in the command would take for code."""
+    start = next((at for at, word in enumerate(words) if not _ENV.fullmatch(word)), 0)
     for at, word in enumerate(words):
         name, rest = os.path.basename(word).lower(), words[at + 1 :]
-        if at == 0 and _ALL_TO_SHELL.fullmatch(name):
+        if at == start and _ALL_TO_SHELL.fullmatch(name):
             return list(rest)
         if _SHELL.fullmatch(name):
             flags = (n for n, flag in enumerate(rest) if re.fullmatch(r"-[a-z]*c[a-z]*", flag))
@@ -89,7 +92,11 @@ class Program(Model):
             raise UsageError("--command is empty")
         _refuse_shells(self._words)
         if shutil.which(self._words[0]) is None:
-            raise UsageError(f"--command starts with {quoted(self._words[0])}, which is no program")
+            is_variable = re.match(r"\w+=", self._words[0])
+            hint = "; to set a variable, start it with env" if is_variable else ""
+            raise UsageError(
+                f"--command starts with {quoted(self._words[0])}, which is no program{hint}"
+            )
         names = set(names_in(self._words))
         self.needs, self._writes_a_file = names - _PLACES, bool(names & _PLACES)
         files = (file_identity(word.rpartition("=")[2]) for word in self._words)
@@ -139,6 +146,7 @@ class Program(Model):
         if not self._writes_a_file:
             if not looks_like_audio(out):
                 raise TakeFailed("the command printed no audio; give it {audio} to write to")
+            fill_in_sizes(out)
             return Take(out, seconds)
         # Programs add an extension, or choose a name of their own.
         made = [asked] if asked.is_file() else sorted(filter(looks_like_audio, place.rglob("*")))

@@ -12,7 +12,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
-from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.evidence import flatten
 from music_eval.core.gates import Gate, parse_gates
 from music_eval.core.outcome import run_metric
@@ -21,6 +21,7 @@ from music_eval.core.set_metric import SetMetric
 from music_eval.core.shared_model import InProcess
 from music_eval.core.text import listed_names
 from music_eval.core.watching import forget, watched
+from music_eval.io.audio import audio_from_array
 from music_eval.io.tensors import clips_of, is_array, samples_and_rate
 from music_eval.run.catalog import BrokenMetric, Catalog
 from music_eval.run.judging import judge
@@ -45,10 +46,26 @@ class Scores:
     values: FloatArray
     missing: list[dict[str, str]]
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> FloatArray:
+        return np.array(self.values, dtype) if copy else np.asarray(self.values, dtype)
+
     def __getitem__(self, path: str) -> FloatArray:
         if path not in self.measures:
             raise UsageError(f"{quoted(path)} was not scored{suggestion(str(path), self.measures)}")
         return self.values[:, self.measures.index(path)]
+
+
+def _check_rate(rate: Any) -> None:
+    """A wrong rate is the caller's mistake, and must not pass for a batch of broken clips."""
+    parts = samples_and_rate((None, rate))
+    if parts is None:
+        raise UsageError(
+            "the rate must be one number; where clips differ, pass a list of (samples, rate)"
+        )
+    try:
+        audio_from_array(np.zeros(1), parts[1])
+    except InputError as error:
+        raise UsageError(f"the batch cannot be scored at this rate: {error}") from None
 
 
 def _clips(batch: Any, rate: float | None) -> list[Any]:
@@ -65,6 +82,7 @@ def _clips(batch: Any, rate: float | None) -> list[Any]:
         return list(batch)
     if rate is None:
         raise UsageError("samples need their rate: call scorer(batch, rate)")
+    _check_rate(rate)
     if is_array(batch) and len(batch):  # one copy from the GPU, and not one for each clip
         return list(clips_of(batch[:, None] if len(batch.shape) == 2 else batch, rate))
     return [(clip, rate) if is_array(clip) else clip for clip in batch]
@@ -106,8 +124,10 @@ class Scorer:
         plugins: Iterable[Any] = (),
     ) -> None:
         self.measures = tuple(listed_names(measures))
+        gates, plugins = [gates] if isinstance(gates, str) else list(gates), list(plugins)
+        self._keywords = {"options": options, "gates": gates, "plugins": plugins}
         self._catalog = Catalog(options, plugins)
-        self._gates = parse_gates([gates] if isinstance(gates, str) else list(gates))
+        self._gates = parse_gates(gates)
         if not self.measures:
             raise UsageError("no measure is named; list-metrics --verbose shows them")
         columns = [gate for path in self.measures for gate in parse_gates([f"{path}>=0"])]
@@ -116,6 +136,10 @@ class Scorer:
         self._metrics = list(dict.fromkeys(gate.metric for gate in (*columns, *self._gates)))
         self._plans: dict[frozenset[str], Plan] = {}
         self._models = InProcess()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Let it be sent to a worker process, which then loads models of its own."""
+        return partial(type(self), **self._keywords), (self.measures,)
 
     def _check(self, gate: Gate, *, is_column: bool) -> None:
         metric = self._catalog.get(gate.metric)
@@ -175,8 +199,10 @@ class Scorer:
             if not faults and isinstance(value := found.get(path), Real):
                 row[column] = value
             else:
-                why = result["missing"].get(path, "the measure does not apply to this clip")
-                missing[path] = faults[0] if faults else why
+                metric, _, measure = path.partition(".")
+                why = faults[0] if faults else result["missing"].get(path)
+                why = why or plan.metrics[metric].why_absent(case, measure)
+                missing[path] = why or "the measure does not apply to this clip"
 
     def __call__(
         self, batch: Any, rate: float | None = None, *, prompts: Any = None, **fields: Any
