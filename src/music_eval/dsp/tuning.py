@@ -36,15 +36,15 @@ class Drift:
 class Tuning:
     """`cents` follows the clear notes at `seconds`, and may pass 50 as it drifts.
 
-    `clear_share` is the share of the audio's stretches that have such notes.
     `steady_drift` is there if the tuning moves along a straight line. It is then truer than
     `drift`, which leaves out half a stretch at either end.
+    `followed_share` is the share of the audio's stretches on which the truer of the two rests.
     """
 
     offset_cents: float
     seconds: FloatArray
     cents: FloatArray
-    clear_share: float
+    followed_share: float
     steady_drift: Drift | None = None
 
     @property
@@ -105,6 +105,6 @@ def measure_tuning(timeline: Timeline, without: tuple[float, float] | None = Non
         float(np.angle(means[clear if clear.any() else faint].sum())) * _CENTS_PER_RADIAN,
         seconds[clear],
         _track(means[clear]),
-        float(clear.mean()),
+        float((faint if steady else clear).mean()),
         steady,
     )

@@ -345,9 +345,9 @@ def test_notes_deep_in_noise_are_followed_only_along_a_straight_line():
     assert drift(lambda at: 20 * np.sin(at / 3)) is None
 
 
-@pytest.mark.parametrize(("between", "level"), [(2, "warning"), (40, "notice")])
+@pytest.mark.parametrize(("between", "level"), [(2, "warning"), (50, "notice")])
 def test_two_phrases_in_other_tunings_warn_only_if_notes_fill_enough_of_the_audio(between, level):
-    phrases = plucks(8), hiss(between, 0.02), plucks(8, cents=lambda at: 42)
+    phrases = plucks(8), hiss(between, 0.02), plucks(8, cents=lambda at: 44)
     assert judged("temporal_consistency", *phrases)[1]["pitch_drift"][0] == level
 
 

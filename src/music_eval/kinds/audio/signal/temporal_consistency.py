@@ -37,7 +37,7 @@ _BREAK_SECONDS, _BREAK_SHARE = 10.0, 0.1
 _DRIFT_CENTS, _DRIFT_CENTS_OF_A_SONG = 33.0, 45.0
 _CLIP_AND_SONG_SECONDS = (60.0, 120.0)
 # A lone voice is near a scale only now and then, and each such phrase has a tuning of its own.
-_LEAST_CLEAR_SHARE = 1 / 3
+_LEAST_FOLLOWED_SHARE = 1 / 3
 _BEFORE_A_CUT_SECONDS = 2.0
 
 
@@ -107,8 +107,7 @@ def _tuning(timeline: temporal.Timeline, collapse: Collapse | None) -> Iterator[
         )
         cents = _DRIFT_CENTS, _DRIFT_CENTS_OF_A_SONG
         least = np.interp(timeline.end_seconds[-1], _CLIP_AND_SONG_SECONDS, cents)
-        is_patchy = not tuning.steady_drift and tuning.clear_share < _LEAST_CLEAR_SHARE
-        may_be_meant = bool(drift.cents < least) or is_patchy
+        may_be_meant = bool(drift.cents < least) or tuning.followed_share < _LEAST_FOLLOWED_SHARE
         yield _finding("pitch_drift", message, drift, may_be_meant=may_be_meant)
 
 
