@@ -351,3 +351,11 @@ def test_files_pair_across_extensions_unless_that_is_ambiguous(tmp_path):
         reports.append(evaluate(cases, metrics="integrity"))
     cases = compare_runs(*reports).data["cases"]
     assert (cases["removed"], cases["added"]) == (["c.wav", "d.wav"], ["c.wave", "c.w64"])
+
+
+def test_a_failing_case_newly_fails_by_breaking_its_own_expectation():
+    case = {"id": "a", "transcript": "", "expectations": {"given.x": {"min": 1}}}
+    old, new = (
+        evaluate([{**case, "extra": {"x": x}}], metrics=[Given], gates="given.x>=9") for x in (1, 0)
+    )
+    assert compare_runs(old, new).data["cases"]["newly_failing"] == ["a"]

@@ -169,3 +169,31 @@ def test_two_values_have_a_rank_correlation():
 def test_ranges_are_spread_into_pairs():
     items, places = spread_ranges(np.array([2, 0, 7]), np.array([4, 0, 8]))
     assert (items.tolist(), places.tolist()) == ([0, 0, 2], [2, 3, 7])
+
+
+def test_a_clustered_rate_counts_alike_observations_for_less():
+    clusters = np.repeat(np.arange(6), 4)
+    values = np.array([[1] * hits + [0] * (4 - hits) for hits in (4, 4, 3, 0, 1, 4)], float).ravel()
+    size = 2 / 9 / (clustered_variance(values, clusters) * 5 / 6)
+    assert 6 < size < 24
+    found = proportions.clustered_rate_interval(values, clusters)
+    assert found == pytest.approx(wilson(2 / 3, size, 5))
+
+
+def test_a_columns_interval_does_not_depend_on_the_others():
+    table, sources = np.random.default_rng(0).normal(size=(9, 3)), np.arange(9)
+    table[0, 1] = table[:3, 2] = np.nan
+    together = bootstrap.mean_intervals(table, sources)
+    alone = [bootstrap.mean_intervals(column[:, None], sources)[0] for column in table.T]
+    assert together == alone
+
+
+def test_crossed_means_are_seeded():
+    assert crossed_mean(*ratings(6, 6)) == crossed_mean(*ratings(6, 6))
+
+
+def test_a_tiny_groups_lucky_signs_do_not_hide_a_large_effect():
+    deltas = np.random.default_rng(0).normal(0.7, 1, (60, 1))
+    tiny = [(np.arange(n, n + 3), np.ones((3, 1))) for n in range(0, 60, 3)]
+    (found,), *_ = sign_flip_tests([(np.arange(60), deltas), *tiny])
+    assert found.p_adjusted < 0.01

@@ -7,6 +7,7 @@ import pytest
 
 from music_eval import LeftOut, evaluate
 from music_eval.kinds.annotations.metrics import coverage
+from music_eval.kinds.annotations.metrics.key import MirKey
 
 
 def test_rows_that_only_touch_the_span_are_dropped():
@@ -90,3 +91,18 @@ def test_what_outlasts_the_reference_is_counted(tmp_path, task, reference, estim
     found = scored(tmp_path, task, reference, estimate)["findings"]
     (message,) = (own["message"] for own in found if own["code"] == "left_out")
     assert message.startswith(f"the estimate goes beyond the reference's {span} s ({percent} % is")
+
+
+def test_of_two_equal_tempi_the_first_is_the_main_one(tmp_path):
+    found = (scored(tmp_path, "tempo", "60 120 0.5\n", f"{bpm}\n") for bpm in (60, 120))
+    assert [own["metrics"]["mir_tempo"]["acc1"] for own in found] == [True, False]
+
+
+def test_a_score_that_is_undefined_is_missing(tmp_path):
+    missing = scored(tmp_path, "segment", "0 0.15 A\n", "0 0.15 A\n")["missing"]
+    assert missing["mir_segment.rand_index"] == "mir_eval leaves it undefined for these annotations"
+
+
+def test_the_signature_holds_the_version_of_mir_eval():
+    version = pytest.importorskip("mir_eval").__version__
+    assert MirKey().identity()["mir_eval"] == version
