@@ -112,7 +112,8 @@ def read_melody(rows: Rows) -> tuple[Column, Column]:
             f"{agreeing(len(absent), 'is', 'are')} unvoiced{rows.first_of(absent)}"
         )
         rows.remark("unvoiced", message)
-    if not rows.headings and any(any(rows.cells[row][2:]) for row in np.flatnonzero(widths > 2)):
+    wide = np.flatnonzero(widths > 2).tolist()
+    if not rows.headings and any(any(rows.cells[row][2:]) for row in wide):
         option = f"{rows.layout.option_prefix}columns"
         rows.remark("columns", f"the melody is the second column; {option} chooses another")
     pitch = _in_hz(rows, given)
