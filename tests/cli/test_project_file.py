@@ -17,7 +17,8 @@ from music_eval import (
     score_transcription,
     tabulate_runs,
 )
-from music_eval.cli.main import given_keywords, main
+from music_eval.cli.dispatch import given_keywords
+from music_eval.cli.main import main
 from music_eval.cli.parser import build_parser, commands
 from music_eval.io.wav import write_wave
 from tests.run.test_gates import Given, run

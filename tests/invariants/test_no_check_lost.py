@@ -13,7 +13,8 @@ import pytest
 
 import music_eval
 from music_eval import InputError, UsageError, compare_runs, evaluate, init_gates
-from music_eval.cli.main import given_keywords, main
+from music_eval.cli.dispatch import given_keywords
+from music_eval.cli.main import main
 from music_eval.cli.parser import commands
 from music_eval.core.json_input import refuse_unknown_keys
 from music_eval.core.measure import OPEN_PART

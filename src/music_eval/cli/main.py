@@ -11,13 +11,9 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any
 
 from music_eval.cli.argument_files import expand_files
-from music_eval.cli.ci_files import FILE_FLAGS, check_targets
-from music_eval.cli.old_verdicts import Places
-from music_eval.cli.parser import build_parser, commands
-from music_eval.core.command import FORCE, Command, Keywords, keywords_of, overridden
+from music_eval.cli.parser import commands
 from music_eval.core.errors import (
     MusicEvalError,
     MusicEvalWarning,
@@ -26,15 +22,11 @@ from music_eval.core.errors import (
     quoted,
     suggestion,
 )
-from music_eval.core.ledger import forced
-from music_eval.core.outputs import about_to_write
 from music_eval.core.terminal import note
 from music_eval.core.text import printable
 from music_eval.core.version import VERSION
 
 _LARGE_BLOCK_BYTES = 16 << 20
-# These say how any report is handed over, so no command sees them.
-_DELIVERY = (*FILE_FLAGS, "github", "keep_audio")
 
 
 class ExitCode(enum.IntEnum):
@@ -72,68 +64,26 @@ def _overview() -> str:
     )
 
 
-def _stored(command: type[Command], parsed: dict[str, Any]) -> Keywords:
-    """Return what the project file sets for a command, and say which file that is."""
-    from music_eval.core.project_file import load_project_file, project_files
-    from music_eval.core.project_keywords import stored_keywords
-
-    named = parsed["config"] is not None
-    if parsed["no-config"]:
-        if named:
-            raise UsageError("--config and --no-config contradict each other; keep one")
-        return {}
-    files = [load_project_file(parsed["config"])] if named else project_files(command.name)
-    if not files:
-        return {}
-    known, project = commands(), files[-1]
-    for file in files:
-        for name in (name for name in file.tables if name not in known):
-            raise file.error(name, None, f"[{name}] names no command{suggestion(name, known)}")
-    stored = stored_keywords(project, command, in_python=False)
-    if named or command.name in project.tables:
-        lacking = "" if command.name in project.tables else f", which has no [{command.name}] table"
-        note(f"music-eval: read {project.path}{lacking}")
-    return stored
-
-
-def given_keywords(command: type[Command], words: Sequence[str]) -> Keywords:
-    """Return a command's arguments: its defaults, under the project file, under the words typed."""
-    parsed = vars(build_parser(command).parse_intermixed_args(words))
-    typed = ((own, parsed[own.key]) for own in command.parameters)
-    given = keywords_of((own, value) for own, value in typed if value not in (None, []))
-    given = overridden(command, _stored(command, parsed), given)
-    for own in (own for own in command.parameters if own.python_name not in given):
-        if own.required:
-            raise UsageError(f"{own.name} is required; see music-eval {command.name} --help")
-        if own.default is not None:
-            given[own.python_name] = own.default() if callable(own.default) else own.default
-    return given
+def _answer(flag: str) -> int:
+    try:
+        print(f"music-eval {VERSION}" if flag == "--version" else _overview())
+    except MusicEvalError as error:  # two plugins claim one command
+        note(f"music-eval: {error}", "bad")
+        return ExitCode.BAD_INPUT
+    return ExitCode.PASSED
 
 
 def _dispatch(arguments: list[str]) -> int:
     if not arguments:
         print(_overview(), file=sys.stderr)
         return ExitCode.BAD_INPUT
-    line, (name, *words) = ["music-eval", *arguments], arguments
-    if name in ("-h", "--help", "--version"):
-        print(f"music-eval {VERSION}" if name == "--version" else _overview())
-        return ExitCode.PASSED
+    line, name = ["music-eval", *arguments], arguments[0]
     if name not in (known := commands()):
         hint = suggestion(name, known) or "; see music-eval --help"
         raise UsageError(f"unknown command {quoted(name)}{hint}")
-    given = given_keywords(known[name], words)
-    if given.get("output") == "":
-        raise UsageError("--output is empty, as an unset variable leaves it; name a place")
-    check_targets(given)
-    force = FORCE in known[name].parameters and given.pop("force", False)
-    with about_to_write(given[key] for key in FILE_FLAGS if given.get(key)), forced(force):
-        result = known[name](line).run({k: own for k, own in given.items() if k not in _DELIVERY})
-    if result is not None and not isinstance(result, bool):
-        from music_eval.cli.delivery import deliver
+    from music_eval.cli.dispatch import run_command
 
-        deliver(result, given)
-        result = result.passed
-    return ExitCode.FAILED if result is False else ExitCode.PASSED
+    return ExitCode.PASSED if run_command(known[name], line) else ExitCode.FAILED
 
 
 def _warning_text(message: Warning | str, category: type[Warning], *_: object, **__: object) -> str:
@@ -168,6 +118,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _warning_text
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] in (["-h"], ["--help"], ["--version"]):
+        return _answer(arguments[0])
+    from music_eval.cli.old_verdicts import Places
+
     places = Places()
     try:
         try:

@@ -6,7 +6,6 @@ import importlib
 import importlib.util
 from typing import Any
 
-from music_eval.core.compile_lock import take_turns_compiling
 from music_eval.core.errors import MissingExtraError
 
 _USING_NUMBA = ("librosa", "laion_clap", "muq", "musecpeval")
@@ -52,6 +51,8 @@ def require(module: str, extra: str, needed_by: str) -> Any:
     check_installed(package, extra, needed_by)
     try:
         if package in _USING_NUMBA and is_installed("numba"):
+            from music_eval.core.compile_lock import take_turns_compiling
+
             take_turns_compiling()
         return importlib.import_module(module)
     except (ImportError, OSError, RuntimeError) as error:  # native libraries raise all three
