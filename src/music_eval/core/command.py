@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from music_eval.core.ledger import Ledger, set_aside_file
 from music_eval.core.text import StrPath
 
 # A command's arguments, by the names of its Python keywords.
@@ -139,6 +138,8 @@ class Command:
     @classmethod
     def set_aside(cls, output: StrPath, inputs: Iterable[StrPath]) -> None:
         """Before anything can fail, make plain that what `output` holds is not this run's."""
+        from music_eval.core.ledger import Ledger, set_aside_file  # --help does without it
+
         if single := cls.output_file():
             set_aside_file(single.place(output), single.opening, inputs)
         elif any(isinstance(own, OutputFolder) for own in cls.parameters):
