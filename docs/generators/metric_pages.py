@@ -20,7 +20,7 @@ def introduction(name, entry):
 
 
 def page(name, entry):
-    needs = ", ".join(f"`{field}`" for field in entry["needs"])
+    needs = ", ".join(f"`{field}`" for field in entry["needs"]) or "no field"
     extra = f" It comes with the extra `[{entry['extra']}]`." if entry["extra"] else ""
     lines = [
         introduction(name, entry),

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, UsageError, evaluate, generate_takes, open_audio
+from music_eval.run.catalog import Catalog
+from music_eval.run.sources import gather_cases
 from tests.generate.mock_server import RATE, tone, wave
 
 SCRIPT = """
@@ -398,3 +400,28 @@ def test_a_functions_fault_says_where_it_is_and_what_to_give(run):
 
     with pytest.raises(UsageError, match="is async"):
         run(["a"], function=chunks)
+
+
+@pytest.mark.parametrize("metric", ["integrity", "generation", "production_quality"])
+def test_a_failed_take_has_a_code_of_its_own(run, metric):
+    failed = run(["a"], output="failed", function=lambda: 1 / 0)
+    (result,) = evaluate(failed.manifest, metrics=metric).results
+    assert codes(result) == ["generation_failed"]
+
+
+def test_so_has_a_reference_that_was_not_made(run):
+    run(["a"], output="failed", function=lambda: 1 / 0)
+    done = run(["a"], function=seeded, reference="failed")
+    (result,) = evaluate(done.manifest, metrics="pairwise").results
+    assert codes(result) == ["reference_generation_failed"]
+
+
+def test_a_folder_of_takes_is_judged_by_its_manifest(run, tmp_path):
+    pitches = itertools.count(200, 50)
+    run(["a"], function=lambda seed: (tone(hz=next(pitches)), RATE), seeds=[1], check_seed=True)
+    (result,) = evaluate("takes").results
+    assert (result["id"], result["status"]) == ("prompt-001-seed1", "fail")
+    assert "seed_not_honoured" in codes(result)
+    (tmp_path / "takes/audio/mine.wav").write_bytes(wave(tone()))
+    (finding,) = gather_cases("takes", None, Catalog()).all_findings()
+    assert "mine.wav" in finding.message

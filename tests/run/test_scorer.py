@@ -16,7 +16,9 @@ from music_eval import (
     open_audio,
     read_resampled,
 )
+from music_eval.core.errors import Unmeasurable
 from music_eval.core.evidence import flatten
+from music_eval.models.windows import run_on_windows
 from tests import tiny_models
 
 RATE = 16_000
@@ -190,3 +192,15 @@ def test_a_used_scorer_can_be_sent_to_a_worker_with_its_gates():
 def test_an_absent_value_is_named():
     scores = Scorer("values.steps")([TONE, TONE], RATE, values=[{"steps": 8}, {"other": 1}])
     assert scores.missing == [{}, {"values.steps": 'the case has no "steps" under "values"'}]
+
+
+@pytest.mark.parametrize("rate", [8000, RATE, 44_100])
+def test_a_constant_offset_is_silence_to_a_model_and_hides_no_quiet_tone(rate):
+    def heard(samples):
+        audio = open_audio((samples, rate))
+        return run_on_windows(audio, lambda clips: np.ones((len(clips), 1)), 48_000, seconds=1)
+
+    with pytest.raises(Unmeasurable, match="silent"):
+        heard(np.full(2 * rate, 0.9))
+    bass = 0.001 * np.sin(2 * np.pi * 30 * np.arange(2 * rate) / rate)
+    assert not heard(0.5 + bass).silent.any()

@@ -20,9 +20,16 @@ T = TypeVar("T")
 class FieldError(InputError):
     """The input behind one field of a case cannot be read."""
 
-    def __init__(self, field: str, cause: str, path: str | None, line: int | None) -> None:
-        super().__init__(cause, path, line)
-        self.args = (field, cause, path, line)
+    def __init__(
+        self,
+        field: str,
+        cause: str,
+        path: str | None,
+        line: int | None,
+        code: str,
+    ) -> None:
+        super().__init__(cause, path, line, code)
+        self.args = (field, cause, path, line, code)
         self.field = field
 
 
@@ -205,7 +212,7 @@ class Case:
             except InputError as error:
                 is_own_file = error.path is None or (written and error.path == os.fspath(source))
                 shown = written if is_own_file else error.path
-                raise FieldError(name, error.cause, shown, error.line) from None
+                raise FieldError(name, error.cause, shown, error.line, error.code) from None
             self._trail.extend((name, found) for found in getattr(loaded, "findings", ()))
             return loaded
 

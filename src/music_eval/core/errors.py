@@ -36,13 +36,18 @@ class InputError(MusicEvalError, ValueError):
     cause : what was found and, where there is one, the remedy
     path : the file
     line : counted from 1
+    code : of the finding that a case gets, if this is one of its inputs
     """
 
     def __init__(
-        self, cause: str, path: str | os.PathLike[str] | None = None, line: int | None = None
+        self,
+        cause: str,
+        path: str | os.PathLike[str] | None = None,
+        line: int | None = None,
+        code: str = "unreadable",
     ) -> None:
         super().__init__(cause, path, line)
-        self.cause = cause
+        self.cause, self.code = cause, code
         self.path = None if path is None else os.fspath(path)
         self.line = line
 
@@ -82,7 +87,7 @@ def located(path: str | os.PathLike[str] | None = None, line: int | None = None)
     try:
         yield
     except InputError as error:
-        raise InputError(error.cause, path, line or error.line) from None
+        raise InputError(error.cause, path, line or error.line, error.code) from None
 
 
 def quoted(value: object, limit: int = 80) -> str:

@@ -270,9 +270,9 @@ def _collect(metric: Metric, case: Case) -> Outcome:
     return collector.finish()
 
 
-def unreadable(field_name: str, message: str) -> tuple[str, FindingData]:
+def unreadable(field_name: str, message: str, code: str = "unreadable") -> tuple[str, FindingData]:
     """Return the input finding for a field that cannot be read."""
-    return field_name, finding_data(Finding("unreadable", "failure", message))
+    return field_name, finding_data(Finding(code, "failure", message))
 
 
 def run_metric(metric: Metric, case: Case) -> Outcome:
@@ -280,7 +280,7 @@ def run_metric(metric: Metric, case: Case) -> Outcome:
     try:
         outcome = _collect(metric, case)
     except FieldError as error:
-        problem = unreadable(error.field, str(error))
+        problem = unreadable(error.field, str(error), error.code)
         outcome = Outcome(input_findings=[problem], error=str(error), repeatable=False)
     except MusicEvalError as error:
         outcome = crashed(metric.name, str(error))

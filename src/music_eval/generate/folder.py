@@ -18,11 +18,11 @@ from music_eval.core.records import Fields, Record
 from music_eval.core.text import StrPath
 from music_eval.io import failed_takes
 from music_eval.io.containers.recognition import container_of
+from music_eval.io.take_folders import JOURNAL, MANIFEST, REPEATS
 from music_eval.io.wav import is_wave
 
 SCHEMA_VERSION = 1
-MANIFEST = "manifest.jsonl"
-_JOURNAL, _SCRATCH, _REPLACED = ".takes.jsonl", ".making", ".replaced"
+_SCRATCH, _REPLACED = ".making", ".replaced"
 UNFINISHED = f"audio/-unfinished{failed_takes.SUFFIX}"
 STOPPED = "generate was stopped before it came to this case"
 _SUFFIXES = {"mp4": "m4a", "matroska": "mka"}
@@ -41,7 +41,7 @@ class TakeFolder:
     """Takes by id. An entry has `request`, `file`, `sha256`, and `fields` for the manifest."""
 
     def __init__(self, path: Path, run_id: str | None, force: bool) -> None:
-        self.path, self._journal, self._force = path, path / _JOURNAL, force
+        self.path, self._journal, self._force = path, path / JOURNAL, force
         self.scratch, self._run_id = path / _SCRATCH, run_id
         self.entries: dict[str, Record] = {}
         self._ours: dict[str, set[str]] = {}
@@ -81,7 +81,7 @@ class TakeFolder:
         """Put away every take but these, so that none can be taken for this run's."""
         self.entries = {name: self.entries[name] for name in kept}
         staying = {entry["file"] for entry in self.entries.values()}
-        files = (f for sub in ("audio", "repeats") for f in (self.path / sub).glob("[!.]*"))
+        files = (f for sub in ("audio", REPEATS) for f in (self.path / sub).glob("[!.]*"))
         names = [file.relative_to(self.path).as_posix() for file in files if file.is_file()]
         names += [name for name in (MANIFEST, STALE + MANIFEST) if (self.path / name).exists()]
         staying |= {entry["repeat"] for entry in self.entries.values() if "repeat" in entry}
@@ -127,7 +127,7 @@ class TakeFolder:
         """Keep a take, or the cause of its failure."""
         facts: Record = {"id": case_id, "request": request, "run_id": self._run_id}
         if repeat:
-            facts["repeat"] = self._audio_name("repeats", case_id, repeat)
+            facts["repeat"] = self._audio_name(REPEATS, case_id, repeat)
             self._place(repeat, facts["repeat"])
         if isinstance(made, str):
             draft, name = self._note(made), f"audio/{_file_stem(case_id)}{failed_takes.SUFFIX}"

@@ -22,11 +22,12 @@ from music_eval.core.text import StrPath
 from music_eval.generate.attempts import Maker, relative_difference
 from music_eval.generate.commands import Generate
 from music_eval.generate.endpoint import Endpoint
-from music_eval.generate.folder import MANIFEST, STOPPED, UNFINISHED, TakeFolder
+from music_eval.generate.folder import STOPPED, UNFINISHED, TakeFolder
 from music_eval.generate.function import Function
 from music_eval.generate.model import MOST_AT_ONCE, Model, Request, file_identity
 from music_eval.generate.program import Program
 from music_eval.generate.prompts import Prompt, Prompts, read_prompts
+from music_eval.io.take_folders import MANIFEST
 from music_eval.kinds.audio.generation_record import SAME_TAKE, seed_fault
 from music_eval.run.calls import as_finished
 from music_eval.run.progress import with_progress

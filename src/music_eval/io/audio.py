@@ -254,7 +254,7 @@ def open_excerpt(
     try:
         return _open_file(Path(path), in_memory, seconds)
     except InputError as error:
-        raise InputError(error.cause, path) from None
+        raise InputError(error.cause, path, code=error.code) from None
     except OSError as error:
         raise InputError(os_cause(error), path) from None
 
@@ -274,7 +274,7 @@ def _open_data(source: bytes | Packed) -> Audio:
     try:
         return _open_bytes(source) if isinstance(source, bytes) else open_audio(source.load())
     except InputError as error:
-        raise InputError(error.cause, name) from None
+        raise InputError(error.cause, name, code=error.code) from None
     except OSError as error:
         raise InputError(f"cannot be put in a temporary file: {os_cause(error)}", name) from None
 

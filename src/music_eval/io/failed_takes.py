@@ -25,4 +25,4 @@ def refuse_failed_take(file: IO[bytes]) -> None:
     head = file.read(_MOST_BYTES)
     if heading := _HEADING.match(head):
         cause = head[heading.end() :].decode(errors="replace").strip()
-        raise InputError(f"the take was not made: {cause}")
+        raise InputError(f"the take was not made: {cause}", code="generation_failed")

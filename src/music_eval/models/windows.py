@@ -19,6 +19,7 @@ Clip = NDArray[np.float32]
 
 SILENT_DBFS = -70.0
 SHORT_SECONDS = 2.0
+_RINGING_FRAMES = 128
 SILENT_AUDIO = "the audio is silent, or its channels cancel in mono, so a score would mislead"
 
 
@@ -66,9 +67,9 @@ class Windows:
 
 
 def is_silent(clip: NDArray[Any]) -> bool:
-    return not len(clip) or float(np.square(clip, dtype=np.float64).mean()) < 10 ** (
-        SILENT_DBFS / 10
-    )
+    """A constant offset is silence too, although a resampler makes it ring at the clip's ends."""
+    inner = clip[_RINGING_FRAMES:-_RINGING_FRAMES] if len(clip) > 4 * _RINGING_FRAMES else clip
+    return not len(inner) or float(np.var(inner, dtype=np.float64)) < 10 ** (SILENT_DBFS / 10)
 
 
 def run_on_windows(

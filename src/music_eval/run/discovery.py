@@ -15,7 +15,8 @@ from music_eval.core.kind import FoundFile, References, Skipped
 from music_eval.core.manifest import checked_case, read_manifest
 from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.io.datasets.places import RemoteFile, expanded, is_remote, remote_files
-from music_eval.io.folders import list_folder
+from music_eval.io.folders import is_audio_file, list_files, list_folder
+from music_eval.io.take_folders import MANIFEST, REPEATS, is_take_folder
 from music_eval.run.catalog import Catalog
 
 
@@ -86,12 +87,29 @@ def _manifest_cases(files: Sequence[FoundFile], reference: Any, catalog: Catalog
     return [case for file in files for case in read_manifest(file.path, known, check)]
 
 
+def _takes(folder: Path, catalog: Catalog, output: StrPath | None) -> Gathered:
+    """Read takes through their manifest, without which their requests and seeds go unchecked."""
+    cases = _manifest_cases([FoundFile(folder / MANIFEST, MANIFEST)], None, catalog)
+    held = (case.holder(address) for case in cases for address in case.files())
+    listed = {os.path.realpath(path) for path in held if path}
+    return Gathered(
+        cases,
+        [
+            Skipped(folder / name, f"{MANIFEST} does not name it", suspect=True)
+            for name in list_files(folder, is_audio_file, output=output, skipped=[])
+            if os.path.realpath(folder / name) not in listed and not name.startswith(f"{REPEATS}/")
+        ],
+    )
+
+
 def cases_at(
     paths: Sequence[StrPath], reference: Any, catalog: Catalog, output: StrPath | None
 ) -> Gathered:
     """Offer the files to each kind in turn. Named files that no kind takes are manifests."""
     found = Gathered()
     paths = [own for path in paths for own in (expanded(path) if isinstance(path, str) else [path])]
+    if len(paths) == 1 and reference is None and is_take_folder(paths[0]):
+        return _takes(Path(paths[0]), catalog, output)
     listed = [file for path in paths for file in _files_at(path, output, found)]
     files = list({file.path: file for file in listed}.values())
     references = _references(reference, output, found)

@@ -91,7 +91,7 @@ class AudioCases(Kind):
     commands = (*SET_COMMANDS, IndexAudio, PrepareFidelityPerturbations)
     codes = (
         *("fixed_length", "peak_normalised", "same_audio", "shared_seam", "shared_tone"),
-        *("converted_to_reference", "joined_streams", "longer_than_reference"),
+        *("converted_to_reference", "generation_failed", "joined_streams", "longer_than_reference"),
         *("partly_compared", "shorter_than_reference", "streamed_header", "truncated"),
         *("unread_bytes", "unread_tracks", "unused_columns"),
     )

@@ -112,7 +112,9 @@ def test_a_plugin_that_loads_its_own_model_runs(torch, tmp_path):
 
     (tmp_path / "model.pt").write_bytes(b"weights")
     options = {"released.checkpoint": tmp_path / "model.pt", "released.device": "cpu,cpu"}
-    (result,) = evaluate((np.full(8000, 0.5), 8000), metrics=[Released], options=options).results
+    (result,) = evaluate(
+        (np.tile([0.25, 0.75], 4000), 8000), metrics=[Released], options=options
+    ).results
     assert result["metrics"]["released"]["level"] == 0.5
 
 
