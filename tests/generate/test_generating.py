@@ -425,3 +425,10 @@ def test_a_folder_of_takes_is_judged_by_its_manifest(run, tmp_path):
     (tmp_path / "takes/audio/mine.wav").write_bytes(wave(tone()))
     (finding,) = gather_cases("takes", None, Catalog()).all_findings()
     assert "mine.wav" in finding.message
+
+
+def test_a_model_that_is_given_replaces_that_of_the_project_file(run, tmp_path):
+    table = '[generate]\nendpoint = "no address"\napi = "speech"\nseeds = [4]\n'
+    (tmp_path / "music-eval.toml").write_text(table)
+    done = run(["a"], function=seeded, config=True)
+    assert (done.failures, rows_of(done)[0]["seed"]) == ({}, 4)

@@ -145,6 +145,11 @@ class Command:
         elif any(isinstance(own, OutputFolder) for own in cls.parameters):
             Ledger(output).set_aside(inputs)
 
+    @classmethod
+    def displaced_by(cls, given: Keywords) -> Iterable[str]:
+        """Return the keywords of a project file that cannot stand beside those that were given."""
+        return ()
+
     def __init__(self, line: Sequence[str] = ()) -> None:
         self.line = line  # the words that were typed, for a report's ``run``
 
@@ -169,7 +174,8 @@ def keywords_of(values: Iterable[tuple[Parameter, Any]]) -> Keywords:
 
 def overridden(command: type[Command], stored: Keywords, given: Keywords) -> Keywords:
     """Return a project file's keywords under those that were given. Its checks all stay."""
-    merged = {**stored, **given}
+    displaced = set(command.displaced_by(given))
+    merged = {**{name: own for name, own in stored.items() if name not in displaced}, **given}
     for name in {own.python_name for own in command.parameters if own.adds_up} & set(stored):
         more = given.get(name, ())
         merged[name] = [*stored[name], *([more] if isinstance(more, str) else more)]

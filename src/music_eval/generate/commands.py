@@ -94,6 +94,15 @@ class Generate(Command):
 
         TakeFolder(Path(output), None, force=False).set_aside(inputs)
 
+    @classmethod
+    def displaced_by(cls, given: Keywords) -> Iterable[str]:
+        groups = [_model.keywords["group"]]
+        ways = (own.python_name for own in cls.parameters if own.group in groups)
+        if all(given.get(way) is None for way in ways):
+            return ()
+        groups += [] if given.get("endpoint") else [_server.keywords["group"]]
+        return [own.python_name for own in cls.parameters if own.group in groups]
+
     def run(self, given: Keywords) -> bool:
         is_lenient = given.pop("continue_on_error", False)
         done = self.function(**given)

@@ -125,7 +125,7 @@ class Scorer:
     ) -> None:
         self.measures = tuple(listed_names(measures))
         gates, plugins = [gates] if isinstance(gates, str) else list(gates), list(plugins)
-        self._keywords = {"options": options, "gates": gates, "plugins": plugins}
+        self._keywords: Record = {"options": options, "gates": gates, "plugins": plugins}
         self._catalog = Catalog(options, plugins)
         self._gates = parse_gates(gates)
         if not self.measures:
