@@ -381,3 +381,74 @@ def test_shards_on_a_cluster_give_equal_results(files, tmp_path):
 
     assert remote.results == run(sources).results
     assert built.sha256 == index_audio(sources, output=tmp_path / "b.index").sha256
+
+
+def test_a_repeated_name_keeps_its_own_sidecars(files, tmp_path):
+    members = [("a.txt", b"one"), ("a.wav", files[0]), ("a.txt", b"two"), ("a.wav", files[1])]
+    members += [("b.wav", files[2]), ("b.txt", b"a slip"), ("b.txt", b"mended")]
+    rows = run(pack(tmp_path / "a.tar", members)).rows()
+
+    pairs = [(row["integrity.duration_seconds"], row["prompt"]) for row in rows]
+    assert pairs == [(1, "one"), (2, "two"), (3, "mended")]
+
+
+def test_a_hidden_member_is_accounted_for(files, tmp_path):
+    report = run(pack(tmp_path / "a.tar", [("a.wav", files[0]), (".38 Special/b.wav", files[1])]))
+
+    assert ".38 Special/b.wav" in report.head["skipped"][0]["reason"]
+
+
+@pytest.mark.parametrize("reference", [1.5, ["a caption"], {"url": "x"}, [{"by": "x"}], "a book"])
+def test_a_reference_that_is_no_audio_is_an_ordinary_column(files, tmp_path, reference):
+    sidecar = json.dumps({"reference": reference, "genre": "folk"}).encode()
+    shard = pack(tmp_path / "a.tar", [("a.wav", files[2]), ("a.json", sidecar)])
+
+    for source in (shard, [{"audio": files[2], "reference": [{"by": "x"}], "genre": "folk"}]):
+        report = evaluate(source)
+        assert report.passed
+        assert not report.results[0]["metrics"].get("pairwise")
+
+
+def test_numbers_as_pandas_and_catalogues_store_them(files, tmp_path):
+    columns = {"id": [7.0, 8.0, 9.0], "year": [1999.0, np.nan, 1999.0], "seed": [1.0, 2.0, np.nan]}
+    report = run(table(tmp_path / "a.parquet", files, tempo_bpm=[0.0, 120.0, np.nan], **columns))
+
+    assert report.passed
+    rows = [(row["id"], row.get("labels.year"), row.get("seed")) for row in report.rows()]
+    assert rows == [("7", "1999", 1), ("8", None, 2), ("9", "1999", None)]
+
+
+def test_a_line_break_in_a_name_costs_no_list(files, tmp_path, cli):
+    pack(tmp_path / "a.tar", [("two\nlines.wav", files[0]), ("b.wav", files[1])])
+    done = cli("evaluate", "a.tar", "--metrics", "integrity", "--passed", "keep.txt")
+
+    assert done.returncode == 0
+    assert (tmp_path / "keep.txt").read_text().splitlines() == ['"two\\nlines"', "b"]
+
+
+def test_a_bad_row_from_python_fails_alone(files):
+    rows = [{"id": n, "audio": own, "text": "a"} for n, own in enumerate([files[0], None])]
+    rows += [
+        {"id": "bare", "audio": None},
+        {"__key__": "k", "wav": files[0], "json": {"seed": "x"}},
+    ]
+    report = run(iter(rows))
+
+    assert report.summary["total"] == 4
+    assert sorted(failures(report)) == ["1", "bare", "k"]
+
+
+def test_a_table_of_pandas_gives_its_rows(files, tmp_path):
+    path = table(tmp_path / "a.parquet", files, genre=["folk", "pop", None])
+    report = run(pytest.importorskip("pandas").read_parquet(path))
+
+    assert seconds(report) == [1, 2, 3]
+    assert [row.get("labels.genre") for row in report.rows()] == ["folk", "pop", None]
+
+
+def test_the_lyrics_of_a_data_set_are_no_request(files, tmp_path):
+    shard = pack(tmp_path / "a.tar", [("a.wav", files[2]), ("a.lyrics.txt", b"la la la")])
+    report = evaluate(shard, fail_on_warning=True)
+
+    assert report.kept() == ["a"]
+    assert "unused_field" in [found["code"] for found in report.results[0]["notices"]]

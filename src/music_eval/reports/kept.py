@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from music_eval.core.errors import UsageError, quoted
 from music_eval.core.files import atomic_open, file_sha256, write_text
 from music_eval.core.text import StrPath
 
@@ -28,11 +28,8 @@ def kept_ids(report: ReportRecord) -> Iterator[str]:
 
 def _lines(report: ReportRecord) -> Iterator[str]:
     for case_id in kept_ids(report):
-        if "\n" in case_id or "\r" in case_id:
-            raise UsageError(
-                f"the id {quoted(case_id)} cannot stand on one line; rename it, or use --csv"
-            )
-        yield case_id + "\n"
+        is_broken = "\n" in case_id or "\r" in case_id
+        yield (json.dumps(case_id) if is_broken else case_id) + "\n"
 
 
 def _receipt(path: StrPath) -> Path:

@@ -12,10 +12,10 @@ from music_eval.core.declarations import Declarations, builtin_fields
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error, checked_case, read_manifest, with_declarations
-from music_eval.core.packed import Packed
+from music_eval.core.packed import Damaged, Packed
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
-from music_eval.io.datasets.columns import Rows
+from music_eval.io.datasets.columns import Rows, is_plain
 from music_eval.io.datasets.shard import Row
 from music_eval.run.catalog import Catalog
 from music_eval.run.discovery import Gathered, cases_at
@@ -66,7 +66,7 @@ class _Gatherer:
             value = kind.plain_data(field, value)
         if self._shelf is None or isinstance(value, str | Packed):
             return value
-        return self._shelf.keep(value, may_wait=field.playable)
+        return self._shelf.keep(value, may_wait=field.playable and not is_plain(value))
 
     def _add_case(self, case: Case) -> None:
         changes: Record = {}
@@ -82,12 +82,12 @@ class _Gatherer:
         self._cases.append(case if is_same else case.with_fields(**changes))
 
     def _add_row(self, row: Row, default_id: str, number: str) -> None:
-        """A row with nothing but fields is a manifest line. Any other is a data set's."""
+        """A row with nothing but fields is a manifest line, unless WebDataset gave it its key."""
         columns = dict(row.columns)
         if (stated := columns.pop("id", row.key)) is not None:
             columns["id"] = f"{stated}{number}"
         fields = {name: self._known.find(name) for name in columns}
-        if None not in fields.values():
+        if row.key is None and None not in fields.values():
             line = {"id": default_id, Row.FIELD: row.audio, **columns}
             self._add_case(checked_case(line, self._known))
             return
@@ -111,7 +111,16 @@ class _Gatherer:
                 line = {**record, "id": record.get("id", kind) + number}
                 self._add_case(checked_case(line, self._known))
 
+    def _is_emptied_row(self, item: Any) -> bool:
+        """Return whether this is a data set's row whose audio is null, and no manifest line."""
+        if not isinstance(item, Mapping) or item.get(Row.FIELD, "") is not None:
+            return False
+        columns = item.keys() - {"id", Row.FIELD}
+        return not columns or any(self._known.find(name) is None for name in columns)
+
     def add(self, item: Any) -> None:
+        if self._is_emptied_row(item):
+            item = {**item, Row.FIELD: Damaged("has no audio")}
         kind, records = _data_records(item, self._reference, self._known)
         if kind:
             self.add_records(kind, records, is_alone=False)
@@ -142,6 +151,8 @@ def gather_cases(
     """
     if isinstance(source, Gathered):
         return replace(source, cases=gather_cases(source.cases, reference, catalog).cases)
+    if hasattr(source, "iterrows"):  # a table of pandas, which would pass for samples
+        source = source.to_dict("records")
     known = catalog.declarations
     kind, records = _data_records(source, reference, known)
     is_one = bool(kind) or isinstance(source, str | os.PathLike | Mapping | Case)

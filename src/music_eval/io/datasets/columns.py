@@ -6,7 +6,7 @@ import contextlib
 import json
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from music_eval.core import rules
@@ -31,6 +31,11 @@ _ROWS_THAT_SHOW_AN_ID = 20
 _Labels = tuple[tuple[str, tuple[str, ...]], ...]
 
 
+def _whole(value: Any) -> Any:
+    """Return 1999.0 as 1999: pandas stores whole numbers so if their column has a gap."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _label_values(value: Any) -> tuple[str, ...] | None:
     """Return a cell as label values; None if it is of a kind that no label holds."""
     items = value if isinstance(value, list | tuple) else [value]
@@ -49,6 +54,11 @@ def _number_in(value: Any) -> Any:
 
 def _is_blank(value: Any) -> bool:
     return value is None or (isinstance(value, float | str) and (value != value or value == ""))
+
+
+def is_plain(value: Any) -> bool:
+    """Return whether a cell holds text or numbers, such as a citation, rather than audio."""
+    return isinstance(value, str | Real | Mapping | list)
 
 
 class Rows:
@@ -88,7 +98,9 @@ class Rows:
 
     def add(self, row: Row, more_fields: Collection[str] = ()) -> None:
         """Take a row. A value that its field refuses fails this case alone."""
-        columns = {str(name): value for name, value in row.columns.items() if not _is_blank(value)}
+        columns = {
+            str(name): _whole(own) for name, own in row.columns.items() if not _is_blank(own)
+        }
         line: Record = {"id": self._id(row, columns.pop("id", None)), Row.FIELD: row.audio}
         for name in (name for name in columns if name.lower() in _PROMPTS):
             if isinstance(value := columns[name], list) and value:  # several captions of one clip
@@ -96,9 +108,11 @@ class Rows:
         prompts = [n for p in _PROMPTS for n in columns if n.lower() == p]
         if prompt := next((name for name in prompts if isinstance(columns[name], str)), None):
             line["prompt"] = columns.pop(prompt)
-        if not isinstance(columns.get("reference", ""), str | Integral):
+        if not is_plain(columns.get("reference", "")):
             line["reference"] = columns.pop("reference")
-        line.update({name: columns.pop(name) for name in more_fields})
+        line.update({name: columns.pop(name) for name in more_fields if name in columns})
+        if _number_in(columns.get("tempo_bpm")) == 0:  # how catalogues say that it is unknown
+            del columns["tempo_bpm"]
         for name in (*_FIELDS, *(_WITH_LYRICS if "lyrics" in columns else ())):
             try:
                 if name in columns:

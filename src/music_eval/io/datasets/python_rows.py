@@ -35,6 +35,8 @@ def _decoded(decoder: Any) -> Any:
 
 def stored_audio(value: Any) -> Any:
     """Return bytes, a path or samples for one of the forms in which files are held; else None."""
+    if isinstance(value, Damaged):
+        return value
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
     if isinstance(value, Mapping) and "bytes" in value and value.keys() <= {"bytes", "path"}:

@@ -79,13 +79,13 @@ class _Listing:
 
     Attributes
     ----------
-    sidecars : a name without its last extension → that extension → the content
+    sidecars : a name without its last extension → that extension → each content of that name
     faults : what is wrong with the shard itself
     """
 
     shard: Shard
     audio: list[tuple[str, Packed]] = field(default_factory=list)
-    sidecars: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    sidecars: dict[str, dict[str, list[bytes]]] = field(default_factory=dict)
     others: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     _stored: dict[str, tuple[int, int]] = field(default_factory=dict)
@@ -104,13 +104,16 @@ class _Listing:
     def _take(self, entry: tarfile.TarInfo, stream: IO[bytes]) -> None:
         name = entry.name.removeprefix("./")
         stem, suffix = splitext(name)
-        if entry.isdir() or _HIDDEN.search(name):
+        if entry.isdir():
             return
-        if suffix.lower() in AUDIO_SUFFIXES:
+        if _HIDDEN.search(name):
+            self.others.append(name)
+        elif suffix.lower() in AUDIO_SUFFIXES:
             self.audio.append((name, self._member(entry, name)))
         elif suffix[1:].lower() in SIDECARS and entry.isreg() and entry.size <= _MOST_SIDECAR_BYTES:
             stream.seek(entry.offset_data)
-            self.sidecars.setdefault(stem, {})[suffix[1:].lower()] = stream.read(entry.size)
+            versions = self.sidecars.setdefault(stem, {}).setdefault(suffix[1:].lower(), [])
+            versions.append(stream.read(entry.size))
         else:
             self.others.append(name)
 
@@ -151,7 +154,7 @@ def _row(listing: _Listing, name: str, audio: Packed, sidecars: dict[str, bytes]
 def _rows(listing: _Listing) -> Iterator[Row]:
     """Give audio its sidecars: ``a.json`` and ``a.lyrics.txt`` go with ``a.mix.wav``."""
     stems = {splitext(name)[0] for name, _ in listing.audio}
-    by_key: dict[str, dict[str, bytes]] = {}
+    by_key: dict[str, dict[str, list[bytes]]] = {}
     for stem, own in listing.sidecars.items():
         key, column = splitext(stem)
         if stem in stems or not column[1:].isidentifier():
@@ -159,9 +162,16 @@ def _rows(listing: _Listing) -> Iterator[Row]:
         by_key.setdefault(key, {}).update({f"{column}.{e}"[1:]: own[e] for e in own})
     used: Counter[str] = Counter()
     orphans = set(by_key)
+    totals, seen = Counter(name for name, _ in listing.audio), Counter[str]()
     for name, audio in listing.audio:
         keys = dict.fromkeys([splitext(splitext(name)[0])[0], splitext(name)[0]])
-        sidecars = {e: content for key in keys for e, content in by_key.get(key, {}).items()}
+        # Joined shards repeat a name, each time with its sidecars. Otherwise the last is an update.
+        sidecars = {
+            extension: versions[seen[name] if len(versions) == totals[name] else -1]
+            for key in keys
+            for extension, versions in by_key.get(key, {}).items()
+        }
+        seen[name] += 1
         used.update(sidecars.keys())
         orphans.difference_update(keys)
         yield _row(listing, name, audio, sidecars)
