@@ -137,6 +137,44 @@ def test_these_are_no_copies(index, sound):
     assert (found["matches"], found["longest_seconds"], found["share"]) == ([], 0, 0)
 
 
+def sampled_piece(seconds, seed):
+    """A random tune over chords, in one key and at one tempo, always from the same samples."""
+    random, time = np.random.default_rng(seed), np.arange(2 * RATE) / RATE
+    steps = [12 * octave + step for octave in range(4) for step in (0, 2, 4, 5, 7, 9, 11)]
+    samples = [
+        sum(
+            np.sin(2 * np.pi * 131 * 2 ** (s / 12) * n * time) * np.exp(-n * time) / n
+            for n in range(1, 7)
+        )
+        for s in steps
+    ]
+    sound, at, note = np.zeros((seconds + 3) * RATE), 0.0, 10
+    while at < seconds:
+        length, note = (
+            random.choice([0.25, 0.25, 0.5, 0.5, 1]),
+            np.clip(note + random.integers(-3, 4), 5, 22),
+        )
+        sound[round(at * RATE) :][: round(length * RATE)] += cut(samples[note], 0, length)
+        if at % 2 == 0:
+            root = random.choice([0, 3, 4, 5])
+            sound[round(at * RATE) :][: 2 * RATE] += 0.6 * sum(samples[root : root + 5 : 2])
+        at += length
+    return 0.1 * cut(sound, 0, seconds)
+
+
+def test_pieces_on_the_same_samples_match_only_if_one_copies(tmp_path):
+    songs = [sampled_piece(200, seed) for seed in range(4)]
+    index = index_audio([(song, RATE) for song in songs], output=tmp_path / "a.index")
+    takes = [sampled_piece(30, seed) for seed in range(10, 22)]
+    takes[0][7 * RATE : 17 * RATE] = cut(songs[2], 50, 10) + hiss(10)[: 10 * RATE]
+    report = evaluate([(take, RATE) for take in takes], metrics="copies", corpus=index)
+
+    (match,), *others = (result["metrics"]["copies"]["matches"] for result in report.results)
+    assert match["source"] == "audio-2"
+    assert match["source_start_seconds"] - match["start_seconds"] == pytest.approx(43, abs=0.1)
+    assert others == [[]] * 11
+
+
 def test_real_music_as_mp3_and_under_other_music(data, program, tmp_path):
     pytest.importorskip("soundfile")
     songs = [data / "music" / n for n in ("jazz-vibe-ace.ogg", "country.mp3", "epic-orchestra.ogg")]
@@ -181,11 +219,23 @@ def test_the_flag_brings_its_metric_and_the_gate_holds_it(corpus, index, cli, tm
     assert "matches song-1.wav from 12.0 s" in done.stdout
     assert "a search needs 3 s" in done.stdout
     assert "needs a corpus" in cli("evaluate", "takes", *gate).stderr
-    report = evaluate(tmp_path / "takes/old.wav", metrics="integrity", options={"*.corpus": corpus})
+    report = evaluate(tmp_path / "takes/old.wav", metrics="integrity", corpus=corpus)
     assert f"corpus:{index.sha256[:16]}" in report.head["metrics"]["copies"]["signature"]
     (switch,) = [view for view in report.views[0] if view["metric"] == "copies"]
     assert switch["takes"][1]["file"]["path"] == os.path.realpath(corpus / "song-1.wav")
     assert switch["takes"][1]["lag_seconds"] == pytest.approx(12, abs=0.05)
+
+
+def test_the_keyword_overrides_a_project_file_and_keeps_other_options(index, tmp_path):
+    (project := tmp_path / "music-eval.toml").write_text('[evaluate]\ncorpus = "absent.index"\n')
+    take, options = (cut(SONGS["song-1.wav"], 12, 8), RATE), {"copies.minimum_score": 0.9}
+    report = evaluate(take, metrics="integrity", corpus=index, options=options, config=project)
+
+    found = report.results[0]["metrics"]["copies"]
+    assert (found["minimum_score"], found["matches"][0]["source"]) == (0.9, "song-1.wav")
+    assert "copies" not in evaluate(take, metrics="integrity", corpus=None).head["metrics"]
+    with pytest.raises(InputError, match="must be a local file"):
+        evaluate(take, corpus="memory://songs.index")
 
 
 def test_adding_shards_and_workers_give_the_same_file(corpus, index, tmp_path, monkeypatch):

@@ -17,6 +17,7 @@ from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import OutsideFile, Switch, Take
 from music_eval.core.wording import counted, joined
+from music_eval.io.datasets.places import is_remote, shown
 from music_eval.kinds.audio.copies.index import Index, Track, is_index, scratch_index
 from music_eval.kinds.audio.copies.passages import Passage
 from music_eval.kinds.audio.copies.prints import (
@@ -157,6 +158,8 @@ class Copies(Metric):
         if self.corpus is None:
             raise UsageError('metric "copies" needs a corpus; give --corpus an index or audio')
         is_named_so = self.corpus.endswith(".index") and not os.path.isdir(self.corpus)
+        if is_named_so and is_remote(self.corpus):
+            raise InputError("an index must be a local file; download it first", shown(self.corpus))
         if is_named_so or is_index(self.corpus):
             return Index(self.corpus)
         return _index_of_audio(self.corpus)

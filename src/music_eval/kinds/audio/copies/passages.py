@@ -32,6 +32,8 @@ _LOOP_SECONDS = (0.25, 3.0)
 # How far a second's mean cosine strays from 0 at wrong places. Up to two steps is usual.
 _SPREAD_STEP, _SPREAD_QUANTILE = 0.045, 0.95
 _SECOND_FRAMES = round(1 / FRAME_SECONDS)
+# A note lasts about this long. Those near a passage are looked for this far around its source.
+_NOTE_FRAMES, _NOTES_NEAR, _NOTES_REACH = 4, 10 * _SECOND_FRAMES, 60 * _SECOND_FRAMES
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,26 @@ class Comparison:
                 spreads.append(shifted.reshape(-1, _SECOND_FRAMES, len(lags)).mean(axis=1).ravel())
         spread = np.quantile(np.abs(np.concatenate(spreads)), _SPREAD_QUANTILE) if spreads else 0
         return max(1.0, float(spread) / _SPREAD_STEP - 1)
+
+    def stray_notes(self, passage: Passage, *, near: bool) -> float:
+        """Return by how much the take's notes in a passage, and `near` it, fit better off its line.
+
+        It is high if both are played on the same samples, so that any note has its twin somewhere.
+        """
+        middle = (passage.first + passage.stop) // 2
+        reach = min((passage.stop - passage.first) // 2, _NOTES_NEAR) + near * _NOTES_NEAR
+        frames = np.arange(middle - reach, middle + reach)
+        ours = np.rint(passage.origin + passage.slope * frames).astype(np.intp)
+        inside = (ours >= 0) & (ours < len(self.take))
+        low = max(0, middle - _NOTES_REACH)
+        theirs = transposed(unpacked(self.source[low : middle + _NOTES_REACH]), -passage.bins)
+        table = self.take[ours[inside]] @ theirs.T
+        rows, columns = (size - _NOTE_FRAMES + 1 for size in table.shape)
+        notes = np.mean([table[n : n + rows, n : n + columns] for n in range(_NOTE_FRAMES)], axis=0)
+        line = frames[inside][:rows] - low
+        own = np.where((line >= 0) & (line < columns), notes[np.arange(rows), line % columns], 0)
+        leads = (notes.max(axis=1) - own)[notes.any(axis=1)]
+        return float(np.quantile(leads, 0.75)) if len(leads) else 0.0
 
     def looping(self, passage: Passage) -> float:
         """Return how well the two agree when one comes a beat or a bar late, as a share.

@@ -29,6 +29,11 @@ _MOST_LOOPING = 0.8
 _SAME_COSINE = 0.62
 # Music that repeats itself also agrees at the wrong places, which must not hide a plain copy.
 _STRONG_COSINE, _STRONG_SCORES, _PLAIN_KINSHIP = 0.38, 4.5, 2.0
+# Between pieces on the same samples, runs of equal notes are common and chance scores are higher.
+# From the first of these values of `stray_notes` to the second, the threshold rises by the factor.
+_STRAY_NOTES, _STRAY_FACTORS = (0.26, 0.44), (1.0, 2.5)
+# Chance seldom keeps to one line for long. A passage of these lengths may stray so much, and count.
+_FAITHFUL_SECONDS, _FAITHFUL_STRAYS = (5.0, 9.0), (0.12, 0.25)
 # A passage that is longer than this was followed through its repeats, so its place is known.
 _SETTLED_SECONDS = 40
 
@@ -101,6 +106,17 @@ def _is_settled(matches: Sequence[Match], track: int, ours: int, theirs: int) ->
     )
 
 
+def _shares_only_samples(comparison: Comparison, passage: Passage, least: float) -> bool:
+    """Return whether a passage is no more than two pieces on the same samples have in common."""
+    if passage.score >= _STRAY_FACTORS[1] * least:
+        return False
+    factor = np.interp(comparison.stray_notes(passage, near=True), _STRAY_NOTES, _STRAY_FACTORS)
+    allowed = np.interp(passage.seconds, _FAITHFUL_SECONDS, _FAITHFUL_STRAYS, left=-math.inf)
+    return bool(
+        passage.score < factor * least and comparison.stray_notes(passage, near=False) > allowed
+    )
+
+
 def _verified(
     comparison: Comparison, glimpse: Passage, least: float, loops: bool
 ) -> Passage | None:
@@ -120,7 +136,8 @@ def _verified(
     if (kinship := min(comparison.kinship(passage), _PLAIN_KINSHIP if is_plain else math.inf)) > 1:
         comparison = Comparison(comparison.take, comparison.source, kinship)
         passage = comparison.trimmed(passage)
-    return passage if counts(passage) and comparison.looping(passage) < _MOST_LOOPING else None
+    is_copy = counts(passage) and comparison.looping(passage) < _MOST_LOOPING
+    return passage if is_copy and not _shares_only_samples(comparison, passage, least) else None
 
 
 def _best_places(matches: Sequence[Match]) -> list[Match]:
