@@ -49,3 +49,13 @@ def test_a_short_page_that_is_lost_to_a_wrong_byte_fails(pages, tmp_path):
     assert codes_of(pages, tmp_path) == []
     pages[len(pages) // 2][-1] ^= 0xFF
     assert codes_of(pages, tmp_path) == ["truncated"]
+
+
+def test_opus_with_uneven_time_stamps_is_whole(program, tmp_path):
+    command = [program("ffmpeg"), "-v", "quiet", "-f", "lavfi", "-i", "sine=440:d=6:r=48000"]
+    command += ["-af", "asetpts='PTS-if(gt(T,3),200,0)'", tmp_path / "a.opus"]
+    subprocess.run(command, check=True)
+    audio = open_audio(tmp_path / "a.opus")
+
+    assert not audio.findings
+    assert audio.duration_seconds == pytest.approx(6, abs=0.01)

@@ -78,7 +78,7 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
         speakers = tuple(order.split()) if order else speakers_of(sound.channels)
         original = Encoding("pcm", bits // 8) if bits else stored
         decoded.begin(SampleLayout(sound.samplerate, speakers, stored, original))
-        frames, wanted = 0, most or _UNKNOWN_FRAMES
+        before, frames, wanted = decoded.frames, 0, most or _UNKNOWN_FRAMES
         first = decoded.excerpt[0] * sound.samplerate if decoded.excerpt else 0
         stated = window.part.frames or (0 if window.part.endless else sound.frames)
         if 0 < first < stated < _UNKNOWN_FRAMES and not decoded.frames:
@@ -97,6 +97,10 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
                 frames += len(block)
         except soundfile.SoundFileError as error:
             if not frames and container != "flac":
+                raise
+            # It stops at uneven time stamps, which ffmpeg writes into whole streams and reads well.
+            if sound.subtype == "OPUS" and has_intact_pages(window.file, window.part):
+                decoded.rewind(before)
                 raise
             return f"decoding stops there ({error})"
         if container == "ogg" and frames < sound.frames < _UNKNOWN_FRAMES:

@@ -75,6 +75,9 @@ class _Verdict:
         """Yield a warning for each field that no metric reads, unless it only accompanies one."""
         case, task = self.task.case, self.task
         read = {field for name in task.metrics for field in fields_read(self.metrics[name], case)}
+        # The columns of a data set describe its music. Nobody wrote them to ask for a check.
+        is_packed = any(case.holder(name) != case.path(name) for name in case.files())
+        severity = "notice" if is_packed else "warning"
         for field in case.fields:
             if field in read or field in COMMON_FIELDS or case.is_context(field):
                 continue
@@ -83,7 +86,7 @@ class _Verdict:
             why = self.stopped.get(
                 source, 'no metric reads it; name one with --metrics, or move it into "extra"'
             )
-            yield _finding(source, "unused_field", "warning", f'"{field}" was not measured: {why}')
+            yield _finding(source, "unused_field", severity, f'"{field}" was not measured: {why}')
 
     def _explain_stops(self) -> None:
         """A metric that gave up fails the case, unless a finding already says what is wrong."""
