@@ -432,3 +432,14 @@ def test_a_model_that_is_given_replaces_that_of_the_project_file(run, tmp_path):
     (tmp_path / "music-eval.toml").write_text(table)
     done = run(["a"], function=seeded, config=True)
     assert (done.failures, rows_of(done)[0]["seed"]) == ({}, 4)
+
+
+def test_several_folders_of_takes_are_each_judged_by_their_manifest(run, tmp_path):
+    pitches = itertools.count(200, 50)
+    run(["a"], function=lambda seed: (tone(hz=next(pitches)), RATE), seeds=[1], check_seed=True)
+    generate_takes(["a"], "other", function=seeded, seeds=[1], check_seed=True)
+    report = evaluate(["takes", "other"], metrics="generation")
+    assert [(own["id"], own["status"], own["labels"]["input"]) for own in report.results] == [
+        ("takes/prompt-001-seed1", "fail", ["takes/manifest.jsonl"]),
+        ("other/prompt-001-seed1", "pass", ["other/manifest.jsonl"]),
+    ]

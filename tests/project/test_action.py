@@ -60,7 +60,9 @@ def job(shell, tmp_path):
             "inputs.evaluate-arguments": "--metrics integrity",
             "inputs.compare-arguments": "--gate 'delta(integrity.rms_dbfs)>=-1'",
             **{f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()},
-            **{"github.ref_name": "main", "github.sha": "abc", "toJSON(matrix)": matrix},
+            "github.ref_name": "main",
+            "github.sha": "abc",
+            "toJSON(matrix)": matrix,
             "github.event.pull_request": is_pull_request,
             "github.event.pull_request.number": 5,
             "github.event.pull_request.head.repo.full_name != github.repository": (

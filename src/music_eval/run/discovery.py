@@ -108,8 +108,13 @@ def cases_at(
     """Offer the files to each kind in turn. Named files that no kind takes are manifests."""
     found = Gathered()
     paths = [own for path in paths for own in (expanded(path) if isinstance(path, str) else [path])]
-    if len(paths) == 1 and reference is None and is_take_folder(paths[0]):
-        return _takes(Path(paths[0]), catalog, output)
+    if reference is None and all(map(is_take_folder, paths)):
+        for folder in (folders := dict.fromkeys(map(Path, paths))):
+            takes = _takes(folder, catalog, output)
+            prefix = f"{folder.as_posix()}/" * (len(folders) > 1)
+            found.cases += [replace(case, id=prefix + case.id) for case in takes.cases]
+            found.skipped += takes.skipped
+        return found
     listed = [file for path in paths for file in _files_at(path, output, found)]
     files = list({file.path: file for file in listed}.values())
     references = _references(reference, output, found)

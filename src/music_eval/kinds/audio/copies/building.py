@@ -134,6 +134,17 @@ def _in_order(held: _Holdings) -> Iterator[tuple[Track, Print]]:
             yield Track(name, sha256, path), frames()
 
 
+def _still_lacking(indexes: Sequence[Index], held: _Holdings) -> dict[str, str | None]:
+    """Return what earlier builds could not read, and that is neither indexed nor deleted since."""
+    names = {name for name, _ in held}
+    return {
+        name: place
+        for index in indexes
+        for name, place in index.lacking.items()
+        if name not in names and (place is None or os.path.lexists(place))
+    }
+
+
 def _gathered(source: Any) -> tuple[list[Index], Gathered]:
     items = source if isinstance(source, list) else [source]
     indexes = [Index(item) for item in items if is_index(item)]
@@ -186,13 +197,16 @@ def index_audio(
     made = Indexed(Path(output), skipped=found.skipped)
     number, count = shard or (1, 1)
     with journal_of(made.path) as journal:
-        held = _holdings(Index(output)) if made.path.exists() else {}
+        earlier = [Index(output)] if made.path.exists() else []
+        held = _holdings(earlier[0]) if earlier else {}
         before = len(held)
         for part in indexes:
             held.update(_holdings(part))
         if cases := list(_still_to_do(found.cases[number - 1 :: count], held, journal)):
             _fingerprint(cases, execution, held, journal, made)
-        index = write_index(output, _in_order(held)) if held else None
+        lacking = _still_lacking([*earlier, *indexes], held)
+        lacking.update({case.id: _place(case) for case in cases if case.id in made.failures})
+        index = write_index(output, _in_order(held), lacking) if held else None
     if index is None:
         first = next((f"; {name}: {why}" for name, why in made.failures.items()), "")
         raise InputError(f"there is no audio to index{first}")

@@ -11,7 +11,7 @@ from typing import Any
 from music_eval.core import errors
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, Unmeasurable, UsageError
-from music_eval.core.evidence import Evidence, Finding, Table, Value
+from music_eval.core.evidence import Evidence, Finding, LeftOut, Table, Value
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
@@ -196,5 +196,8 @@ class Copies(Metric):
         yield Value("share", copied_share(picture, matches))
         yield Value("minimum_score", round(least, 3))
         yield Table("matches", rows)
+        if lacking := index.lacking:
+            what = f"the index lacks {counted(len(lacking), 'recording')}, such as {min(lacking)}"
+            yield LeftOut(len(lacking) / (len(lacking) + len(index)), what)
         for at in sorted(range(len(rows)), key=lambda at: -rows[at]["score"])[:_MOST_SHOWN]:
             yield from _shown(rows[at], tracks[at])

@@ -69,6 +69,7 @@ class Index:
     Attributes
     ----------
     sha256 : of the tracks' names and prints, wherever the files lie and however it was built
+    lacking : name → place, of the recordings that were to be in it and could not be read
     prints : those of all tracks, end to end
     starts : each track's first frame among them, and the end of the last
     """
@@ -92,6 +93,8 @@ class Index:
             self.starts, self._ends, self._tracks = (
                 arrays[n] for n in ("starts", "ends", "tracks")
             )
+            lacking = arrays["lacking"].tobytes() if "lacking" in arrays else b"{}"
+            self.lacking: dict[str, str | None] = json.loads(lacking)
             self.lookup = Lookup(*(arrays[name] for name in ("words", "cells", "codes", "places")))
         except InputError:
             raise
@@ -200,7 +203,11 @@ def _write_lookup(writer: _Writer, folder: Path) -> None:
             np.add.at(free, cells, 1)
 
 
-def write_index(path: StrPath, tracks: Iterable[tuple[Track, Print]]) -> Index:
+def write_index(
+    path: StrPath,
+    tracks: Iterable[tuple[Track, Print]],
+    lacking: Mapping[str, str | None] | None = None,
+) -> Index:
     """Write the index of these tracks, in place of whatever is at `path`, and open it."""
     folder, digest = Path(path).absolute().parent, hashlib.sha256()
     starts, ends, texts = [0], [0], bytearray()
@@ -223,6 +230,10 @@ def write_index(path: StrPath, tracks: Iterable[tuple[Track, Print]]) -> Index:
         writer.append("tracks", "u1", [np.frombuffer(texts, np.uint8)])
         writer.append("starts", "<i8", [np.array(starts)])
         writer.append("ends", "<i8", [np.array(ends)])
+        if lacking:
+            digest.update(json.dumps(sorted(lacking)).encode())
+            names = json.dumps(lacking, sort_keys=True).encode()
+            writer.append("lacking", "u1", [np.frombuffer(names, np.uint8)])
         _write_lookup(writer, folder)
         header: Mapping[str, object] = {
             **json.loads(_OPENING + b"}"),
