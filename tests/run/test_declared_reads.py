@@ -69,6 +69,12 @@ def run(twins, tmp_path):
         yield seen
 
 
+def test_a_path_as_a_key_is_no_look_at_its_name(twins):
+    metric = looking(lambda case: {case.path("audio"): "found"}[case.path("audio")])
+    results = evaluate(twins, metrics=[metric]).results
+    assert [result["metrics"]["look"]["seen"] for result in results] == ["found", "found"]
+
+
 @pytest.mark.parametrize("name", LOOKS)
 def test_an_undeclared_read_fails_its_case_and_names_its_fix(twins, name):
     look, declaration = LOOKS[name]

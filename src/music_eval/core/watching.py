@@ -7,7 +7,7 @@ or ``audio:name`` for a file's name.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from music_eval.core.case import Case, LazyMapping
@@ -50,6 +50,13 @@ class _WatchedPath(type(Path())):  # type: ignore[misc]
         if "_plain" in vars(self):
             self._note(self._name_read)
         return self.__fspath__()
+
+    # From Python 3.12 on, pathlib hashes and compares through str(), which would count as a look.
+    def __hash__(self) -> int:
+        return hash(Path(self.__fspath__()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, PurePath) and Path(self.__fspath__()) == Path(other.__fspath__())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Path, (str(self),)
