@@ -5,7 +5,8 @@ import pytest
 
 from music_eval import open_audio
 from music_eval.dsp import hearing
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, ONSETS_PER_SECOND, hear, moving_mean
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, ONSETS_PER_SECOND, hear
+from music_eval.dsp.moving import moving_mean
 from tests import band
 from tests.signals import melody, noise
 

@@ -8,7 +8,7 @@ from music_eval.compare.shapes import Delta
 from music_eval.core.errors import UsageError, quoted, suggestion
 from music_eval.core.gates import Gate, parse_gate
 from music_eval.core.measure import Measure
-from music_eval.core.wording import counted, with_verb
+from music_eval.core.wording import counted, first_few, with_verb
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import GateVerdict, LabelValue
 
@@ -78,7 +78,7 @@ def judge_delta(
 def _none_of(
     gate: str, ids: list[str], verbs: tuple[str, str], remedy: str = "", noun: str = "case"
 ) -> GateVerdict:
-    named = ": " + ", ".join(ids[:5]) + (", …" if len(ids) > 5 else "") + remedy if ids else ""
+    named = f": {first_few(ids, 5)}{remedy}" if ids else ""
     message = with_verb(len(ids), noun, *verbs) + named
     return {"gate": gate, "group": None, "passed": not ids, "value": len(ids), "message": message}
 

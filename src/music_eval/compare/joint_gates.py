@@ -13,6 +13,7 @@ from music_eval.core.outcome import FindingData
 from music_eval.reports.overview import gate_name
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, GateOutcome, LabelValue
+from music_eval.reports.survey import all_gates
 from music_eval.run.levels import Levels
 from music_eval.run.run_gates import judge_run, set_gate_outcome
 from music_eval.run.set_summaries import SetSummaries
@@ -32,8 +33,7 @@ def _values(gate: Gate, result: CaseResult) -> list[Any]:
 
 
 def _judged(result: CaseResult) -> set[str]:
-    checked = (*result.get("gates", ()), *result.get("run_gates", ()))
-    return {own["gate"] for own in checked if own["outcome"] != "inapplicable"}
+    return {own["gate"] for own in all_gates(result) if own["outcome"] != "inapplicable"}
 
 
 def _differing_levels(reports: Sequence[ReportRecord]) -> list[Levels]:
@@ -44,8 +44,7 @@ def _differing_levels(reports: Sequence[ReportRecord]) -> list[Levels]:
 
 
 def _broken(result: CaseResult) -> set[str]:
-    checked = (*result.get("gates", ()), *result.get("run_gates", ()))
-    return {own["gate"] for own in checked if own["outcome"] == "fail"}
+    return {own["gate"] for own in all_gates(result) if own["outcome"] == "fail"}
 
 
 class JointVerdict:

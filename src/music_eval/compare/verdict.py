@@ -18,7 +18,7 @@ from music_eval.compare.jumps import Jump, find_jumps
 from music_eval.compare.review import Review
 from music_eval.compare.sections import Row, change_table, spans_zero, with_interval
 from music_eval.core.arrays import FloatArray
-from music_eval.core.wording import counted, joined, with_verb
+from music_eval.core.wording import counted, first_few, joined, with_verb
 from music_eval.reports.sections import Point, Verdict, format_estimate, format_interval
 from music_eval.reports.shapes import GateVerdict
 from music_eval.reports.verdict import failed_gate_points
@@ -192,10 +192,6 @@ def _no_change_point(review: Review) -> Point:
     return Point("note", text, examples=examples)
 
 
-def _named(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:MOST_NAMED]) + (", …" if len(ids) > MOST_NAMED else "")
-
-
 def _lost_titles(review: Review, row: int) -> str:
     paths = [review.moves.paths[column] for column in review.moves.lost(row)]
     return some_titles(sorted(paths, key=lambda path: path not in review.chief), review.declared)
@@ -223,13 +219,14 @@ def _coverage_points(review: Review) -> Iterator[Point]:
         yield Point("warn", f"{subject} a value that the baseline has", examples=examples)
     if cases["removed"] and "no removed cases" not in failed:
         subject = with_verb(len(cases["removed"]), noun, "is", "are")
-        text = f"{subject} only in the baseline: {_named(cases['removed'])}"
+        text = f"{subject} only in the baseline: {first_few(cases['removed'], MOST_NAMED)}"
         yield Point("warn", text, address={"status": "removed"})
     if cases["added"]:
         text = f"{with_verb(len(cases['added']), noun, 'is', 'are')} only in the candidate"
         text += f", of which {len(cases['added_failing'])} failed" if cases["added_failing"] else ""
         yield Point(
-            "new" if cases["added_failing"] else "note", f"{text}: {_named(cases['added'])}"
+            "new" if cases["added_failing"] else "note",
+            f"{text}: {first_few(cases['added'], MOST_NAMED)}",
         )
 
 

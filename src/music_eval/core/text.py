@@ -24,6 +24,11 @@ _UNPRINTABLE = re.compile(
 )
 
 
+def is_path(source: object) -> bool:
+    """Return whether an input names a file or folder, rather than being data."""
+    return isinstance(source, str | os.PathLike)
+
+
 def refuse_empty_path(path: StrPath) -> None:
     """Raise `UsageError` for "", which pathlib would take for the working folder."""
     if not os.fspath(path):

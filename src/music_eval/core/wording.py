@@ -38,6 +38,11 @@ def joined(parts: Sequence[str], word: str = "and") -> str:
     return f" {word} ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """Return ``a, b, c``, or ``a, b, …`` if there are more than `most`."""
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+
+
 def with_article(words: str) -> str:
     """Return ``a dropout`` or ``an echo``."""
     return f"{'an' if words[:1] in 'aeiou' else 'a'} {words}"

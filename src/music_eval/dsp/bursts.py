@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
+from music_eval.dsp.moving import window_maxima
 from music_eval.dsp.survey import FRAME_SECONDS, Survey
 from music_eval.dsp.units import amplitude_of, decibels, power_decibels
 from music_eval.dsp.windows import true_runs
@@ -43,21 +44,12 @@ class Burst:
     may_be_a_note: bool = False
 
 
-def _running_peaks(peaks: FloatArray, frames: int) -> FloatArray:
-    """Return the largest of each `frames` values in a row."""
-    covered = 1
-    while covered < frames:
-        step = min(covered, frames - covered)
-        peaks, covered = np.maximum(peaks[step:], peaks[:-step]), covered + step
-    return peaks
-
-
 def _is_habit(peaks: FloatArray, peak: float, contrast_db: float) -> bool:
     """Return whether the music jumps nearly as far, and as high, in several places."""
     if len(peaks) < _CONTEXT + _BURST:
         return False
-    before = _running_peaks(peaks, _CONTEXT)[:-_BURST]
-    jumps = _running_peaks(peaks, _BURST)[_CONTEXT:] * amplitude_of(_HABIT_DB)
+    before = window_maxima(peaks, _CONTEXT)[:-_BURST]
+    jumps = window_maxima(peaks, _BURST)[_CONTEXT:] * amplitude_of(_HABIT_DB)
     return len(true_runs(jumps >= np.maximum(amplitude_of(contrast_db) * before, peak))[0]) > 1
 
 
@@ -130,7 +122,7 @@ def find_spikes(audio: Audio, survey: Survey) -> list[Burst]:
     """Return the peaks, 2 ms wide at most, that stand 8 dB over the 100 ms on either side."""
     peaks = survey.frame_peak
     wide = np.pad(peaks, _SPIKE_CONTEXT)
-    sides = _running_peaks(wide, _SPIKE_CONTEXT - 1)
+    sides = window_maxima(wide, _SPIKE_CONTEXT - 1)
     context = np.maximum(sides[: len(peaks)], sides[_SPIKE_CONTEXT + 2 :])
     least = max(_QUIETEST_PEAK, amplitude_of(survey.typical_dbfs + _SPIKE_OVER_TYPICAL_DB))
     stands_out = peaks >= np.maximum(least, amplitude_of(_LEAST_SPIKE_DB) * context)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.mel import mel_bands
+from music_eval.dsp.moving import moving_mean
 from music_eval.dsp.resample import read_resampled, resampled_frames
 from music_eval.dsp.spectrum import HANN_POWER_GAIN, short_spectra
 from music_eval.io.audio import Audio
@@ -91,17 +92,6 @@ class _Block(NamedTuple):
     peaks: _Peaks | None
     mel_power: Samples
     power: Samples
-
-
-def moving_mean(values: Samples, reach: int) -> Samples:
-    """Return the mean within `reach` places along the last axis, of those places that exist."""
-    count = values.shape[-1]
-    sums = np.zeros((*values.shape[:-1], count + 1))
-    np.cumsum(values, axis=-1, out=sums[..., 1:])
-    places = np.arange(count)
-    low, high = np.maximum(places - reach, 0), np.minimum(places + reach + 1, count)
-    means: Samples = (sums[..., high] - sums[..., low]) / (high - low)
-    return means
 
 
 def _mono(audio: Audio, start: int, stop: int, gain: float) -> Samples:

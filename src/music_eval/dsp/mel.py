@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.resample import read_resampled, resampled_frames
+from music_eval.dsp.windows import periodic_hann
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -71,7 +72,7 @@ mel_bands = lru_cache(maxsize=16)(MelBands)
 def log_mel(audio: Audio) -> NDArray[np.float16]:
     """Return ln(power + 1e-5) of the channels' mean, of shape (128, frames), frames centred."""
     count = 1 + resampled_frames(audio.frames, audio.sample_rate, RATE_HZ) // HOP
-    hann = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
+    hann = periodic_hann(WINDOW).astype(np.float32)
     weights = mel_bands(RATE_HZ, WINDOW, BANDS, _LOWEST_HZ).weights
     mel = np.empty((BANDS, count), np.float16)
     for first in range(0, count, _FRAMES_AT_ONCE):

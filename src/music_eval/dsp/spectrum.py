@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.dsp.picture import HIGHEST_HZ, LOWEST_HZ, band_peaks
 from music_eval.dsp.units import EPSILON, power_decibels, spectral_decibels
+from music_eval.dsp.windows import periodic_hann
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -57,7 +58,7 @@ def short_spectra(signals: Samples, length: int, hop: int) -> Samples:
 
 @lru_cache(maxsize=8)
 def _hann(length: int, dtype: np.dtype[Any]) -> Samples:
-    return np.hanning(length + 1)[:-1].astype(dtype)
+    return periodic_hann(length).astype(dtype)
 
 
 def power_of_two_near(frames: float) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
+from music_eval.dsp.windows import periodic_hann
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -93,7 +94,7 @@ def magnitudes(
     dtype = dtype or pair.dtype
     channels = 1 if mono else pair.reference.channels
     # numpy stays in single precision only if it divides by the size, so the window undoes that.
-    window = (size * np.hanning(length + 1)[:-1]).astype(dtype)
+    window = (size * periodic_hann(length)).astype(dtype)
     lead = size // 2 - (size - length) // 2
     at_once = max(1, _SAMPLES_AT_ONCE // (2 * channels * size))
     per_read = at_once * max(1, _READ_FRAMES // (channels * at_once * hop))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.hearing import ONSETS_PER_SECOND, Hearing, moving_mean
+from music_eval.dsp.hearing import ONSETS_PER_SECOND, Hearing
+from music_eval.dsp.moving import moving_mean
 from music_eval.dsp.windows import window_bounds
 
 _TEMPI = 40 * 1.001 ** np.arange(1800)

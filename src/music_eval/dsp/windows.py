@@ -29,6 +29,11 @@ def window_bounds(frames: int, length: int, hop: int | None = None) -> tuple[Int
     return starts, np.minimum(starts + length, frames)
 
 
+def periodic_hann(length: int) -> FloatArray:
+    """Return the Hann window whose half-overlapping copies add up to 1."""
+    return np.hanning(length + 1)[:-1]
+
+
 def true_runs(mask: NDArray[np.bool_]) -> tuple[IntArray, IntArray]:
     """Return the (starts, stops) of the maximal runs of True."""
     changes = np.flatnonzero(np.diff(mask, prepend=False, append=False))

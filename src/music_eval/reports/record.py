@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from music_eval.core.case import Case, input_paths
 from music_eval.core.declarations import builtin_fields
@@ -140,7 +140,7 @@ class ReportRecord:
     @property
     def playable_fields(self) -> set[str]:
         """The fields whose files a page can play."""
-        recorded = cast(dict[str, Any], self.head["run"]).get("playable_fields", ())
+        recorded = self.head["run"].get("playable_fields", ())
         declared = (own for case in self.cases or () for own in case.declared)
         known = (*builtin_fields().values(), *declared)
         return {*recorded, *(own.name for own in known if own.playable)}

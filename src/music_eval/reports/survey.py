@@ -8,11 +8,16 @@ from typing import Any
 
 from music_eval.core.measure import Measure
 from music_eval.core.outcome import FindingData
-from music_eval.reports.shapes import CaseResult
+from music_eval.reports.shapes import CaseResult, CheckedGate
 
 SEVERITIES = ("failure", "warning", "notice")
 _MOST_EXAMPLES = 20
 _MOST_FACET_VALUES = 12
+
+
+def all_gates(result: CaseResult) -> list[CheckedGate]:
+    """Return what a case's own gates, and those of its run, made of it."""
+    return [*result.get("gates", ()), *result.get("run_gates", ())]
 
 
 def all_findings(result: CaseResult) -> list[FindingData]:
@@ -79,9 +84,8 @@ class Survey:
         for row, result in enumerate(results):
             self._count_findings(row, result)
             self._note_values(row, result)
-            checked = (*result.get("gates", ()), *result.get("run_gates", ()))
             self.gates.update(dict.fromkeys(gate["gate"] for gate in result.get("gates", ())))
-            self.judged.append(any(gate["outcome"] != "inapplicable" for gate in checked))
+            self.judged.append(any(gate["outcome"] != "inapplicable" for gate in all_gates(result)))
             self.fields.update(address.partition(".")[0] for address in result["inputs"])
         self.kinds = sorted(
             self._kinds.values(), key=lambda kind: (SEVERITIES.index(kind.severity), -kind.cases)

@@ -10,6 +10,7 @@ import numpy as np
 from music_eval.core.arrays import FloatArray
 from music_eval.core.views import Curve, Image, Series
 from music_eval.dsp.picture import HIGHEST_HZ, LOWEST_HZ, SHADED_DB, band_peaks
+from music_eval.dsp.spectrum import power_of_two_near
 from music_eval.io.audio import Audio
 
 _OUTLINE_POINTS = 400
@@ -40,7 +41,7 @@ def _outline(audio: Audio) -> Series:
 
 def _picture_db(audio: Audio, seconds: float, columns: int, top_hz: float) -> FloatArray:
     """Return band levels of shape (bands, columns), in dB relative to a full-scale sine."""
-    length = max(16, 1 << round(np.log2(_WINDOW_SECONDS * audio.sample_rate)))
+    length = max(16, power_of_two_near(_WINDOW_SECONDS * audio.sample_rate))
     centres = (np.arange(columns) + 0.5) * seconds / columns * audio.sample_rate
     starts = (centres.astype(np.int64) - length // 2).tolist()
     # Two channels show an anti-phase or one-sided signal, which their mean would hide.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from music_eval.core.wording import counted, joined, with_verb
+from music_eval.core.wording import agreeing, counted, joined, with_verb
 from music_eval.reports import overview
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import (
@@ -79,7 +79,7 @@ def _set_points(report: ReportRecord) -> Iterator[Point]:
         else:
             absent.setdefault(scopes[0][1]["reason"], []).append(title)
     for reason, titles in absent.items():
-        verb = "has" if len(titles) == 1 else "have"
+        verb = agreeing(len(titles), "has", "have")
         yield Point("note", f"{joined(titles)} {verb} no value: {reason}")
 
 
@@ -135,7 +135,7 @@ def _reason(report: ReportRecord, gated: bool) -> str:
     causes = []
     if counts["failed"]:
         causes.append(
-            f"{counts['failed']:,} of {everyone} {'fails' if counts['failed'] == 1 else 'fail'}"
+            f"{counts['failed']:,} of {everyone} {agreeing(counts['failed'], 'fails', 'fail')}"
         )
     if failed := sum(not gate["passed"] for gate in report.gates):
         causes.append(with_verb(failed, "gate", "fails", "fail"))

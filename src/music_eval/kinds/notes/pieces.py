@@ -12,7 +12,7 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.kind import Skipped
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 from music_eval.io.folders import NamePattern, list_files, without_suffix
 from music_eval.kinds.notes.readers.notes import NOTE_SUFFIXES
 
@@ -30,10 +30,6 @@ class Pieces:
     skipped: list[Skipped]
 
 
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def _place(path: StrPath) -> str:
     """Return a path with its folder resolved. A link to a reference is an estimate by intent."""
     folder, name = os.path.split(os.path.abspath(path))
@@ -41,11 +37,11 @@ def _place(path: StrPath) -> str:
 
 
 def _is_pattern(source: Any) -> bool:
-    return _is_path(source) and not os.path.exists(source) and bool(re.search("[{*]", str(source)))
+    return is_path(source) and not os.path.exists(source) and bool(re.search("[{*]", str(source)))
 
 
 def _is_single(source: Any) -> bool:
-    many = _is_pattern(source) or (_is_path(source) and os.path.isdir(source))
+    many = _is_pattern(source) or (is_path(source) and os.path.isdir(source))
     return not (many or isinstance(source, Mapping))
 
 
@@ -73,7 +69,7 @@ def _find(source: Any, lister: _Lister) -> list[tuple[Any, list[dict[str, str]]]
     """Return each file or array with the ways in which its name can be read."""
     if isinstance(source, Mapping):
         return [(notes, [{"piece": str(piece)}]) for piece, notes in source.items()]
-    if not _is_path(source):
+    if not is_path(source):
         return [(source, [{"piece": _ARRAY_PIECE}])]
     if _is_pattern(source):
         found = _by_pattern(os.fspath(source), lister)
@@ -133,7 +129,7 @@ def pair_pieces(
     skipped: list[Skipped] = []
     lister = partial(list_files, output=output, skipped=skipped)
     references = _references(reference, lister)
-    own_files = {_place(notes) for notes in references.values() if _is_path(notes)}
+    own_files = {_place(notes) for notes in references.values() if is_path(notes)}
     own_stems = set(map(without_suffix, own_files))
     systems: dict[str, dict[str, Any]] = {}
     unmatched: list[str] = []
@@ -143,14 +139,12 @@ def pair_pieces(
             systems[name] = dict.fromkeys(references, found[0][0])
             continue
         paired, others = 0, len(unmatched)
-        on_purpose = (
-            _is_path(source) and _is_path(reference) and _place(source) == _place(reference)
-        )
+        on_purpose = is_path(source) and is_path(reference) and _place(source) == _place(reference)
         for notes, readings in found:
             # A reference must not pass for its own estimate, in whichever format it is saved.
             is_tagged = "system" in readings[0] or readings[0]["piece"] not in references
             if (
-                _is_path(notes)
+                is_path(notes)
                 and not on_purpose
                 and (
                     _place(notes) in own_files
@@ -168,7 +162,7 @@ def pair_pieces(
                 )
                 paired += 1
             else:
-                unmatched.append(str(notes) if _is_path(notes) else readings[0]["piece"])
+                unmatched.append(str(notes) if is_path(notes) else readings[0]["piece"])
         if not paired and others == len(unmatched):
             raise UsageError(f"{source} holds no estimate of {quoted(name)}, only the references")
         if not paired:

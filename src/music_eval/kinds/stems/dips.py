@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from music_eval.core.views import Mark, Series
+from music_eval.dsp.windows import true_runs
 
 _LEAST_DIP_DB = 6.0
 
@@ -19,8 +20,7 @@ def deepest_dips(curves: Sequence[Series]) -> list[Mark]:
         if not (is_known := np.isfinite(values)).any():
             continue
         depths = np.where(is_known, np.median(values[is_known]) - values, 0.0)
-        edges = np.flatnonzero(np.diff(depths >= _LEAST_DIP_DB, prepend=False, append=False))
-        if runs := edges.reshape(-1, 2).tolist():
+        if runs := np.column_stack(true_runs(depths >= _LEAST_DIP_DB)).tolist():
             start, end = max(runs, key=lambda run: depths[run[0] : run[1]].sum())
             depth = float(depths[start:end].mean())
             text = f"{curve.name} is {depth:.0f} dB below its median"

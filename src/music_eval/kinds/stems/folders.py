@@ -13,7 +13,7 @@ from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.evidence import Finding
 from music_eval.core.kind import Skipped
 from music_eval.core.rules import folded
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 from music_eval.io import stem_file
 from music_eval.io.folders import is_audio_file, list_files, without_suffix
 from music_eval.kinds.stems.file_names import (
@@ -55,10 +55,6 @@ class Paired:
         self.findings.append(Finding(code, "notice", message))
 
 
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def _entries(names: Collection[str], references: Songs) -> Iterator[tuple[str, Place]]:
     """Yield each file's name below the folder, with what it holds."""
     packed = [name for name in names if name.lower().endswith(stem_file.SUFFIXES)]
@@ -92,7 +88,7 @@ def _find_songs(
     references: Songs,
 ) -> Songs:
     """Return the songs at a place, without those in any of the `others` that lies inside it."""
-    if not _is_path(source):
+    if not is_path(source):
         if not (
             isinstance(source, Mapping)
             and source
@@ -101,7 +97,7 @@ def _find_songs(
             raise UsageError("give a folder, or a dict of song → stem → file or (samples, rate)")
         return {str(song): dict(stems) for song, stems in source.items()}
     root = Path(os.path.abspath(source))
-    places = (Path(os.path.abspath(other)) for other in others if _is_path(other))
+    places = (Path(os.path.abspath(other)) for other in others if is_path(other))
     inside = {place for place in places if root in place.parents}
     songs: Songs = {}
     listed = _listed(source, output, skipped)
@@ -167,7 +163,7 @@ def _tag(estimates: Songs, references: Songs) -> str:
 
 def _is_one_song(source: Any, songs: Songs) -> bool:
     """Return whether a folder holds stems itself, so that its own name says nothing."""
-    return _is_path(source) and list(songs) == [Path(os.path.abspath(source)).name]
+    return is_path(source) and list(songs) == [Path(os.path.abspath(source)).name]
 
 
 def _drop_unused_subsets(paired: Paired, source: Any) -> None:
@@ -177,7 +173,7 @@ def _drop_unused_subsets(paired: Paired, source: Any) -> None:
         subset, *below = _parts(song)
         if below and subset in SUBSETS and subset not in used:
             del paired.references[song]
-            place = Path(source if _is_path(source) else "", song.partition("/")[0])
+            place = Path(source if is_path(source) else "", song.partition("/")[0])
             paired.skipped.append(Skipped(place, "no system has an estimate of any song in it"))
 
 
@@ -225,7 +221,7 @@ def _drop_unplayed(paired: Paired) -> None:
                     reason = "the song's references have no folder for this stem"
                     file = stems.pop(name)
                     paired.skipped.append(
-                        Skipped(Path(file) if _is_path(file) else Path(song, name), reason)
+                        Skipped(Path(file) if is_path(file) else Path(song, name), reason)
                     )
 
 
@@ -256,7 +252,7 @@ def pair_songs(reference: Any, estimates: Mapping[str, Any], output: StrPath | N
             )
         paired.systems[system] = {song: songs[own] for song, own in matches.items()}
         for song in sorted(songs.keys() - matches.values()):
-            place = Path(source if _is_path(source) else system, song)
+            place = Path(source if is_path(source) else system, song)
             skipped.append(Skipped(place, "no reference has this song's name", suspect=True))
     _drop_unused_subsets(paired, reference)
     _fold_into_other(paired)

@@ -11,7 +11,7 @@ from typing import Any
 from music_eval.core.errors import InputError, located, os_cause
 from music_eval.core.json_input import read_json
 from music_eval.core.text import StrPath, file_size
-from music_eval.core.wording import joined, with_verb
+from music_eval.core.wording import agreeing, joined, with_verb
 from music_eval.listening.analysis.copies import Copy, join_copies
 from music_eval.listening.store import stored_responses
 from music_eval.listening.study import Data, Study
@@ -99,7 +99,7 @@ class _Found:
             names = list(map(str, paths[:_MOST_NAMED]))
             names += [f"{len(paths) - len(names)} more"] if len(paths) > len(names) else []
             if paths:
-                were = "was" if len(paths) == 1 else "were"
+                were = agreeing(len(paths), "was", "were")
                 files = with_verb(len(paths), "file", *verbs)
                 yield f"{files} {what}, and {were} left out: {joined(names)}"
 

@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from music_eval.dsp.hearing import ONSETS_PER_SECOND, Hearing, moving_mean
+from music_eval.dsp.hearing import ONSETS_PER_SECOND, Hearing
+from music_eval.dsp.moving import moving_maximum, moving_mean
 from music_eval.io.pcm import Samples
 
 _LOW_WEIGHT, _LEAST_RISE_DB, _LEAST_FLUX_DB = 0.5, 0.3, 0.08
-
-
-def moving_maximum(values: Samples, reach: int) -> Samples:
-    """Return the largest value within `reach` places."""
-    shifted = sliding_window_view(np.pad(values, reach, "edge"), len(values))
-    largest: Samples = shifted.max(axis=0)
-    return largest
 
 
 def accents(heard: Hearing) -> Samples:

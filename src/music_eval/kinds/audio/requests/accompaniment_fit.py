@@ -11,7 +11,8 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series, Switch, Take
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing, moving_mean
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing
+from music_eval.dsp.moving import moving_mean
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.requests.accents import accents, has_onsets
 from music_eval.kinds.audio.requests.matching import (

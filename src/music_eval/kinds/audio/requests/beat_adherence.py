@@ -12,10 +12,11 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, Severity, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.hearing import HOPS_PER_FRAME, ONSETS_PER_SECOND, Hearing, moving_mean
+from music_eval.dsp.hearing import HOPS_PER_FRAME, ONSETS_PER_SECOND, Hearing
+from music_eval.dsp.moving import moving_maximum, moving_mean
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
-from music_eval.kinds.audio.requests.accents import accents, has_onsets, moving_maximum
+from music_eval.kinds.audio.requests.accents import accents, has_onsets
 from music_eval.kinds.audio.requests.matching import LAGS, WRONG_TEMPI, directions
 from music_eval.kinds.audio.requests.request import (
     ROUNDING_SECONDS,

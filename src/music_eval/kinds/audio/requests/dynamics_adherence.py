@@ -11,7 +11,8 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Value, value_or_missing
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, Hearing, moving_mean
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, Hearing
+from music_eval.dsp.moving import moving_mean
 from music_eval.io.audio import Audio
 from music_eval.kinds.audio.measurable import measurable_audio
 from music_eval.kinds.audio.requests import papers

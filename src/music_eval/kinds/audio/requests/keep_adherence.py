@@ -12,7 +12,8 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, LeftOut, Table, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Curve, Series
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing, moving_mean
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, HOPS_PER_FRAME, Hearing
+from music_eval.dsp.moving import moving_mean
 from music_eval.dsp.windows import true_runs
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.requests.matching import LAGS, shifted_product, wrong_shifts

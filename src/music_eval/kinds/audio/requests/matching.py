@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from music_eval.core.arrays import FloatArray
 from music_eval.core.evidence import Evidence, Finding, Value
 from music_eval.core.measure import Measure
-from music_eval.dsp.hearing import moving_mean
+from music_eval.dsp.moving import moving_mean
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.requests.request import fit_evidence, not_followed
 

@@ -12,7 +12,8 @@ from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Value
 from music_eval.core.measure import Measure
 from music_eval.core.views import Lanes, Spans
-from music_eval.dsp.hearing import FRAMES_PER_SECOND, MIDDLE_C, moving_mean
+from music_eval.dsp.hearing import FRAMES_PER_SECOND, MIDDLE_C
+from music_eval.dsp.moving import moving_mean
 from music_eval.io.audio import Audio
 from music_eval.io.keys import PITCH_CLASSES
 from music_eval.io.pcm import Samples

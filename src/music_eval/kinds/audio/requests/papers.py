@@ -10,9 +10,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.hearing import moving_mean
 from music_eval.dsp.mel import mel_bands
+from music_eval.dsp.moving import moving_mean
 from music_eval.dsp.resample import Kernel, read_resampled, resampled_frames
+from music_eval.dsp.windows import periodic_hann
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 
@@ -50,7 +51,7 @@ def _padded(read: Callable[[int, int], Samples], start: int, stop: int, mirror: 
 
 @cache
 def _hann(size: int) -> Samples:
-    return (size * np.hanning(size + 1)[:-1]).astype(np.float32)
+    return (size * periodic_hann(size)).astype(np.float32)
 
 
 def _magnitudes(samples: Samples, size: int, hop: int, bins: int | None = None) -> Samples:

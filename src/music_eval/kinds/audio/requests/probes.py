@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from music_eval.core.case import Case
+from music_eval.dsp.windows import periodic_hann
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.probes import AudioProbe, Sound
 
@@ -19,7 +20,7 @@ _GRAIN_SECONDS, _SWELL_SECONDS = 0.2, 3.7
 def _regrained(samples: Samples, rate: int, *, speed: float = 1, pitch: float = 1) -> Samples:
     """Return audio of the same length whose speed and pitch are changed apart, grain by grain."""
     hop = max(1, round(_GRAIN_SECONDS * rate / 2))
-    offsets, window = np.arange(-hop, hop), np.hanning(2 * hop + 1)[:-1, None]
+    offsets, window = np.arange(-hop, hop), periodic_hann(2 * hop)[:, None]
     out = np.zeros((len(samples) + 4 * hop, samples.shape[1]), np.float32)
     for centre in range(0, len(samples) + hop, hop):
         whole, part = np.divmod(centre * speed + offsets * pitch, 1)

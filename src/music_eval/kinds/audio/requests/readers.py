@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from music_eval.core import limits
 from music_eval.core.errors import InputError, located, quoted
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Inline
-from music_eval.core.text import read_text
+from music_eval.core.text import is_path, read_text
 from music_eval.io.audio import Audio, open_audio
 from music_eval.io.folders import is_audio_file
 from music_eval.io.tables import parse_number, read_table
@@ -38,12 +37,8 @@ class Listing:
     findings: tuple[Finding, ...] = ()
 
 
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def _is_audio(source: Any) -> bool:
-    if _is_path(source):
+    if is_path(source):
         return is_audio_file(Path(source))
     return isinstance(source, Audio) or not (
         isinstance(source, Inline) or samples_and_rate(source) is None
@@ -116,7 +111,7 @@ def _curve(path: Path) -> list[list[float]]:
 
 def open_dynamics(source: Any) -> Audio | Listing:
     """Return guide audio, or rows of time and dB."""
-    if _is_path(source) and Path(source).suffix.lower() in CURVE_SUFFIXES:
+    if is_path(source) and Path(source).suffix.lower() in CURVE_SUFFIXES:
         source = _curve(Path(source))
     items = written.levels(source)
     return open_audio(source) if items is None else Listing(tuple(items))

@@ -117,7 +117,7 @@ def _clipping_finding(
     rate, flat = audio.sample_rate, clipping.flat_tops
     percent = 100 * clipped.samples / (audio.frames * audio.channels)
     share = f"{counted(clipped.samples, 'sample')} ({percent:.3g} %)"
-    reach = "reaches" if clipped.samples == 1 else "reach"
+    reach = agreeing(clipped.samples, "reaches", "reach")
     if span := clipping.audible_span:
         message = (
             f"clipping is audible for {clipping.audible_frames / rate:.3g} s; "
