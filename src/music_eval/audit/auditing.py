@@ -171,7 +171,7 @@ def audit_metrics(
         "kind": "audit",
         "cases": len(cases),
         "sources": len(set(sources)),
-        "signatures": found.metrics,
+        "signatures": found.signatures,
         "probes": entries,
         "expectations": [
             {"expect": ":".join(pair), "verdict": v, "passed": v == "responds"}

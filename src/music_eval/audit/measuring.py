@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ import numpy as np
 from music_eval.audit.variants import CLEAN, Tally, Variant, variants_of
 from music_eval.core.case import Case
 from music_eval.core.files import file_sha256, make_folder, relative_path, write_json, write_records
+from music_eval.core.measure import Measure
 from music_eval.core.probe import Probe
 from music_eval.core.text import StrPath
 from music_eval.reports.checks import CRASH_CODES
@@ -34,8 +35,8 @@ class Measurements:
     rows: list[dict[str, Any]] = field(default_factory=list)
     places: list[tuple[int, str, int]] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
-    metrics: dict[str, Any] = field(default_factory=dict)
-    declarations: dict[str, Any] = field(default_factory=dict)
+    signatures: dict[str, str] = field(default_factory=dict)
+    declarations: dict[str, Measure] = field(default_factory=dict)
     headlines: dict[str, None] = field(default_factory=dict)
 
     def add(self, batch: Sequence[Variant], report: Report, cases: Sequence[Case]) -> None:
@@ -43,7 +44,7 @@ class Measurements:
         table = np.array([report.columns.values(path) for path in paths]).reshape(
             len(paths), len(batch)
         )
-        self.metrics.update(
+        self.signatures.update(
             {name: entry["signature"] for name, entry in report.head["metrics"].items()}
         )
         self.declarations.update({path: report.declarations[path] for path in paths})
@@ -95,7 +96,7 @@ def _describe_kept(
     variants: Sequence[Variant], cases: Sequence[Case], probes: Sequence[Probe], folder: Path
 ) -> None:
     by_name, lines = {probe.name: probe for probe in probes}, []
-    entries: list[dict[str, Any]] = []
+    entries: list[dict[str, object]] = []
     for variant in variants:
         original, probe, case = cases[variant.original], by_name.get(variant.probe), variant.case
         files: dict[str, Any] = {}
@@ -139,9 +140,7 @@ def measure_variants(
 ) -> Measurements:
     """Damage the cases of a plan, and measure the results with the ordinary runner."""
     found, cases = Measurements(), [task.case for task in plan.tasks]
-    options: Mapping[str, Any] = {
-        k: v for metric in plan.metrics.values() for k, v in metric.option_values.items()
-    }
+    options = {k: v for metric in plan.metrics.values() for k, v in metric.option_values.items()}
     with contextlib.ExitStack() as cleanup:
         folder = make_folder(
             keep or cleanup.enter_context(tempfile.TemporaryDirectory(prefix="music-eval-"))

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final, TypedDict
 
 import numpy as np
 
@@ -55,6 +55,38 @@ def _finite(value: object) -> object:
     if not is_number(value):
         raise InputError(f"must be a finite number, found {quoted(value)}")
     return value
+
+
+class _Level(TypedDict):
+    """The scores at one level of damage."""
+
+    level: float
+    samples: int
+    score_mean: float
+    score_std: float
+    score_min: float
+    score_max: float
+
+
+class _PerSource(TypedDict):
+    mean_tau_b: float
+    minimum_tau_b: float
+    tau_b: dict[str, float]  # by source
+
+
+class _Group(TypedDict):
+    """One metric under one condition. Its pairs are pairs of levels, compared by their means."""
+
+    condition: str
+    metric: str
+    expected_direction: str
+    observations: int
+    levels: list[_Level]
+    ordered_pairs: dict[str, int]  # concordant, discordant and tied
+    kendall_tau_b: float | None
+    ordered_pair_accuracy: float | None  # None if every pair is tied
+    ordered_pair_accuracy_with_ties: float
+    per_source: _PerSource | None
 
 
 def _row(record: Mapping[str, Any]) -> _Score:
@@ -117,7 +149,7 @@ def _from_report(report: Report, label: str) -> Iterator[_Score]:
                 )
 
 
-def _per_source(scores: list[_Score], sign: int) -> dict[str, object] | None:
+def _per_source(scores: list[_Score], sign: int) -> _PerSource | None:
     sources: dict[str, list[_Score]] = {}
     for score in (score for score in scores if score.source):
         sources.setdefault(str(score.source), []).append(score)
@@ -137,7 +169,7 @@ def _per_source(scores: list[_Score], sign: int) -> dict[str, object] | None:
     )
 
 
-def _group(condition: str, metric: str, scores: list[_Score]) -> dict[str, Any]:
+def _group(condition: str, metric: str, scores: list[_Score]) -> _Group:
     by_level: dict[float, list[float]] = {}
     for score in sorted(scores, key=lambda score: score.level):
         by_level.setdefault(float(score.level), []).append(float(score.score))
@@ -146,7 +178,7 @@ def _group(condition: str, metric: str, scores: list[_Score]) -> dict[str, Any]:
             f"{quoted(metric)} under {quoted(condition)} needs one expected_direction and at "
             "least 2 levels"
         )
-    levels = [
+    levels: list[_Level] = [
         {
             "level": level,
             "samples": len(own),
@@ -178,11 +210,12 @@ def _group(condition: str, metric: str, scores: list[_Score]) -> dict[str, Any]:
     }
 
 
-def _curve(group: Mapping[str, Any]) -> Curve:
-    level, mean, low, high = (
-        [own[key] for own in group["levels"]]
-        for key in ("level", "score_mean", "score_min", "score_max")
+def _curve(group: _Group) -> Curve:
+    points = (
+        (own["level"], own["score_mean"], own["score_min"], own["score_max"])
+        for own in group["levels"]
     )
+    level, mean, low, high = map(list, zip(*points, strict=True))
     title = f"{group['metric']} under {group['condition']}: should {group['expected_direction']}"
     return Curve(
         title, [Series("mean and range", level, mean, low, high, "line+points")], "level", "score"
@@ -220,7 +253,7 @@ def analyze_metric_ordering(
         grouped.setdefault((score.condition, score.metric), []).append(score)
     if not (groups := [_group(*key, own) for key, own in sorted(grouped.items())]):
         raise InputError("no measure with a direction has values at two levels")
-    keys = (
+    keys: Final = (
         "condition",
         "metric",
         "expected_direction",
@@ -231,7 +264,7 @@ def analyze_metric_ordering(
     rows = [
         {
             **{key: g[key] for key in keys},
-            "worst_source_tau_b": (g["per_source"] or {}).get("minimum_tau_b"),
+            "worst_source_tau_b": g["per_source"]["minimum_tau_b"] if g["per_source"] else None,
         }
         for g in groups
     ]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -18,12 +18,18 @@ from music_eval.core.views import ViewData, view_data
 from music_eval.core.wording import counted
 from music_eval.io.audio import Audio
 from music_eval.reports.case_index import CaseIndex
-from music_eval.reports.excerpts import Excerpts, advice_for
+from music_eval.reports.excerpts import Excerpt, Excerpts, advice_for
 from music_eval.reports.html import embedded_json
-from music_eval.reports.moments import Moment, finding_moments, view_moments, with_listening_places
+from music_eval.reports.moments import (
+    Moment,
+    PlacedFinding,
+    finding_moments,
+    view_moments,
+    with_listening_places,
+)
 from music_eval.reports.shapes import CaseResult
 from music_eval.reports.sound_files import SoundFinder
-from music_eval.reports.sound_links import SoundLinks
+from music_eval.reports.sound_links import Place, SoundLinks
 from music_eval.reports.stored_drawings import drawings_of
 from music_eval.reports.survey import all_findings
 from music_eval.reports.timelines import draw_timelines
@@ -55,6 +61,33 @@ class ListedCase:
     @property
     def word(self) -> str:
         return _STATUSES[self.status][0]
+
+
+class _LinkedSound(TypedDict):
+    label: str
+    part: str
+    file: str  # its address in the case
+    place: Place
+
+
+class _Sound(_LinkedSound, total=False):
+    excerpts: list[Excerpt]
+
+
+class _Side(TypedDict):
+    """What the page shows of a case in one of the two runs."""
+
+    role: str
+    name: str  # of the run
+    files: list[str]
+    findings: list[PlacedFinding]
+    views: list[ViewData]
+    sounds: list[_Sound]
+
+
+class _Changes(TypedDict):
+    changes: list[list[Any]]  # a measure's path, both its values and their difference
+    more_changes: int  # how many had no room
 
 
 def changed_cases(review: Review) -> list[ListedCase]:
@@ -91,7 +124,7 @@ def changed_cases(review: Review) -> list[ListedCase]:
 
 def _marked(
     result: CaseResult, changed: Sequence[FindingData], word: str, views: Sequence[ViewData]
-) -> list[dict[str, Any]]:
+) -> list[PlacedFinding]:
     """Return a side's findings, with `word` on those that the other side lacks."""
     findings = all_findings(result)
     return [
@@ -122,7 +155,7 @@ class ComparisonPage:
         self._labels: dict[str, dict[str, list[int]]] = {}
         self._undrawn = 0
 
-    def _changes(self, case: ListedCase) -> dict[str, Any]:
+    def _changes(self, case: ListedCase) -> _Changes:
         moves, row = self._review.moves, case.rows[0]
         columns = [*moves.columns(row), *moves.lost(row)] if min(case.rows) >= 0 else []
 
@@ -136,7 +169,7 @@ class ComparisonPage:
 
     def _add_excerpts(
         self,
-        sides: list[dict[str, Any]],
+        sides: list[_Side],
         takes: list[list[PairTake]],
         clips: Sequence[Audio | None],
         most_different_seconds: float | None,
@@ -161,7 +194,7 @@ class ComparisonPage:
             for sound, take in zip(side["sounds"], of_side, strict=True):
                 sound["excerpts"] = cuts.get(take.file, [])
 
-    def _add_sound(self, at: int, sides: list[dict[str, Any]], takes: list[list[PairTake]]) -> None:
+    def _add_sound(self, at: int, sides: list[_Side], takes: list[list[PairTake]]) -> None:
         """Give each side its takes, and its timelines and excerpts while there is room."""
         for side, of_side in zip(sides, takes, strict=True):
             side["sounds"] = [
@@ -184,7 +217,7 @@ class ComparisonPage:
             side["views"] += map(view_data, views)
         self._add_excerpts(sides, takes, clips, timelines.most_different_seconds)
 
-    def _detail(self, at: int, case: ListedCase) -> dict[str, Any]:
+    def _detail(self, at: int, case: ListedCase) -> dict[str, object]:
         results = {n: self._sides[n].report.results[r] for n, r in enumerate(case.rows) if r >= 0}
         skip = self._review.data["not_compared"]
         moves = self._changes(case)
@@ -192,7 +225,7 @@ class ComparisonPage:
         takes = pair_takes(
             [_ROLES[n] for n in results], files, (own[0] for own in moves["changes"])
         )
-        sides: list[dict[str, Any]] = []
+        sides: list[_Side] = []
         changed: list[FindingData] = []
         for (n, result), own_takes in zip(results.items(), takes, strict=True):
             other = results.get(1 - n)
@@ -207,6 +240,7 @@ class ComparisonPage:
                     "files": _paths(result, own_takes),
                     "findings": _marked(result, own if other else (), word, views),
                     "views": views,
+                    "sounds": [],
                 }
             )
         self._add_sound(at, sides, takes)
@@ -235,7 +269,7 @@ class ComparisonPage:
         if self._excerpts:
             yield self._excerpts.note(noun)
 
-    def index(self) -> dict[str, Any]:
+    def index(self) -> dict[str, object]:
         """Return what the list needs. Its columns hold changes, the told ones first."""
         review, moves = self._review, self._review.moves
         rows = np.array([case.rows[0] for case in self._cases], np.intp)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import builtins
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict, cast
 
 Direction = Literal["higher", "lower", "neither"]
 
@@ -21,6 +21,32 @@ TYPE_NAMES: dict[type, str] = {
     list: "list",
     object: "any",
 }
+
+
+class _MeasureData(TypedDict):
+    type: str  # one of `TYPE_NAMES`, or "table"
+    unit: str
+    direction: Direction
+    meaning: str
+
+
+class MeasureData(_MeasureData, total=False):
+    """A `Measure` as it stands in a report. An attribute at its default is left out."""
+
+    caveat: str
+    by_window: bool
+    pooled: bool
+    headline: bool
+    setting: bool
+    alias_of: str
+    evidence_level: str
+    title: str
+    margin: float
+    same_since: str
+    columns: list[str]
+    comparatives: list[str]
+    instance_of: str  # the open path that it fills in
+    undeclared: bool  # a plugin gave the number without declaring it
 
 
 @dataclass(frozen=True)
@@ -85,9 +111,9 @@ class Measure:
     def _instances(self) -> re.Pattern[str]:
         return re.compile("[^.{}]+".join(map(re.escape, OPEN_PART.split(self.path))))
 
-    def to_data(self) -> dict[str, Any]:
+    def to_data(self) -> MeasureData:
         """Return the declaration as it stands in a report, under its path."""
-        data: dict[str, Any] = {
+        data: MeasureData = {
             "type": "table" if self.columns else TYPE_NAMES[self.type],
             "unit": self.unit,
             "direction": self.direction,
@@ -105,7 +131,8 @@ class Measure:
             "margin",
             "same_since",
         )
-        data.update({name: getattr(self, name) for name in optional if getattr(self, name)})
+        given = {name: getattr(self, name) for name in optional if getattr(self, name)}
+        data.update(cast(MeasureData, given))
         if self.columns:
             data["columns"] = list(self.columns)
         if self.comparatives:
@@ -113,9 +140,11 @@ class Measure:
         return data
 
     @classmethod
-    def from_data(cls, path: str, data: Mapping[str, Any]) -> Measure:
+    def from_data(cls, path: str, data: MeasureData) -> Measure:
         """Return the declaration that `to_data` stored. Unknown keys are ignored."""
-        known = {key: value for key, value in data.items() if key in cls.__dataclass_fields__}
+        known: dict[str, Any] = {
+            key: value for key, value in data.items() if key in cls.__dataclass_fields__
+        }
         types = {name: kind for kind, name in TYPE_NAMES.items()}
         known["type"] = types.get(data["type"], list)
         known["columns"] = tuple(data.get("columns", ()))

@@ -1,7 +1,7 @@
 """When each part of an answer was given, and how two states of one answer become one.
 
 An answer's ``rated_at`` maps its questions to times, and ``noted_at`` is its note's time. Times are
-milliseconds since 1970 on the server's clock, if there is a server. Releases before 1.2 kept none,
+milliseconds since 1970 on the server's clock, if there is a server. Releases before 2.0 kept none,
 so a part without a time is older than any with one. The page does the same in ``answers.js``.
 """
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Final
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.measure import Measure
+from music_eval.core.outcome import FindingData
 from music_eval.core.wording import counted
+from music_eval.reports.shapes import CaseResult
 from music_eval.reports.spool import Spool
 from music_eval.reports.wording import change_unit
 
@@ -17,6 +19,7 @@ _MOST_FINDINGS_PER_CASE = 20
 _MOST_SEARCHED_CHARACTERS = 16_000_000
 FIRST_COLUMNS = 3
 _LARGEST_FLOAT32 = 3e38
+_TIMES: Final = ("start_seconds", "end_seconds")
 
 Members = Mapping[str, Mapping[str, Sequence[int]]]
 
@@ -34,9 +37,9 @@ class CaseIndex:
         self._searched_characters = self._unsearched = 0
         self._kinds: dict[tuple[str, str, str], int] = {}
 
-    def _finding(self, found: Mapping[str, Any]) -> list[Any]:
+    def _finding(self, found: FindingData) -> list[Any]:
         key = (found["severity"], found["source"], found["code"])
-        times = [found[name] for name in ("start_seconds", "end_seconds") if name in found]
+        times = [found[name] for name in _TIMES if name in found]
         return [self._kinds.setdefault(key, len(self._kinds)), found["message"], *times]
 
     def _text(self, text: str) -> int:
@@ -46,9 +49,9 @@ class CaseIndex:
     def add(
         self,
         row: int,
-        result: Mapping[str, Any],
+        result: CaseResult,
         status: str,
-        findings: Sequence[Mapping[str, Any]],
+        findings: Sequence[FindingData],
         files: Iterable[Sequence[Any]],
         texts: Sequence[str],
     ) -> None:
@@ -72,7 +75,7 @@ class CaseIndex:
         declarations: Mapping[str, Measure],
         notes: Iterable[str],
         shown: int = FIRST_COLUMNS,
-    ) -> dict[str, Any]:
+    ) -> dict[str, object]:
         """Return the index, with a column for as many of `paths` as fit, and `shown` open."""
         kept = paths[: max(1, _MOST_COLUMN_VALUES // max(1, len(self._cases)))]
         if len(kept) < len(paths):

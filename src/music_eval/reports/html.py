@@ -54,7 +54,7 @@ def embedded_json(value: Any) -> Any:
     return Markup(text.replace("<", "\\u003c"))
 
 
-def _embedded_pieces(data: Mapping[str, Any]) -> Iterator[Any]:
+def _embedded_pieces(data: Mapping[str, object]) -> Iterator[Any]:
     """Yield `embedded_json` of a dict, whose long lists are never whole in memory."""
     for number, (key, value) in enumerate(data.items()):
         yield ("," if number else "{") + embedded_json(key) + ":"

@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 from music_eval.core.text import printable
-from music_eval.core.wording import counted
+from music_eval.core.wording import counted, first_few
 from music_eval.reports.sections import (
     CellValue,
     DataTable,
@@ -69,8 +69,8 @@ def _point_item(point: Point) -> str:
     if point.examples:
         names = list(dict.fromkeys(case_id for case_id, _ in point.examples))
         shown = [f"{escape(names[0])} ({escape(point.examples[0][1])})"]
-        shown += map(escape, names[1:_MOST_EXAMPLES])
-        text += ": " + ", ".join(shown) + (", …" if len(names) > _MOST_EXAMPLES else "")
+        shown += map(escape, names[1:])
+        text += f": {first_few(shown, _MOST_EXAMPLES)}"
     if not point.details:
         return text + "\n"
     rows = point.details.rows

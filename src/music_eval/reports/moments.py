@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import ViewData
@@ -17,6 +17,14 @@ class Moment(NamedTuple):
     start_seconds: float
     end_seconds: float
     file: str = ""
+
+
+class PlacedFinding(FindingData, total=False):
+    """A finding as a page gets it."""
+
+    listen_file: str  # the file to hear, if not the case's audio
+    listen_seconds: float  # where to hear one that has no time of its own
+    change: str  # in a comparison, "new" or "vanished"
 
 
 def file_address(file: str | Mapping[str, str]) -> str:
@@ -70,23 +78,24 @@ def _related_seconds(
 
 def with_listening_places(
     findings: Sequence[FindingData], views: Sequence[ViewData] = ()
-) -> list[dict[str, Any]]:
+) -> list[PlacedFinding]:
     """Return the findings, which may gain ``listen_file`` and ``listen_seconds``.
 
     A gate's failure has no time, but its metric has often found the place: ``dropout_limit``
     is heard where ``dropout_detected`` is, and another at the worst place that its metric drew.
     """
-    placed: list[dict[str, Any]] = list(map(dict, findings))
+    placed = [cast(PlacedFinding, found.copy()) for found in findings]
     for found, entry in zip(findings, placed, strict=True):
         if file := _named_file(found, views):
             entry["listen_file"] = file
         if "start_seconds" not in found:
             seconds = next(_related_seconds(found, findings, views, file), None)
-            entry.update({} if seconds is None else {"listen_seconds": seconds})
+            if seconds is not None:
+                entry["listen_seconds"] = seconds
     return placed
 
 
-def finding_moments(findings: Iterable[Mapping[str, Any]]) -> list[Moment]:
+def finding_moments(findings: Iterable[PlacedFinding]) -> list[Moment]:
     """Return where the findings of `with_listening_places` that have a place are played from."""
     starts = (found.get("listen_seconds", found.get("start_seconds")) for found in findings)
     return [Moment(start, start) for start in starts if start is not None]

@@ -11,7 +11,7 @@ from typing import Any
 from music_eval.core.case import Case, input_paths
 from music_eval.core.declarations import builtin_fields
 from music_eval.core.evidence import flatten
-from music_eval.core.measure import OPEN_PART, Measure
+from music_eval.core.measure import OPEN_PART, Measure, MeasureData
 from music_eval.core.outcome import FindingData
 from music_eval.core.views import ViewData
 from music_eval.reports.columns import Columns
@@ -28,7 +28,7 @@ from music_eval.reports.shapes import (
 from music_eval.reports.survey import Survey
 
 
-def _declaration(path: str, data: Mapping[str, Any]) -> Measure:
+def _declaration(path: str, data: MeasureData) -> Measure:
     """Return a stored declaration. An instance of an open path is titled with its own part."""
     measure = Measure.from_data(path, data)
     if not (measure.title and (pattern := data.get("instance_of"))):

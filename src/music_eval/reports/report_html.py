@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -85,7 +84,7 @@ class _Page:
         texts = self._report.survey.texts(result)
         self._index.add(row, result, status, all_findings(result), files, texts)
 
-    def _detail(self, result: CaseResult, views: Sequence[ViewData]) -> dict[str, Any]:
+    def _detail(self, result: CaseResult, views: Sequence[ViewData]) -> dict[str, object]:
         values = {**flatten(result["metrics"]), **dict.fromkeys(result["missing"])}
         long = {p for p, v in values.items() if isinstance(v, list) and len(v) > _MOST_TABLE_ROWS}
         has_room = self._size <= _DRAWING_BYTES
@@ -142,7 +141,7 @@ class _Page:
         if self._excerpts:
             yield self._excerpts.note(report.case_noun)
 
-    def index(self) -> dict[str, Any]:
+    def index(self) -> dict[str, object]:
         """Return what the list, the filters and the distributions need."""
         report, columns = self._report, self._report.columns
         first = _first_columns(report)

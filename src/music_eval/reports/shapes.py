@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Literal, TypedDict
 
 from music_eval.core.gates import LabelValue as LabelValue
+from music_eval.core.measure import MeasureData
 from music_eval.core.outcome import FindingData
 
 Status = Literal["pass", "warning", "fail"]
@@ -139,7 +140,7 @@ class _MetricEntry(TypedDict):
     options: dict[str, Any]
     provenance: dict[str, Any]
     open_ended: bool
-    measures: dict[str, dict[str, Any]]  # path → `Measure.to_data`
+    measures: dict[str, MeasureData]  # by path
 
 
 class MetricEntry(_MetricEntry, total=False):

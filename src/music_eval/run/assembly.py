@@ -10,7 +10,7 @@ import numpy as np
 
 from music_eval.core.case import Case
 from music_eval.core.kind import Skipped
-from music_eval.core.measure import Measure, open_declaration
+from music_eval.core.measure import Measure, MeasureData, open_declaration
 from music_eval.core.metric import Metric
 from music_eval.core.set_metric import SetMetric
 from music_eval.core.version import VERSION
@@ -63,7 +63,7 @@ def with_found_measures(name: str, entry: MetricEntry, columns: Columns) -> Metr
     }
     known = [Measure.from_data(path, data) for path, data in declared.items() if "{" in path]
     unknown = Measure("", "reported by the plugin, which does not declare it").to_data()
-    found = {}
+    found: dict[str, MeasureData] = {}
     for path in sorted(p.partition(".")[2] for p in columns.paths if p.startswith(f"{name}.")):
         if path not in declared:
             own = open_declaration(path, known)

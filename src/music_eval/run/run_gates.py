@@ -8,7 +8,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.gates import INPUT, SYSTEM, UNLABELLED, Gate, gate_scopes, systems_of
-from music_eval.core.wording import agreeing, counted
+from music_eval.core.wording import agreeing, counted, first_few
 from music_eval.reports.columns import Columns
 from music_eval.reports.shapes import GateOutcome, LabelValue, SetSummary
 from music_eval.run.set_summaries import SetSummaries
@@ -18,8 +18,7 @@ _MOST_NAMES = 12
 
 def _covers_none(gate: Gate, columns: Columns) -> str:
     known = [path for path in columns.instances(gate.path) if path != gate.path]
-    more = ", …" if len(known) > _MOST_NAMES else ""
-    listed = f"; the run has {', '.join(known[:_MOST_NAMES])}{more}" if known else ""
+    listed = f"; the run has {first_few(known, _MOST_NAMES)}" if known else ""
     return f"it covers no case{listed}"
 
 

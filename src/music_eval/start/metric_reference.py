@@ -5,18 +5,38 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TypedDict
 
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.extras import is_installed
-from music_eval.core.measure import TYPE_NAMES
+from music_eval.core.measure import TYPE_NAMES, MeasureData
 from music_eval.core.metric import Metric
 from music_eval.run.catalog import BrokenMetric, Catalog
 
-_SEARCHED = ("title", "meaning", "unit")
+
+class OptionDescription(TypedDict):
+    """One option of a metric."""
+
+    type: str
+    default: object
+    choices: list[object]  # empty if any value of its type will do
+    meaning: str
 
 
-def _describe(metric: Metric) -> dict[str, object]:
+class MetricDescription(TypedDict, total=False):
+    """One metric. One that cannot load has only `error`, and any other has all the rest."""
+
+    error: str
+    summary: str
+    version: str | None
+    needs: list[str]  # the fields of a case
+    extra: str | None
+    installed: bool  # whether that extra is
+    options: dict[str, OptionDescription]
+    measures: dict[str, MeasureData]  # by path
+
+
+def _describe(metric: Metric) -> MetricDescription:
     if isinstance(metric, BrokenMetric):
         return {"error": metric.cause}
     return {
@@ -38,9 +58,10 @@ def _describe(metric: Metric) -> dict[str, object]:
     }
 
 
-def _matching(name: str, entry: Mapping[str, Any], words: Iterable[str]) -> dict[str, object]:
-    def has_all(path: str, measure: Mapping[str, Any]) -> bool:
-        text = " ".join([f"{name}.{path}", *(measure.get(key, "") for key in _SEARCHED)]).casefold()
+def _matching(name: str, entry: MetricDescription, words: Iterable[str]) -> dict[str, MeasureData]:
+    def has_all(path: str, measure: MeasureData) -> bool:
+        searched = f"{name}.{path}", measure.get("title", ""), measure["meaning"], measure["unit"]
+        text = " ".join(searched).casefold()
         return not measure.get("setting") and all(word.casefold() in text for word in words)
 
     return {path: own for path, own in entry.get("measures", {}).items() if has_all(path, own)}
@@ -48,7 +69,7 @@ def _matching(name: str, entry: Mapping[str, Any], words: Iterable[str]) -> dict
 
 def describe_metrics(
     names: Iterable[str] | None = None, *, search: str | Iterable[str] = ()
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, MetricDescription]:
     """Describe metrics as ``list-metrics --json`` does.
 
     Parameters
@@ -79,7 +100,7 @@ def describe_metrics(
     return described
 
 
-def measure_meaning(measure: Mapping[str, Any]) -> str:
+def measure_meaning(measure: MeasureData) -> str:
     """Return a measure's meaning with its columns, caveat, alias and evidence level."""
     parts = [
         measure["meaning"],
@@ -91,26 +112,26 @@ def measure_meaning(measure: Mapping[str, Any]) -> str:
     return "; ".join(part for part in parts if part)
 
 
-def option_meaning(option: Mapping[str, Any]) -> str:
+def option_meaning(option: OptionDescription) -> str:
     """Return an option's meaning with its choices."""
     choices = f" ({', '.join(map(str, option['choices']))})" if option["choices"] else ""
     return f"{option['meaning']}{choices}"
 
 
-def _measure_lines(name: str, entry: Mapping[str, Any]) -> Iterator[str]:
+def _measure_lines(name: str, entry: MetricDescription) -> Iterator[str]:
     for path, measure in entry["measures"].items():
-        better = measure["direction"] != "neither" and f"{measure['direction']} is better"
+        better = "" if measure["direction"] == "neither" else f"{measure['direction']} is better"
         facts = ", ".join(filter(None, [measure["unit"] or measure["type"], better]))
         yield f"{name}.{path} [{facts}]: {measure_meaning(measure)}"
 
 
-def found_lines(described: Mapping[str, Mapping[str, Any]], words: Iterable[str]) -> list[str]:
+def found_lines(described: Mapping[str, MetricDescription], words: Iterable[str]) -> list[str]:
     """Return the text of ``list-metrics --search``."""
     lines = [line for name, entry in described.items() for line in _measure_lines(name, entry)]
     return lines or [f"No measure mentions {' and '.join(map(quoted, words))}; try fewer words."]
 
 
-def description_lines(described: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+def description_lines(described: Mapping[str, MetricDescription]) -> Iterator[str]:
     """Yield the text of ``list-metrics --verbose``."""
     for name, entry in described.items():
         if "error" in entry:

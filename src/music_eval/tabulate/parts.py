@@ -21,6 +21,7 @@ from music_eval.reports.document import Document
 from music_eval.reports.loading import load_report, report_file, stored_data
 from music_eval.reports.overview import shown_interval
 from music_eval.reports.report import Report
+from music_eval.reports.shapes import MeasureSummary
 from music_eval.run.summaries import summarise_measures
 from music_eval.tabulate.steps import natural_key
 
@@ -114,7 +115,9 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
         own = [path for path in report.declarations if path.startswith(f"{name}.")]
         headlines += [path for path in own if report.declarations[path].headline] or own
 
-    def part(label: str, value: str | None, rows: list[int], means: Mapping[str, Any]) -> Part:
+    def part(
+        label: str, value: str | None, rows: list[int], means: Mapping[str, MeasureSummary]
+    ) -> Part:
         declared = report.declarations
         summaries = {
             path: _summary({**entry, "ci95": shown_interval(declared[path], entry)})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -53,7 +53,18 @@ RATE_SCORES = {
 _PERCENTILES = (5, 10, 25, 50, 75, 90, 95)
 
 
-def fit_bands(charts: Sequence[Figures]) -> dict[str, dict[str, float]]:
+# Figure → its count ``n`` and its percentiles, such as ``p10``.
+Bands = dict[str, dict[str, float]]
+
+
+class CourseLimits(TypedDict):
+    """What the figures of a chart are scored against."""
+
+    bands: Bands
+    thresholds: dict[str, float]
+
+
+def fit_bands(charts: Sequence[Figures]) -> Bands:
     """Return each figure's count and percentiles over charts, passing over None."""
     bands = {}
     for key in charts[0]:
@@ -77,8 +88,8 @@ def _sigma(value: float | None, band: Mapping[str, float] | None) -> float | Non
     return (value - min(max(value, low), high)) / max((high - low) / 2, 1e-9)
 
 
-def band_scores(figures: Figures, course: Mapping[str, Any]) -> Figures:
-    """Return every calibrated score, given a course's ``bands`` and ``thresholds``."""
+def band_scores(figures: Figures, course: CourseLimits) -> Figures:
+    """Return every calibrated score."""
     scores: Figures = {}
     for name, feature in BAND_FEATURES.items():
         sigma = _sigma(figures[feature], course["bands"].get(feature))

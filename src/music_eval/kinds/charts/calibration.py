@@ -6,18 +6,26 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.files import write_text
 from music_eval.core.json_input import check_version, read_json
 from music_eval.core.text import StrPath, file_size
-from music_eval.kinds.charts.bands import band_scores, fit_bands, fit_thresholds
-from music_eval.kinds.charts.features import chart_features
-from music_eval.kinds.charts.gap import GapReference, descriptors, fit_reference
+from music_eval.kinds.charts.bands import (
+    Bands,
+    CourseLimits,
+    band_scores,
+    fit_bands,
+    fit_thresholds,
+)
+from music_eval.kinds.charts.features import Figures, chart_features
+from music_eval.kinds.charts.gap import GapData, GapReference, descriptors, fit_reference
 from music_eval.kinds.charts.grammar import ALPHA, ORDER, PatternModel
 from music_eval.kinds.charts.placement import place
 from music_eval.kinds.charts.readers.chart import COURSES, Chart
@@ -25,6 +33,28 @@ from music_eval.kinds.charts.readers.chart import COURSES, Chart
 SCHEMA_VERSION = 1
 _KIND = "chart_calibration"
 _FEWEST_TELLING_HITS = 32
+_NEEDS_CHARTS = "a calibration needs charts, each with its course"
+
+
+class CourseEntry(CourseLimits):
+    """What a calibration holds of one course."""
+
+    n: int  # charts
+    n_songs: int
+    score_bands: Bands  # of those charts' own scores
+    gap: GapData | None  # None if under two charts have descriptors
+
+
+@dataclass(frozen=True)
+class _Member:
+    """One human chart, as a calibration sees it."""
+
+    song: str
+    course: str
+    tokens: IntArray
+    marks: list[str]
+    figures: Figures
+    descriptors: FloatArray | None
 
 
 def _compact(data: Mapping[str, object]) -> str:
@@ -42,7 +72,7 @@ class Calibration:
     def __init__(self, data: dict[str, Any]) -> None:
         self.data = data
         self.sha256: str = data["sha256"]
-        self.courses: dict[str, Any] = data["courses"]
+        self.courses: dict[str, CourseEntry] = data["courses"]
         self._references: dict[str, GapReference] = {}
 
     @cached_property
@@ -53,7 +83,7 @@ class Calibration:
     def _known(self) -> set[str]:
         return {mark for song, marks in self.data["songs"].items() for mark in (song, *marks)}
 
-    def course(self, name: str | None) -> Mapping[str, Any]:
+    def course(self, name: str | None) -> CourseEntry:
         """Return a course's entry; one that was not calibrated is an error."""
         if name is None or name not in self.courses:
             fault = (
@@ -82,14 +112,14 @@ def _marks(chart: Chart) -> list[str]:
     return marks + [f"hits:{chart.digest()}"] * (len(chart) >= _FEWEST_TELLING_HITS)
 
 
-def _course_entry(members: list[dict[str, Any]]) -> dict[str, Any]:
-    figures = [member["figures"] for member in members]
+def _course_entry(members: list[_Member]) -> CourseEntry:
+    figures = [member.figures for member in members]
     bands = fit_bands(figures)
-    entry = {"bands": bands, "thresholds": fit_thresholds(bands)}
-    rows = [member["phi"] for member in members if member["phi"] is not None]
+    entry: CourseLimits = {"bands": bands, "thresholds": fit_thresholds(bands)}
+    rows = [member.descriptors for member in members if member.descriptors is not None]
     return {
         "n": len(members),
-        "n_songs": len({member["song"] for member in members}),
+        "n_songs": len({member.song for member in members}),
         **entry,
         "score_bands": fit_bands([band_scores(own, entry) for own in figures]),
         "gap": fit_reference(np.array(rows)) if len(rows) > 1 else None,
@@ -116,31 +146,33 @@ def fit_calibration(
     ------
     InputError : if there is no chart, or one has no course
     """
-    songs: dict[str, list[dict[str, Any]]] = {}
+    songs: dict[str, list[_Member]] = {}
     for song, chart in charts:
+        if chart.course is None:
+            raise InputError(_NEEDS_CHARTS)
         placed = place(chart, chart.grid, single_tempo=single_tempo)
-        member: dict[str, Any] = {
-            "song": song,
-            "course": chart.course,
-            "tokens": placed.tokens,
-            "marks": _marks(chart),
-        }
-        songs.setdefault(song, []).append(
-            {**member, "figures": chart_features(placed), "phi": descriptors(placed)}
+        member = _Member(
+            song,
+            chart.course,
+            placed.tokens,
+            _marks(chart),
+            chart_features(placed),
+            descriptors(placed),
         )
+        songs.setdefault(song, []).append(member)
     members = [member for _, own in sorted(songs.items()) for member in own]
-    if not members or any(member["course"] is None for member in members):
-        raise InputError("a calibration needs charts, each with its course")
-    model = PatternModel((member["course"], member["tokens"]) for member in members)
+    if not members:
+        raise InputError(_NEEDS_CHARTS)
+    model = PatternModel((member.course, member.tokens) for member in members)
     for own in songs.values():
         left_out = [] if in_sample else own
         for member in left_out:
-            model.count(member["course"], member["tokens"], -1)
+            model.count(member.course, member.tokens, -1)
         for member in own:
-            member["figures"].update(model.figures(member["course"], member["tokens"]))
+            member.figures.update(model.figures(member.course, member.tokens))
         for member in left_out:
-            model.count(member["course"], member["tokens"])
-    by_course = {course: [m for m in members if m["course"] == course] for course in COURSES}
+            model.count(member.course, member.tokens)
+    by_course = {course: [m for m in members if m.course == course] for course in COURSES}
     data = {
         "schema_version": SCHEMA_VERSION,
         "kind": _KIND,
@@ -150,7 +182,7 @@ def fit_calibration(
         "lm_order": ORDER,
         "lm_alpha": ALPHA,
         "songs": {
-            song: sorted({mark for m in own for mark in m["marks"]}) for song, own in songs.items()
+            song: sorted({mark for m in own for mark in m.marks}) for song, own in songs.items()
         },
         "courses": {course: _course_entry(own) for course, own in by_course.items() if own},
         "trigrams": model.to_data(),

@@ -16,7 +16,7 @@ from music_eval.core.text import StrPath
 from music_eval.kinds.charts.calibration import Calibration, load_calibration
 from music_eval.kinds.charts.grammar import PatternModel
 from music_eval.kinds.charts.placement import CODE_NAMES, EDGE_SECONDS, place
-from music_eval.kinds.charts.readers.chart import Chart
+from music_eval.kinds.charts.readers.chart import Chart, Hit
 from music_eval.kinds.charts.readers.reading import open_chart
 
 Hits = tuple[Any, Any]
@@ -145,7 +145,7 @@ class Corrupted:
     stacked: int = 0
 
     @property
-    def events(self) -> list[dict[str, Any]]:
+    def events(self) -> list[Hit]:
         return self.chart.events()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from music_eval.core.views import Curve, Estimate, Estimates, Lanes, Series, Spans, Tone
+from music_eval.kinds.charts.bands import Bands
 from music_eval.kinds.charts.features import Figures, local_density
 from music_eval.kinds.charts.placement import Placed
 
@@ -49,7 +50,7 @@ def density_curve(chart: Placed, human: Placed | None) -> Curve:
 
 
 def against_bands(
-    title: str, keys: Mapping[str, str], figures: Figures, bands: Mapping[str, Any], human: Figures
+    title: str, keys: Mapping[str, str], figures: Figures, bands: Bands, human: Figures
 ) -> Estimates:
     """Return figures over the middle 80 % of human charts, with this song's human value.
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -44,7 +43,18 @@ def _mean_nearest(distances: FloatArray, count: int) -> float:
     return float(np.partition(distances, count - 1)[:count].mean())
 
 
-def fit_reference(rows: FloatArray) -> dict[str, object]:
+class GapData(TypedDict):
+    """One course's reference, as a calibration stores it."""
+
+    mean: list[float]  # of each descriptor
+    std: list[float]
+    feats: list[list[float]]  # each chart's descriptors, standardised
+    k: int  # how many neighbours a gap is the mean of
+    scale: float  # the gap that 90 % of these charts keep within
+    n_ref: int
+
+
+def fit_reference(rows: FloatArray) -> GapData:
     """Return the reference of one course from at least two charts' descriptors."""
     mean, spread = rows.mean(axis=0), rows.std(axis=0)
     spread = np.where(spread > 1e-9, spread, 1.0)
@@ -67,9 +77,9 @@ def fit_reference(rows: FloatArray) -> dict[str, object]:
 class GapReference:
     """A stored reference, ready to measure against."""
 
-    def __init__(self, data: Mapping[str, Any]) -> None:
+    def __init__(self, data: GapData) -> None:
         self.mean, self.spread, self.rows = (
-            np.array(data[key], np.float64) for key in ("mean", "std", "feats")
+            np.array(own, np.float64) for own in (data["mean"], data["std"], data["feats"])
         )
         self.neighbours, self.scale = min(data["k"], len(self.rows)), float(data["scale"])
         covariance = np.cov(self.rows, rowvar=False)

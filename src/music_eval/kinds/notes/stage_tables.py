@@ -104,12 +104,12 @@ class Stages:
         ]
         return self._figure(path, own, aggregation) if own else None
 
-    def figures(self, rows: list[int], aggregation: str) -> dict[str, Any]:
+    def figures(self, rows: list[int], aggregation: str) -> dict[str, float | None]:
         counts = {path: int(np.nansum(self._values(path)[rows])) for path in _COUNTS}
         counts["n_ref"] = int(self._references[rows].sum())
         return {**counts, **{path: self._figure(path, rows, aggregation) for path in _FIGURES}}
 
-    def aggregates(self) -> dict[str, dict[str, dict[str, Any]]]:
+    def aggregates(self) -> dict[str, dict[str, dict[str, float | None]]]:
         """Return system → aggregation → figure."""
         return {
             system: {name: self.figures(rows, name) for name in AGGREGATIONS}
@@ -117,7 +117,9 @@ class Stages:
         }
 
     def csv(self, aggregation: str) -> str:
-        def line(tune: str, system: str, figures: Mapping[str, Any], named: str | None) -> str:
+        def line(
+            tune: str, system: str, figures: Mapping[str, float | None], named: str | None
+        ) -> str:
             shares = (figures[path] for path in _CSV_FIGURES.values())
             fixed = (None if value is None else Decimal(f"{value:.4f}") for value in shares)
             matches = (figures[path] for path in _CSV_MATCHES.values())
@@ -178,7 +180,7 @@ class Stages:
     def identical(self) -> list[dict[str, str]]:
         """Return the pieces for which a stage holds the same notes as the one before it."""
 
-        def digests(system: str) -> dict[str, Any]:
+        def digests(system: str) -> dict[str, str | None]:
             found = {
                 self.pieces[row]: self.report.results[row]["metrics"].get("transcription", {})
                 for row in self.rows[system]

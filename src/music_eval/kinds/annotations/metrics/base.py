@@ -57,7 +57,7 @@ class MirMetric(ReadsLayouts):
     def identity(self) -> Mapping[str, str]:
         return {**super().identity(), "mir_eval": str(package_version("mir_eval"))}
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         """Return the scores by mir_eval's keys, or by our paths."""
         layout_options = ReadsLayouts.declared_options()
         options = {k: v for k, v in self.option_values.items() if k not in layout_options}

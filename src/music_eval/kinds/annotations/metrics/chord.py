@@ -71,7 +71,7 @@ class MirChord(MirMetric):
         chords = np.reshape(estimate[0], (-1, 2))[[label != _NO_CHORD for label in estimate[1]]]
         return spans_beyond(chords, np.min(reference[0]), np.max(reference[0]))
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         truth = with_gaps_as(_NO_CHORD, *reference)
         guess = within(*with_gaps_as(_NO_CHORD, *estimate), truth[0].min(), truth[0].max())
         try:

@@ -48,7 +48,7 @@ class MirMelody(MirMetric):
     def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
         return frames_beyond(np.asarray(estimate[0])[np.asarray(estimate[1]) > 0], reference[0])
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         times = np.asarray(estimate[0], float)
         silent = silent_frames(times, np.max(reference[0], initial=0))
         places = times.searchsorted(silent)

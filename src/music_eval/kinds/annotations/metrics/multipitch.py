@@ -54,7 +54,7 @@ class MirMultipitch(MirMetric):
         counts = np.array(list(map(len, estimate[1])), np.intp)
         return frames_beyond(np.repeat(estimate[0], counts), reference[0])
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         silent = silent_frames(np.asarray(estimate[0], float), np.max(reference[0], initial=0))
         times, pitches = (
             np.append(estimate[0], silent),

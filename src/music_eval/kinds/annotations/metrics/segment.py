@@ -119,13 +119,13 @@ class MirSegment(MirMetric):
     def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
         return spans_beyond(np.reshape(estimate[0], (-1, 2)), 0.0, np.max(reference[0]))
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         """Return the scores of ``mir_eval.segment.evaluate``, without its matrices of pairs."""
         segment, util = mir_eval.segment, mir_eval.util
         truth = util.adjust_intervals(reference[0], list(reference[1]), t_min=0.0)
         end = truth[0].max()
         guess = util.adjust_intervals(*within(estimate[0], estimate[1], 0.0, end), 0.0, end)
-        found: dict[str, Any] = {}
+        found: dict[str, float] = {}
         for window in _WINDOWS_SECONDS:
             hits = segment.detection(truth[0], guess[0], window, trim=self.trim)
             keys = (f"{score}@{window}" for score in ("Precision", "Recall", "F-measure"))

@@ -55,7 +55,7 @@ class MirTempo(MirMetric):
     def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
         return iter(())
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, Any]:
+    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         found = mir_eval.tempo.evaluate(*reference, estimate[0], tol=self.tol)
         truth, guess = _main_tempo(reference), _main_tempo(estimate)
         return {

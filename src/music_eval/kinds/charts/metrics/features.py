@@ -108,14 +108,14 @@ class ChartFeatures(CalibratedChartMetric):
             theirs = {**beside.features, **beside.calibrated}
             rows = [{"measure": key, "generated": ours[key], "human": theirs[key]} for key in ours]
             yield Table("beside_reference", rows)
-        course = profile.calibration.course(profile.chart.course) if profile.calibration else {}
+        course = profile.calibration.course(profile.chart.course) if profile.calibration else None
         if course or theirs:
             keys = ["n_notes", *BAND_FEATURES.values(), "boredom_rate"]
             yield against_bands(
                 "Features against human charts",
                 _titles(keys),
                 ours,
-                course.get("bands", {}),
+                course["bands"] if course else {},
                 theirs,
             )
         if course:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,6 +26,13 @@ _COURSE_WORDS = {
     "hard": ("hard", "muzukashii", "2"),
     "oni": ("oni", "3"),
 }
+
+
+class Hit(TypedDict):
+    """One hit in native JSON."""
+
+    t: float  # seconds
+    type: str  # one of `HIT_TYPES`
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +71,7 @@ class Chart:
         order = np.lexsort((_RANK_BY_NAME[types], seconds))
         return replace(self, times=seconds[order], codes=types[order])
 
-    def events(self) -> list[dict[str, Any]]:
+    def events(self) -> list[Hit]:
         """Return the hits as native JSON."""
         hits = zip(self.times.tolist(), self.codes.tolist(), strict=True)
         return [{"t": time, "type": HIT_TYPES[code]} for time, code in hits]
