@@ -145,6 +145,7 @@ from music_eval.run.shards import merge_reports as merge_reports
 from music_eval.run.sources import load_manifest as load_manifest
 from music_eval.start.doctor import Diagnosis as Diagnosis
 from music_eval.start.doctor import diagnose as diagnose
+from music_eval.start.metric_reference import MetricDescription as MetricDescription
 from music_eval.start.metric_reference import describe_metrics as describe_metrics
 from music_eval.start.proposed_gates import ProposedGates as ProposedGates
 from music_eval.start.proposed_gates import init_gates as init_gates

@@ -96,7 +96,8 @@ def test_a_full_disk_leaves_the_earlier_reports_whole(cli, manifest, tmp_path):
         True,
         False,
     ), done.stderr
-    assert {path.name: path.read_bytes() for path in (tmp_path / "out").glob("*report*")} == before
+    after = {path.name: path.read_bytes() for path in (tmp_path / "out").glob("*report*")}
+    assert after == {f"stale-{name}": content for name, content in before.items()}
 
 
 def test_workers_also_start_by_spawn(manifest, tmp_path):
