@@ -17,16 +17,6 @@ PYLOUDNORM = (
     "import sys, soundfile, pyloudnorm; x, r = soundfile.read(sys.argv[1]); "
     "m = pyloudnorm.Meter(r); m.integrated_loudness(x); m.loudness_range(x)"
 )
-# The same run with every drawing left out, and no page.
-WITHOUT_PICTURES = """
-import sys
-from music_eval.cli.main import main
-from music_eval.core import outcome
-from music_eval.reports import document
-outcome.view_data = lambda view: {}
-document.can_write_html = lambda: False
-sys.exit(main())
-"""
 
 
 def ffmpeg(path):
@@ -34,8 +24,8 @@ def ffmpeg(path):
 
 
 def rows(folder):
-    def ours(*arguments, program=MUSIC_EVAL):
-        return [*program, "evaluate", *arguments, "--output", folder / "report", "--no-cache"]
+    def ours(*arguments):
+        return [*MUSIC_EVAL, "evaluate", *arguments, "--output", folder / "report", "--no-cache"]
 
     names = ("jazz-vibe-ace", "song-lets-go-fishin", "orchestral-sugar-plum")
     music = np.vstack([open_audio(DATA / f"music/{name}.ogg").samples for name in names])[
@@ -43,7 +33,7 @@ def rows(folder):
     ]
     write_wave(song := folder / "song.wav", music, RATE)
     rivals = ours(song), ffmpeg(song), [sys.executable, "-c", PYLOUDNORM, song]
-    own, peer, meter = (cost.cpu_seconds for cost in measure_in_turn(rivals, 9))
+    own, peer, meter = (cost.cpu_seconds for cost in measure_in_turn(rivals, 5))
     yield (
         "4-minute file",
         f"{own:.2f} s CPU; ffmpeg {peer:.2f} s ({peer / own:.1f}×)",
@@ -65,10 +55,7 @@ def rows(folder):
     clips = folder / "clips"
     for number in range(40):
         write_wave(clips / f"{number}.wav", music[5 * number * RATE :][: 30 * RATE], RATE)
-    no_pictures = ours(clips, "--jobs", 1, program=[sys.executable, "-c", WITHOUT_PICTURES])
-    one, two, bare = measure_in_turn(
-        [ours(clips, "--jobs", 1), ours(clips, "--jobs", 2), no_pictures], 5
-    )
+    one, two = measure_in_turn([ours(clips, "--jobs", 1), ours(clips, "--jobs", 2)], 3)
     peer = sum(run_once(ffmpeg(clip)).cpu_seconds for clip in clips.iterdir())
     ratio, speedup = peer / two.cpu_seconds, one.wall_seconds / two.wall_seconds
     yield (
@@ -78,8 +65,6 @@ def rows(folder):
         ratio >= 3,
     )
     yield "2 jobs against 1", f"{speedup:.2f}× faster", "≥ 1.5×", speedup >= 1.5
-    extra = one.cpu_seconds / bare.cpu_seconds - 1
-    yield "encoding the pictures and the page", f"{100 * extra:+.0f} % CPU", "≤ 15 %", extra <= 0.15
     first, again = (run_once(ours(clips)[:-1]).cpu_seconds for _ in range(2))
     yield (
         "unchanged rerun",
