@@ -26,7 +26,7 @@ QUESTIONS = [
 ]
 
 
-def generate(job, script="generate.py"):
+def make_data(job, script="generate.py"):
     runpy.run_path(str(ROOT / "examples" / script))[job](Path("data"))
 
 
@@ -86,7 +86,7 @@ def evaluate():
 
 
 def score_transcription():
-    generate("notes")
+    make_data("notes")
     copy("data/truth", "truth")
     copy("data/base", "out/a", "out/b", "set")
     for system in ("ref", "base"):
@@ -118,7 +118,7 @@ def score_qa():
 
 
 def prepare_qa():
-    generate("questions")
+    make_data("questions")
     shutil.copytree("data/audio", "data", dirs_exist_ok=True)
     shutil.copy("data/table.csv", "muchomusic.csv")
     clips("audio")
@@ -136,7 +136,7 @@ def collect_qa_audio():
 
 
 def calibrate_charts():
-    generate("charts")
+    make_data("charts")
     copy("data/human", "human")
     copy("data/generated", "generated")
 
@@ -260,3 +260,14 @@ def index_audio():
             shard.add(f"training/{number}.wav")
     for part in (1, 2):
         music_eval.index_audio("training", output=f"part-{part}.index", shard=(part, 2))
+
+
+def generate():
+    write_wave("take.wav", melody(1), 24_000)
+    write_records("suite.jsonl", [{"id": "a", "prompt": "a tune"}])
+    Path("prompts.csv").write_text("id,prompt\na,a tune\n")
+    Path("infer.py").write_text("import shutil, sys; shutil.copy('take.wav', sys.argv[-1])")
+    Path("my_model.py").write_text(
+        "from tests.signals import RATE, melody\n"
+        "def generate(prompt, seed): return melody(1, seed=seed), RATE"
+    )

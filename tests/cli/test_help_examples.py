@@ -4,9 +4,11 @@ import glob
 import json
 import shlex
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from pathlib import Path
 import pytest
 from generators.command_page import description_and_examples
 
@@ -22,6 +24,11 @@ IN_SEQUENCE = ("init-gates", "calibrate-charts", "embed", "prepare-fidelity-pert
 class Chat(BaseHTTPRequestHandler):
     def do_POST(self):
         streams = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("stream")
+        if "audio" in self.path:
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(Path("take.wav").read_bytes())
+            return
         choice = {"delta" if streams else "message": {"content": "0:01"}, "finish_reason": "stop"}
         reply = json.dumps({"choices": [choice]})
         self.send_response(200)
@@ -38,7 +45,8 @@ def own_addresses():
     """What replaces the addresses in the examples, so that only our own mock is reached."""
     with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield {"localhost:8000": f"127.0.0.1:{server.server_port}", "0.0.0.0": "127.0.0.1"}
+        own = f"127.0.0.1:{server.server_port}"
+        yield {"localhost:8000": own, "localhost:8091": own, "0.0.0.0": "127.0.0.1"}
         server.shutdown()
 
 
@@ -65,9 +73,15 @@ def test_the_examples_of(command, tmp_path, monkeypatch, capsys, own_addresses):
         monkeypatch.setattr(recipe_check, "_fetch_wheel", lambda _: "fadtk")
         monkeypatch.setattr(fadtk_encoders, "FadtkVggish", example_inputs.Levels)
         monkeypatch.setattr(fadtk_encoders, "FadtkClapLaionMusic", example_inputs.MusicLevels)
+    if command == "generate":  # each example imports from a folder of its own
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        text = text.replace("'python ", f"'{sys.executable} ")
     if command == "evaluate":
         text += "\n" + _overview().partition("example: ")[2].partition("\n")[0]
     for number, line in enumerate(text.splitlines()):
         if command not in IN_SEQUENCE:
             monkeypatch.chdir(shutil.copytree(tmp_path / "inputs", tmp_path / str(number)))
-        assert main(words_of(line)) in (0, 1), (line, capsys.readouterr().err)
+        assert main(words_of(line)) in ((0,) if command == "generate" else (0, 1)), (
+            line,
+            capsys.readouterr().err,
+        )

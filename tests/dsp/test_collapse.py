@@ -91,7 +91,9 @@ def test_noise_is_smooth_across_its_strong_bands(spectrum, is_noise):
 @pytest.mark.parametrize("polarity", [1, -1])
 @pytest.mark.parametrize(("swing_db", "found"), [(1.2, True), (1.5, False)])
 def test_a_pulse_is_heard_even_where_the_channels_cancel(polarity, swing_db, found):
-    gains = np.resize(np.repeat(10 ** (np.array([swing_db, -swing_db]) / 20), 2048), (32_000, 1))
+    # In no steady rhythm, since noise that keeps a beat is a drum whatever its swing.
+    signs = np.array([1, 1, 1, -1, -1, -1, -1, 1, -1, 1, 1, -1, 1, -1, -1, 1])
+    gains = np.resize(np.repeat(10 ** (signs * swing_db / 20), 2048), (32_000, 1))
     sound = STEADY[:32_000] * gains * [1, polarity]
     assert (found_in(notes(3, (0, 3)), sound) is not None) == found
 

@@ -262,7 +262,11 @@ def test_ctrl_c_ends_the_program(tmp_path):
     (tmp_path / "p.txt").write_text("a\n")
     command = "sh -c 'echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 60' {audio}"
     words = [sys.executable, "-m", "music_eval", "generate", "p.txt", "--command", command]
-    with subprocess.Popen(words, cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
+    # A shell starts a background job with this signal ignored, and the child would inherit that.
+    heed = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(
+        words, cwd=tmp_path, stderr=subprocess.DEVNULL, preexec_fn=heed
+    ) as process:
         while not (tmp_path / "pid").exists() and process.poll() is None:
             time.sleep(0.02)
         time.sleep(0.2)

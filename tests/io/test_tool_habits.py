@@ -140,12 +140,12 @@ def test_a_hyphen_in_a_key():
         parse_key("B-")
 
 
-@pytest.mark.parametrize(
-    ("task", "text", "advice"),
-    [("key", "f#", "means minor"), ("beat", "3 0.5\n4 1.1\n1 1.6\n", "columns=position,time")],
-)
-def test_a_doubtful_reading_draws_a_warning(read, task, text, advice):
-    assert advice in warnings_of(read(task, text))[0]
+def test_a_doubtful_reading_draws_a_warning(read):
+    assert "means minor" in warnings_of(read("key", "f#"))[0]
+
+
+def test_positions_before_the_times_need_no_option(read):
+    assert read("beat", "3 0.5\n4 1.1\n1 1.6\n")[0].tolist() == [0.5, 1.1, 1.6]
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,8 @@ def test_doctor_tries_every_package_that_the_code_asks_of_an_extra():
     asked = set(re.findall(r'(?:require|check_installed)\(\s*"(\w+)[\w.]*", "([\w-]+)"', source))
     tried = {(re.match(r"\w+", name)[0], extra) for extra in EXTRAS for name in EXTRAS[extra]}
     assert ("openai", "qa") in asked
-    assert {(package, extra) for package, extra in asked - tried if package != "jinja2"} == set()
+    # The one is in the base install, and whoever asks for the other is running it.
+    assert {own for own in asked - tried if own[0] not in ("jinja2", "pytest")} == set()
 
 
 def test_docstring_examples():

@@ -102,7 +102,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 
     names = {name.casefold(): name for name in known}
     word = word[:200].casefold()
-    near = [name for name in names if name.endswith("." + word)]
+    near = [name for name in names if name.endswith((f".{word}", f"-{word}"))]
     near = near or difflib.get_close_matches(word, names, n=1, cutoff=0.7)
     if not near:  # a looser likeness counts only where the two begin alike, as "max" and "maximum"
         alike = [name for name in names if name[:3] == word[:3]]

@@ -69,12 +69,12 @@ def _are_as_long_as_bars(times: Column) -> bool:
     return len(times) < 2 or bool(np.median(np.diff(np.sort(times))) > _LONGEST_BEAT_SECONDS)
 
 
-def _no_positions(rows: Rows, times: Column) -> InputError:
+def _no_positions(rows: Rows, times: Column, only_bars: bool) -> InputError:
     """Return the error for positions that make no sense, with only the remedies that work."""
     option, start = f"{rows.layout.option_prefix}columns", rows.columns["start"]
     cause = (
         "expected each beat's position in its bar, with 1 for a downbeat, found "
-        f"{quoted(rows.texts('position')[:5])}"
+        f"{quoted(rows.texts('position')[:5])}{', which counts bars' * only_bars}"
     )
     for at in range(len(rows.cells[0])):
         if at != start and _are_positions(rows.values(at)) and (np.diff(rows.values(at)) < 0).any():
@@ -97,7 +97,7 @@ def _downbeat_mask(rows: Rows, places: list[str], times: Column) -> NDArray[np.b
     mask: NDArray[np.bool_] = (values == 1) | words
     only_bars = counts_bars(values) and len(set(values)) > 2
     if only_bars or not (words.any() or _are_positions(values)):
-        raise _no_positions(rows, times)
+        raise _no_positions(rows, times, only_bars)
     if (values > 1).any() and (values == 0).sum() >= max(2, mask.sum() - 1):
         message = "positions seem to count from 0, but 1 is read as the downbeat; add 1 to each"
         rows.remark("positions", message, "warning")
