@@ -7,8 +7,8 @@ import shutil
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 from pathlib import Path
+
 import pytest
 from generators.command_page import description_and_examples
 
