@@ -26,7 +26,7 @@ from music_eval.generate.model import (
     Request,
     Take,
     TakeFailed,
-    file_identity,
+    content_mark,
     timed_out,
 )
 from music_eval.io.audio import Audio, audio_from_array
@@ -108,7 +108,7 @@ class Function(Model):
         self.needs = {p.name for p in named if p.default is p.empty}
         name = getattr(self._call, "__qualname__", None) or repr(self._call)
         module = sys.modules.get(getattr(self._call, "__module__", ""))
-        source = file_identity(getattr(module, "__file__", None) or "")
+        source = content_mark(getattr(module, "__file__", None) or "")
         self.identity = [function if isinstance(function, str) else name, source]
         self._concurrency, self._is_started = concurrency, False
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()

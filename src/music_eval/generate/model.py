@@ -97,7 +97,7 @@ class Model:
         """End whatever is still running."""
 
 
-def file_identity(path: str | Path) -> str | None:
+def content_mark(path: str | Path) -> str | None:
     """Return what changes with a file's content. Weights are too large to hash at every start."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return None

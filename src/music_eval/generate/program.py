@@ -18,7 +18,7 @@ from music_eval.generate.model import (
     Request,
     Take,
     TakeFailed,
-    file_identity,
+    content_mark,
     timed_out,
 )
 from music_eval.generate.placeholders import PLACEHOLDER, filled_text, names_in
@@ -99,7 +99,7 @@ class Program(Model):
             )
         names = set(names_in(self._words))
         self.needs, self._writes_a_file = names - _PLACES, bool(names & _PLACES)
-        files = (file_identity(word.rpartition("=")[2]) for word in self._words)
+        files = (content_mark(word.rpartition("=")[2]) for word in self._words)
         self.identity = [self._words, list(files)]
         self._running: set[subprocess.Popen[bytes]] = set()
 

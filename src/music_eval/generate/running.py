@@ -24,7 +24,7 @@ from music_eval.generate.commands import Generate
 from music_eval.generate.endpoint import Endpoint
 from music_eval.generate.folder import STOPPED, UNFINISHED, TakeFolder
 from music_eval.generate.function import Function
-from music_eval.generate.model import MOST_AT_ONCE, Model, Request, file_identity
+from music_eval.generate.model import MOST_AT_ONCE, Model, Request, content_mark
 from music_eval.generate.program import Program
 from music_eval.generate.prompts import Prompt, Prompts, read_prompts
 from music_eval.io.take_folders import MANIFEST
@@ -196,7 +196,7 @@ def generate_takes(
     refuse_to_replace_inputs([Path(output, MANIFEST), *Path(output).glob("audio/*")], inputs)
     model = _model(command, function, endpoint, concurrency, server)
     _check_requests(model, cases, requests, check_seed)
-    content = cache(lambda path: file_identity(path) if isinstance(path, Path) else repr(path))
+    content = cache(lambda path: content_mark(path) if isinstance(path, Path) else repr(path))
 
     def digest(request: Request) -> str:
         sent = {name: value for name, value in request.items() if model.sends(name)}

@@ -14,6 +14,7 @@ import numpy as np
 
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.shared_model import SharedModel
+from music_eval.core.wording import agreeing
 from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.precision import full_precision
 
@@ -113,7 +114,7 @@ class TorchModel(SharedModel):
             if not chosen:
                 raise ModelError(
                     f"the device {quoted(name)} does not work here: torch sees {len(visible)} "
-                    f"{'GPU' if len(visible) == 1 else 'GPUs'}; music-eval doctor lists the devices"
+                    f"{agreeing(len(visible), 'GPU')}; music-eval doctor lists the devices"
                 )
             found += chosen
         return tuple(found)

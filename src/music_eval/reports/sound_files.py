@@ -9,13 +9,14 @@ import shutil
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.errors import MusicEvalError
-from music_eval.core.files import atomic_open, file_sha256
+from music_eval.core.files import atomic_open
 from music_eval.core.packed import Packed
+from music_eval.core.stamps import file_stamp, remembered_sha256
 from music_eval.core.text import StrPath
 from music_eval.core.views import ViewData
 from music_eval.io.audio import Audio, open_audio
@@ -64,16 +65,10 @@ class SoundFile:
         return None
 
 
-@lru_cache(maxsize=1024)
-def _hash_of(path: Path, *_state: int) -> str:
-    return file_sha256(path)
-
-
 def current_sha256(path: Path) -> str | None:
     """Return the hash of a file as it is now; None if it cannot be read."""
     with contextlib.suppress(OSError):
-        state = path.stat()
-        return _hash_of(path, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        return remembered_sha256(path, file_stamp(path))
     return None
 
 

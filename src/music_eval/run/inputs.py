@@ -20,12 +20,11 @@ from music_eval.core.files import file_sha256
 from music_eval.core.kind import Kind
 from music_eval.core.metric import Metric
 from music_eval.core.packed import Damaged, Packed
+from music_eval.core.stamps import Stamp, file_stamp, remembered_sha256
 from music_eval.core.text import file_size
 from music_eval.core.watching import NAME
 from music_eval.io.audio import decoder_identity
 from music_eval.reports.shapes import InputFile
-
-Stamp = tuple[int, ...]
 
 _EXTRA = Field("extra")
 _REMEMBERED_BYTES = 1 << 20
@@ -51,7 +50,7 @@ class Inputs:
     def unchanged(self) -> bool:
         """Return whether every file is still the one that was hashed."""
         try:
-            return all(_stamp(path) == stamp for path, stamp in self.stamps.items())
+            return all(file_stamp(path) == stamp for path, stamp in self.stamps.items())
         except OSError:
             return False
 
@@ -89,21 +88,11 @@ def _kinds() -> list[Kind]:
     return Declarations().kinds
 
 
-def _stamp(path: str) -> Stamp:
-    status = os.stat(path)
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-@lru_cache(maxsize=256)
-def _shared_file_sha256(path: str, stamp: Stamp) -> str:
-    return file_sha256(path)
-
-
 def stamped_sha256(path: str) -> tuple[str, Stamp]:
     """Return a file's hash, and its state just before."""
     # Only large files are remembered: a small one can change within one clock tick.
-    large, stamp = file_size(path) > _REMEMBERED_BYTES, _stamp(path)
-    return _shared_file_sha256(path, stamp) if large else file_sha256(path), stamp
+    large, stamp = file_size(path) > _REMEMBERED_BYTES, file_stamp(path)
+    return remembered_sha256(path, stamp) if large else file_sha256(path), stamp
 
 
 def _feed(digest: Any, value: Any) -> None:

@@ -16,6 +16,7 @@ from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.files import write_text
 from music_eval.core.json_input import check_version, read_json
+from music_eval.core.stamps import Stamp, file_stamp
 from music_eval.core.text import StrPath, file_size
 from music_eval.kinds.charts.bands import (
     Bands,
@@ -191,7 +192,7 @@ def fit_calibration(
 
 
 @lru_cache(maxsize=4)
-def _load(path: str, *_stamp: int) -> Calibration:
+def _load(path: str, stamp: Stamp) -> Calibration:
     data = read_json(path)
     if not isinstance(data, dict) or data.get("kind") != _KIND:
         raise InputError("is not a calibration; make one with music-eval calibrate-charts", path)
@@ -220,5 +221,5 @@ def load_calibration(source: StrPath | Calibration) -> Calibration:
     """
     if isinstance(source, Calibration):
         return source
-    size, status = file_size(source), os.stat(source)
-    return _load(os.fspath(source), size, status.st_ino, status.st_mtime_ns)
+    file_size(source)  # refuses what is absent, or no regular file
+    return _load(os.fspath(source), file_stamp(source))
