@@ -77,7 +77,7 @@ class _Verdict:
         read = {field for name in task.metrics for field in fields_read(self.metrics[name], case)}
         # The columns of a data set describe its music. Nobody wrote them to ask for a check.
         is_packed = any(case.holder(name) != case.path(name) for name in case.files())
-        severity = "notice" if is_packed else "warning"
+        severity: Severity = "notice" if is_packed else "warning"
         for field in case.fields:
             if field in read or field in COMMON_FIELDS or case.is_context(field):
                 continue
