@@ -117,4 +117,7 @@ def gemma_3n(folder):
         tokenizer,
         chat_template=CHAT_TEMPLATE.replace("<|audio_bos|><|AUDIO|><|audio_eos|>", "<audio>"),
     )
-    return saved(folder, transformers.Gemma3nForConditionalGeneration(config), processor)
+    model = transformers.Gemma3nForConditionalGeneration(config)
+    # At its initial weight, attention is too faint for the audio to change a greedy reply.
+    model.model.language_model.layers[0].post_attention_layernorm.weight.data.fill_(10)
+    return saved(folder, model, processor)
