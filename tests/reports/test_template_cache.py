@@ -5,7 +5,7 @@ import sys
 import jinja2
 import pytest
 
-from music_eval.reports.template_cache import TemplateCache
+from music_eval.reports.template_cache import template_cache
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def page(tmp_path, monkeypatch):
         environment = Watched(
             loader=jinja2.DictLoader({"page": source}),
             autoescape=autoescape,
-            bytecode_cache=TemplateCache(str(tmp_path / "settings.py")),
+            bytecode_cache=template_cache(str(tmp_path / "settings.py")),
         )
         return environment.get_template("page").render(text="<"), bool(compiled)
 

@@ -16,6 +16,7 @@ from music_eval.core.views import Switch, view_data
 from music_eval.core.wording import counted
 from music_eval.reports.sections import TAG_TONES, Point, Section, Verdict, format_cell
 from music_eval.reports.spool import Spool
+from music_eval.reports.template_cache import template_cache
 from music_eval.reports.wording import MOST_POINTS, shortened
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -81,12 +82,10 @@ def _environment(folders: tuple[Path, ...]) -> Any:
     import jinja2
     from markupsafe import Markup
 
-    from music_eval.reports.template_cache import TemplateCache
-
     loader = jinja2.FileSystemLoader(folders)
     environment = jinja2.Environment(
         loader=loader,
-        bytecode_cache=TemplateCache(__file__),
+        bytecode_cache=template_cache(__file__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

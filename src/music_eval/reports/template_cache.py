@@ -9,31 +9,36 @@ import contextlib
 import sys
 from importlib.util import cache_from_source
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import jinja2
-from jinja2.bccache import Bucket
+if TYPE_CHECKING:
+    from jinja2.bccache import Bucket, BytecodeCache
 
 
-class TemplateCache(jinja2.FileSystemBytecodeCache):
-    """The cache of the environment that the module at `settings` makes. It never fails a page."""
+def template_cache(settings: str) -> BytecodeCache:
+    """Return the cache of the environment that the module at `settings` makes.
 
-    def __init__(self, settings: str) -> None:
-        compiled = Path(cache_from_source(settings))
-        super().__init__(str(compiled.parent), f"{compiled.stem}.%s.jinja")
-        # Escaping is compiled into a template, so other settings must not find it.
-        status = Path(settings).stat()
-        self._made_by = f"{jinja2.__version__} {status.st_size} {status.st_mtime_ns}\n"
+    It never fails a page.
+    """
+    import jinja2
 
-    def get_source_checksum(self, source: str) -> str:
-        return super().get_source_checksum(self._made_by + source)
+    compiled, status = Path(cache_from_source(settings)), Path(settings).stat()
+    # Escaping is compiled into a template, so other settings must not find it.
+    made_by = f"{jinja2.__version__} {status.st_size} {status.st_mtime_ns}\n"
 
-    def load_bytecode(self, bucket: Bucket) -> None:
-        try:
-            super().load_bytecode(bucket)
-        except Exception:  # unpickling a damaged file can raise anything
-            bucket.reset()
+    class Cache(jinja2.FileSystemBytecodeCache):
+        def get_source_checksum(self, source: str) -> str:
+            return super().get_source_checksum(made_by + source)
 
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        if not sys.dont_write_bytecode:
-            with contextlib.suppress(OSError):
-                super().dump_bytecode(bucket)
+        def load_bytecode(self, bucket: Bucket) -> None:
+            try:
+                super().load_bytecode(bucket)
+            except Exception:  # unpickling a damaged file can raise anything
+                bucket.reset()
+
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            if not sys.dont_write_bytecode:
+                with contextlib.suppress(OSError):
+                    super().dump_bytecode(bucket)
+
+    return Cache(str(compiled.parent), f"{compiled.stem}.%s.jinja")

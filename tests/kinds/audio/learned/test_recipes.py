@@ -261,12 +261,13 @@ def wheel(tmp_path, monkeypatch):
 
     monkeypatch.setattr("music_eval.kinds.audio.sets.fadtk_encoders.FadtkVggish", Levels)
     levels = 0.25 + np.arange(-11, 12) / 64
+    tone = np.tile(np.repeat([0.125, -0.125], 20), 400)  # a level alone would be silence
     statistics = {"vggish.mu": [0.25, 2.2], "vggish.cov": np.diag([levels.var(ddof=1), 0])}
     np.savez(tmp_path / "fma_pop.npz", **statistics)
     with zipfile.ZipFile(tmp_path / "fadtk.whl", "w") as archive:
         archive.write(tmp_path / "fma_pop.npz", "fadtk/stats/fma_pop.npz")
         for number, level in enumerate(levels):
-            write_wave(tmp_path / "clip.wav", np.full(16_000, level), 16_000)
+            write_wave(tmp_path / "clip.wav", level + tone, 16_000)
             archive.write(tmp_path / "clip.wav", f"fadtk/test/samples/{number}.opus")
     return tmp_path / "fadtk.whl"
 

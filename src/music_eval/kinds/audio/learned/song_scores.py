@@ -23,7 +23,7 @@ from music_eval.models.checkpoints import Checkpoint, ModelError, find_checkpoin
 from music_eval.models.muq import RATE_HZ
 from music_eval.models.muq_features import MuqFeatures
 from music_eval.models.song_head import SongHead, check_head
-from music_eval.models.windows import is_silent
+from music_eval.models.windows import SILENT_AUDIO, is_silent
 
 _MUQ = "OpenMuQ/MuQ-large-msd-iter"
 _SHORTEST_SECONDS = 1.0
@@ -63,9 +63,7 @@ def _features(case: Case, muq: Any) -> Any:
         )
     samples = read_mono(audio, RATE_HZ)
     if is_silent(samples):
-        raise Unmeasurable(
-            "the audio is silent, or its channels cancel in mono, so a score would mislead"
-        )
+        raise Unmeasurable(SILENT_AUDIO)
     return muq.run("hidden_states", [samples])[0]
 
 
