@@ -7,7 +7,6 @@ import io
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
@@ -147,6 +146,8 @@ class _PackageClap(Clap):
         return [self._one(clip) for clip in clips]
 
     def whole_clips(self, clips: Sequence[Clip]) -> Any:
+        from unittest import mock
+
         # The package takes torchvision's default, which was not to antialias in the pinned 0.16.
         transforms = require("torchvision.transforms", "laion-clap", "backend=laion-clap")
         with mock.patch.object(transforms, "Resize", partial(transforms.Resize, antialias=False)):
