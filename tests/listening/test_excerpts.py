@@ -72,3 +72,36 @@ def test_a_song_that_ends_early_or_is_cut_is_refused(song, tmp_path):
     for start in (9, 15):
         with pytest.raises(InputError, match="cut"):
             study_of(tmp_path, path, start_seconds=start, max_seconds=2)
+
+
+@pytest.mark.parametrize("start_seconds", [0, 0.4, 9.5])
+def test_mushra_decodes_enough_to_align_systems_a_second_early_and_late(start_seconds, tmp_path):
+    reference, lag = np.random.default_rng(0).uniform(-0.2, 0.2, SECONDS * RATE), RATE - 1
+    takes = {"early": reference[lag:], "late": np.concatenate([np.zeros(lag), reference])}
+    write_wave(tmp_path / "reference.wav", reference, RATE)
+    for system, take in takes.items():
+        write_wave(tmp_path / f"{system}.wav", take, RATE)
+        row = {"id": "a", "audio": f"{system}.wav", "reference": "reference.wav"}
+        write_records(tmp_path / f"{system}.jsonl", [row])
+    design = {"start_seconds": start_seconds, "max_seconds": 4.5, "match_loudness": False}
+    manifests = {system: tmp_path / f"{system}.jsonl" for system in takes}
+    key = init_listening_study(manifests, tmp_path / "s", method="mushra", **design)
+
+    trial = json.loads((tmp_path / "s/study.json").read_text())["trials"][0]
+    expected = reference[max(lag, round(start_seconds * RATE)) :][: round(4.5 * RATE)]
+    for public, private in zip(trial["signals"], key["trials"][0]["signals"], strict=True):
+        if not private["system"].startswith("anchor"):
+            played = open_audio(tmp_path / "s" / public["audio"]).samples[:, 0]
+            assert np.abs(played - expected).max() < 2.1 / 32768
+
+
+@pytest.mark.parametrize("steps", [0, 0.25, 0.5])
+def test_dither_is_triangular_so_its_error_does_not_depend_on_the_level(steps, tmp_path):
+    level = (1000 + steps) / 32768
+    write_wave(tmp_path / "a.wav", np.full((10 * RATE, 2), level), RATE, floats=True)
+    (trial,) = study_of(tmp_path, tmp_path / "a.wav", seed=1)
+
+    error = 32768 * (open_audio(tmp_path / "s" / trial["audio"]).samples - level)
+    # Rounding adds 1/12 of a squared step, and each of two uniform noises as much again.
+    assert (error.mean(), error.var()) == pytest.approx((0, 1 / 4), abs=0.005)
+    assert abs(np.corrcoef(error.T)[0, 1]) < 0.02

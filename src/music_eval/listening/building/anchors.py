@@ -33,9 +33,9 @@ def low_passed(audio: Audio, cutoff_hz: float) -> Audio:
     taps = _taps(cutoff_hz, audio.sample_rate)
     delay = len(taps) // 2
     size = 1 << (_BLOCK_TAPS * len(taps)).bit_length()
-    step, response = size - 2 * delay, np.fft.rfft(taps, size)
+    step, response = size - 2 * delay, np.fft.rfft(taps.astype(audio.dtype), size)
     # Overlap-save: the start of each block wraps around, and is dropped.
-    padded = audio.read_padded(-delay, audio.frames + size, dtype=np.float64)
+    padded = audio.read_padded(-delay, audio.frames + size)
     blocks = sliding_window_view(padded, size, axis=1)[:, ::step]
     filtered = np.fft.irfft(np.fft.rfft(blocks) * response, size)[:, :, 2 * delay :]
     return open_audio(

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,8 @@ from music_eval.core.files import file_sha256
 from music_eval.dsp.loudness import measure_loudness
 from music_eval.dsp.resample import read_resampled
 from music_eval.dsp.true_peak import true_peaks
-from music_eval.io.audio import BLOCK_FRAMES, Audio, open_audio, open_excerpt
+from music_eval.io.audio import Audio, open_audio, open_excerpt
+from music_eval.io.pcm import Samples
 from music_eval.io.wav import write_wave_blocks
 
 TARGET_LUFS, CEILING_DBTP = -23.0, -1.0
@@ -63,7 +63,7 @@ def inspect(path: Path, excerpt: tuple[int, int] | None, copy: Path) -> Source:
     return Source(audio.sample_rate, audio.channels, frames, file_sha256(path), file, first)
 
 
-def common_layout(sources: Sequence[Source]) -> ClipFormat:
+def common_format(sources: Sequence[Source]) -> ClipFormat:
     rate = min(max(8000, *(source.sample_rate for source in sources)), _HIGHEST_RATE_HZ)
     return ClipFormat(rate, max(source.channels for source in sources))
 
@@ -99,11 +99,13 @@ def trial_gains(sides: Sequence[Audio], match: bool) -> list[dict[str, object]]:
 
 def write_clip(path: Path, audio: Audio, gain_db: float, seed: int) -> None:
     """Write 16-bit WAVE. Its dither is its own, so a repeated clip has another hash."""
-    generator = np.random.default_rng(seed)
+    bits = np.random.PCG64(seed)
 
-    def blocks() -> Iterator[Any]:
-        for start in range(0, audio.frames, BLOCK_FRAMES):
-            block = audio.read(start, start + BLOCK_FRAMES).T * 10 ** (gain_db / 20)
-            yield block + (generator.random(block.shape) - generator.random(block.shape)) / 32768
+    def dithered(block: Samples) -> Samples:
+        # Two random bytes differ by a triangular amount, and cost far less than two random floats.
+        one, other = bits.random_raw((2, -(-block.size // 8))).view(np.uint8)[:, : block.size]
+        noise = np.subtract(one, other, dtype=np.float32).reshape(block.shape) / (256 * 32768)
+        return (block * 10 ** (gain_db / 20) + noise).T
 
-    write_wave_blocks(path, blocks(), audio.sample_rate, audio.channels)
+    blocks = (dithered(block) for _, block in audio.blocks())
+    write_wave_blocks(path, blocks, audio.sample_rate, audio.channels)

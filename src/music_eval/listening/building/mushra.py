@@ -15,7 +15,7 @@ from music_eval.listening.building.anchors import CUTOFFS_HZ, low_passed
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
 from music_eval.listening.building.leaks import telling_words
-from music_eval.listening.building.workshop import Plan, Workshop
+from music_eval.listening.building.workshop import LONGEST_LAG_SECONDS, Plan, Workshop
 from music_eval.listening.criteria import DEFAULTS
 from music_eval.listening.study import CONTROLS, MID_ANCHOR, REFERENCE, Data
 from music_eval.run.progress import with_progress
@@ -74,10 +74,11 @@ def _lags(
     """Return by how many frames each system is late; None if it is too unlike the reference."""
     original = workshop.play(reference, workshop.frames(reference))
     channel = int((original.read(0, original.frames) ** 2).sum(axis=1).argmax())
-    return {
-        system: estimate_lag(workshop.play(path, workshop.frames(path)), original, channel)
-        for system, path in systems.items()
-    }
+    lags = {}
+    for system, path in systems.items():
+        played = workshop.play(path, workshop.frames(path))
+        lags[system] = estimate_lag(played, original, channel, LONGEST_LAG_SECONDS)
+    return lags
 
 
 def _signals(

@@ -22,8 +22,10 @@ from music_eval.listening.study import Data
 
 # A smaller difference in length is not heard, but would show in the size of a file.
 TELLING_SECONDS = 0.25
-# What is decoded beyond an excerpt: for decoders to settle, and for MUSHRA to align its signals.
-_SETTLING_SECONDS, _ALIGNING_SECONDS = 0.5, 2.0
+# MUSHRA removes a system's delay up to this long.
+LONGEST_LAG_SECONDS = 1.0
+# A lossy decoder that starts midway needs this long to settle.
+_SETTLING_SECONDS = 0.5
 _FILE_SETTINGS = ("practice_clips", "gold_clips", "trap_clips")
 
 
@@ -57,8 +59,10 @@ def _excerpt(design: StudyDesign) -> tuple[int, int] | None:
     """Return the whole seconds between which files are needed, so that resampling stays in step."""
     if design.max_seconds is None:
         return None
-    margin = _SETTLING_SECONDS + (_ALIGNING_SECONDS if design.method == "mushra" else 0)
-    start, stop = design.start_seconds, design.start_seconds + design.max_seconds
+    lag = LONGEST_LAG_SECONDS if design.method == "mushra" else 0
+    # If a signal is early and the excerpt starts with the file, all signals start that much later.
+    start, stop = design.start_seconds, max(design.start_seconds, lag) + design.max_seconds
+    margin = _SETTLING_SECONDS + lag
     return max(0, math.floor(start - margin)), math.ceil(stop + margin)
 
 
@@ -76,7 +80,7 @@ class Workshop:
             path: clips.inspect(path, excerpt, self.folder / f"excerpt-{at}.wav")
             for at, path in enumerate(dict.fromkeys(paths))
         }
-        self.layout = clips.common_layout(list(self.sources.values()))
+        self.layout = clips.common_format(list(self.sources.values()))
         self.start = round(self.design.start_seconds * self.layout.sample_rate)
         for path in self.sources:
             if self.frames(path) < 1:
