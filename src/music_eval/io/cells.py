@@ -127,13 +127,16 @@ def number_separators(lines: Sequence[str], numbers: int) -> dict[str, int]:
 
     Every line has a vote. Lines that differ only in their digits are split once.
     """
+    text = "\n".join(lines)
     counted: Counter[str] = Counter()
-    for line, count in Counter("\n".join(lines).translate(_ZEROS).split("\n")).items():
+    for line, count in Counter(text.translate(_ZEROS).split("\n")).items():
         counted[_DIGITS.sub("0", line)] += count
     shapes = counted.most_common(_MOST_SHAPES)
     widths = {}
 
-    def fit(separator: str) -> tuple[int, int]:
+    def fit(separator: str) -> tuple[int, int] | None:
+        if separator != BLANK and separator not in text:
+            return None
         whole_rows = digit_groups = 0
         lengths: Counter[int] = Counter()
         for shape, count in shapes:

@@ -89,9 +89,8 @@ def parse_heading(text: str) -> Heading:
         return Heading(voice)
     words = [word for word in key.split("_") if word != "in"] or [key]
     for pitch_unit in ("midi", "hz"):
-        if key == f"{pitch_unit}pitch" or set(words) - _PITCH_WORDS.difference([pitch_unit]) == {
-            pitch_unit
-        }:
+        names_unit = pitch_unit in words and _PITCH_WORDS.issuperset(set(words) - {pitch_unit})
+        if names_unit or key == f"{pitch_unit}pitch":
             return Heading(pitch_unit)
     unit = words.pop() if words[-1] in UNITS_PER_SECOND or words[-1] in COUNTED_UNITS else ""
     word = "_".join(words)
@@ -105,6 +104,8 @@ def parse_heading(text: str) -> Heading:
 
 def roles_by_word(headings: Sequence[Heading], schema: Schema) -> dict[str, int]:
     """Return role → column, for the roles that these headings name."""
+    if not headings:
+        return {}
     seconds_first = sorted(range(len(headings)), key=lambda at: headings[at].unit in COUNTED_UNITS)
     columns: dict[str, int] = {}
     for role, words in schema.roles.items():

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from music_eval.core.errors import InputError
 from music_eval.io.headings import parse_heading, roles_by_word
@@ -37,8 +37,8 @@ def _rises(values: Column) -> bool:
     return bool(np.isfinite(values).all() and (np.diff(values) > 0).all())
 
 
-def _most(holds: ArrayLike) -> bool:
-    return bool(np.size(holds) and np.mean(np.asarray(holds)) >= 0.5)
+def _most(holds: NDArray[np.bool_]) -> bool:
+    return 0 < len(holds) <= 2 * np.count_nonzero(holds)
 
 
 def _gaps(starts: Column, ends: Column) -> Column:
@@ -103,8 +103,10 @@ def _is_pop909(rows: Rows) -> bool:
 
 def _regions(rows: Rows) -> bool:
     start, value, length = map(rows.values, range(3))
+    if not _lie_in_a_row(start, start + length):
+        return False
     has_labels = _most(rows.widths() > 3) and np.isnan(rows.values(3)).any()
-    if not (has_labels or (value < start).any()) or not _lie_in_a_row(start, start + length):
+    if not (has_labels or (value < start).any()):
         return False
     return len(rows) == 1 or touch(start, start + length) or _most(value < start)
 
@@ -126,10 +128,10 @@ def _lengths(rows: Rows) -> bool:
 
 def _label_first(rows: Rows, *, has_ends: bool = False) -> bool:
     start, label, last = map(rows.values, range(3))
+    if len(rows) < _FEWEST_ROWS or not (np.isnan(label).all() and np.isfinite(last).all()):
+        return False
     ends = last if has_ends else start + last
-    is_labelled = bool(np.isnan(label).all() and np.isfinite(last).all())
-    abuts = np.abs(_gaps(start, ends)) <= _ROUNDED_SECONDS
-    return is_labelled and len(rows) >= _FEWEST_ROWS and bool(np.mean(abuts) > 0.5)
+    return bool(np.mean(np.abs(_gaps(start, ends)) <= _ROUNDED_SECONDS) > 0.5)
 
 
 def _note_lengths(rows: Rows) -> bool:

@@ -31,9 +31,8 @@ from music_eval.io.headings import (
 from music_eval.io.row_index import counts_rows, has_bare_index, has_numbered_columns
 from music_eval.io.rows import NO_VALUE, Layout, Rows
 from music_eval.io.separators import BLANK, MARKS
-from music_eval.io.tables import column_key
+from music_eval.io.tables import MOST_TITLE_ROWS, column_key
 
-_MOST_TITLE_ROWS = 50
 _FEWEST_LINES_OF_A_GRID = 20
 _OF_A_GRID = b"0123456789.eE+-, \t\n"
 _CLOCK = re.compile(r'\s*"?\d+:\d\d')
@@ -116,7 +115,8 @@ def _separator(lines: Sequence[Line], schema: Schema) -> tuple[str, int]:
     """Return the separator and a row's usual width. A header settles whether "6,1" is a pair."""
     content = [line for _, line in lines if "#" not in line or not is_comment(line)]
     likely = number_separators(content, schema.numbers)
-    for line in content[:_MOST_TITLE_ROWS] if len(likely) > 1 else ():
+    is_in_doubt = len(likely) > 1 or not any(likely.values())
+    for line in content[:MOST_TITLE_ROWS] if is_in_doubt else ():
         header = _as_header(0, line)
         width = likely.get(header.separator, -1) or len(header.cells)  # 0: no row has numbers
         if len(header.cells) == width and _is_header(header, schema, header.separator, width):
@@ -149,7 +149,7 @@ def _preamble(
             if line[0] == "\t" and _is_row(split_cells(line, separator), headings, schema):
                 return header, titles, at
             titles.append((number, line))
-        if len(titles) > _MOST_TITLE_ROWS:
+        if len(titles) > MOST_TITLE_ROWS:
             break
     return header, titles, len(lines)
 
@@ -205,6 +205,31 @@ def _plain_rows(text: str, schema: Schema, layout: Layout) -> Rows | None:
     return Rows(schema, layout, range(1, len(lines) + 1), cells, columns, grid=grid)
 
 
+def _is_content(line: str, separator: str, headings: Sequence[Heading], schema: Schema) -> bool:
+    return not is_comment(line) or _is_named_row(split_cells(line, separator), headings, schema)
+
+
+def _body_cells(lines: Sequence[str], header: _Header | None, separator: str) -> list[list[str]]:
+    """Return each row's cells. Under a header with tabs, only tabs separate, if the rows fit."""
+    has_tabs = header is not None and header.is_table and header.separator == "\t"
+    if header and has_tabs and all("\t" in line for line in lines):
+        cells = [split_cells(line, "\t") for line in lines]
+        if not any(any(row[len(header.cells) :]) for row in cells):
+            return cells
+    return split_rows(lines, separator)
+
+
+def _not_a_row(title: Line, schema: Schema, layout: Layout, *, may_be_title: bool) -> InputError:
+    number, line = title
+    if _CLOCK.match(line):
+        remedy = "write each time as a number of seconds"
+    elif may_be_title:
+        remedy = "if it is a title, start it with #"
+    else:
+        remedy = f"if the columns stand otherwise, name them in {layout.option_prefix}columns"
+    return InputError(f"expected {schema.description}, found {quoted(line)}; {remedy}", line=number)
+
+
 def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     """Return the rows of a text, with its columns told by the user, a header, or their places."""
     if plain := _plain_rows(text, schema, layout):
@@ -217,57 +242,33 @@ def read_rows(text: str, schema: Schema, layout: Layout) -> Rows:
     if header and header.leaves_no_doubt:
         layout = replace(layout, columns="")
     headings = layout.headings() or (header.headings if header else [])
-    header_text = next((line for n, line in lines[:first] if header and n == header.line), None)
+    header_text = dict(lines[:first])[header.line] if header else None
     body = [
         line
         for line in lines[first:]
         if line[1] != header_text  # files that were joined repeat it
-        and (
-            "#" not in line[1]
-            or not is_comment(line[1])
-            or _is_named_row(split_cells(line[1], separator), headings, schema)
-        )
+        and ("#" not in line[1] or _is_content(line[1], separator, headings, schema))
     ]
-    is_table = header is not None and header.is_table
-    if is_table and header and header.separator == "\t" and all("\t" in line for _, line in body):
-        body_cells = [split_cells(line, "\t") for _, line in body]
-        if any(any(row[len(header.cells) :]) for row in body_cells):
-            body_cells = split_rows([line for _, line in body], separator)
-    else:
-        body_cells = split_rows([line for _, line in body], separator)
-    for number, line in titles:
-        is_above_header = header is not None and number < header.line
-        if not is_above_header and (
-            (not body and header is None)
-            or _is_damaged_row(line, separator, body_cells[0] if body else ["", "0", "0"])
-        ):
-            cause = f"expected {schema.description}, found {quoted(line)}"
-            remedy = (
-                "if it is a title, start it with #"
-                if body or len(titles) == 1
-                else f"if the columns stand otherwise, name them in {layout.option_prefix}columns"
-            )
-            if _CLOCK.match(line):
-                remedy = "write each time as a number of seconds"
-            raise InputError(f"{cause}; {remedy}", line=number)
+    cells = _body_cells([line for _, line in body], header, separator)
+    first_row = cells[0] if cells else ["", "0", "0"]
+    for title in (title for title in titles if header is None or title[0] > header.line):
+        if not (body or header) or _is_damaged_row(title[1], separator, first_row):
+            raise _not_a_row(title, schema, layout, may_be_title=bool(body) or len(titles) == 1)
     if header and not layout.columns:
-        headings = _header_over(header, body_cells, schema)
+        headings = _header_over(header, cells, schema)
     columns = (roles_by_word if layout.columns else roles_by_place)(headings, schema)
     if schema.order[0] not in columns:
         raise InputError(
             f"no column is headed {quoted(schema.roles[schema.order[0]][0])}; name the columns "
             f"in {layout.option_prefix}columns"
         )
-    numbers: list[int | None] = [number for number, _ in body]
-    rows = Rows(schema, layout, numbers, body_cells, columns, headings, is_table)
+    is_table = header is not None and header.is_table
+    rows = Rows(schema, layout, [number for number, _ in body], cells, columns, headings, is_table)
     rows.titles = [line for _, line in titles]
     if titles:
         number, line = titles[0]
-        message = (
-            f"{with_verb(len(titles), 'line', 'is read as a title', 'are read as titles')}, "
-            f"first line {number}: {quoted(line)}"
-        )
-        rows.remark("titles", message)
+        count = with_verb(len(titles), "line", "is read as a title", "are read as titles")
+        rows.remark("titles", f"{count}, first line {number}: {quoted(line)}")
     if header is None:
         _pass_over_numbering(rows)
     return rows

@@ -20,7 +20,7 @@ from music_eval.core.text import StrPath, read_text
 from music_eval.core.wording import agreeing, counted
 from music_eval.io.separators import likely_separators
 
-_MOST_TITLE_ROWS = 50
+MOST_TITLE_ROWS = 50
 _END = "\uffff"  # put after the last row, where only a quote that was left open takes it in
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 
@@ -98,13 +98,17 @@ def parse_table(
         """The widest row that names what is wanted; of equally wide ones, the first."""
         fitting = (
             (sum(map(bool, names)), -line, names)
-            for line, cells in itertools.islice(_rows(text, separator, path), _MOST_TITLE_ROWS)
+            for line, cells in itertools.islice(_rows(text, separator, path), MOST_TITLE_ROWS)
             if set(names := names_of(cells)).issuperset(required)
             and (not any_of or set(names).intersection(any_of))
         )
         return max(fitting, default=None)
 
-    separator = [*likely_separators(lambda own: (h := header(own)) and h[:2], blank=False), ","][0]
+    def fit(separator: str) -> tuple[int, int] | None:
+        found = header(separator)
+        return found[:2] if found else None
+
+    separator = next(iter(likely_separators(fit, blank=False)), ",")
     if (best := header(separator)) is None:
         wanted = ", ".join([*required, *([" or ".join(any_of)] if any_of else [])])
         first = text.strip().partition("\n")[0]
