@@ -112,7 +112,9 @@ def estimate_lag(
     reach = min(reference.frames_in(max_seconds), max(candidate.frames, reference.frames))
     length = min(reference.frames_in(_EXCERPT_SECONDS), reference.frames)
     size = 1 << (length + 2 * reach - 1).bit_length()
-    products, our_energy, their_energy = np.zeros(2 * reach + 1), np.zeros(2 * reach + 1), 0.0
+    if 3 * size // 4 >= length + 2 * reach:
+        size = 3 * size // 4
+    cross, our_energy, their_energy = np.zeros(size // 2 + 1, complex), np.zeros(2 * reach + 1), 0.0
     for start in _excerpt_starts(
         reference, channel, length, min(reference.frames, candidate.frames)
     ):
@@ -120,13 +122,13 @@ def estimate_lag(
         ours = candidate.read_padded(start - reach, start + length + reach, dtype=np.float64)[
             channel
         ]
-        cross = np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj()
-        products += np.fft.irfft(cross, size)[: len(products)]
+        cross += np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj()
         running = np.concatenate([[0.0], np.cumsum(ours * ours)])
         our_energy += running[length:] - running[:-length]
         their_energy += float(theirs @ theirs)
     if not their_energy or not our_energy.any():
         return None
+    products = np.fft.irfft(cross, size)[: len(our_energy)]
     correlation = products / np.sqrt(np.maximum(our_energy, our_energy.max() * 1e-6) * their_energy)
     if -correlation.min() > correlation.max() + _TIE:
         correlation = -correlation

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ from music_eval.io.pcm import Encoding
 from music_eval.io.stream import speakers_of
 
 CONTAINERS = ("flac", "ogg", "mp3", "aiff", "caf", "au", "wav")
-_BLOCK_FRAMES = 1 << 15
+_BLOCK_FRAMES, _BUFFER_BYTES = 1 << 15, 1 << 16
 _PCM_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 # libsndfile ends an MP3 at its size over the first frame's. Frames differ at most 20 times in size.
 _MPEG_SIZE_FACTOR = 32
@@ -30,13 +31,19 @@ _OGG_SPEAKERS = {
 }
 
 
-class _Window:
+class _Window(io.RawIOBase):
     """A part as a file of its own. It may begin with other bytes, and go on with zeros."""
 
     def __init__(self, file: IO[bytes], part: Part, head: bytes = b"", factor: int = 1) -> None:
         self.file, self.part, self._head = file, part, head
         self._real = part.stop - part.start
         self._size, self._position = self._real * factor, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
 
     def tell(self) -> int:
         return self._position
@@ -45,15 +52,16 @@ class _Window:
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
 
-    def read(self, size: int) -> bytes:
+    def readinto(self, buffer: Any) -> int:
         at = self._position
-        size = max(0, min(size, self._size - at))
+        size = max(0, min(len(buffer), self._size - at))
         data = self._head[at : at + size]
         if (real := min(size, self._real - at) - len(data)) > 0:
             self.file.seek(self.part.start + at + len(data))
             data += self.file.read(real)
         self._position += size
-        return data.ljust(size, b"\0")
+        buffer[:size] = data.ljust(size, b"\0")
+        return size
 
 
 def _without_flac_length(file: IO[bytes], part: Part) -> bytes:
@@ -71,7 +79,8 @@ def _decode(window: _Window, container: str, most: int | None, decoded: Decoded)
             # soundfile seeks after each read, which restarts an MP3 decoder and leaves clicks.
             return False
 
-    with Sequential(window) as sound:
+    # An MP3 decoder reads a few bytes at a time.
+    with Sequential(io.BufferedReader(window, _BUFFER_BYTES)) as sound:
         bits = _PCM_BITS.get(sound.subtype)
         stored = Encoding("float", 8 if bits == 32 or sound.subtype == "DOUBLE" else 4)
         order = _OGG_SPEAKERS.get(sound.channels) if container == "ogg" else None
