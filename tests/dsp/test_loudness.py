@@ -43,7 +43,7 @@ def test_matrix_filter_equals_the_recursion(rate, dtype, tolerance):
     for b, a in k_weighting_biquads(rate):
         expected = signal.lfilter(b, a, expected)
     weighting = KWeighting(rate, 2, np.dtype(dtype))
-    found = np.hstack([weighting(block.copy()) for block in np.split(samples, [64, 6400], axis=1)])
+    found = np.hstack([weighting(block.copy()) for block in np.split(samples, [256, 6400], axis=1)])
     assert np.abs(found - expected).max() < tolerance
 
 

@@ -44,7 +44,7 @@ def test_samples_keep_their_precision(samples):
     assert read_resampled(audio, 4000).dtype == dtype
     assert resample(samples.T, RATE, 4000).dtype == dtype
     assert MelBands(RATE, 2, 1).of(samples).dtype == dtype
-    assert KWeighting(RATE, 2, dtype)(samples.T.copy()).dtype == dtype
+    assert KWeighting(RATE, 2, dtype)(samples[:512].T.copy()).dtype == dtype
     assert short_spectra(samples.T, 64, 64).dtype == np.fft.rfft(samples).real.dtype
     mono = converted(audio, RATE, ("FC",), 99)
     assert mono.encoding == audio.encoding

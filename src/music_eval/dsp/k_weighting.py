@@ -2,7 +2,8 @@
 
 numpy has no recursive filter. The two biquads are written as one system with four states and
 the signal is cut into rows: a row's output is its samples times a Toeplitz matrix of the impulse
-response, plus the decay of the state that it starts with. Those states follow from a prefix scan.
+response, plus the decay of the state that it starts with. Within a group of rows, those states
+are one more such product. From group to group they follow from a prefix scan.
 """
 
 from __future__ import annotations
@@ -12,12 +13,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.linalg import matrix_power
 
 from music_eval.core.arrays import FloatArray
 from music_eval.io.pcm import Samples
 
-ROW = 64
-_STATES = 4
+_ROW, _ROWS_IN_A_GROUP, _STATES = 32, 8, 4
+GROUP_FRAMES = _ROW * _ROWS_IN_A_GROUP
 _NEGLIGIBLE = 1e-20  # smaller states would become denormals, which are slow
 
 Biquad = tuple[list[float], list[float]]
@@ -41,7 +43,7 @@ def k_weighting_biquads(sample_rate: int) -> tuple[Biquad, Biquad]:
 
 @dataclass(frozen=True)
 class _RowSystem:
-    """Matrices that act on row vectors of `ROW` samples or four states."""
+    """Matrices that act on row vectors of `_ROW` samples or four states."""
 
     samples_to_output: FloatArray
     samples_to_state: FloatArray
@@ -52,11 +54,11 @@ class _RowSystem:
 @lru_cache(maxsize=16)
 def _row_system(sample_rate: int) -> _RowSystem:
     """Run the filter over one row, for each unit impulse and each unit start state at once."""
-    basis = np.eye(ROW + _STATES)
-    state = basis[:, ROW:].copy()
-    output = np.empty((ROW + _STATES, ROW))
+    basis = np.eye(_ROW + _STATES)
+    state = basis[:, _ROW:].copy()
+    output = np.empty((_ROW + _STATES, _ROW))
     biquads = k_weighting_biquads(sample_rate)
-    for position in range(ROW):
+    for position in range(_ROW):
         signal = basis[:, position]
         for first, (b, a) in zip((0, 2), biquads, strict=True):
             filtered = b[0] * signal + state[:, first]
@@ -69,7 +71,7 @@ def _row_system(sample_rate: int) -> _RowSystem:
     change[2, 3] = 1
     back = np.linalg.inv(change)
     return _RowSystem(
-        output[:ROW], state[:ROW] @ change, back @ output[ROW:], back @ state[ROW:] @ change
+        output[:_ROW], state[:_ROW] @ change, back @ output[_ROW:], back @ state[_ROW:] @ change
     )
 
 
@@ -77,29 +79,45 @@ def _without_negligible(matrix: FloatArray) -> FloatArray:
     return np.where(np.abs(matrix) < _NEGLIGIBLE, 0.0, matrix)
 
 
+@lru_cache(maxsize=16)
+def _carried_states(sample_rate: int) -> FloatArray:
+    """Return the matrix from a state at each edge of a group's rows to its rest at later edges."""
+    decay, edges = _row_system(sample_rate).state_to_state, _ROWS_IN_A_GROUP + 1
+    return _without_negligible(
+        np.sum([np.kron(np.eye(edges, k=n), matrix_power(decay, n)) for n in range(edges)], axis=0)
+    )
+
+
 class KWeighting:
-    """The filter for one signal. Feed it consecutive blocks of a multiple of `ROW` frames."""
+    """The filter for one signal. Feed it consecutive blocks of a multiple of `GROUP_FRAMES`."""
 
     def __init__(self, sample_rate: int, channels: int, dtype: np.dtype[np.floating]) -> None:
         system = _row_system(sample_rate)
         self._to_output = _without_negligible(system.samples_to_output).astype(dtype)
         self._to_state = _without_negligible(system.samples_to_state).astype(dtype)
         self._from_state = _without_negligible(system.state_to_output).astype(dtype)
-        self._decays = []  # over 1, 2, 4, … rows, until nothing is left of a state
-        decay = _without_negligible(system.state_to_state)
+        carried = _carried_states(sample_rate)
+        self._into_group, self._within_group = carried[:_STATES, :-_STATES], carried[_STATES:]
+        self._decays = []  # over 1, 2, 4, … groups, until nothing is left of a state
+        decay = carried[:_STATES, -_STATES:]
         while decay.any():
             self._decays.append(decay)
             decay = _without_negligible(decay @ decay)
         self._state = np.zeros((channels, _STATES))
 
+    def _row_states(self, added: Samples) -> FloatArray:
+        """Return the state that each row starts with, given what each row's samples add to it."""
+        within = added.reshape(len(added), -1, len(self._within_group)) @ self._within_group
+        groups = np.concatenate([self._state[:, None], within[..., -_STATES:]], axis=1)
+        for power, decay in enumerate(self._decays[: within.shape[1].bit_length()]):
+            groups[:, 1 << power :] += groups[:, : -(1 << power)] @ decay
+        groups = _without_negligible(groups)
+        self._state = groups[:, -1]
+        return (groups[:, :-1] @ self._into_group + within[..., :-_STATES]).reshape(added.shape)
+
     def __call__(self, block: Samples) -> Samples:
         """Return the filtered block, of shape (channels, frames)."""
-        rows = block.reshape(len(block), -1, ROW)
-        states = np.concatenate([self._state[:, None], rows @ self._to_state], 1, dtype=np.float64)
-        for power, decay in enumerate(self._decays[: rows.shape[1].bit_length()]):
-            states[:, 1 << power :] += states[:, : -(1 << power)] @ decay
-        states = _without_negligible(states)
-        self._state = states[:, -1]
+        rows = block.reshape(len(block), -1, _ROW)
         output: Samples = rows @ self._to_output
-        output += states[:, :-1].astype(block.dtype) @ self._from_state
+        output += self._row_states(rows @ self._to_state).astype(block.dtype) @ self._from_state
         return output.reshape(block.shape)

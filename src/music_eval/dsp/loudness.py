@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.k_weighting import ROW, KWeighting
+from music_eval.dsp.k_weighting import GROUP_FRAMES, KWeighting
 from music_eval.dsp.windows import SpanSums
 from music_eval.io.audio import Audio
 
@@ -51,7 +51,7 @@ def _step_energies(audio: Audio, hop: int) -> FloatArray:
     edges = np.arange(audio.frames * _STEPS_PER_HOP // hop + 1) * hop // _STEPS_PER_HOP
     energy = SpanSums(audio.channels, edges)
     weighting = KWeighting(audio.sample_rate, audio.channels, audio.dtype)
-    size = -(-min(audio.block_frames, max(audio.frames, 1)) // ROW) * ROW
+    size = -(-min(audio.block_frames, max(audio.frames, 1)) // GROUP_FRAMES) * GROUP_FRAMES
     for start in range(0, audio.frames, size):
         weighted = weighting(audio.read_padded(start, start + size))
         energy.add(start, np.square(weighted, out=weighted))

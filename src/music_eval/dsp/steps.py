@@ -48,7 +48,7 @@ def _step_sizes(audio: Audio) -> Iterator[Samples]:
 
 def _middles(values: FloatArray, counts: IntArray) -> FloatArray:
     """Return the two middle values (the same one twice for an odd total) of a tally."""
-    order = np.argsort(values, kind="stable")
+    order = np.argsort(values)
     running = np.cumsum(counts[order])
     return values[order][running.searchsorted([(running[-1] + 1) // 2, running[-1] // 2 + 1])]
 

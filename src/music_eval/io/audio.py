@@ -30,7 +30,7 @@ from music_eval.io.wav import CompressedWave, compressed_layout, is_wave, read_w
 
 BLOCK_FRAMES = 1 << 16
 _KEPT_FLOAT_BYTES = 24 << 20
-_KEPT_NUMBER_BYTES = 56 << 20  # five minutes of 16-bit stereo at 48 kHz
+_KEPT_NUMBER_BYTES = 112 << 20  # five minutes of decoded or 24-bit stereo at 48 kHz
 _WORKING_BYTES = 8 << 20
 # Above this, squares and spectra overflow single precision.
 _SINGLE_PRECISION_PEAK = 1e6
