@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from music_eval import load_report
+from music_eval import compare_runs, load_report
 from music_eval.reports.stored_drawings import FILE_NAME, drawings_of
 from tests.conftest import ROOT
 
@@ -15,7 +15,7 @@ def stored(tmp_path):
 
 
 def test_the_stored_words_of_a_song_open(stored):
-    (view,) = drawings_of(load_report(stored), stored, 0)
+    (view,) = drawings_of(load_report(stored), [0])[0]
     pairs = [pair for line in view["lines"] for pair in line["pairs"]]
     assert " ".join(written for written, _ in pairs) == "salt on the window a kite in the rain"
     assert [pair for pair in pairs if pair[0] != pair[1]] == [["kite", "light"]]
@@ -24,4 +24,12 @@ def test_the_stored_words_of_a_song_open(stored):
 def test_a_report_opens_without_drawings_that_are_cut_short(stored):
     archive = stored / FILE_NAME
     archive.write_bytes(archive.read_bytes()[:200])
-    assert drawings_of(load_report(stored), stored, 0) == []
+    assert drawings_of(load_report(stored), [0]) == {}
+
+
+def test_a_report_that_was_loaded_first_brings_its_drawings_to_a_comparison(stored, tmp_path):
+    baseline = load_report(stored)
+    candidate = load_report(stored)
+    candidate.columns.values("lyrics_adherence.word_error_rate")[0] += 0.5
+    compare_runs(baseline, candidate, output=tmp_path / "comparison")
+    assert '["kite","light"]' in (tmp_path / "comparison/report.html").read_text(encoding="utf-8")

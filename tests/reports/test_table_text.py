@@ -6,6 +6,7 @@ import pytest
 
 from music_eval.reports.csv_table import csv_text
 from music_eval.reports.latex import Latex, escape_latex, latex_table
+from music_eval.reports.markdown import MarkdownPage
 from music_eval.reports.sections import DataTable
 
 
@@ -35,3 +36,9 @@ def test_latex_table():
 
     assert {r"\begin{tabular}{lr}", r"\caption{100\%}", r"% two\nlines"} < set(lines)
     assert {r"System & $F_1$ \\", r"{[}a{]}\&b & $-$0.5 \\", r"c & -- \\"} < set(lines)
+
+
+def test_a_long_caption_is_not_cut_short():
+    page = MarkdownPage()
+    page.add_table(DataTable(["System"], [["old"]], "A warning. " * 60 + "† differs from old."))
+    assert page.text().endswith("† differs from old.\n")

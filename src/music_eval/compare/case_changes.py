@@ -76,13 +76,22 @@ class KindChange:
         return any(np.isclose(float(number), value, rtol=0.02) for number in given)
 
 
+def _kinds_by_row(report: ReportRecord) -> dict[int, set[tuple[str, str]]]:
+    by_row: dict[int, set[tuple[str, str]]] = {}
+    for kind in report.survey.kinds:
+        for row in kind.rows:
+            by_row.setdefault(row, set()).add((kind.severity, kind.name))
+    return by_row
+
+
 def finding_changes(
     baseline: ReportRecord, candidate: ReportRecord, pairing: Pairing, skip: Collection[str]
 ) -> list[KindChange]:
     """Return the kinds of finding that some pair has on one side only, the gravest first."""
     kinds: dict[tuple[str, ...], KindChange] = {}
+    before, after = _kinds_by_row(baseline), _kinds_by_row(candidate)
     for row, partner in enumerate(pairing.partners.tolist()):
-        if partner < 0:
+        if partner < 0 or before.get(row) == after.get(partner):
             continue
         old, new = baseline.results[row], candidate.results[partner]
         for change, own, other in (("appeared", new, old), ("vanished", old, new)):

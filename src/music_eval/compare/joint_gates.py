@@ -74,24 +74,28 @@ class JointVerdict:
                 for row, result in enumerate(report.results):
                     fails[row] |= any(level != "notice" for *_, level in self._findings(result))
         for row, partner in enumerate(pairing.partners.tolist()):
-            if partner >= 0:
-                old, new = baseline.results[row], candidate.results[partner]
-                if self._levels:
-                    alike = self._findings(old) & self._findings(new)
-                    self._relevelled.update((row, source, code) for source, code, _ in alike)
-                stored = self.before[row], self.after[partner]
-                self.before[row] |= self._breaks(_judged(new) - _judged(old), old)
-                lost = _judged(old) - _judged(new)
-                # What the candidate did not even measure cannot be said to hold.
-                unmeasured = any(self._gate(text).metric not in new["metrics"] for text in lost)
-                self.after[partner] |= unmeasured or self._breaks(lost, new)
-                if stored[0] != stored[1] and self.before[row] == self.after[partner]:
-                    self._excused.add(row)
-                if self.before[row] and self._breaks_more(old, new):
-                    self._worse.add(row)
+            is_gated = baseline.survey.judged[row] or candidate.survey.judged[partner]
+            if partner >= 0 and (is_gated or self._levels):
+                self._judge_pair(row, partner)
         dropped = _gates_of(baseline, _OF_CASES) - _gates_of(candidate, _OF_CASES)
         for row in pairing.added if dropped else ():
             self.after[row] |= self._breaks(dropped, candidate.results[row])
+
+    def _judge_pair(self, row: int, partner: int) -> None:
+        old, new = self._old.results[row], self._new.results[partner]
+        if self._levels:
+            alike = self._findings(old) & self._findings(new)
+            self._relevelled.update((row, source, code) for source, code, _ in alike)
+        stored = self.before[row], self.after[partner]
+        self.before[row] |= self._breaks(_judged(new) - _judged(old), old)
+        lost = _judged(old) - _judged(new)
+        # What the candidate did not even measure cannot be said to hold.
+        unmeasured = any(self._gate(text).metric not in new["metrics"] for text in lost)
+        self.after[partner] |= unmeasured or self._breaks(lost, new)
+        if stored[0] != stored[1] and self.before[row] == self.after[partner]:
+            self._excused.add(row)
+        if self.before[row] and self._breaks_more(old, new):
+            self._worse.add(row)
 
     def _severity(self, found: FindingData) -> str:
         """Return the graver of the levels that the two runs give a finding."""

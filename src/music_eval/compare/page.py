@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -148,7 +149,11 @@ class ComparisonPage:
     ) -> None:
         self._review, self._changed, self._cases = review, len(cases), cases[:MOST_LISTED]
         self._sides = review.baseline, review.candidate
-        self._finders = [SoundFinder(own.report, own.folder) for own in self._sides]
+        self._finders = [SoundFinder(side.report, side.report.folder) for side in self._sides]
+        self._drawings = [
+            drawings_of(side.report, (c.rows[n] for c in cases[:_MOST_DRAWN] if c.rows[n] >= 0))
+            for n, side in enumerate(self._sides)
+        ]
         self._links = SoundLinks(folder)
         self._excerpts = Excerpts() if embed_audio else None
         self._index = CaseIndex(len(self._cases))
@@ -156,13 +161,13 @@ class ComparisonPage:
         self._undrawn = 0
 
     def _changes(self, case: ListedCase) -> _Changes:
-        moves, row = self._review.moves, case.rows[0]
+        moves, paired, row = self._review.moves, self._review.moves.paired, case.rows[0]
         columns = [*moves.columns(row), *moves.lost(row)] if min(case.rows) >= 0 else []
 
         def cells(column: int) -> list[Any]:
-            before, after = (own[row, column] for own in (moves.paired.before, moves.paired.after))
+            before, after = (side.item(row, column) for side in (paired.before, paired.after))
             numbers = (float(f"{value:.6g}") for value in (before, after, after - before))
-            return [moves.paths[column], *(n if np.isfinite(n) else None for n in numbers)]
+            return [moves.paths[column], *(n if math.isfinite(n) else None for n in numbers)]
 
         shown = columns[:_MOST_MEASURES_PER_CASE]
         return {"changes": list(map(cells, shown)), "more_changes": len(columns) - len(shown)}
@@ -232,7 +237,7 @@ class ComparisonPage:
             own = findings_beyond(result, other, skip) if other else result["findings"]
             changed = [*own, *changed]
             side, word = self._sides[n], "new" if n else "vanished"
-            views = drawings_of(side.report, side.folder, case.rows[n]) if at < _MOST_DRAWN else []
+            views = self._drawings[n].pop(case.rows[n], [])
             sides.append(
                 {
                     "role": _ROLES[n],

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from music_eval.compare.case_changes import KindChange, Moves
 from music_eval.compare.changes import Change
@@ -15,11 +14,10 @@ from music_eval.reports.report import Report
 
 @dataclass(frozen=True)
 class Side:
-    """One of the two runs. `folder` is where its report is stored, if it is."""
+    """One of the two runs, and what the comparison calls it."""
 
     report: Report
     name: str
-    folder: Path | None
 
 
 @dataclass(frozen=True)

@@ -85,10 +85,7 @@ def _sides(runs: Sequence[StrPath | Report], names: Sequence[str] | None) -> lis
         names = [name or f"the {role}" for name, role in zip(short, _ROLES, strict=True)]
     elif isinstance(names, str) or len(names) != len(runs):
         raise UsageError('names must be those of both runs, such as ("main", "my branch")')
-    return [
-        Side(load_report(run), name, file and file.parent)
-        for run, name, file in zip(runs, names, files, strict=True)
-    ]
+    return [Side(load_report(run), name) for run, name in zip(runs, names, strict=True)]
 
 
 def _run_facts(side: Side) -> dict[str, object]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from bisect import insort
 from collections import Counter
 from collections.abc import Mapping
 
@@ -28,7 +29,7 @@ class Columns:
     ----------
     paths : the measures that some case has or misses
     booleans : the measures whose mean is a share
-    groups : label dimension → value → rows
+    groups : label dimension → value → rows, in rising order
     finding_codes : per row, each finding as ``source:code``
     reasons : path → (row, why) for the first case that misses that measure
     gate_outcomes : command-line gate → how many cases had each outcome
@@ -57,7 +58,7 @@ class Columns:
         self.gate_outcomes: dict[str, Counter[str]] = {}
         self.judged_rows: dict[str, list[int]] = {}
         self.reasons: dict[str, tuple[int, str]] = {}
-        self._groups: dict[str, dict[str, list[int]]] = {}
+        self.groups: dict[str, dict[str, list[int]]] = {}
         self._values: dict[str, FloatArray | SpooledColumn] = {}
         self._scratch: Scratch | None = None
         self._missing: dict[str, NDArray[np.bool_]] = {}
@@ -103,13 +104,13 @@ class Columns:
         self.prompts[row] = self.sources[row] if prompt == self.sources[row] else sys.intern(prompt)
         for dimension, values in result["labels"].items():
             for value in values:
-                self._groups.setdefault(dimension, {}).setdefault(value, []).append(row)
+                insort(self.groups.setdefault(dimension, {}).setdefault(value, []), row)
         for checked in result.get("run_gates", ()):
             self.gate_outcomes.setdefault(checked["gate"], Counter())[checked["outcome"]] += 1
             if checked["outcome"] != "inapplicable":
                 self.judged_rows.setdefault(checked["gate"], []).append(row)
         for path, value in flatten(result["metrics"]).items():
-            numeric = isinstance(value, float | bool) or is_number(value)
+            numeric = isinstance(value, (float, bool)) or is_number(value)
             if numeric and (path in self._values or self._open_column(path)):
                 self._values[path][row] = value
         for path, why in result.get("missing", {}).items():
@@ -127,13 +128,6 @@ class Columns:
     @property
     def paths(self) -> Mapping[str, object]:
         return self._values
-
-    @property
-    def groups(self) -> dict[str, dict[str, list[int]]]:
-        for members in self._groups.values():
-            for rows in members.values():
-                rows.sort()
-        return self._groups
 
     def values(self, path: str) -> FloatArray:
         """Return a measure's values; NaN where it is missing or does not apply."""

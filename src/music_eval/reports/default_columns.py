@@ -18,6 +18,7 @@ from music_eval.reports.record import ReportRecord
 _MOSTLY_ALIKE = 0.8
 # Lengths of 10 and 10.2 s separate two systems perfectly, and tell a reader nothing.
 _SLIGHT_DIFFERENCE = 0.03
+_GATED_PATH = re.compile(r"^(?:[\w.]+\()?(.+?)\)?[<>=!]")
 
 
 def _known(values: FloatArray) -> FloatArray:
@@ -39,11 +40,12 @@ def _is_all_but_empty(values: FloatArray) -> bool:
 def gated_paths(report: ReportRecord) -> list[str]:
     """Return the measures that gates name, those of failed run gates first."""
     texts = [gate["gate"] for gate in sorted(report.gates, key=lambda gate: gate["passed"])]
-    words = (
-        word for text in (*texts, *report.survey.gates) for word in re.split(r"[\s()<>=!]", text)
+    # Cases may each have a limit of their own, but they share the few paths.
+    names = dict.fromkeys(
+        found[1] for text in (*texts, *report.survey.gates) if (found := _GATED_PATH.search(text))
     )
     paths = report.measured_paths
-    return list(dict.fromkeys(p for w in dict.fromkeys(words) for p in paths if fnmatchcase(p, w)))
+    return list(dict.fromkeys(path for name in names for path in paths if fnmatchcase(path, name)))
 
 
 def asked_paths(report: ReportRecord) -> list[str]:
@@ -62,7 +64,8 @@ def _share_between(systems: Sequence[FloatArray]) -> float:
     """Return the share of a measure's variance that lies between the systems' means."""
     known = [values for values in systems if len(values)]
     everyone = np.concatenate(known)
-    between = sum(len(values) * (values.mean() - everyone.mean()) ** 2 for values in known)
+    mean = everyone.mean()
+    between = sum(len(values) * (values.mean() - mean) ** 2 for values in known)
     return float(between / (everyone.var() * len(everyone) or 1.0))
 
 
@@ -90,10 +93,8 @@ def telling_paths(values: Mapping[str, Sequence[FloatArray]], asked: Collection[
 def group_paths(report: ReportRecord, groups: Collection[Sequence[int]]) -> list[str]:
     """Return the default columns of a table that has a row for each of these sets of cases."""
     asked = asked_paths(report)
-    values = {
-        path: [report.columns.values(path)[list(rows)] for rows in groups]
-        for path in (*asked, *report.headline_paths)
-    }
+    columns = {path: report.columns.values(path) for path in (*asked, *report.headline_paths)}
+    values = {path: [column[list(rows)] for rows in groups] for path, column in columns.items()}
     return telling_paths(values, asked)
 
 

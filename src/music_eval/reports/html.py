@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -15,7 +14,7 @@ from music_eval.core.text import printable
 from music_eval.core.views import Switch, view_data
 from music_eval.core.wording import counted
 from music_eval.reports.sections import TAG_TONES, Point, Section, Verdict, format_cell
-from music_eval.reports.spool import Spool
+from music_eval.reports.spool import Spool, compact_json
 from music_eval.reports.template_cache import template_cache
 from music_eval.reports.wording import MOST_POINTS, shortened
 
@@ -46,26 +45,31 @@ def _without_controls(value: Any) -> Any:
     return "\n".join(map(printable, value.split("\n"))) if is_users_text else value
 
 
-def embedded_json(value: Any) -> Any:
+def _script_text(json_text: str) -> Any:
     """Return JSON that is safe inside a script element, whatever text it holds."""
     from markupsafe import Markup
 
+    return Markup(_ESCAPED_CONTROL.sub(_shown_escape, json_text).replace("<", "\\u003c"))
+
+
+def embedded_json(value: Any) -> Any:
+    """Return data or a view as the content of a script element."""
     data = view_data(value) if hasattr(value, "__dataclass_fields__") else value
-    text = _ESCAPED_CONTROL.sub(_shown_escape, json.dumps(data, separators=(",", ":")))
-    return Markup(text.replace("<", "\\u003c"))
+    return _script_text(compact_json(data))
 
 
 def _embedded_pieces(data: Mapping[str, object]) -> Iterator[Any]:
-    """Yield `embedded_json` of a dict, whose long lists are never whole in memory."""
+    """Yield `embedded_json` of a dict, whose spooled lists are never whole in memory."""
     for number, (key, value) in enumerate(data.items()):
         yield ("," if number else "{") + embedded_json(key) + ":"
-        if isinstance(value, list | Spool) and len(value):
-            for first in range(0, len(value), _ITEMS_A_PIECE):
-                items = embedded_json(value[first : first + _ITEMS_A_PIECE])[1:-1]
-                yield ("," if first else "[") + items
-            yield "]"
-        else:
-            yield embedded_json([] if isinstance(value, Spool) else value)
+        if not isinstance(value, Spool):
+            yield embedded_json(value)
+            continue
+        yield "["
+        for first in range(0, len(value), _ITEMS_A_PIECE):
+            items = map(value.json_at, range(len(value))[first : first + _ITEMS_A_PIECE])
+            yield ("," if first else "") + _script_text(",".join(items))
+        yield "]"
     yield "}"
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -32,6 +33,19 @@ def report_file(path: StrPath) -> Path:
     """Return the report.json that a file or an output folder stands for."""
     refuse_empty_path(path)
     return Path(path, "report.json") if Path(path).is_dir() else Path(path)
+
+
+@contextlib.contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(os_cause(error), file) from None
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"is a damaged report ({cause}); run evaluate again", file) from None
 
 
 def _read_by_lines(path: Path) -> dict[str, object] | None:
@@ -74,6 +88,12 @@ def _checked(data: Any, file: Path) -> Report:
     return report
 
 
+def report_from(data: Any, file: Path) -> Report:
+    """Return the `stored_data` of a file as a report, or raise `InputError`."""
+    with _reading(file):
+        return _checked(data, file)
+
+
 def stored_data(path: StrPath) -> Any:
     """Return what a report file or folder holds, whichever command wrote it."""
     file = report_file(path)
@@ -83,8 +103,9 @@ def stored_data(path: StrPath) -> Any:
             f"{stale} to read the run before it",
             file,
         )
-    data = _read_by_lines(file) if file_size(file) > _WHOLE_BYTES else None
-    return read_json(file) if data is None else data
+    with _reading(file):
+        data = _read_by_lines(file) if file_size(file) > _WHOLE_BYTES else None
+        return read_json(file) if data is None else data
 
 
 def load_report(path: StrPath | Report) -> Report:
@@ -104,16 +125,7 @@ def load_report(path: StrPath | Report) -> Report:
     """
     if isinstance(path, Report):
         return path
-    file = report_file(path)
-    try:
-        return _checked(stored_data(file), file)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(os_cause(error), file) from None
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"is a damaged report ({cause}); run evaluate again", file) from None
+    return report_from(stored_data(path), report_file(path))
 
 
 def refuse_to_replace(output: StrPath | None, *reports: object) -> None:

@@ -26,6 +26,7 @@ _LONGEST_TEXT = 500
 _MOST_EXAMPLES = 3
 _MOST_FOLDED_ROWS = 6
 _FOLD_END = "</details>\n"
+_ISSUE_SIGN = re.compile(r"(?<!&)#(?=\d)")
 _SPECIAL = re.compile(
     r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=]|^-(?!\d)|(?<=://)|(?<=www)(?=\.)"
 )
@@ -34,15 +35,24 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203
 _TAG_ENTITIES = {**_ENTITIES, **str.maketrans({"[": "&#91;", "`": "&#96;"})}
 
 
-def escape(text: str) -> str:
+def escape_whole(text: str) -> str:
     """Return one line of text that no Markdown renderer will act on."""
-    text = text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…"
-    safe = re.sub(r"(?<!&)#(?=\d)", "#&#8203;", printable(text).translate(_ENTITIES))
+    safe = _ISSUE_SIGN.sub("#&#8203;", printable(text).translate(_ENTITIES))
     return _SPECIAL.sub(lambda match: f"\\{match.group()}" if match.group() else "&#8203;", safe)
 
 
+def escape(text: str) -> str:
+    """Return `escape_whole` of a text that is cut short if it is long."""
+    return escape_whole(text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 1] + "…")
+
+
+def _cell(value: CellValue) -> str:
+    text = format_cell(value)
+    return text if type(value) in (int, float) else escape(text)
+
+
 def table_row(cells: Iterable[CellValue]) -> str:
-    return "| " + " | ".join(escape(format_cell(cell)) for cell in cells) + " |\n"
+    return "| " + " | ".join(map(_cell, cells)) + " |\n"
 
 
 def _is_number(cell: CellValue) -> bool:
@@ -59,7 +69,7 @@ def table_head(columns: Sequence[str], first_rows: Sequence[Sequence[CellValue]]
 
 def _fold_start(title: str) -> str:
     """Markdown is not read inside the tag, so only HTML's own signs need escaping there."""
-    text = re.sub(r"#(?=\d)", "#&#8203;", printable(title[:_LONGEST_TEXT]).translate(_TAG_ENTITIES))
+    text = _ISSUE_SIGN.sub("#&#8203;", printable(title[:_LONGEST_TEXT]).translate(_TAG_ENTITIES))
     return f"<details><summary>{text}</summary>\n\n"
 
 
@@ -125,7 +135,7 @@ class MarkdownPage:
         head = table_head(table.columns, table.rows[:20])
         self.add_items(map(table_row, table.rows), len(table.rows), "row", head=head, share=share)
         if table.caption:
-            self.add(escape(table.caption))
+            self.add(escape_whole(table.caption))
 
     def add_verdict(self, verdict: Verdict) -> None:
         self.add(f"**{verdict.word}:** {escape(verdict.reason)}")

@@ -24,7 +24,6 @@ from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
 # What a page calls a case that passes only because no gate applies to it.
 UNJUDGED = "measured"
 _FILES = "file(s)"  # scripts match the line of counts to the letter
-_STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
 _MOST_GROUP_MEASURES = 6
 _SIGNED = re.compile("delta|change|difference|lag|offset|drift|slope|shift|bias|cents|semitones")
 
@@ -67,12 +66,6 @@ def shown_interval(measure: Measure, summary: MeasureSummary) -> Sequence[float]
     if interval and is_never_negative(measure, summary["min"]):
         return max(interval[0], 0.0), interval[1]
     return interval
-
-
-def rows_failures_first(report: ReportRecord) -> list[int]:
-    """Return the positions of failing cases, then warning ones, then the rest."""
-    statuses = report.columns.statuses
-    return sorted(range(len(statuses)), key=lambda row: _STATUS_ORDER[statuses[row]])
 
 
 def gate_name(entry: GateVerdict) -> str:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from music_eval.core.arrays import FloatArray
+from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.reports.record import ReportRecord
-
-_STATUS_ORDER = {"fail": 0, "warning": 1, "pass": 2}
+from music_eval.reports.shapes import STATUSES
 
 
 def _share_as_low(values: FloatArray) -> FloatArray:
@@ -30,8 +29,13 @@ def _standings(report: ReportRecord, *, either_end: bool) -> FloatArray:
     return np.array(standings)
 
 
-def _levels(report: ReportRecord) -> FloatArray:
-    return np.array([_STATUS_ORDER[status] for status in report.columns.statuses], np.float64)
+def _levels(report: ReportRecord) -> IntArray:
+    return np.array([STATUSES.index(status) for status in report.columns.statuses])
+
+
+def failures_first(report: ReportRecord) -> list[int]:
+    """Return failing cases, then warning ones, then the rest; each in the manifest's order."""
+    return np.argsort(_levels(report), kind="stable").tolist()
 
 
 def worst_first(report: ReportRecord) -> list[int]:
@@ -47,5 +51,5 @@ def most_telling_first(report: ReportRecord) -> list[int]:
     """
     standings, levels = _standings(report, either_end=True), _levels(report)
     lowest = standings.min(axis=0)
-    levels = np.where(lowest == 0, np.minimum(levels, _STATUS_ORDER["warning"]), levels)
+    levels = np.where(lowest == 0, np.minimum(levels, STATUSES.index("warning")), levels)
     return np.lexsort((standings.mean(axis=0), lowest, levels)).tolist()

@@ -48,6 +48,12 @@ def _subject_file(inputs: Mapping[str, InputFile]) -> InputFile:
     return next(files, InputFile(path=None, sha256=None))
 
 
+def single_values(result: CaseResult) -> dict[str, Any]:
+    """Return a case's values by path, without its tables."""
+    values = flatten(result["metrics"]).items()
+    return {path: value for path, value in values if not isinstance(value, list)}
+
+
 class ReportRecord:
     """The content of report.json, and what only the run that made it knows.
 
@@ -61,6 +67,7 @@ class ReportRecord:
     noun : what a case is called in sentences, such as ``question``; by default clip or case
     attachments : file name → text, written beside the reports
     written : the files that `Report.write` made
+    folder : where a loaded report came from, and so where the files beside it are
     """
 
     def __init__(
@@ -81,6 +88,7 @@ class ReportRecord:
         self.sections: list[Section] = []
         self.attachments: dict[str, str] = {}
         self.written: list[Path] = []
+        self.folder: Path | None = None
         self._columns = columns
 
     @property
@@ -179,11 +187,13 @@ class ReportRecord:
                 self._columns.add(row, result)
         return self._columns
 
+    @cached_property
+    def _rows_by_id(self) -> dict[str, int]:
+        return {case_id: row for row, case_id in enumerate(self.columns.ids)}
+
     def result(self, case_id: str) -> CaseResult:
         """Return one case's entry, by id."""
-        if case_id not in self.columns.ids:
-            raise KeyError(case_id)
-        return self.results[self.columns.ids.index(case_id)]
+        return self.results[self._rows_by_id[case_id]]
 
     def iter_rows(self) -> Iterator[dict[str, Any]]:
         """Yield the rows of `rows` one at a time."""
@@ -198,14 +208,7 @@ class ReportRecord:
             notices = result.get("notices", ())
             row["notices"] = ", ".join(f"{f['source']}:{f['code']}" for f in notices)
             row.update(_subject_file(result["inputs"]))
-            row.update(
-                {
-                    path: v
-                    for path, v in flatten(result["metrics"]).items()
-                    if not isinstance(v, list)
-                }
-            )
-            yield row
+            yield {**row, **single_values(result)}
 
     def rows(self) -> list[dict[str, Any]]:
         """Return a flat dict per case, with measures by path: ready for ``pandas.DataFrame``."""

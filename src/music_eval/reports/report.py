@@ -45,8 +45,6 @@ def _without(nested: Mapping[str, Any], key: str, *below: str) -> dict[str, Any]
 class Report(ReportRecord):
     """The evidence of one run. It shows itself in a notebook and gives DataFrame-ready `rows`."""
 
-    # Where a loaded report came from, and so where its set features are.
-    folder: Path | None = None
     _sets: Mapping[str, SetFeatures] | None = None
 
     @property

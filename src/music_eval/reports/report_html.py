@@ -17,7 +17,7 @@ from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.excerpts import Excerpts, advice_for
 from music_eval.reports.html import embedded_json, render
 from music_eval.reports.moments import finding_moments, view_moments, with_listening_places
-from music_eval.reports.ranking import most_telling_first, worst_first
+from music_eval.reports.ranking import failures_first, most_telling_first, worst_first
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import DataTable, meanings_section
 from music_eval.reports.shapes import CaseResult
@@ -171,7 +171,7 @@ def report_html(report: ReportRecord, folder: Path, *, embed_audio: bool = False
     columns = report.columns
     first_cases = [
         [columns.ids[row], overview.status_word(report, row), ", ".join(columns.finding_codes[row])]
-        for row in overview.rows_failures_first(report)[:CASES_WITHOUT_SCRIPT]
+        for row in failures_first(report)[:CASES_WITHOUT_SCRIPT]
     ]
     described = [*report.measured_paths, *(path for path, _, _ in overview.set_entries(report))]
     last_sections = [

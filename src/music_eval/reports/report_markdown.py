@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
-from music_eval.core.evidence import flatten
 from music_eval.core.wording import counted
 from music_eval.reports import overview
 from music_eval.reports.default_columns import case_paths
 from music_eval.reports.duration_plots import duration_sections
 from music_eval.reports.markdown import COMMENT_BYTES, MarkdownPage, escape, table_head, table_row
+from music_eval.reports.ranking import failures_first
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import CellValue, DataTable, Section
 from music_eval.reports.shapes import CaseResult
@@ -55,11 +56,12 @@ def _notice_sections(report: ReportRecord) -> list[Section]:
 
 def _add_cases(page: MarkdownPage, report: ReportRecord, order: list[int]) -> None:
     paths = case_paths(report)[:_MOST_CASE_MEASURES]
+    columns = report.columns
+    shown = [(columns.values(path), bool if path in columns.booleans else float) for path in paths]
 
     def cells(row: int) -> list[CellValue]:
-        result = report.results[row]
-        values = flatten(result["metrics"])
-        return [result["id"], overview.status_word(report, row), *map(values.get, paths)]
+        figures = (None if math.isnan(values[row]) else kind(values[row]) for values, kind in shown)
+        return [columns.ids[row], overview.status_word(report, row), *figures]
 
     names = overview.column_titles(report, paths)
     head = table_head(["Case", "Status", *names], [["", "", *[0] * len(paths)]])
@@ -79,7 +81,7 @@ def report_markdown(report: ReportRecord, budget_bytes: int = COMMENT_BYTES) -> 
         page.add_section(section)
     if not opening and (glance := overview.glance_table(report, _MOST_UNFOLDED_MEASURES)).rows:
         page.add_table(glance)
-    order = overview.rows_failures_first(report)
+    order = failures_first(report)
     for section in overview.gate_sections(report.gates):
         page.add_section(replace(section, collapsed=True), share=0.25)
     _add_findings(page, report, order)

@@ -9,6 +9,7 @@ from music_eval.core.measure import MeasureData
 from music_eval.core.outcome import FindingData
 
 Status = Literal["pass", "warning", "fail"]
+STATUSES = ("fail", "warning", "pass")  # the gravest first
 CaseGateOutcome = Literal["pass", "fail", "inapplicable"]
 
 

@@ -22,6 +22,7 @@ from music_eval.core.views import ViewData
 from music_eval.io.audio import Audio, open_audio
 from music_eval.io.stem_file import later_track, open_track
 from music_eval.reports.moments import file_address, switch_takes
+from music_eval.reports.ranking import failures_first
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.shapes import CaseResult, InputFile
 
@@ -32,8 +33,6 @@ MEASURED_FOLDER = Path(".audio", "measured")
 KEPT_BYTES = 1 << 30
 _MOST_UNPACKED_CASES = 200
 _FOLDER_LEVELS_TRIED = 3
-
-
 CHANGED = "its file has changed since it was measured"
 
 
@@ -128,9 +127,7 @@ class SoundFinder:
     @cached_property
     def _unpacked_rows(self) -> set[int]:
         """A page needs a copy of whatever lies in a data set, so only the worst cases get one."""
-        statuses, order = self._report.columns.statuses, ("fail", "warning", "pass")
-        rows = sorted(range(len(statuses)), key=lambda row: order.index(statuses[row]))
-        return set(rows[:_MOST_UNPACKED_CASES])
+        return set(failures_first(self._report)[:_MOST_UNPACKED_CASES])
 
     def _find(self, row: int, address: str, file: InputFile) -> SoundFile:
         written, sha256 = file["path"], file["sha256"]

@@ -10,18 +10,19 @@ import hashlib
 import json
 import zipfile
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
-from music_eval.core.evidence import flatten
 from music_eval.core.files import atomic_open
 from music_eval.core.text import StrPath
 from music_eval.core.views import ViewData
-from music_eval.reports.record import ReportRecord
+from music_eval.reports.record import ReportRecord, single_values
 from music_eval.reports.shapes import CaseResult
 
 FILE_NAME = "report.drawings.zip"
 _VERSION = 1
 _MOST_CASES = 5000
+_DAMAGE = (OSError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 def _is_compared(view: ViewData) -> bool:
@@ -36,8 +37,7 @@ def _is_compared(view: ViewData) -> bool:
 
 def _member(result: CaseResult) -> str:
     # A report may be stored without its tables.
-    values = {p: v for p, v in flatten(result["metrics"]).items() if not isinstance(v, list)}
-    shown = json.dumps([result["id"], result["inputs"], values], sort_keys=True)
+    shown = json.dumps([result["id"], result["inputs"], single_values(result)], sort_keys=True)
     return f"v{_VERSION}/{hashlib.sha256(shown.encode()).hexdigest()}.json"
 
 
@@ -59,14 +59,14 @@ def write_drawings(report: ReportRecord, output: StrPath) -> None:
         path.unlink(missing_ok=True)
 
 
-def drawings_of(report: ReportRecord, folder: Path | None, row: int) -> list[ViewData]:
-    """Return a case's drawings to compare; none if their file is gone or damaged."""
+def drawings_of(report: ReportRecord, rows: Iterable[int]) -> dict[int, list[ViewData]]:
+    """Return these cases' drawings to compare; none where their file is gone or damaged."""
     if report.views is not None:
-        return list(filter(_is_compared, report.views[row]))
-    if folder is None:
-        return []
-    try:
-        with zipfile.ZipFile(folder / FILE_NAME) as archive:
-            return list(json.loads(archive.read(_member(report.results[row]))))
-    except (OSError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
-        return []
+        return {row: list(filter(_is_compared, report.views[row])) for row in rows}
+    drawings: dict[int, list[ViewData]] = {}
+    if report.folder is not None:
+        with contextlib.suppress(*_DAMAGE), zipfile.ZipFile(report.folder / FILE_NAME) as archive:
+            for row in rows:
+                with contextlib.suppress(KeyError, *_DAMAGE):
+                    drawings[row] = list(json.loads(archive.read(_member(report.results[row]))))
+    return drawings

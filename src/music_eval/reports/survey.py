@@ -26,6 +26,8 @@ def all_findings(result: CaseResult) -> list[FindingData]:
     A file that cannot be read is told once, and not again for each gate that it leaves unchecked.
     """
     listed = [*result["findings"], *result.get("notices", ())]
+    if len(listed) < 2:
+        return listed
     causes = tuple(
         f"cannot be checked: {f['message']}" for f in listed if f["severity"] == "failure"
     )

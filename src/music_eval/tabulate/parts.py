@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypedDict
-
-import numpy as np
 
 from music_eval.compare.pairing import file_stems
 from music_eval.compare.set_differences import StoredSets
@@ -18,7 +17,7 @@ from music_eval.core.text import StrPath
 from music_eval.core.wording import counted
 from music_eval.listening.study import CONTROLS
 from music_eval.reports.document import Document
-from music_eval.reports.loading import load_report, report_file, stored_data
+from music_eval.reports.loading import report_file, report_from, stored_data
 from music_eval.reports.overview import shown_interval
 from music_eval.reports.report import Report
 from music_eval.reports.shapes import MeasureSummary
@@ -88,9 +87,9 @@ class Part:
 
     def source_means(self, path: str) -> dict[str, float]:
         """Return a measure's mean for each source that has a value."""
-        values = self.sets.report.columns.values(path) if self.sets else np.zeros(0)
+        values = self.sets.report.columns.values(path).tolist() if self.sets else []
         known = {
-            source: [values[row] for row in rows if not np.isnan(values[row])]
+            source: [values[row] for row in rows if not math.isnan(values[row])]
             for source, rows in self.rows_by_source.items()
         }
         return {source: sum(own) / len(own) for source, own in known.items() if own}
@@ -220,4 +219,4 @@ def parts_of(name: str, run: Run, by: str | None) -> list[Part]:
             raise InputError("is a damaged report; run its command again", file) from None
     if isinstance(run, Document):
         raise UsageError(f"{quoted(name)} is a {run.title}, which has no systems to tabulate")
-    return list(_of_cases(name, load_report(run), by))
+    return list(_of_cases(name, report_from(data, report_file(run)), by))

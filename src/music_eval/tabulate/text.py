@@ -9,7 +9,7 @@ from typing import Any
 from music_eval.compare.deltas import SIGNIFICANT
 from music_eval.core.measure import Measure
 from music_eval.reports.latex import Latex, escape_latex, latex_table
-from music_eval.reports.markdown import escape, table_head
+from music_eval.reports.markdown import escape, escape_whole, table_head
 from music_eval.reports.sections import DataTable, format_estimate
 
 BEST, TIED, WORSE, UNTESTED = "best", "tied", "worse", "untested"
@@ -193,9 +193,8 @@ class TableText:
             + " |\n"
             for name, n, cells in self._cells()
         ]
-        # `escape` cuts a long text short, so the caption goes through it by sentences.
-        caption = ". ".join(map(escape, self.caption("Bold", "Italic").split(". ")))
-        notes = "".join(f"\n{line}\n" for line in (caption, *map(escape, signatures)))
+        caption = self.caption("Bold", "Italic")
+        notes = "".join(f"\n{escape_whole(line)}\n" for line in (caption, *signatures))
         return table_head(self._heads(), self.plain().rows) + "".join(lines) + notes
 
     def latex(self, signatures: Sequence[str]) -> str:
