@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from music_eval.core.errors import MusicEvalError, quoted
-from music_eval.core.files import file_sha256
+from music_eval.core.stamps import file_stamp, remembered_sha256
 from music_eval.models import downloads
 from music_eval.models.downloads import SETTINGS, WEIGHT_SUFFIXES
 from music_eval.models.false_weights import why_not_weights
@@ -99,6 +99,12 @@ def _files_to_hash(path: Path, weights: bool, whole_folder: bool) -> list[Path]:
     return sorted(files)
 
 
+def _refuse_false_weights(path: Path) -> None:
+    for file in weight_files(path) if path.is_dir() else [path]:
+        if fault := why_not_weights(file):
+            raise ValueError(f"{file.name} {fault}")
+
+
 @lru_cache
 def _download(
     name: str, revision: str | None, extra: str, weights: bool
@@ -113,16 +119,12 @@ def _download(
     return folder, folder.name
 
 
-@lru_cache
-def _stamped_sha256(path: Path, *_stamp: int) -> str:
-    # The hub's cache names a large file by its SHA-256, which saves reading it.
-    named = path.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", path.name)
-    return path.name if named else file_sha256(path)
-
-
 def _sha256(path: Path) -> str:
-    status = path.stat()
-    return _stamped_sha256(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    path = path.resolve()
+    # The hub's cache names a large file by its SHA-256, which saves reading it.
+    if path.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", path.name):
+        return path.name
+    return remembered_sha256(path, file_stamp(path))
 
 
 def find_checkpoint(
@@ -154,9 +156,8 @@ def find_checkpoint(
     path, commit = (Path(local), None) if is_local else _download(name, revision, extra, weights)
     with loading(name):
         files = _files_to_hash(path, weights, whole_folder and is_local)
-        for file in (weight_files(path) if path.is_dir() else files) if weights else ():
-            if fault := why_not_weights(file):
-                raise ValueError(f"{file.name} {fault}")
+        if weights:
+            _refuse_false_weights(path)
         hashes = {file: _sha256(file) for file in files}
         largest = max(files, key=lambda file: file.stat().st_size)
     combined = hashlib.sha256(" ".join(hashes.values()).encode()).hexdigest()

@@ -15,7 +15,7 @@ from music_eval.models.checkpoints import Checkpoint, ModelError, loading
 from music_eval.models.clap_features import ClapFeatures
 from music_eval.models.laion_layout import TEXT_EPSILON, model_from_state
 from music_eval.models.precision import computing_in, lower_weights
-from music_eval.models.runtime import fixed_draws, load_strictly, quiet_transformers, unit_rows
+from music_eval.models.runtime import fixed_draws, quiet_transformers, unit_rows, whole_model
 from music_eval.models.state_files import read_state
 from music_eval.models.windows import Clip
 
@@ -65,10 +65,6 @@ class Clap:
             )
 
 
-def _features(output: Any) -> Any:
-    return unit_rows(getattr(output, "pooler_output", output))  # a bare tensor in Transformers 4
-
-
 def _clap_state(checkpoint: Checkpoint, trust_pickle: bool | None) -> dict[str, Any]:
     state = read_state(checkpoint.path, trust_pickle)
     if not any(name.startswith(("audio_branch.", "audio_model.")) for name in state):
@@ -85,17 +81,17 @@ class TransformersClap(Clap):
         transformers = quiet_transformers()
         with loading(checkpoint.path):
             if checkpoint.path.is_dir():
-                self.model = load_strictly(transformers.ClapModel, checkpoint, device)
+                model = whole_model(transformers.ClapModel, checkpoint.path)
                 extractor = transformers.ClapFeatureExtractor.from_pretrained(checkpoint.path)
             else:
-                state = _clap_state(checkpoint, trust_pickle)
-                self.model = model_from_state(transformers, state).to(device).eval()
+                model = model_from_state(transformers, _clap_state(checkpoint, trust_pickle))
                 extractor = transformers.ClapFeatureExtractor(frequency_min=50)
+            self.model = model.float().to(device).eval()
         fused = self.model.config.audio_config.enable_fusion
         self.features, self.device = ClapFeatures(extractor, fused, device), device
 
     def lower_precision(self, precision: str) -> None:
-        """Texts are few and each is run once, so only the audio's encoder gives up digits."""
+        """Lower that of the audio encoder alone, since texts are few and each is run once."""
         lower_weights(self.model.audio_model, precision)
         self.precision = precision
 
@@ -107,16 +103,15 @@ class TransformersClap(Clap):
             if isinstance(layer, torch.nn.LayerNorm):
                 layer.eps = TEXT_EPSILON
 
-    def _embedded(self, inputs: dict[str, Any]) -> Any:
+    def audio(self, clips: Sequence[Clip]) -> Any:
+        inputs = self.features(clips)
         with computing_in(self.precision, self.device):
             pooled = self.model.audio_model(**inputs, return_dict=True).pooler_output
         return unit_rows(self.model.audio_projection(pooled.float()))
 
-    def audio(self, clips: Sequence[Clip]) -> Any:
-        return self._embedded(self.features(clips))
-
     def texts(self, texts: Sequence[str]) -> Any:
-        return _features(self.model.get_text_features(**self.tokens(texts)))
+        output = self.model.get_text_features(**self.tokens(texts))
+        return unit_rows(getattr(output, "pooler_output", output))  # Transformers 4 gives it bare
 
 
 class _PackageClap(Clap):
@@ -169,6 +164,7 @@ def load_clap(
     precision: str,
     device: str,
 ) -> Clap:
+    """Return CLAP for audio and text. `as_trained` matches LAION's package to the last digit."""
     builder = _PackageClap if backend == "laion-clap" else TransformersClap
     with loading(checkpoint.path):
         model: Clap = builder(checkpoint, trust_pickle, device)

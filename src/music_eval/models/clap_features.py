@@ -73,7 +73,7 @@ class ClapFeatures:
         return torch.stack([shrunk[0, 0], *(mel[at : at + frames] for at in starts)]), True
 
     def __call__(self, clips: Sequence[Clip]) -> dict[str, Any]:
-        """Return the arguments of ``get_audio_features``."""
+        """Return the arguments of CLAP's audio model."""
         import torch
 
         channels, longer = zip(*map(self._one, clips), strict=True)

@@ -32,7 +32,7 @@ def _patient_bar(name: str, cleanup: contextlib.ExitStack) -> Any:
     """
     from tqdm import tqdm
 
-    told: list[str] = []
+    announced = False
 
     class Patient(tqdm):  # type: ignore[type-arg]
         monitor_interval = 0  # its thread would make forking a worker unsafe
@@ -42,10 +42,11 @@ def _patient_bar(name: str, cleanup: contextlib.ExitStack) -> Any:
             cleanup.callback(self.close)
 
         def display(self, *arguments: Any, **options: Any) -> Any:
+            nonlocal announced
             if sys.stderr.isatty():
                 return super().display(*arguments, **options)
-            if not told and self.format_dict["elapsed"] > _PATIENCE_SECONDS:
-                told.append(name)
+            if not announced and self.format_dict["elapsed"] > _PATIENCE_SECONDS:
+                announced = True
                 print(f"music-eval: fetching {name}", file=sys.stderr, flush=True)
             return False
 
@@ -59,7 +60,7 @@ def _partly_cached(detail: str) -> FileNotFoundError:
 
 
 def _not_cached(name: str, revision: str, cause: BaseException | None) -> FileNotFoundError:
-    """Return what the cache holds instead. The client raises one error for all of these."""
+    """Return an error that says what the cache lacks, which the hub's client does not tell."""
     from huggingface_hub import constants, errors
 
     folder = Path(constants.HF_HUB_CACHE).expanduser() / f"models--{name.replace('/', '--')}"
@@ -81,7 +82,7 @@ def _not_cached(name: str, revision: str, cause: BaseException | None) -> FileNo
 
 
 def _snapshot(hub: Any, name: str, revision: str | None, patterns: Sequence[str]) -> Path:
-    """Return the folder of a repository's files. Out of reach, the hub gives whatever it holds."""
+    """Return the folder of a repository's files. Without a connection, the cached ones are used."""
     from huggingface_hub import errors, utils
 
     with contextlib.ExitStack() as cleanup:

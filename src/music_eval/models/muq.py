@@ -5,13 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from music_eval.core.errors import Unmeasurable
-from music_eval.core.extras import require
+from music_eval.core.errors import MissingExtraError, Unmeasurable
+from music_eval.core.extras import install_hint, package_version, require
 from music_eval.models.checkpoints import Checkpoint, find_checkpoint, loading
 from music_eval.models.runtime import quiet_transformers, unit_rows
 from music_eval.models.state_files import read_state
@@ -20,13 +19,9 @@ from music_eval.models.windows import Clip
 RATE_HZ, WINDOW_FRAMES, MOST_TOKENS = 24_000, 240_000, 512
 
 
-@dataclass(frozen=True)
-class MuqFiles:
-    """The joint model, and the two models that its configuration names."""
-
-    joint: Checkpoint
-    audio_model: Checkpoint
-    text_model: Checkpoint
+def check_transformers_version() -> None:
+    if not (package_version("transformers") or "").startswith("4."):
+        raise MissingExtraError(f"MuQ works only with transformers 4: {install_hint('muq')}")
 
 
 def _settings(joint: Checkpoint) -> dict[str, Any]:
@@ -39,26 +34,28 @@ def stored_state(checkpoint: Checkpoint) -> dict[str, Any]:
     return read_state(safe if safe.exists() else checkpoint.path / "pytorch_model.bin")
 
 
-def find_muq_files(joint: Checkpoint) -> MuqFiles:
-    """Resolve the named models, which the library would otherwise fetch unrecorded."""
+def inner_models(joint: Checkpoint) -> list[Checkpoint]:
+    """Return the audio and text models that it names, which the library would fetch unrecorded."""
     with loading(joint.path):
         names = [_settings(joint)[part]["name"] for part in ("audio_model", "text_model")]
-    beside = (
+    places = (
         str(joint.path / name) if os.path.isdir(joint.path / name) else name for name in names
     )
-    return MuqFiles(joint, *(find_checkpoint(name, None, "muq") for name in beside))
+    return [find_checkpoint(place, None, "muq") for place in places]
 
 
 class MuqMulan:
-    def __init__(self, files: MuqFiles, device: str) -> None:
+    def __init__(
+        self, joint: Checkpoint, audio_model: Checkpoint, text_model: Checkpoint, device: str
+    ) -> None:
         library = require("muq", "muq", "MuQ-MuLan")
         quiet_transformers()
-        with loading(files.joint.path):
-            settings = _settings(files.joint)
-            settings["audio_model"]["name"] = str(files.audio_model.path)
-            settings["text_model"]["name"] = str(files.text_model.path)
+        with loading(joint.path):
+            settings = _settings(joint)
+            settings["audio_model"]["name"] = str(audio_model.path)
+            settings["text_model"]["name"] = str(text_model.path)
             self.model = library.MuQMuLan(settings)
-            self.model.load_state_dict(stored_state(files.joint), strict=True)
+            self.model.load_state_dict(stored_state(joint), strict=True)
         self.model.float().to(device).eval()
         self.device = device
 
@@ -69,11 +66,13 @@ class MuqMulan:
         waves = torch.from_numpy(np.stack([np.resize(clip, WINDOW_FRAMES) for clip in clips]))
         return unit_rows(self.model.mulan_module.get_audio_latents(waves.to(self.device)))
 
-    def text(self, text: str) -> Any:
-        """Return a unit vector. Texts go one at a time, as the library pools over padding."""
-        if len(self.model.mulan_module.text.tokenizer(text)["input_ids"]) > MOST_TOKENS:
+    def texts(self, texts: Sequence[str]) -> list[Any]:
+        """Return unit vectors. Texts go one at a time, as the library pools over padding."""
+        tokenizer = self.model.mulan_module.text.tokenizer
+        if any(len(tokenizer(text)["input_ids"]) > MOST_TOKENS for text in texts):
             raise Unmeasurable(f"a text has more than the model's {MOST_TOKENS} tokens; shorten it")
-        return unit_rows(self.model(texts=[text]))[0]
+        return [unit_rows(self.model(texts=[text]))[0] for text in texts]
 
-    def is_cut(self, text: str) -> bool:
-        return False
+    def are_cut(self, texts: Sequence[str]) -> list[Any]:
+        """None is, since `texts` refuses one that is too long."""
+        return [np.array(False) for _ in texts]

@@ -15,7 +15,7 @@ import numpy as np
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.shared_model import SharedModel
 from music_eval.core.wording import agreeing
-from music_eval.models.checkpoints import Checkpoint, ModelError, loading
+from music_eval.models.checkpoints import ModelError
 from music_eval.models.precision import full_precision
 
 # Set for a process that sees every GPU, but is one of several that each own their first.
@@ -171,12 +171,6 @@ def whole_model(builder: Any, source: object, **options: Any) -> Any:
     if report["missing_keys"]:
         raise ValueError(f"it lacks weights such as {min(report['missing_keys'])}")
     return model
-
-
-def load_strictly(builder: Any, checkpoint: Checkpoint, device: str) -> Any:
-    """Return a `whole_model` in fp32, ready to run on a device."""
-    with loading(checkpoint.path):
-        return whole_model(builder, checkpoint.path).float().to(device).eval()
 
 
 def unit_rows(vectors: Any) -> Any:

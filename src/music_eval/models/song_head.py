@@ -73,9 +73,8 @@ class SongHead:
             features = torch.tensor(song, device=self.device)[None]
             projected = attended = self._dense("ffd.2.", self._dense("ffd.0.", features).relu_())
             for number in range(_ATTENTION_LAYERS):
-                queries, keys, values = self._dense(f"attn.{number}.in_proj_", attended).chunk(
-                    3, -1
-                )
+                stacked = self._dense(f"attn.{number}.in_proj_", attended)
+                queries, keys, values = stacked.chunk(3, -1)
                 mixed = attend(queries, keys, values, _HEADS)
                 attended = self._dense(f"attn.{number}.out_proj.", mixed)
             pooled = torch.cat([attended.mean(dim=1), projected.amax(dim=1)], dim=1)

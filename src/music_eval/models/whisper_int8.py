@@ -7,6 +7,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,11 @@ def converted(checkpoint: Checkpoint) -> Path:
     with tempfile.TemporaryDirectory(dir=place.parent) as scratch:
         draft = Path(scratch, "model")
         # A process of its own gives back the memory, which is several times the model's.
-        words = [sys.executable, "-m", "ctranslate2.converters.transformers"]
-        words += ["--model", str(checkpoint.path), "--output_dir", str(draft)]
-        words += ["--quantization", "int8", "--copy_files", "tokenizer.json"]
-        done = subprocess.run([*words, "preprocessor_config.json"], capture_output=True, text=True)
+        command = [sys.executable, "-m", "ctranslate2.converters.transformers"]
+        command += ["--model", str(checkpoint.path), "--output_dir", str(draft)]
+        command += ["--quantization", "int8"]
+        command += ["--copy_files", "tokenizer.json", "preprocessor_config.json"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise ValueError(f"CTranslate2 cannot convert it: {done.stderr.strip()[-300:]}")
         with contextlib.suppress(OSError):  # another run was quicker
@@ -73,9 +75,8 @@ class Int8Whisper:
             no_speech_threshold=NO_SPEECH,
             log_prob_threshold=LEAST_LOG_PROBABILITY,
         )
-        parts, tokens, seconds = list(found), dict[int, int](), len(samples) / RATE_HZ
-        for part in parts:
-            tokens[part.seek] = tokens.get(part.seek, 0) + len(part.tokens)
+        parts, seconds = list(found), len(samples) / RATE_HZ
+        tokens = Counter(part.seek for part in parts for _ in part.tokens)  # of each window
         return [
             Segment(p.start, min(p.end, seconds), p.text.strip(), tokens[p.seek] >= _MOST_TOKENS)
             for p in parts

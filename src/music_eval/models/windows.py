@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import Unmeasurable
@@ -67,9 +67,20 @@ class Windows:
 
 
 def is_silent(clip: NDArray[Any]) -> bool:
-    """A constant offset is silence too, although a resampler makes it ring at the clip's ends."""
+    """Return whether a clip holds no more than a constant offset.
+
+    Its ends are ignored, because a resampler makes an offset ring there.
+    """
     inner = clip[_RINGING_FRAMES:-_RINGING_FRAMES] if len(clip) > 4 * _RINGING_FRAMES else clip
     return not len(inner) or float(np.var(inner, dtype=np.float64)) < 10 ** (SILENT_DBFS / 10)
+
+
+def finite_outputs(outputs: ArrayLike) -> FloatArray:
+    """Return what a model gave in double precision, or raise `Unmeasurable`."""
+    array = np.asarray(outputs, np.float64)
+    if not np.isfinite(array).all():
+        raise Unmeasurable("the model gave a value that is not finite")
+    return array
 
 
 def run_on_windows(
@@ -115,6 +126,5 @@ def run_on_windows(
         outputs.append(np.asarray(model(clips), np.float64))
     if all(silent):
         raise Unmeasurable(SILENT_AUDIO)
-    if not all(np.isfinite(output).all() for output in outputs):
-        raise Unmeasurable("the model gave a value that is not finite")
-    return Windows(starts / rate, stops / rate, np.array(silent), np.concatenate(outputs))
+    found = finite_outputs(np.concatenate(outputs))
+    return Windows(starts / rate, stops / rate, np.array(silent), found)

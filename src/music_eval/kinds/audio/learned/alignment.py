@@ -115,19 +115,18 @@ def alignment_measures(metric: str, model: str) -> tuple[Measure, ...]:
 
 def _ranking(cosines: FloatArray, negatives: Sequence[str]) -> dict[str, Any]:
     positive, *others = cosines.tolist()
-    listed = [
-        {"text": text, "similarity": value} for text, value in zip(negatives, others, strict=True)
-    ]
     best = max(others, default=None)
-    found = (
-        positive,
-        listed,
-        best,
-        None if best is None else positive - best,
-        1 + sum(o > positive for o in others),
-        positive in others,
-    )
-    return dict(zip(_RANKING, found, strict=True))
+    return {
+        "positive_similarity": positive,
+        "negative_similarities": [
+            {"text": text, "similarity": cosine}
+            for text, cosine in zip(negatives, others, strict=True)
+        ],
+        "best_negative_similarity": best,
+        "margin": None if best is None else positive - best,
+        "positive_rank": 1 + sum(other > positive for other in others),
+        "positive_tied": positive in others,
+    }
 
 
 class AlignmentMetric(LearnedMetric):
@@ -160,10 +159,9 @@ class AlignmentMetric(LearnedMetric):
         centres = (windows.starts + windows.ends) / 2
         series = [Series("prompt", centres, cosines[:, 0], style="line+points")]
         if negatives:
-            summary["margin"] = windows.summary(cosines[:, 0] - cosines[:, 1:].max(axis=1))
-            series.append(
-                Series("best negative", centres, cosines[:, 1:].max(axis=1), style="line+points")
-            )
+            best = cosines[:, 1:].max(axis=1)
+            summary["margin"] = windows.summary(cosines[:, 0] - best)
+            series.append(Series("best negative", centres, best, style="line+points"))
         else:  # first among one is no evidence
             track["positive_rank"] = None
             summary["margin"] = dict.fromkeys(summary["positive_similarity"])
@@ -171,13 +169,8 @@ class AlignmentMetric(LearnedMetric):
             {"prompt": prompt, "negative_prompts": negatives, "track": track, "summary": summary},
             reason=_NO_NEGATIVES,
         )
-        yield Table(
-            "windows",
-            [
-                {**row, **_ranking(own, negatives)}
-                for row, own in zip(windows.rows(), cosines, strict=True)
-            ],
-        )
+        rows = zip(windows.rows(), cosines, strict=True)
+        yield Table("windows", [row | _ranking(of_window, negatives) for row, of_window in rows])
         yield from self.window_evidence(case, windows)
         for text in itertools.compress(candidates, model.run("are_cut", candidates)):
             yield Finding(

@@ -106,10 +106,10 @@ class AudioboxAesthetics(AudioboxModel):
             {axis: windows.summary(scores) for axis, scores in by_axis.items()},
             prefix="axis_summary",
         )
-        rows = zip(windows.rows(), windows.outputs, strict=True)
-        yield Table(
-            "windows", [{**row, "scores": dict(zip(AXES, own, strict=True))} for row, own in rows]
-        )
+        rows = windows.rows()
+        for row, scores in zip(rows, windows.outputs, strict=True):
+            row["scores"] = dict(zip(AXES, scores, strict=True))
+        yield Table("windows", rows)
         yield Value("package_version", package_version("audiobox-aesthetics"))
         yield from self.window_evidence(case, windows)
         centres = (windows.starts + windows.ends) / 2

@@ -23,12 +23,7 @@ from music_eval.dsp.windows import true_runs
 from music_eval.kinds.audio.measurable import levels_of, measurable_audio
 from music_eval.models.checkpoints import Checkpoint, check_local, find_checkpoint
 from music_eval.models.precision import PRECISIONS
-from music_eval.models.runtime import (
-    DEVICE_CHOICES,
-    TorchModel,
-    choose_device,
-    device_names,
-)
+from music_eval.models.runtime import DEVICE_CHOICES, TorchModel, choose_device, device_names
 from music_eval.models.windows import SHORT_SECONDS, Windows, run_on_windows
 
 WINDOW_CODES = ("downmix_cancelled", "short_window", "silent_window")
@@ -57,6 +52,7 @@ WINDOW_MEASURES = (
     ),
 )
 _KERNELS = {"best": "Kaiser-windowed sinc"}
+_UNKNOWN_WEIGHTS = (None, "unknown: see the checkpoint's source")
 _WINDOW_SECONDS = 10.0
 
 
@@ -103,6 +99,12 @@ def summary_measures(
         unit="s",
         title=f"{title}, start of lowest window",
     )
+
+
+def downmix_findings(case: Case) -> Iterator[Finding]:
+    if levels_of(case).downmix_cancels:
+        message = "the channels cancel in the mono that the model hears"
+        yield Finding("downmix_cancelled", "warning", message)
 
 
 def _shared_windows(
@@ -156,7 +158,7 @@ class LearnedMetric(Metric):
     )
 
     def weights(self) -> Checkpoint:
-        pinned = self.known_weights.get(self.checkpoint, (None,))[0]
+        pinned, _ = self.known_weights.get(self.checkpoint, _UNKNOWN_WEIGHTS)
         # Our models read weights and settings. A plugin's may read anything in its folder.
         is_plugin = not type(self).__module__.startswith("music_eval.")
         return find_checkpoint(
@@ -175,13 +177,12 @@ class LearnedMetric(Metric):
 
     def provenance(self) -> Mapping[str, Any]:
         weights = self.weights()
+        _, licence = self.known_weights.get(self.checkpoint, _UNKNOWN_WEIGHTS)
         return {
             "checkpoint_name": self.checkpoint,
             "revision": weights.revision,
             "weights_sha256": weights.weights_sha256,
-            "weights_license": self.known_weights.get(
-                self.checkpoint, (None, "unknown: see the checkpoint's source")
-            )[1],
+            "weights_license": licence,
             **{f"{package}_version": package_version(package) for package in self.packages},
         }
 
@@ -236,11 +237,7 @@ class LearnedMetric(Metric):
         batch = batch_limit(self.batch_size, device.partition(",")[0])
         settings = {**self.preprocessing(), "inference_batch_windows": batch}
         yield from values(
-            {
-                "checkpoint": self.checkpoint,
-                "device": device,
-                "preprocessing": settings,
-            }
+            {"checkpoint": self.checkpoint, "device": device, "preprocessing": settings}
         )
         yield Value("silent_windows", int(windows.silent.sum()))
         starts, stops = true_runs(windows.silent & ~windows.short)
@@ -266,12 +263,7 @@ class LearnedMetric(Metric):
                 start_seconds=windows.starts[-1],
                 end_seconds=windows.ends[-1],
             )
-        if levels_of(case).downmix_cancels:
-            yield Finding(
-                "downmix_cancelled",
-                "warning",
-                "the channels cancel in the mono that the model hears",
-            )
+        yield from downmix_findings(case)
 
 
 class VariablePrecision(LearnedMetric):

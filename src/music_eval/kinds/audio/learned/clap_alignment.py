@@ -78,10 +78,9 @@ class ClapModel(VariablePrecision):
                 raise UsageError(f"backend=laion-clap needs a .pt file as {self.name}.checkpoint")
 
     def identity(self) -> Mapping[str, str]:
-        separate = (
-            {"tokenizer": self._tokenizer().sha256[:16]} if names_one_file(self.checkpoint) else {}
-        )
-        return {**super().identity(), **separate}
+        if not names_one_file(self.checkpoint):
+            return super().identity()
+        return {**super().identity(), "tokenizer": self._tokenizer().sha256[:16]}
 
     def follows_recipe(self) -> bool:
         return False

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import ClassVar
 
 from music_eval.core.case import Case
-from music_eval.core.errors import MissingExtraError
 from music_eval.core.evidence import Evidence, values
-from music_eval.core.extras import install_hint, package_version
+from music_eval.core.extras import package_version
 from music_eval.core.measure import Measure
 from music_eval.core.shared_model import SharedModel
 from music_eval.kinds.audio.learned.alignment import AlignmentMetric, alignment_measures
 from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, checkpoint_option
-from music_eval.models.checkpoints import Checkpoint
-from music_eval.models.muq import RATE_HZ, MuqFiles, MuqMulan, find_muq_files
+from music_eval.models.muq import RATE_HZ, MuqMulan, check_transformers_version, inner_models
 
 _DEFAULT, _LICENCE = "OpenMuQ/MuQ-MuLan-large", "CC-BY-NC-4.0"
 _FACTS = {
@@ -25,21 +21,6 @@ _FACTS = {
     "precision": ("Precision", "the number format that the model ran in"),
     "preprocessing.short_window_handling": ("Short windows", "how a short window is filled"),
 }
-
-
-class _Joint(MuqMulan):
-    """MuQ-MuLan with the methods that `AlignmentMetric` calls."""
-
-    def __init__(
-        self, joint: Checkpoint, audio_model: Checkpoint, text_model: Checkpoint, device: str
-    ) -> None:
-        super().__init__(MuqFiles(joint, audio_model, text_model), device)
-
-    def texts(self, texts: Sequence[str]) -> list[Any]:
-        return [self.text(text) for text in texts]
-
-    def are_cut(self, texts: Sequence[str]) -> list[Any]:
-        return [np.array(self.is_cut(text)) for text in texts]
 
 
 class MuqModel(LearnedMetric):
@@ -58,20 +39,19 @@ class MuqModel(LearnedMetric):
 
     def check(self, cases: Sequence[Case]) -> None:
         super().check(cases)
-        if not (package_version("transformers") or "").startswith("4."):
-            raise MissingExtraError(f"MuQ works only with transformers 4: {install_hint('muq')}")
+        check_transformers_version()
 
     def identity(self) -> Mapping[str, str]:
-        files = find_muq_files(self.weights())
+        audio_model, text_model = inner_models(self.weights())
         return {
             **super().identity(),
-            "audio_model": files.audio_model.sha256[:16],
-            "text_model": files.text_model.sha256[:16],
+            "audio_model": audio_model.sha256[:16],
+            "text_model": text_model.sha256[:16],
         }
 
     def model(self) -> SharedModel:
-        files = find_muq_files(self.weights())
-        return self.shared(_Joint, files.joint, files.audio_model, files.text_model)
+        joint = self.weights()
+        return self.shared(MuqMulan, joint, *inner_models(joint))
 
 
 class MuqMulanAlignment(MuqModel, AlignmentMetric):

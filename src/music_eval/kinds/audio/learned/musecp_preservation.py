@@ -8,6 +8,7 @@ import math
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -238,9 +239,9 @@ class MusecpPreservation(Metric):
             for path, (title, meaning) in _SETTINGS.items()
         ),
         *(
-            Measure(**{**vars(measure), "path": f"facets.{facet}.{measure.path}"})
-            for facet, (_, _, own) in _FACETS.items()
-            for measure in own
+            replace(measure, path=f"facets.{facet}.{measure.path}")
+            for facet, (_, _, measures) in _FACETS.items()
+            for measure in measures
         ),
     )
 

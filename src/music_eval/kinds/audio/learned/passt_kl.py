@@ -20,7 +20,7 @@ from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, Rec
 from music_eval.kinds.audio.measurable import measurable_audio
 from music_eval.models.passt import RATE_HZ, Passt
 from music_eval.models.recipe_audio import as_audiocraft, as_stable_audio
-from music_eval.models.windows import Clip
+from music_eval.models.windows import Clip, finite_outputs
 
 _RELEASES = "https://github.com/kkoutini/PaSST/releases/download"
 _WEIGHTS = {
@@ -43,8 +43,8 @@ def _softmax(logits: FloatArray) -> FloatArray:
 def divergence(first_logits: FloatArray, second_logits: FloatArray) -> FloatArray:
     """Return KL(first ‖ second) in nats for each row, with 1e-6 added to the second's shares."""
     first, second = _softmax(first_logits), _softmax(second_logits)
-    own = np.log(first, out=np.zeros_like(first), where=first > 0)
-    return np.sum(first * (own - np.log(second + _EPSILON)), axis=-1)
+    log_first = np.log(first, out=np.zeros_like(first), where=first > 0)
+    return np.sum(first * (log_first - np.log(second + _EPSILON)), axis=-1)
 
 
 def _segments(samples: Clip) -> list[Clip]:
@@ -122,10 +122,7 @@ class PasstKl(LearnedMetric):
             raise Unmeasurable(f"PaSST needs over {_LEAST_SECONDS:g} s of audio and of reference")
         step = max(self.batch_size, GPU_BATCH)
         found = [model.run("logits", clips[at : at + step]) for at in range(0, len(clips), step)]
-        logits = np.concatenate(found).astype(np.float64)
-        if not np.isfinite(logits).all():
-            raise Unmeasurable("the model gave a value that is not finite")
-        return logits
+        return finite_outputs(np.concatenate(found))
 
     def _by_segments(self, model: SharedModel, pair: Mapping[str, Audio]) -> Iterator[Evidence]:
         lengths = {name: audio.frames / audio.sample_rate for name, audio in pair.items()}
@@ -135,7 +132,7 @@ class PasstKl(LearnedMetric):
             for name, audio in pair.items()
         ]
         frames = min(map(len, mono))
-        generated, reference = (self._logits(model, _segments(own[:frames])) for own in mono)
+        generated, reference = (self._logits(model, _segments(side[:frames])) for side in mono)
         found = divergence(reference, generated)
         yield Value("kl_reference_generated", found.mean(), (found.sum(), len(found)))
         # The recipe cuts a longer clip whatever it holds; a shorter one escapes the reference.
@@ -153,8 +150,8 @@ class PasstKl(LearnedMetric):
     def _by_files(self, model: SharedModel, pair: Mapping[str, Audio]) -> Iterator[Evidence]:
         mono = (as_stable_audio(audio, RATE_HZ, self.extra, name) for name, audio in pair.items())
         generated, reference = (
-            self._logits(model, _overlapping_windows(own.astype(np.float32))).mean(axis=0)
-            for own in mono
+            self._logits(model, _overlapping_windows(side.astype(np.float32))).mean(axis=0)
+            for side in mono
         )
         yield Value("kl_generated_reference", float(divergence(generated, reference)))
 

@@ -11,19 +11,23 @@ import numpy as np
 
 from music_eval.core import limits
 from music_eval.core.case import Case
-from music_eval.core.errors import MissingExtraError, Unmeasurable, UsageError, quoted
-from music_eval.core.evidence import Evidence, Finding, Value
-from music_eval.core.extras import install_hint, package_version
+from music_eval.core.errors import Unmeasurable, UsageError, quoted
+from music_eval.core.evidence import Evidence, Value
 from music_eval.core.measure import Measure
 from music_eval.core.options import Option
 from music_eval.dsp.resample import read_mono
-from music_eval.kinds.audio.learned.base import WINDOW_CODES, LearnedMetric, checkpoint_option
-from music_eval.kinds.audio.measurable import levels_of, measurable_audio
+from music_eval.kinds.audio.learned.base import (
+    WINDOW_CODES,
+    LearnedMetric,
+    checkpoint_option,
+    downmix_findings,
+)
+from music_eval.kinds.audio.measurable import measurable_audio
 from music_eval.models.checkpoints import Checkpoint, ModelError, find_checkpoint
-from music_eval.models.muq import RATE_HZ
+from music_eval.models.muq import RATE_HZ, check_transformers_version
 from music_eval.models.muq_features import MuqFeatures
 from music_eval.models.song_head import SongHead, check_head
-from music_eval.models.windows import SILENT_AUDIO, is_silent
+from music_eval.models.windows import SILENT_AUDIO, finite_outputs, is_silent
 
 _MUQ = "OpenMuQ/MuQ-large-msd-iter"
 _SHORTEST_SECONDS = 1.0
@@ -109,8 +113,7 @@ class SongScores(LearnedMetric):
     def check(self, cases: Sequence[Case]) -> None:
         self.head_file()
         super().check(cases)
-        if not (package_version("transformers") or "").startswith("4."):
-            raise MissingExtraError(f"MuQ works only with transformers 4: {install_hint('muq')}")
+        check_transformers_version()
 
     def identity(self) -> Mapping[str, str]:
         return {**super().identity(), "head": self.head_file().weights_sha256[:16]}
@@ -124,9 +127,7 @@ class SongScores(LearnedMetric):
 
     def scores(self, logits: Any) -> dict[str, float]:
         """Return the head's outputs on the published scale, by dimension."""
-        if not np.isfinite(logits).all():
-            raise Unmeasurable("the model gave a value that is not finite")
-        scaled = self.middle + self.reach * np.tanh(np.asarray(logits, np.float64))
+        scaled = self.middle + self.reach * np.tanh(finite_outputs(logits))
         return dict(zip(self.dimensions, scaled.tolist(), strict=True))
 
     def measure(self, case: Case) -> Iterator[Evidence]:
@@ -136,6 +137,4 @@ class SongScores(LearnedMetric):
         yield from (Value(name, score) for name, score in self.scores(logits).items())
         yield Value("head_license", self.head_license)
         yield Value("device", self.device_name(head))
-        if levels_of(case).downmix_cancels:
-            message = "the channels cancel in the mono that the model hears"
-            yield Finding("downmix_cancelled", "warning", message)
+        yield from downmix_findings(case)
