@@ -198,3 +198,40 @@ def test_cosine_shares_equal_prdc_on_unit_vectors_whatever_the_lengths(spread, m
     found = block(x * lengths, y * lengths[:125], measures="manifold")["manifold"]
     for name, value in prdc.compute_prdc(y, x, 3).items():
         assert found[name] == pytest.approx(value, abs=1e-12), name
+
+
+def write_system(path, system, clips):
+    """Write clips of shape (windows, dimensions) as `embed --pooling window` does."""
+    made = {"system": system, "embedding_model": "m", "checkpoint": "c"}
+    rows = (
+        {"id": f"{system}/{clip}#{window}", **made, "embedding": vector.tolist()}
+        for clip, vectors in enumerate(clips)
+        for window, vector in enumerate(vectors)
+    )
+    path.parent.mkdir(exist_ok=True)
+    path.write_text("\n".join(map(json.dumps, rows)))
+    return path
+
+
+def test_two_files_of_one_name_are_refused_rather_than_one_left_out(tmp_path):
+    paths = [
+        write_system(tmp_path / place, system, normal(seed, 6).reshape(3, 2, -1))
+        for seed, (system, place) in enumerate(
+            {"real": "real.jsonl", "a": "a/e.jsonl", "b": "b/e.jsonl"}.items()
+        )
+    ]
+    with pytest.raises(UsageError, match=r'"e\.jsonl" is used twice'):
+        compare_distributions(paths, "real")
+
+
+def test_a_shared_window_does_not_put_a_clip_in_the_reference_set(tmp_path):
+    real, new = (normal(seed, 12).reshape(6, 2, -1) for seed in (0, 1))
+    new[0, 1] = real[3, 1]  # as two silent endings would be
+
+    def overlaps():
+        paths = [write_system(tmp_path / f"{n}.jsonl", n, c) for n, c in (("a", real), ("b", new))]
+        return [w for w in compare_distributions(paths, "a")["warnings"] if "in_reference_set" in w]
+
+    assert overlaps() == []
+    new[4] = real[2]
+    assert "1 of 6 cases is in the reference set too, such as b/4," in overlaps()[0]

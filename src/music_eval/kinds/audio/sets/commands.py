@@ -46,7 +46,7 @@ class Embed(Command):
             "folders of audio, or manifests",
             nargs="+",
             collect=lambda items: {
-                name.removesuffix(".jsonl"): own for name, own in named_paths(items).items()
+                name.removesuffix(".jsonl"): path for name, path in named_paths(items).items()
             },
         ),
         Parameter(
@@ -175,8 +175,4 @@ class CheckRecipe(Command):
         return found.passed
 
 
-COMMANDS = (
-    Embed,
-    CompareDistributions,
-    CheckRecipe,
-)
+COMMANDS = (Embed, CompareDistributions, CheckRecipe)

@@ -9,7 +9,8 @@ from typing import Any
 
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion
 from music_eval.core.project_keywords import takes
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
+from music_eval.core.value_types import named_paths
 from music_eval.core.wording import counted, with_verb
 from music_eval.io.tensors import as_array
 from music_eval.kinds.audio.sets.commands import CompareDistributions
@@ -22,9 +23,8 @@ from music_eval.kinds.audio.sets.shapes import Distances, DistributionData
 from music_eval.kinds.audio.sets.stored import (
     Corpus,
     EncoderName,
-    case_count,
-    checked_vectors,
-    corpus_of,
+    array_corpus,
+    clip_names,
     is_array_input,
     model_name,
     read_corpus,
@@ -38,34 +38,30 @@ from music_eval.stats.frechet import EXTRAPOLATION_START
 SCHEMA_VERSION = 1
 _NOTES = {
     "frechet": "The Fréchet distance is biased upwards at small n, and its interval does not "
-    "remove "
-    f"that. FAD∞ extrapolates the bias away, and needs more than {EXTRAPOLATION_START} vectors.",
+    "remove that. FAD∞ extrapolates the bias away, and needs more than "
+    f"{EXTRAPOLATION_START} vectors.",
     "manifold": "manifold uses cosine distance and counts a ball's boundary; prdc is the published "
     "Euclidean form, which does not.",
-    "kad": "KAD is 100 times an unbiased MMD², so it may be negative. Its bandwidth is the "
-    "median "
+    "kad": "KAD is 100 times an unbiased MMD², so it may be negative. Its bandwidth is the median "
     "distance within the reference.",
 }
 
 
 def _corpora(inputs: Mapping[str, Any], model: str | None) -> dict[str, Corpus]:
-    def is_file(source: Any) -> bool:
-        return isinstance(source, str | os.PathLike)
 
     corpora: dict[str, Corpus] = {}
     # Files that name their encoder come first, and so choose among the models that others hold.
-    for name in sorted(inputs, key=lambda n: is_file(inputs[n]) and is_array_input(inputs[n])):
+    for name in sorted(inputs, key=lambda n: is_path(inputs[n]) and is_array_input(inputs[n])):
         source = inputs[name]
-        if not is_file(source):
-            vectors = {name: checked_vectors(as_array(source))}
-            found = {name: corpus_of(vectors, EncoderName(), one_source_each=False)}
+        if not is_path(source):
+            found = {name: array_corpus(as_array(source), name)}
         elif is_array_input(source):
             named = (corpus.encoder.model for corpus in corpora.values())
             found = {name: read_corpus(Path(source), model or next(filter(None, named), None))}
         else:
             found = read_embeddings(source)
-            renamed = len(found) == 1 and name != Path(source).name
-            found = dict.fromkeys([name], *found.values()) if renamed else found
+            if len(found) == 1 and name != Path(source).name:  # NAME=PATH renames its one system
+                found = {name: found.popitem()[1]}
         if twice := sorted(found.keys() & corpora.keys()):
             raise UsageError(f"two inputs hold the system {quoted(twice[0])}; write NAME=PATH")
         corpora.update(found)
@@ -79,7 +75,8 @@ def _one_encoder(corpora: Mapping[str, Corpus]) -> dict[str, Any]:
             if value is None:
                 continue
             other, theirs = facts.setdefault(key, (name, value))
-            if model_name(theirs) != model_name(value) if key == "model" else theirs != value:
+            same = model_name(theirs) == model_name(value) if key == "model" else theirs == value
+            if not same:
                 raise InputError(
                     f"mixed encoders: the {key} is {quoted(theirs, 200)} for {quoted(other)} "
                     f"and {quoted(value, 200)} for {quoted(name)}"
@@ -110,6 +107,15 @@ def _warnings(name: str, block: Distances, dimension: int) -> Iterator[str]:
         yield f"{name}: {with_verb(copies, 'vector', 'nearly equals', 'nearly equal')} a reference"
 
 
+def _rows_by_label(corpus: Corpus) -> dict[tuple[str, str], list[int]]:
+    rows: dict[tuple[str, str], list[int]] = {}
+    for row, labels in enumerate(corpus.labels):
+        for label, values in labels.items():
+            for value in values:
+                rows.setdefault((label, value), []).append(row)
+    return rows
+
+
 def _strata(
     reference: Corpus,
     candidates: Mapping[str, Corpus],
@@ -118,32 +124,21 @@ def _strata(
     families: Collection[str],
     skipped: dict[str, str],
 ) -> dict[str, dict[str, dict[str, Distances]]]:
-    def groups(corpus: Corpus) -> dict[tuple[str, str], list[int]]:
-        rows: dict[tuple[str, str], list[int]] = {}
-        for row, labels in enumerate(corpus.labels):
-            for key in (
-                (dimension, value) for dimension, values in labels.items() for value in values
-            ):
-                rows.setdefault(key, []).append(row)
-        return rows
-
-    theirs, ours = groups(reference), {name: groups(corpus) for name, corpus in candidates.items()}
+    """Return label → value → system → distances, and add to `skipped` what has too few rows."""
+    in_reference = _rows_by_label(reference)
+    in_systems = {name: _rows_by_label(corpus) for name, corpus in candidates.items()}
     strata: dict[str, dict[str, dict[str, Distances]]] = {}
-    for key in sorted({key for own in (theirs, *ours.values()) for key in own}):
-        part = (
-            Reference(reference.take(theirs[key]), k, bandwidth)
-            if len(theirs.get(key, ())) > 1
-            else None
-        )
-        for name, rows in ((name, own.get(key, [])) for name, own in ours.items()):
+    for label, value in sorted(set(in_reference).union(*in_systems.values())):
+        theirs = in_reference.get((label, value), [])
+        part = Reference(reference.take(theirs), k, bandwidth) if len(theirs) > 1 else None
+        for name, by_label in in_systems.items():
+            rows = by_label.get((label, value), [])
             if part and len(rows) > 1:
-                strata.setdefault(key[0], {}).setdefault(key[1], {})[name] = part.compare(
-                    candidates[name].take(rows), families
-                )
+                block = part.compare(candidates[name].take(rows), families)
+                strata.setdefault(label, {}).setdefault(value, {})[name] = block
             else:
-                skipped[f"{name}, {key[0]}={key[1]}"] = (
-                    f"{counted(len(rows), 'vector')} against {len(theirs.get(key, ()))}; "
-                    "each side needs 2"
+                skipped[f"{name}, {label}={value}"] = (
+                    f"{counted(len(rows), 'vector')} against {len(theirs)}; each side needs 2"
                 )
     return strata
 
@@ -188,8 +183,8 @@ def compare_distributions(
     """
     families, parsed = chosen_families(measures), distance_gates(gates)
     if not isinstance(inputs, Mapping):
-        paths: Any = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        inputs = {Path(path).name: path for path in paths}
+        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        inputs = named_paths(map(os.fspath, paths))
     if neighbors < 1:
         raise UsageError(f"neighbors must be at least 1, found {neighbors}")
     candidates = dict(sorted(_corpora(inputs, model).items()))
@@ -201,18 +196,19 @@ def compare_distributions(
     corpus = candidates.pop(reference_system)
     skipped = {
         name: "it has only statistics, which can stand for the reference alone"
-        if own.statistics
-        else f"it has {counted(len(own.vectors), 'vector')}, and needs 2"
-        for name, own in candidates.items()
-        if len(own.vectors) < 2
+        if system.statistics
+        else f"it has {counted(len(system.vectors), 'vector')}, and needs 2"
+        for name, system in candidates.items()
+        if len(system.vectors) < 2
     }
-    candidates = {name: own for name, own in candidates.items() if name not in skipped}
+    candidates = {name: system for name, system in candidates.items() if name not in skipped}
     if not candidates or (len(corpus.vectors) < 2 and not corpus.statistics):
         why = "".join(f"; {name}: {text}" for name, text in skipped.items())
         raise InputError(f"the reference and one other system each need at least 2 vectors{why}")
     reference = Reference(corpus, neighbors, bandwidth)
-    comparisons = {name: reference.compare(own, families) for name, own in candidates.items()}
-    cases = {name: case_count(own) for name, own in candidates.items()}
+    comparisons = {name: reference.compare(system, families) for name, system in candidates.items()}
+    clips = {name: clip_names(system) for name, system in candidates.items()}
+    cases = {name: len(set(names)) for name, names in clips.items()}
     outcomes = list(judge_distances(parsed, comparisons, cases, skipped, reference))
     failures = [f"{name} was not compared: {why}" for name, why in skipped.items()]
     warnings = [
@@ -222,8 +218,8 @@ def compare_distributions(
     ]
     warnings += [
         f"{name}: {found.code}: {found.message}"
-        for name, own in candidates.items()
-        for found in overlap_findings(own, corpus)
+        for name, system in candidates.items()
+        for found in overlap_findings(system.vectors, clips[name], corpus)
     ]
     if unnamed:
         warnings.append(
@@ -246,9 +242,8 @@ def compare_distributions(
         "warnings": warnings,
         "notes": _NOTES,
     }
-    metric = StoredDistributions(
-        EncoderName(*map(encoder.get, ("model", "checkpoint", "signature")))
-    )
+    made_by = EncoderName(encoder.get("model"), encoder.get("checkpoint"), encoder.get("signature"))
+    metric = StoredDistributions(made_by)
     vars(metric).update(neighbors=neighbors, bandwidth=bandwidth)
     signature = with_reference_set(metric.signature, stored_sha256(corpus))
     document = distribution_document(data, signature, cases)

@@ -135,15 +135,15 @@ class Reference:
     def _survey(self, points: Points, families: Collection[str]) -> _Survey:
         neighbours = {"prdc": Neighbours(points, self.k)} if "prdc" in families else {}
         if "manifold" in families:
-            is_own = points is self._points
-            directions = self._directions if is_own else Directions(points, self._directions)
+            is_reference = points is self._points
+            directions = self._directions if is_reference else Directions(points, self._directions)
             neighbours["manifold"] = Neighbours(directions, self.k)
         kernel = KernelMeans(points, None, self.bandwidth) if "kad" in families else None
         sweep(points, None, [*neighbours.values(), *_if_shared(kernel)])
-        balls = {family: own.balls() for family, own in neighbours.items()}
+        balls = {family: found.balls() for family, found in neighbours.items()}
         return _Survey(points, balls, kernel.means()[0] if kernel else np.zeros(0))
 
-    def _own_survey(self, families: Collection[str]) -> _Survey:
+    def _reference_survey(self, families: Collection[str]) -> _Survey:
         if (key := frozenset(families)) not in self._surveys:
             self._surveys[key] = self._survey(self._points, families)
         return self._surveys[key]
@@ -152,10 +152,8 @@ class Reference:
         self, candidate: Features, overlaps: Overlaps, balls: Balls, shares: Any | None
     ) -> Distances:
         ours, theirs = overlaps.sides()
-        distances, usual = (
-            ours.nearest_squares / 2,
-            float(np.median(balls.neighbour_squares[:, 0])) / 2,
-        )
+        distances = ours.nearest_squares / 2  # between unit vectors, that is the cosine distance
+        usual = float(np.median(balls.neighbour_squares[:, 0])) / 2
         order = np.argsort(distances, kind="stable")
 
         def listed(rows: IntArray) -> list[dict[str, str | float]]:
@@ -182,9 +180,8 @@ class Reference:
     def _floor(self, candidate: Features) -> dict[str, float] | None:
         """Score part of the reference, and as many candidates, against the rest of it."""
         generator = np.random.default_rng(SEED)
-        order = np.argsort(
-            generator.permutation(self.sources.max() + 1)[self.sources], kind="stable"
-        )
+        shuffled = generator.permutation(self.sources.max() + 1)
+        order = np.argsort(shuffled[self.sources], kind="stable")
         size = min(len(candidate.vectors), len(order) // 2)
         rest = order[~np.isin(self.sources[order], self.sources[order[:size]])]
         if min(size, len(rest)) < 2:
@@ -193,26 +190,22 @@ class Reference:
         fit, within = Gaussian.of(held), kernel_means(held, None, self.bandwidth)[0]
         floor: dict[str, float] = {"candidate_samples": size, "reference_samples": len(rest)}
         sampled = generator.permutation(len(candidate.vectors))[:size]
-        for prefix, vectors, rows in (
-            ("", self.vectors, order[:size]),
-            ("candidate_", candidate.vectors, sampled),
-        ):
-            floor[f"{prefix}frechet_embedding_distance"] = frechet_distance(
-                Gaussian.of(vectors[rows]), fit
-            )
-            unknown = (np.zeros(1, np.intp),) * 2
-            own = kernel_means(vectors[rows], None, self.bandwidth)[0]
-            between = kernel_means(vectors[rows], held, self.bandwidth)
-            floor[f"{prefix}kernel_audio_distance"] = kernel_distance(
-                own, within, between, unknown
-            )[0]
+        parts = {"": self.vectors[order[:size]], "candidate_": candidate.vectors[sampled]}
+        one_source = (np.zeros(1, np.intp),) * 2  # no interval is wanted
+        for prefix, vectors in parts.items():
+            within_part = kernel_means(vectors, None, self.bandwidth)[0]
+            between = kernel_means(vectors, held, self.bandwidth)
+            kad, _ = kernel_distance(within_part, within, between, one_source)
+            fad = frechet_distance(Gaussian.of(vectors), fit)
+            floor[f"{prefix}frechet_embedding_distance"] = fad
+            floor[f"{prefix}kernel_audio_distance"] = kad
         return floor
 
     def _frechet_without(
-        self, vectors: FloatArray, fit: Gaussian, groups: IntArray, own_groups: IntArray
+        self, vectors: FloatArray, fit: Gaussian, groups: IntArray, reference_groups: IntArray
     ) -> Replicates:
-        if (key := own_groups.tobytes()) not in self._fits:
-            self._fits[key] = fits_without(self.vectors, self.fit, own_groups)
+        if (key := reference_groups.tobytes()) not in self._fits:
+            self._fits[key] = fits_without(self.vectors, self.fit, reference_groups)
         return (
             np.array([quick_distance(f, self.fit) for f in fits_without(vectors, fit, groups)]),
             np.array([quick_distance(part, fit) for part in self._fits[key]]),
@@ -240,7 +233,7 @@ class Reference:
     def _pairwise(self, candidate: Features, families: Collection[str]) -> Distances:
         """Return the measures that need the distance of every pair of vectors."""
         sources = source_codes(candidate.sources), self.sources
-        theirs = self._own_survey(families)
+        theirs = self._reference_survey(families)
         ours = self._survey(Points(candidate.vectors, self.vectors), families)
         overlaps = {
             family: Overlaps(balls, theirs.balls[family], inclusive=family == "manifold")
@@ -252,7 +245,9 @@ class Reference:
         sweep(ours.points, theirs.points, [*overlaps.values(), *_if_shared(kernel)])
         enough = min(len(ours.points), len(theirs.points)) > self.k
         shares = {
-            f: _shares(*own.sides(), self.k, sources) for f, own in overlaps.items() if enough
+            family: _shares(*overlap.sides(), self.k, sources)
+            for family, overlap in overlaps.items()
+            if enough
         }
         block: Distances = {}
         if kernel:
@@ -292,25 +287,29 @@ class Reference:
         return block
 
     def leave_out(
-        self, vectors: FloatArray, groups: IntArray, own_groups: IntArray, families: Collection[str]
+        self,
+        vectors: FloatArray,
+        groups: IntArray,
+        reference_groups: IntArray,
+        families: Collection[str],
     ) -> dict[str, Replicates]:
-        """Return FAD and KAD without each group of `vectors`, and without each of our own."""
+        """Return FAD and KAD without each group of `vectors`, and without each of the reference."""
         found = {}
         if "fad" in families:
             found["frechet_embedding_distance"] = self._frechet_without(
-                vectors, Gaussian.of(vectors), groups, own_groups
+                vectors, Gaussian.of(vectors), groups, reference_groups
             )
         if "kad" in families and len(self.vectors):
-            within = self._own_survey(families).kernel_means
-            if (key := own_groups.tobytes()) not in self._kernels:
+            within = self._reference_survey(families).kernel_means
+            if (key := reference_groups.tobytes()) not in self._kernels:
                 self._kernels[key] = within_means_without(
-                    self.vectors, within, own_groups, self.bandwidth
+                    self.vectors, within, reference_groups, self.bandwidth
                 )
             found["kernel_audio_distance"] = kernel_distances_without(
                 vectors,
                 self.vectors,
                 (float(within.mean()), self._kernels[key]),
                 self.bandwidth,
-                (groups, own_groups),
+                (groups, reference_groups),
             )
         return found

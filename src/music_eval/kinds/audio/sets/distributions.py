@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,7 @@ from music_eval.core.measure import Measure
 from music_eval.core.metric import signature_differences
 from music_eval.core.options import Option
 from music_eval.core.set_metric import Features, Replicates, SetEvidence, SetMetric, SetValue
+from music_eval.core.text import is_path
 from music_eval.io.datasets.listing import is_data_set
 from music_eval.io.folders import is_audio_file, list_folder
 from music_eval.kinds.audio.learned.base import WINDOW_CODES
@@ -28,8 +28,7 @@ from music_eval.kinds.audio.sets.shapes import Distances
 from music_eval.kinds.audio.sets.stored import (
     Corpus,
     EncoderName,
-    checked_vectors,
-    corpus_of,
+    array_corpus,
     is_array_input,
     model_name,
     read_corpus,
@@ -80,10 +79,7 @@ MEASURES = (
 
 def interval_of(flat: Mapping[str, Any], path: str) -> list[float] | None:
     """Return a measure's interval from a flattened block of `Reference.compare`."""
-    interval: list[float] | None = flat.get(
-        path.replace(".", ".ci95.") if "." in path else f"{path}_ci95"
-    )
-    return interval
+    return flat.get(path.replace(".", ".ci95.") if "." in path else f"{path}_ci95")
 
 
 def reference_fault(reference: Features) -> str | None:
@@ -188,9 +184,8 @@ class Distributions(EncodedSetMetric):
 
     def read_reference_set(self, source: Any) -> Any:
         if isinstance(source, np.ndarray):
-            vectors = {"reference": checked_vectors(source)}
-            return corpus_of(vectors, EncoderName(), one_source_each=False)
-        if not isinstance(source, str | os.PathLike):
+            return array_corpus(source, "reference")
+        if not is_path(source):
             return source
         path = Path(source)
         if is_data_set(source) or (path.is_dir() and _holds_audio(path)):
@@ -217,9 +212,10 @@ class Distributions(EncodedSetMetric):
         return reference.derive(Reference, self.neighbors, self.bandwidth)
 
     def reduce(self, features: Features, reference: Features | None) -> Iterator[SetEvidence]:
-        block = self._reference(features, reference).compare(features, self._families)
+        prepared = self._reference(features, reference)
+        block = prepared.compare(features, self._families)
         yield from (value_in(block, path, self.neighbors) for path in self.computed_paths())
-        yield from overlap_findings(features, reference) if reference else ()
+        yield from overlap_findings(features.vectors, features.ids, prepared.corpus)
         count, dimensions = features.vectors.shape
         fewest = min(count, block["reference_samples"] or count)
         if "fad" in self._families and fewest <= dimensions:

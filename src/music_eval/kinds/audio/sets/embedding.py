@@ -36,23 +36,16 @@ class Embedded:
 
     @property
     def failures(self) -> dict[str, str]:
-        failed = (
-            row for row, status in enumerate(self.report.columns.statuses) if status == "fail"
-        )
-        return {
-            r["id"]: r["findings"][0]["message"]
-            for r in (self.report.results[row] for row in failed)
-        }
+        rows = (row for row, status in enumerate(self.report.columns.statuses) if status == "fail")
+        failed = (self.report.results[row] for row in rows)
+        return {result["id"]: result["findings"][0]["message"] for result in failed}
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """Yield the lines of an embeddings file."""
         entry = self.report.head["metrics"][self.encoder]
         facts = entry["provenance"]
-        checkpoint = "@".join(
-            filter(
-                None, (os.path.basename(facts.get("checkpoint_name", "")), facts.get("checkpoint"))
-            )
-        )
+        weights = (os.path.basename(facts.get("checkpoint_name", "")), facts.get("checkpoint"))
+        checkpoint = "@".join(filter(None, weights))
         for result in (result for result in self.report.results if result["status"] != "fail"):
             labels = dict(result["labels"])
             system, vectors = labels.pop("system")[0], result["metrics"][self.encoder]["vectors"]
@@ -122,10 +115,12 @@ def embed(
     MusicEvalError : for an unknown encoder or option, or a case without audio
     """
     model = load_encoder(encoder)
-    named = systems if isinstance(systems, Mapping) else {Path(systems).stem: systems}
+    named = (
+        systems if isinstance(systems, Mapping) else {Path(os.path.abspath(systems)).stem: systems}
+    )
     found = {name: gather_cases(source, None, Catalog()) for name, source in named.items()}
-    cases = [case for name, own in found.items() for case in _cases(name, own.cases)]
-    gathered = Gathered(cases, [file for own in found.values() for file in own.skipped])
+    cases = [case for name, system in found.items() for case in _cases(name, system.cases)]
+    gathered = Gathered(cases, [file for system in found.values() for file in system.skipped])
     report = evaluate(
         gathered, metrics=[model], options=options_of(model.name, options), **execution
     )

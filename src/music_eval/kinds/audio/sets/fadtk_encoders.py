@@ -26,6 +26,7 @@ from music_eval.models import clap, vggish
 from music_eval.models.recipe_audio import as_fadtk, truncated_to_16_bits
 
 _VGGISH = "https://github.com/harritaylor/torchvggish/releases/download/v0.1/vggish-10086976.pth"
+_SOURCES = "a file, an address or a hub id"
 _PATCHES_AN_ITEM = 10
 _CLAP_SECONDS = 10
 
@@ -63,7 +64,7 @@ class FadtkVggish(_FadtkEncoder):
     memory_bytes = 300 << 20
     rate_hz = vggish.RATE_HZ
 
-    checkpoint = checkpoint_option(_VGGISH, "a file, an address or a hub id")
+    checkpoint = checkpoint_option(_VGGISH, _SOURCES)
 
     def items(self, audio: Audio, frames: int) -> Iterator[Any]:
         frames = max(frames, self.rate_hz)  # a shorter clip is padded to 1 s
@@ -91,7 +92,7 @@ class _FadtkClap(_FadtkEncoder):
         window = np.zeros(_CLAP_SECONDS * second, np.float32)
         lead = len(window) - second
         for start in range(0, frames + lead, second):
-            new = truncated_to_16_bits(as_fadtk(audio, second, start, start + second))
+            new = truncated_to_16_bits(as_fadtk(audio, self.rate_hz, start, start + second))
             window = np.concatenate([window[second:], np.pad(new, (0, second - len(new)))])
             if start >= lead:
                 yield window
@@ -105,7 +106,7 @@ class FadtkClapLaionMusic(_FadtkClap):
 
     name = "fadtk-clap-laion-music"
     size = "HTSAT-base"
-    checkpoint = checkpoint_option(LAION_MUSIC, "a file, an address or a hub id")
+    checkpoint = checkpoint_option(LAION_MUSIC, _SOURCES)
 
 
 class FadtkClapLaionAudio(_FadtkClap):
@@ -113,4 +114,4 @@ class FadtkClapLaionAudio(_FadtkClap):
 
     name = "fadtk-clap-laion-audio"
     size = "HTSAT-tiny"
-    checkpoint = checkpoint_option(LAION_AUDIO, "a file, an address or a hub id")
+    checkpoint = checkpoint_option(LAION_AUDIO, _SOURCES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -23,21 +23,22 @@ def _sorted_along_a_line(reference: Features) -> tuple[FloatArray, FloatArray, I
     return line, places[order], order, _TOLERANCE * float(np.sqrt(vectors.var(axis=0).sum()))
 
 
-def overlap_findings(features: Features, reference: Features) -> Iterator[Finding]:
-    """Yield a warning if all the rows of some cases are rows of the reference.
+def overlap_findings(
+    vectors: FloatArray, clips: Sequence[str], reference: Features
+) -> Iterator[Finding]:
+    """Yield a warning if all the rows of some clips are rows of the reference.
 
-    One shared row is not enough, since any two clips may have a silent window.
+    `clips` names the clip of each row. One shared row is not enough, since any two clips may
+    have a silent window.
     """
     if not len(reference.vectors):
         return
     line, places, order, tolerance = reference.derive(_sorted_along_a_line)
-    own = features.vectors @ line
+    along = vectors @ line
     # Only rows that are near on one line can be near at all.
-    firsts, lasts = places.searchsorted(own - tolerance), places.searchsorted(own + tolerance)
+    firsts, lasts = places.searchsorted(along - tolerance), places.searchsorted(along + tolerance)
     is_copy: dict[str, bool] = {}
-    for name, vector, first, last in zip(
-        features.ids, features.vectors, firsts, lasts, strict=True
-    ):
+    for name, vector, first, last in zip(clips, vectors, firsts, lasts, strict=True):
         if is_copy.get(name, True):
             distances = np.linalg.norm(reference.vectors[order[first:last]] - vector, axis=1)
             is_copy[name] = bool((distances <= tolerance).any())

@@ -51,14 +51,7 @@ class RecipeCheck:
 
 
 def _fetch_wheel(folder: Path) -> Path:
-    flags = [
-        "--no-deps",
-        "--only-binary",
-        ":all:",
-        "--ignore-requires-python",
-        "--dest",
-        str(folder),
-    ]
+    flags = ["--no-deps", "--only-binary=:all:", "--ignore-requires-python", "--dest", str(folder)]
     done = subprocess.run(
         [sys.executable, "-m", "pip", "download", *flags, _RELEASE],
         capture_output=True,
@@ -88,9 +81,8 @@ def _package_folder(given: StrPath | None, scratch: Path) -> Path:
             raise InputError("this wheel is damaged; fetch it again", source) from None
         folder = scratch
     for place in (folder, folder / "fadtk"):
-        if (place / _STATISTICS).is_file() and len(
-            list(place.glob(f"{_SAMPLES}/*.opus"))
-        ) == _CLIPS:
+        clips = list(place.glob(f"{_SAMPLES}/*.opus"))
+        if len(clips) == _CLIPS and (place / _STATISTICS).is_file():
             return place
     raise InputError(
         f"expected the wheel or folder of {_RELEASE}, with {_STATISTICS} and the {_CLIPS} clips "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from music_eval.core.evidence import flatten
@@ -68,24 +68,85 @@ def _table(first: list[str], blocks: list[tuple[list[str], Distances]]) -> DataT
 
 
 def _interval_section(comparisons: Mapping[str, Distances]) -> Section:
-    plots, rows = [], []
+    summaries = {name: _summaries(block) for name, block in comparisons.items()}
+    plots: list[Estimates] = []
+    rows: list[list[CellValue]] = []
     for measure in (measure for measure in MEASURES if measure.headline):
-        found = [
-            (name, own)
-            for name, block in comparisons.items()
-            if (own := _summaries(block).get(measure.path))
-        ]
-        rows += [
-            [measure.title, name, own["mean"], format_interval(own["ci95"])] for name, own in found
-        ]
-        if found and "." not in measure.path:
-            estimates = [
-                Estimate(name, own["mean"], *(own["ci95"] or (None, None))) for name, own in found
-            ]
+        estimates = []
+        for name, by_path in summaries.items():
+            if summary := by_path.get(measure.path):
+                value, interval = summary["mean"], summary["ci95"]
+                rows.append([measure.title, name, value, format_interval(interval)])
+                estimates.append(Estimate(name, value, *(interval or (None, None))))
+        if estimates and not measure.path.startswith("prdc."):
             plots.append(Estimates(measure.title, estimates, reference=0))
-    return Section(
-        "Intervals", [*plots, DataTable(["Measure", "System", "Value", "95 % interval"], rows)]
-    )
+    table = DataTable(["Measure", "System", "Value", "95 % interval"], rows)
+    return Section("Intervals", [*plots, table])
+
+
+def _floor_section(comparisons: Mapping[str, Distances]) -> Iterator[Section]:
+    rows: list[list[CellValue]] = [
+        [name, *floor.values()]
+        for name, block in comparisons.items()
+        if (floor := block.get("reference_floor"))
+    ]
+    if rows:
+        heads = ["System", "n", "Against n", "Reference's Fréchet", "Reference's KAD"]
+        heads += ["System's Fréchet", "System's KAD"]
+        caption = (
+            "Part of the reference against the rest of it: what a perfect system scores at this n."
+        )
+        yield Section("The reference against itself", [DataTable(heads, rows, caption)])
+
+
+def _clip_section(comparisons: Mapping[str, Distances], key: str, title: str) -> Iterator[Section]:
+    rows = [
+        [name, *clip.values()]
+        for name, block in comparisons.items()
+        for clip in flatten(block).get(key, ())
+    ]
+    if rows:
+        heads = ["System", "Clip", "Nearest reference", "Cosine distance"]
+        yield Section(title, [DataTable(heads, rows)])
+
+
+def _sections(data: DistributionData, signature: str) -> Iterator[Section]:
+    comparisons = data["comparisons"]
+    if data["failures"]:
+        yield Section("Failures", [Notice(text, "failure") for text in data["failures"]])
+    gates: list[list[CellValue]] = [
+        [gate["gate"], gate["group"]["value"], gate["passed"], gate["message"]]
+        for gate in data["gates"]
+        if gate["group"]
+    ]
+    if gates:
+        yield Section("Gates", [DataTable(["Gate", "System", "Passed", "Detail"], gates)])
+    overall = _table(["System"], [([name], block) for name, block in comparisons.items()])
+    yield Section("Distances", [*map(Notice, data["warnings"]), overall])
+    yield _interval_section(comparisons)
+    yield from _floor_section(comparisons)
+    for label, values in data["strata"].items():
+        blocks = [
+            ([value, name], block)
+            for value, systems in values.items()
+            for name, block in systems.items()
+        ]
+        caution = "Fréchet distances compare only at equal n."
+        yield Section(f"By {label}", [_table([label, "System"], blocks), caution])
+    yield from _clip_section(comparisons, "suspected_copies", "Suspected copies")
+    yield from _clip_section(comparisons, "outliers", "Farthest from any reference")
+    if skipped := list(data["skipped"].items()):
+        yield Section("Not compared", [DataTable(["What", "Why"], skipped)], collapsed=True)
+    yield Section("Method", [*data["notes"].values(), signature], collapsed=True)
+
+
+def _verdict(data: DistributionData) -> Verdict:
+    gates, failures = data["gates"], data["failures"]
+    failed = [gate for gate in gates if not gate["passed"]]
+    held = len(gates) - len(failed)
+    reason = f"{held} of {counted(len(gates), 'gate')} {agreeing(held, 'holds', 'hold')}."
+    points = [*failed_gate_points(failed), *(Point("FAIL", text) for text in failures)]
+    return Verdict(not (failed or failures), True, reason, points)
 
 
 def distribution_document(
@@ -94,97 +155,25 @@ def distribution_document(
     """Return the report of `compare_distributions`, given how many clips each system has."""
     comparisons = data["comparisons"]
     systems = {
-        name: {f"distributions.{path}": own for path, own in _summaries(block, cases[name]).items()}
+        name: {
+            f"distributions.{path}": summary
+            for path, summary in _summaries(block, cases[name]).items()
+        }
         for name, block in comparisons.items()
     }
     declared = {f"distributions.{measure.path}": measure.to_data() for measure in MEASURES}
     data["tabulation"] = {"signature": signature, "measures": declared, "systems": systems}
-    overall = _table(["System"], [([name], block) for name, block in comparisons.items()])
-    sections = [
-        Section("Distances", [*map(Notice, data["warnings"]), overall]),
-        _interval_section(comparisons),
-    ]
-
-    floors: list[list[CellValue]] = [
-        [name, *floor.values()]
-        for name, block in comparisons.items()
-        if (floor := block.get("reference_floor"))
-    ]
-    if floors:
-        heads = [
-            "System",
-            "n",
-            "Against n",
-            "Reference's Fréchet",
-            "Reference's KAD",
-            "System's Fréchet",
-            "System's KAD",
-        ]
-        caption = (
-            "Part of the reference against the rest of it: what a perfect system scores at this n."
-        )
-        sections.append(
-            Section("The reference against itself", [DataTable(heads, floors, caption)])
-        )
-    for dimension, values in data["strata"].items():
-        blocks = [
-            ([value, name], block) for value, own in values.items() for name, block in own.items()
-        ]
-        sections.append(
-            Section(
-                f"By {dimension}",
-                [
-                    _table([dimension, "System"], blocks),
-                    "Fréchet distances compare only at equal n.",
-                ],
-            )
-        )
-    for key, title in (
-        ("suspected_copies", "Suspected copies"),
-        ("outliers", "Farthest from any reference"),
-    ):
-        if rows := [
-            [name, *item.values()]
-            for name, block in comparisons.items()
-            for item in flatten(block).get(key, ())
-        ]:
-            sections.append(
-                Section(
-                    title,
-                    [DataTable(["System", "Clip", "Nearest reference", "Cosine distance"], rows)],
-                )
-            )
-    if data["skipped"]:
-        sections.append(
-            Section(
-                "Not compared", [DataTable(["What", "Why"], list(data["skipped"].items()))], True
-            )
-        )
-    sections.append(Section("Method", [*data["notes"].values(), signature], collapsed=True))
     records = [
         {"system": name, **{k: v for k, v in flatten(block).items() if not isinstance(v, list)}}
         for name, block in comparisons.items()
     ]
-    lead = f"compared {counted(len(comparisons), 'system')} against {data['reference_system']}"
-    gates: list[list[CellValue]] = [
-        [gate["gate"], gate["group"]["value"], gate["passed"], gate["message"]]
-        for gate in data["gates"]
-        if gate["group"]
-    ]
-    if gates:
-        sections.insert(
-            0, Section("Gates", [DataTable(["Gate", "System", "Passed", "Detail"], gates)])
-        )
-    if data["failures"]:
-        failures = [Notice(text, "failure") for text in data["failures"]]
-        sections.insert(0, Section("Failures", failures))
-    failed = [gate for gate in data["gates"] if not gate["passed"]]
-    passed = not (failed or data["failures"])
-    reason = (
-        f"{len(gates) - len(failed)} of {counted(len(gates), 'gate')} "
-        f"{agreeing(len(gates) - len(failed), 'holds', 'hold')}."
+    verdict = _verdict(data)
+    return Document(
+        "music-eval distribution report",
+        f"compared {counted(len(comparisons), 'system')} against {data['reference_system']}",
+        data,
+        list(_sections(data, signature)),
+        records,
+        verdict.passed,
+        verdict=verdict if data["gates"] else None,
     )
-    points = [*failed_gate_points(failed), *(Point("FAIL", text) for text in data["failures"])]
-    verdict = Verdict(passed, True, reason, points) if gates else None
-    title = "music-eval distribution report"
-    return Document(title, lead, data, sections, records, passed, verdict=verdict)

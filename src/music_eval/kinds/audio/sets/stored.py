@@ -23,6 +23,7 @@ SCHEMA_VERSION = 1
 _REQUIRED = ("id", "system", "embedding_model", "checkpoint")
 _KEYS = (*_REQUIRED, "embedding", "labels", "source", "provenance", "schema_version")
 _LARGEST_VALUE = 1e15
+_NOT_AN_EMBEDDING = "an embedding must be finite numbers, not all zero"
 # The names of a mean and its covariance: in fadtk, in stable-audio-metrics and in FID's tools.
 _STATISTICS = (("mu", "cov"), ("mu_ref", "sigma_ref"), ("mu", "sigma"))
 
@@ -49,22 +50,26 @@ class Corpus(Features):
     labels: list[dict[str, tuple[str, ...]]] = field(default_factory=list)
 
 
-def case_count(corpus: Corpus) -> int:
-    """Return the number of clips. The rows of one clip are numbered ``#0``, ``#1``, …."""
-    clips = {re.sub(r"#\d+$", "", name) for name in corpus.ids}
-    return len(clips) if len(clips) > 1 else len(set(corpus.sources))
+def clip_names(corpus: Corpus) -> list[str]:
+    """Return the clip of each row. The rows of one clip are numbered ``#0``, ``#1``, …."""
+    names = [re.sub(r"#\d+$", "", name) for name in corpus.ids]
+    # A single array is numbered in that way too, but each of its rows is a source.
+    return names if len(set(names)) > 1 else corpus.sources
 
 
-def checked_vectors(given: Any) -> NDArray[np.float64]:
+def _checked_vectors(given: Any) -> NDArray[np.float64]:
     """Return rows of finite numbers in double precision."""
-    vectors = np.atleast_2d(np.asarray(given, np.float64))
+    try:
+        vectors = np.atleast_2d(np.asarray(given, np.float64))
+    except OverflowError:
+        raise InputError(_NOT_AN_EMBEDDING) from None
     if vectors.ndim != 2 or not vectors.size or vectors.shape[1] > limits.EMBEDDING_DIMENSIONS:
         raise InputError(
             f"expected rows of 1 to {limits.EMBEDDING_DIMENSIONS} numbers, found shape "
             f"{vectors.shape}"
         )
     if not max(vectors.max(), -vectors.min()) < _LARGEST_VALUE or not vectors.any(axis=1).all():
-        raise InputError("an embedding must be finite numbers, not all zero")
+        raise InputError(_NOT_AN_EMBEDDING)
     return vectors
 
 
@@ -80,15 +85,8 @@ def _row(record: dict[str, Any]) -> tuple[dict[str, str], EncoderName, NDArray[n
     signature = str(facts["signature"]) if "signature" in facts else None
     texts["sha256"] = str(facts.get("audio_sha256") or "")
     texts["source"] = str(record.get("source") or texts["id"])
-    try:
-        return (
-            texts,
-            EncoderName(texts["embedding_model"], texts["checkpoint"], signature),
-            checked_vectors(numbers),
-            labels,
-        )
-    except OverflowError:
-        raise InputError("an embedding must be finite numbers, not all zero") from None
+    encoder = EncoderName(texts["embedding_model"], texts["checkpoint"], signature)
+    return texts, encoder, _checked_vectors(numbers), labels
 
 
 def read_embeddings(path: StrPath) -> dict[str, Corpus]:
@@ -97,20 +95,16 @@ def read_embeddings(path: StrPath) -> dict[str, Corpus]:
     corpora: dict[str, Corpus] = {}
     rows: dict[str, bytearray] = {}
     seen: set[str] = set()
-    first = None
+    first: dict[str, object] = {}
     for line, record in iter_records(path, errors):
         try:
             texts, encoder, vector, labels = _row(record)
-            first = first or (encoder, vector.size)
-            if (encoder, vector.size) != first:
-                here, there = (
-                    {**vars(own), "number of dimensions": size}
-                    for own, size in ((encoder, vector.size), first)
-                )
-                key = next(key for key in here if here[key] != there[key])
+            made = {**vars(encoder), "number of dimensions": vector.size}
+            first = first or made
+            if key := next((key for key in made if made[key] != first[key]), None):
                 raise InputError(
-                    f"mixed encoders: the {key} is {quoted(here[key], 200)} here and "
-                    f"{quoted(there[key], 200)} in the first row; embed all clips alike"
+                    f"mixed encoders: the {key} is {quoted(made[key], 200)} here and "
+                    f"{quoted(first[key], 200)} in the first row; embed all clips alike"
                 )
             if texts["id"] in seen:
                 raise InputError(f"duplicate id {quoted(texts['id'])}")
@@ -124,16 +118,21 @@ def read_embeddings(path: StrPath) -> dict[str, Corpus]:
         corpus.labels.append(labels)
         corpus.sha256s.append(texts["sha256"] or None)
         rows.setdefault(texts["system"], bytearray()).extend(vector.tobytes())
-    if errors or not corpora:
-        raise InputErrors(
-            errors or [InputError("is empty; expected one JSON object per line", path)]
-        )
+    if errors:
+        raise InputErrors(errors)
+    if not corpora:
+        raise InputError("is empty; expected one JSON object per line", path)
     for name, corpus in corpora.items():
         corpus.vectors = np.frombuffer(rows[name]).reshape(len(corpus.ids), -1)
     return corpora
 
 
-def corpus_of(arrays: dict[str, Any], encoder: EncoderName, *, one_source_each: bool) -> Corpus:
+def array_corpus(array: Any, name: str) -> Corpus:
+    """Return the corpus of one array, in which each row is a clip."""
+    return _corpus_of({name: _checked_vectors(array)}, EncoderName(), one_source_each=False)
+
+
+def _corpus_of(arrays: dict[str, Any], encoder: EncoderName, *, one_source_each: bool) -> Corpus:
     """Return the rows of named arrays as one corpus."""
     if len({array.shape[1] for array in arrays.values()}) > 1:
         raise InputError("mixed encoders: the files differ in their number of dimensions")
@@ -253,12 +252,12 @@ def _from_folder(path: Path, model: str | None) -> Corpus:
         return _statistics(open_array(lowered[keys[0]]), open_array(lowered[keys[1]]), name, path)
     arrays = {key: _vectors_in(file) for key, file in files.items()}
     with located(path):
-        return corpus_of(arrays, EncoderName(name or None), one_source_each=True)
+        return _corpus_of(arrays, EncoderName(name or None), one_source_each=True)
 
 
 def _vectors_in(file: Path) -> NDArray[np.float64]:
     with located(file):
-        return checked_vectors(open_array(file))
+        return _checked_vectors(open_array(file))
 
 
 def is_array_input(path: StrPath) -> bool:
@@ -272,4 +271,5 @@ def read_corpus(path: Path, model: str | None = None) -> Corpus:
         return _from_folder(path, model)
     if path.suffix.lower() == ".npz":
         return _from_archive(path, model)
-    return corpus_of({path.stem: _vectors_in(path)}, EncoderName(), one_source_each=False)
+    with located(path):
+        return array_corpus(open_array(path), path.stem)
