@@ -38,7 +38,7 @@ class IndexAudio(Command):
             default="corpus.index",
         ),
         shard_parameter("index part I (from 1) of N; index-audio joins the parts"),
-        *(own for own in EXECUTION if own.python_name != "cache"),
+        *(flag for flag in EXECUTION if flag.python_name != "cache"),
     )
 
     def run(self, given: Keywords) -> Any:

@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from music_eval.core import errors
 from music_eval.core.case import Case
-from music_eval.core.errors import InputError, Unmeasurable, UsageError
+from music_eval.core.errors import InputError, Unmeasurable, UsageError, warn
 from music_eval.core.evidence import Evidence, Finding, LeftOut, Table, Value
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
@@ -35,8 +34,14 @@ from music_eval.kinds.audio.copies.search import (
 from music_eval.kinds.audio.measurable import measurable_audio
 
 _COLUMNS = (
-    *("start_seconds", "end_seconds", "source", "source_start_seconds", "source_end_seconds"),
-    *("pitch_semitones", "tempo_ratio", "score"),
+    "start_seconds",
+    "end_seconds",
+    "source",
+    "source_start_seconds",
+    "source_end_seconds",
+    "pitch_semitones",
+    "tempo_ratio",
+    "score",
 )
 _MOST_SHOWN = 5
 _CAVEAT = "a match is evidence, and never a legal verdict"
@@ -69,9 +74,8 @@ def _sentence(row: Mapping[str, Any]) -> str:
     if abs(percent := 100 * (row["tempo_ratio"] - 1)) >= 1:
         changes.append(f"{abs(percent):.0f} % {'faster' if percent > 0 else 'slower'}")
     place = f"{row['source']} from {row['source_start_seconds']:.1f} s"
-    return f"a passage of {_seconds(row):.1f} s matches {place}" + (
-        f", {joined(changes)}" if changes else ""
-    )
+    sentence = f"a passage of {_seconds(row):.1f} s matches {place}"
+    return f"{sentence}, {joined(changes)}" if changes else sentence
 
 
 def _shown(row: Mapping[str, Any], track: Track) -> Iterator[Evidence]:
@@ -90,7 +94,8 @@ def _index_of_audio(source: str) -> Index:
 
     def build(path: str) -> Index:
         made = index_audio(source, output=path)
-        for name, cause in made.failures.items():
+        if made.failures:
+            name, cause = min(made.failures.items())
             count = counted(len(made.failures), "file")
             raise InputError(
                 f"{count} of the corpus cannot be read, such as {name} ({cause}); mend that, or "
@@ -98,9 +103,10 @@ def _index_of_audio(source: str) -> Index:
                 source,
             )
         for name, cause in made.damaged.items():
-            errors.warn(f"only a part of {name} in the corpus is searched: {cause}")
-        for skipped in (own for own in made.skipped if own.suspect):
-            errors.warn(str(skipped))
+            warn(f"only a part of {name} in the corpus is searched: {cause}")
+        for skipped in made.skipped:
+            if skipped.suspect:
+                warn(str(skipped))
         return Index(path)
 
     return scratch_index(build)

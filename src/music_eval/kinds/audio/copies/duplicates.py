@@ -77,7 +77,7 @@ class Duplicates(RepeatMetric):
     )
 
     def features(self, case: Case) -> NDArray[np.int64]:
-        """The hash of the samples, and then the print of a clip that is long enough to search."""
+        """Return the hash of the samples, and then their print if the clip can be searched."""
         audio = measurable_audio(case)
         prints = [print_of(audio)] if audio.duration_seconds >= SHORTEST_SECONDS else []
         return _as_numbers(np.concatenate([_samples_hash(audio), *prints]))

@@ -90,9 +90,9 @@ class Index:
             }
             self.sha256: str = header["sha256"]
             self.prints: Print = arrays["prints"]
-            self.starts, self._ends, self._tracks = (
-                arrays[n] for n in ("starts", "ends", "tracks")
-            )
+            self.starts = arrays["starts"]
+            # A track's name, hash and path are JSON, and these are its bytes and where each ends.
+            self._tracks, self._ends = arrays["tracks"], arrays["ends"]
             lacking = arrays["lacking"].tobytes() if "lacking" in arrays else b"{}"
             self.lacking: dict[str, str | None] = json.loads(lacking)
             self.lookup = Lookup(*(arrays[name] for name in ("words", "cells", "codes", "places")))

@@ -168,7 +168,8 @@ def neighbours(
     picture: Picture,
     bins: int,
     step: int,
-    shape: tuple[int, int],
+    count: int,
+    rows_each: int,
     before: int | None,
 ) -> tuple[IntArray, IntArray, Picture]:
     """Return pairs of like moments, as frames of the picture and of the corpus, and their likeness.
@@ -177,11 +178,11 @@ def neighbours(
     ----------
     picture : at a print's rate, and `bins` higher than what is sought
     step : frames from one shingle to the next
-    shape : how many neighbours each shingle gets, and how many rows are read for each of them
+    count, rows_each : how many neighbours a shingle gets, and how many rows are read for each
     before : the frame of the corpus from which on nothing counts, if there is one
     """
     starts, early, late, codes = _shingles(picture, step, lookup.words, bins)
-    count, each = shape[0], min(shape[1], -(-len(lookup.places) // shape[0]))
+    each = min(rows_each, -(-len(lookup.places) // count))
     if not (len(starts) and each):
         return starts[:0], starts[:0], np.zeros(0, np.float32)
     cells = _likeliest_cells(early, late, count * each // _ROWS_A_CELL + 4)

@@ -105,7 +105,7 @@ class Comparison:
         return np.arange(min(first, passage.first), max(stop, passage.stop))
 
     def _gains(self, cosines: Picture, frames: IntArray, floor: float) -> Picture:
-        """A rest in the recording tells nothing either way, so it costs only a little."""
+        """Return the cosines above `floor`. A rest tells nothing, so it costs only a little."""
         sounds = self.source[frames[0] : frames[-1] + 1].any(axis=1)
         return (cosines.T - np.where(sounds, floor, CHANCE_COSINE / 8).astype(np.float32)).T
 
@@ -153,9 +153,9 @@ class Comparison:
         bins = round(passage.bins)
         for _ in range(BINS_PER_SEMITONE + 1):
             tried = (replace(passage, bins=bins + step) for step in (-1, 0, 1))
-            low, own, high = (float(self._along(line, frames).sum()) for line in tried)
-            if own > max(low, high):
-                between = (low - high) / (2 * (low - 2 * own + high))
+            low, middle, high = (float(self._along(line, frames).sum()) for line in tried)
+            if middle > max(low, high):
+                between = (low - high) / (2 * (low - 2 * middle + high))
                 return replace(passage, bins=bins + round(4 * between) / 4)
             bins += 1 if high > low else -1
         return passage
@@ -223,8 +223,9 @@ class Comparison:
         rows, columns = (size - _NOTE_FRAMES + 1 for size in table.shape)
         notes = np.mean([table[n : n + rows, n : n + columns] for n in range(_NOTE_FRAMES)], axis=0)
         line = frames[inside][:rows] - low
-        own = np.where((line >= 0) & (line < columns), notes[np.arange(rows), line % columns], 0)
-        leads = (notes.max(axis=1) - own)[notes.any(axis=1)]
+        is_held = (line >= 0) & (line < columns)
+        on_line = np.where(is_held, notes[np.arange(rows), line % columns], 0)
+        leads = (notes.max(axis=1) - on_line)[notes.any(axis=1)]
         return float(np.quantile(leads, 0.75)) if len(leads) else 0.0
 
     def looping(self, passage: Passage) -> float:

@@ -84,8 +84,10 @@ def _whitened(magnitudes: Picture, reach: int) -> Picture:
 
 def _audible_in_mono(audio: Audio) -> Audio:
     """Return the audio, or only its first channel if the channels' mean would cancel."""
+    if audio.channels != 2:
+        return audio
     of_mean = of_channels = 0.0
-    for start in range(0, audio.frames if audio.channels == 2 else 0, audio.sample_rate):
+    for start in range(0, audio.frames, audio.sample_rate):
         glimpse = audio.read(start, start + audio.sample_rate // 20, dtype=np.float64)
         of_mean += float(np.mean(glimpse.mean(axis=0) ** 2))
         of_channels += float(np.mean(glimpse**2))

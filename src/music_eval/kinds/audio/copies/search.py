@@ -63,8 +63,8 @@ def _hits(
     found = []
     for bins in range(-MOST_BINS, MOST_BINS + 1):
         step, count, rows = _OTHER_PITCH if bins else _SAME_PITCH
-        shape = count, math.ceil(rows * effort)
-        ours, theirs, likeness = neighbours(index.lookup, window, bins, step, shape, before)
+        rows = math.ceil(rows * effort)
+        ours, theirs, likeness = neighbours(index.lookup, window, bins, step, count, rows, before)
         weights = np.maximum(likeness - _LEAST_LIKENESS, 0.01) ** 2
         found.append((ours, theirs, np.full(len(ours), bins), weights))
     ours, theirs, shifts, weights = map(np.concatenate, zip(*found, strict=True))
@@ -100,9 +100,9 @@ def _is_settled(matches: Sequence[Match], track: int, ours: int, theirs: int) ->
     """Return whether a hit lies on a known passage, or only shows that a long one repeats."""
     seconds = ours * FRAME_SECONDS
     return any(
-        own.start_seconds <= seconds <= own.end_seconds
-        and (abs(own.in_take(theirs) - seconds) < 0.5 or own.seconds > _SETTLED_SECONDS)
-        for own in (match.passage for match in matches if match.track == track)
+        known.start_seconds <= seconds <= known.end_seconds
+        and (abs(known.in_take(theirs) - seconds) < 0.5 or known.seconds > _SETTLED_SECONDS)
+        for known in (match.passage for match in matches if match.track == track)
     )
 
 
@@ -143,15 +143,15 @@ def _verified(
 def _best_places(matches: Sequence[Match]) -> list[Match]:
     """Keep the best of the places in one recording that a stretch of the take matches."""
     kept: list[Match] = []
-    for match in sorted(matches, key=lambda own: (-own.passage.score, own.passage.first)):
-        own = match.passage
+    for match in sorted(matches, key=lambda match: (-match.passage.score, match.passage.first)):
+        start, end = match.passage.start_seconds, match.passage.end_seconds
         shared = sum(
-            max(0, min(own.end_seconds, it.end_seconds) - max(own.start_seconds, it.start_seconds))
-            for it in (other.passage for other in kept if other.track == match.track)
+            max(0, min(end, better.end_seconds) - max(start, better.start_seconds))
+            for better in (other.passage for other in kept if other.track == match.track)
         )
-        if own.seconds - shared >= SHORTEST_SECONDS:
+        if end - start - shared >= SHORTEST_SECONDS:
             kept.append(match)
-    return sorted(kept, key=lambda own: (own.passage.start_seconds, own.track))
+    return sorted(kept, key=lambda match: (match.passage.start_seconds, match.track))
 
 
 def search(
@@ -200,6 +200,6 @@ def copied_share(take: Picture, matches: Sequence[Match]) -> float:
     """Return the share of a take's sounding frames that lie in these passages."""
     sounds, copied = take.any(axis=1), np.zeros(len(take), bool)
     rate = FINE / FRAME_SECONDS
-    for own in (match.passage for match in matches):
-        copied[round(own.start_seconds * rate) : round(own.end_seconds * rate) + 1] = True
+    for passage in (match.passage for match in matches):
+        copied[round(passage.start_seconds * rate) : round(passage.end_seconds * rate) + 1] = True
     return float((sounds & copied).sum() / max(1, sounds.sum()))

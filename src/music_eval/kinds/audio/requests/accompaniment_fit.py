@@ -23,6 +23,7 @@ from music_eval.kinds.audio.requests.matching import (
     shifted_product,
 )
 from music_eval.kinds.audio.requests.request import (
+    MOST_DRAWN,
     Abstention,
     RequestMetric,
     audible,
@@ -35,8 +36,9 @@ from music_eval.kinds.audio.requests.request import (
     not_followed,
 )
 
-_ONSET_REACH, _CHROMA_REACH, _LOCAL_REACH = 2, 5, 32
-_MOST_DRAWN = 1000
+# How far moving means reach to either side: in steps of onsets, and in frames.
+_ONSET_REACH, _TREND_REACH = 2, 40
+_CHROMA_REACH, _LOCAL_REACH = 5, 32
 _TOGETHER = Switch(
     "Output and stem",
     [
@@ -54,7 +56,7 @@ def _unit(values: Samples) -> Samples:
 
 def _rhythm(heard: Hearing, frames: int) -> Samples:
     strength = moving_mean(accents(heard)[: frames * HOPS_PER_FRAME], _ONSET_REACH)
-    return _unit(strength - moving_mean(strength, 40))
+    return _unit(strength - moving_mean(strength, _TREND_REACH))
 
 
 def _harmony(heard: Hearing, frames: int) -> Samples:
@@ -109,10 +111,8 @@ class AccompanimentFit(RequestMetric):
 
     def verify(self, case: Case) -> Iterator[Evidence]:
         yield _TOGETHER
-        stem, heard = (
-            guide_hearing(case, "accompanies", "the stem"),
-            audible(hearing_of(case)),
-        )
+        stem = guide_hearing(case, "accompanies", "the stem")
+        heard = audible(hearing_of(case))
         yield beyond_the_end(stem.sounding, FRAMES_PER_SECOND, heard)
         frames = min(len(stem.level_db), len(heard.level_db))
         pairs = {}
@@ -137,10 +137,10 @@ class AccompanimentFit(RequestMetric):
             name: moving_mean(frames * (one * other).reshape(frames, -1).sum(axis=1), _LOCAL_REACH)
             for name, (one, other) in pairs.items()
         }
-        step, parted = 1 + frames // _MOST_DRAWN, sum(local.values()) < 0
+        step, parted = 1 + frames // MOST_DRAWN, sum(local.values()) < 0
         yield Curve(
             "Fit to the stem",
-            [Series(name, heard.times[:frames:step], own[::step]) for name, own in local.items()],
+            [Series(name, heard.times[:frames:step], row[::step]) for name, row in local.items()],
             y_label="correlation over 3 s",
             timeline=True,
             marks=marks_where(np.asarray(parted), FRAMES_PER_SECOND, "the parts clash"),

@@ -58,9 +58,8 @@ def _timed_places(rows: Sequence[tuple[float, float, str]]) -> IntArray:
     """Return the row that holds at each frame; -1 where no chord is asked for."""
     places = np.full(frame_at(max(end for _, end, _ in rows)) + 1, -1)
     for place, (start, end, symbol) in enumerate(rows):
-        places[max(0, frame_at(start)) : max(0, frame_at(end))] = (
-            place if parse_chord(symbol).notes else -1
-        )
+        frames = slice(max(0, frame_at(start)), max(0, frame_at(end)))
+        places[frames] = place if parse_chord(symbol).notes else -1
     return places
 
 
@@ -75,9 +74,9 @@ def _cycle(symbols: Sequence[str]) -> list[str]:
     """Return a progression's chords, without rests and without any that only goes on."""
     sounding = (symbol for symbol in symbols if parse_chord(symbol).notes)
     cycle = [next(same) for _, same in itertools.groupby(sounding, parse_chord)]
-    return (
-        cycle[:-1] if len(cycle) > 1 and parse_chord(cycle[0]) == parse_chord(cycle[-1]) else cycle
-    )
+    if len(cycle) > 1 and parse_chord(cycle[0]) == parse_chord(cycle[-1]):
+        cycle.pop()
+    return cycle
 
 
 def _wrong_orders(order: list[int]) -> list[list[int]]:
@@ -135,17 +134,15 @@ def _as_played(
     notes, bass = summed(heard.chroma), summed(heard.bass)
     names = [symbols[place] for place in places[starts][asked]]
     chords, lengths = [parse_chord(name) for name in names], lengths[asked]
-    best, sounds = (
-        (notes @ _templates(_TRIADS)[:, 0].T).argmax(axis=1),
-        np.abs(notes).sum(axis=1) > 0,
-    )
+    best = (notes @ _templates(_TRIADS)[:, 0].T).argmax(axis=1)
+    sounds = notes.any(axis=1)
     right = sounds & np.array(
         [_agrees(_TRIADS[at], chord) for at, chord in zip(best, chords, strict=True)]
     )
     on_root = bass.any(axis=1) & (bass.argmax(axis=1) == [chord.bass for chord in chords])
     for path, is_right in (("triad_share", right), ("bass_share", on_root)):
         share = float(np.average(is_right, weights=lengths))
-        if is_walk:  # which would otherwise gain by lingering on the one chord that is played
+        if is_walk:  # a walk must not gain by lingering on the one chord that is played
             held, hits = (
                 np.bincount(places[starts], weights, len(symbols))
                 for weights in (lengths, lengths * is_right)

@@ -19,6 +19,7 @@ from music_eval.kinds.audio.requests import papers
 from music_eval.kinds.audio.requests.matching import shifted_product, wrong_shifts
 from music_eval.kinds.audio.requests.request import (
     FEWEST_SECONDS,
+    MOST_DRAWN,
     Abstention,
     RequestMetric,
     audible,
@@ -37,7 +38,6 @@ _HALF_SECOND, _RANGE_DB = frame_at(0.5), 80.0
 # A level that varies by less is steady to the ear, whatever its shape.
 _STEADY_DB = 0.5
 _PARTED_DB = 6.0
-_MOST_DRAWN = 1000
 
 
 def _smooth(levels_db: FloatArray) -> FloatArray:
@@ -97,7 +97,7 @@ class DynamicsAdherence(RequestMetric):
         yield Value("error_db", float((played - asked).std()))
         correlation = papers.dynamics_correlation(measurable_audio(case), request)
         yield value_or_missing("dynamics_correlation", correlation, "a level never changes")
-        seconds, step = heard.times[first:][: len(played)], 1 + len(played) // _MOST_DRAWN
+        seconds, step = heard.times[first:][: len(played)], 1 + len(played) // MOST_DRAWN
         parted = np.pad(np.abs(played - asked) > _PARTED_DB, (first, 0))
         yield Curve(
             "Dynamics",

@@ -18,6 +18,7 @@ from music_eval.dsp.windows import true_runs
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.requests.matching import LAGS, shifted_product, wrong_shifts
 from music_eval.kinds.audio.requests.request import (
+    MOST_DRAWN,
     ROUNDING_SECONDS,
     Abstention,
     RequestMetric,
@@ -39,7 +40,6 @@ _WRONG_BANDS = (-4, 4)
 _LEAST_KEPT_FIT = 0.7
 # A latent codec makes the fine texture anew, which is most of what varies in a sustained sound.
 _LEAST_SUSTAINED_FIT, _CODEC_ERROR_DB = 0.5, 2.6
-_MOST_DRAWN = 1000
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _drawing(passages: list[_Passage]) -> Curve:
     for passage in passages:
         fits[passage.start : passage.stop] = passage.fit
         changed[passage.start : passage.stop] = not passage.is_kept
-    step = 1 + len(fits) // _MOST_DRAWN
+    step = 1 + len(fits) // MOST_DRAWN
     seconds = np.arange(0, len(fits), step) / FRAMES_PER_SECOND
     asked = np.where(np.isnan(fits[::step]), np.nan, 1)
     return Curve(
@@ -186,12 +186,12 @@ class KeepAdherence(RequestMetric):
         spans = case.get("keep_seconds") or [(0.0, original.seconds)]
         last = min(original.seconds, heard.seconds)
         judged = {span: _passages(original, heard, span[0], min(span[1], last)) for span in spans}
-        passages = [passage for own in judged.values() for passage in own]
+        passages = [passage for of_span in judged.values() for passage in of_span]
         if not passages:
             raise Abstention("no span of 0.3 s or more lies within both the audio and the original")
         lost = sum(
-            max(0, end - last - ROUNDING_SECONDS) if own else end - start
-            for (start, end), own in judged.items()
+            max(0, end - last - ROUNDING_SECONDS) if of_span else end - start
+            for (start, end), of_span in judged.items()
         )
         shorter = "audio" if heard.seconds < original.seconds else "original"
         yield LeftOut(
@@ -203,11 +203,12 @@ class KeepAdherence(RequestMetric):
         yield Value("worst_fit", min(passage.fit for passage in passages))
         yield Value("kept", all(passage.is_kept for passage in passages))
         columns = self.measures_by_path["spans"].columns
-        rows = [(*span, *_fit_and_chance(own)) for span, own in judged.items() if own]
+        rows = [(*span, *_fit_and_chance(of_span)) for span, of_span in judged.items() if of_span]
         yield Table("spans", [dict(zip(columns, row, strict=True)) for row in rows])
         if fit <= chance:
             start, end = spans[0][0], min(spans[-1][1], last)
             yield not_followed("the spans to keep fit", fit, chance, start, end)
         else:
-            yield from (finding for own in judged.values() for finding in _changed(own))
+            for of_span in judged.values():
+                yield from _changed(of_span)
         yield _drawing(passages)

@@ -6,27 +6,25 @@ from collections.abc import Iterator, Sequence
 
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError
-from music_eval.core.evidence import Evidence, Finding, Missing, values
+from music_eval.core.evidence import Evidence, Finding, values
 from music_eval.core.manifest import case_error
 from music_eval.core.measure import Measure
-from music_eval.core.metric import Metric
-from music_eval.dsp.key import FEWEST_SECONDS, KeyEstimate, estimate_key, relation
+from music_eval.dsp.key import FEWEST_SECONDS, estimate_key, relation
 from music_eval.io.keys import parse_key
 from music_eval.kinds.audio.measurable import measurable_audio
-from music_eval.kinds.audio.requests.request import hearing_of
+from music_eval.kinds.audio.requests.request import Abstention, RequestMetric, hearing_of
 
 _MIREX_SCORES = {"same": 1.0, "fifth": 0.5, "relative": 0.3, "parallel": 0.2, "other": 0.0}
 # An unrelated key is a clear miss only if it fits this much better than the requested one.
 _CLEAR_MISS = 0.3
 
 
-class KeyAdherence(Metric):
+class KeyAdherence(RequestMetric):
     """An estimate against ``key``, aware of related keys. It abstains on a drone or noise."""
 
     name = "key_adherence"
     version = "2"
     needs = ("key", "audio")
-    reads = ()
     codes = ("abstained", "key_mismatch")
     measures = (
         Measure(
@@ -85,27 +83,18 @@ class KeyAdherence(Metric):
             except InputError as error:
                 raise case_error(case, error.cause) from None
 
-    def measure(self, case: Case) -> Iterator[Evidence]:
-        audio, asked = measurable_audio(case), parse_key(case["key"])
-        too_short = KeyEstimate(None, f"a key needs {FEWEST_SECONDS:g} s of audio", {})
-        heard = (
-            estimate_key(hearing_of(case))
-            if audio.duration_seconds >= FEWEST_SECONDS
-            else too_short
-        )
+    def verify(self, case: Case) -> Iterator[Evidence]:
+        seconds, asked = measurable_audio(case).duration_seconds, parse_key(case["key"])
+        if seconds < FEWEST_SECONDS:
+            raise Abstention(f"a key needs {FEWEST_SECONDS:g} s of audio")
+        heard = estimate_key(hearing_of(case))
         if heard.key is None:
-            yield Finding("abstained", "warning", heard.doubt)
-            yield from (Missing(measure.path, heard.doubt) for measure in self.measures)
-            return
+            raise Abstention(heard.doubt)
         related = relation(asked, heard.key)
         if related == "other" and heard.fits[heard.key] - heard.fits[asked] >= _CLEAR_MISS:
             message = f"{asked} was requested, and {heard.key} is heard"
             yield Finding(
-                "key_mismatch",
-                "warning",
-                message,
-                start_seconds=0.0,
-                end_seconds=audio.duration_seconds,
+                "key_mismatch", "warning", message, start_seconds=0.0, end_seconds=seconds
             )
         yield from values(
             {

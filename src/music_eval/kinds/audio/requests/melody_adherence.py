@@ -56,7 +56,7 @@ def _guide_roll(case: Case) -> tuple[Samples, bool]:
     return (heard.chroma if is_low else heard.treble) * heard.sounding[:, None], is_low
 
 
-def _strongest(name: str, rows: Samples, outline: bool) -> Spans:
+def _strongest(name: str, rows: Samples) -> Spans:
     """Return the runs of the strongest pitch class."""
     step = 1 + len(rows) // _MOST_DRAWN_FRAMES
     rows = rows[::step]
@@ -64,8 +64,7 @@ def _strongest(name: str, rows: Samples, outline: bool) -> Spans:
     starts = np.flatnonzero(np.diff(lanes, prepend=-2))
     edges = np.stack([starts, np.append(starts[1:], len(lanes))]) * step / FRAMES_PER_SECOND
     begins, ends = edges[:, lanes[starts] >= 0]
-    spans = Spans(name, begins, ends, 11 - lanes[starts][lanes[starts] >= 0])
-    return replace(spans, style="outline") if outline else replace(spans, tone="muted")
+    return Spans(name, begins, ends, 11 - lanes[starts][lanes[starts] >= 0])
 
 
 class MelodyAdherence(RequestMetric):
@@ -125,7 +124,10 @@ class MelodyAdherence(RequestMetric):
         parted = (agreement < _PARTED_FIT * presence) & (presence > 0.3)
         yield Lanes(
             "Melody",
-            [_strongest("heard", played, False), _strongest("requested", asked, True)],
+            [
+                replace(_strongest("heard", played), tone="muted"),
+                replace(_strongest("requested", asked), style="outline"),
+            ],
             PITCH_CLASSES[::-1],
             timeline=True,
             marks=marks_where(parted, FRAMES_PER_SECOND, "the melody is not heard"),

@@ -51,6 +51,7 @@ def _padded(read: Callable[[int, int], Samples], start: int, stop: int, mirror: 
 
 @cache
 def _hann(size: int) -> Samples:
+    """Return the window times its size, which the FFT's norm "forward" divides out again."""
     return (size * periodic_hann(size)).astype(np.float32)
 
 
@@ -197,10 +198,8 @@ def _dynamics(audio: Audio) -> FloatArray:
     weights = mel_bands(_RATE_HZ, _DYNAMICS_WINDOW, 64, 0.0, 8000.0).weights
     weights = weights[: np.flatnonzero(weights.any(axis=1))[-1] + 1]
     energies = []
-    at_once = _SAMPLES_AT_ONCE // _DYNAMICS_WINDOW
-    for span in _centred_spans(
-        1 + frames // _DYNAMICS_HOP, _DYNAMICS_WINDOW, _DYNAMICS_HOP, at_once
-    ):
+    count, at_once = 1 + frames // _DYNAMICS_HOP, _SAMPLES_AT_ONCE // _DYNAMICS_WINDOW
+    for span in _centred_spans(count, _DYNAMICS_WINDOW, _DYNAMICS_HOP, at_once):
         samples = np.clip(_padded(read, *span, mirror=False), -1, 1)
         bands = _magnitudes(samples, _DYNAMICS_WINDOW, _DYNAMICS_HOP, len(weights)) @ weights
         energies.append(np.einsum("ij,ij->i", bands, bands))

@@ -20,7 +20,7 @@ from music_eval.kinds.audio.requests import written
 from music_eval.kinds.audio.requests.chord_symbols import parse_chord, split_progression
 
 # An annotation has a time on some line, or is JSON.
-_ANNOTATION = re.compile(r"\A\s*(?:\{|\[\s*[^\sA-Za-z])|(?:^|[\s,;\"])\d*\.\d|^\W*\d", re.MULTILINE)
+_ANNOTATION = re.compile(r"\A\s*(?:\{|\[\s*[^\sA-Za-z])|(?:^|[\s,;\"])\d*\.\d|^[^\w\n]*\d", re.M)
 
 CURVE_SUFFIXES = (".csv", ".tsv", ".txt")
 _CURVE_HEADINGS = {

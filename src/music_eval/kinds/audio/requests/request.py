@@ -21,6 +21,8 @@ from music_eval.kinds.audio.measurable import measurable_audio
 FEWEST_SECONDS = 1.0
 # Codecs and models round a length by about this much, which is no part left out.
 ROUNDING_SECONDS = 0.1
+# The most points of a curve that is drawn.
+MOST_DRAWN = 1000
 _SHORTEST_MARK_SECONDS, _MOST_MARKS = 0.5, 200
 _PITCHED_GUIDES = frozenset({"melody", "accompanies"})
 # Holding on to five longer guides would take too much memory.
@@ -111,6 +113,7 @@ def pitched(heard: Hearing, name: str = "the audio") -> Hearing:
 
 
 def _guides_heard(case: Case) -> dict[tuple[Hashable, bool], Hearing]:
+    """Return a case's store of hearings, by their guide and by whether notes were listened for."""
     return {}
 
 

@@ -7,27 +7,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from music_eval.core.case import Case
-from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
+from music_eval.core.evidence import Evidence, Finding, Value, values
 from music_eval.core.measure import Measure
-from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.views import Curve, Series
 from music_eval.dsp.tempo import FEWEST_SECONDS, estimate_tempo
 from music_eval.kinds.audio.measurable import measurable_audio
-from music_eval.kinds.audio.requests.request import hearing_of
+from music_eval.kinds.audio.requests.request import Abstention, RequestMetric, hearing_of
 
 _RELATIONS = {"same": 1.0, "double": 2.0, "half": 0.5}
 # A clear miss is this many tolerances off.
 _CLEAR_MISS = 2
+_FEWEST_LOCAL_TEMPI = 3
 
 
-class TempoAdherence(Metric):
+class TempoAdherence(RequestMetric):
     """An estimate against ``tempo_bpm``, aware of half and double. It abstains without a pulse."""
 
     name = "tempo_adherence"
     version = "3"
     needs = ("tempo_bpm", "audio")
-    reads = ()
     codes = ("abstained", "tempo_doubled", "tempo_mismatch")
     measures = (
         Measure(
@@ -103,27 +102,23 @@ class TempoAdherence(Metric):
 
     tolerance_percent = Option(4.0, "how far a matching tempo may be off", above=0)
 
-    def measure(self, case: Case) -> Iterator[Evidence]:
-        audio, asked = measurable_audio(case), case["tempo_bpm"]
-        tempo = (
-            estimate_tempo(hearing_of(case)) if audio.duration_seconds >= FEWEST_SECONDS else None
-        )
-        if tempo is None or tempo.bpm is None:
-            reason = (
-                "no steady pulse is heard"
-                if tempo
-                else f"a tempo needs {FEWEST_SECONDS:g} s of audio"
-            )
-            yield Finding("abstained", "warning", reason)
-            yield from (Missing(measure.path, reason) for measure in self.measures)
-            return
+    def verify(self, case: Case) -> Iterator[Evidence]:
+        seconds, asked = measurable_audio(case).duration_seconds, case["tempo_bpm"]
+        if seconds < FEWEST_SECONDS:
+            raise Abstention(f"a tempo needs {FEWEST_SECONDS:g} s of audio")
+        tempo = estimate_tempo(hearing_of(case))
+        if tempo.bpm is None:
+            raise Abstention("no steady pulse is heard")
         errors = {
             name: 100 * abs(tempo.bpm / (asked * ratio) - 1) for name, ratio in _RELATIONS.items()
         }
         nearest = min(_RELATIONS, key=errors.__getitem__)
         close = errors[nearest] <= self.tolerance_percent
         times, local = tempo.local.T
-        followed = len(times) >= 3
+        drift = spread = None
+        if len(times) >= _FEWEST_LOCAL_TEMPI:
+            drift = 100 * np.polyfit(times, local, 1)[0] * seconds / tempo.bpm
+            spread = 100 * np.ptp(np.percentile(local, [10, 90])) / tempo.bpm
         found = {
             "estimated_bpm": tempo.bpm,
             "estimated_strength": tempo.strength,
@@ -134,15 +129,8 @@ class TempoAdherence(Metric):
             "relation": nearest if close else "other",
             "matches": close and nearest == "same",
             "matches_folded": close,
-            "drift_percent": 100
-            * np.polyfit(times, local, 1)[0]
-            * audio.duration_seconds
-            / tempo.bpm
-            if followed
-            else None,
-            "spread_percent": 100 * np.ptp(np.percentile(local, [10, 90])) / tempo.bpm
-            if followed
-            else None,
+            "drift_percent": drift,
+            "spread_percent": spread,
         }
         yield from values(found, reason="following the tempo needs a pulse over about 20 s")
         yield Value("pulse_clarity", tempo.clarity)
@@ -150,11 +138,7 @@ class TempoAdherence(Metric):
         if errors[nearest] > _CLEAR_MISS * self.tolerance_percent and not second_fits:
             message = f"{asked:g} bpm was requested, and {tempo.bpm:.0f} bpm is heard"
             yield Finding(
-                "tempo_mismatch",
-                "warning",
-                message,
-                start_seconds=0.0,
-                end_seconds=audio.duration_seconds,
+                "tempo_mismatch", "warning", message, start_seconds=0.0, end_seconds=seconds
             )
         if close and nearest == "double":
             message = (
@@ -162,9 +146,7 @@ class TempoAdherence(Metric):
                 "faster of the two, so the request may well be met"
             )
             yield Finding("tempo_doubled", "notice", message)
-        target = Series(
-            f"requested ({nearest})", [0, audio.duration_seconds], [asked * _RELATIONS[nearest]] * 2
-        )
+        target = Series(f"requested ({nearest})", [0, seconds], [asked * _RELATIONS[nearest]] * 2)
         yield Curve(
             "Tempo",
             [Series("heard", times, local, style="line+points"), target],

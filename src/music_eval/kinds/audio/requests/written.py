@@ -20,7 +20,10 @@ _LARGEST_VALUE = 1e4
 
 
 def is_file_name(text: str) -> bool:
-    """Return whether text ends in an extension, as no chord or list of numbers does."""
+    """Return whether text ends in an extension, as no chord or list of numbers does.
+
+    Any extension counts here. Prose may end in such a way, so `rules.is_file_name` knows a list.
+    """
     return bool(_FILE_NAME.fullmatch(text))
 
 

@@ -12,8 +12,8 @@ from music_eval.core.gates import Gate
 from music_eval.core.json_input import is_number
 
 _DURATION = "duration_seconds"
-_TOLERANCE = "duration_tolerance_seconds"
-_DEFAULT_TOLERANCE_SECONDS = 0.25
+TOLERANCE = "duration_tolerance_seconds"
+DEFAULT_TOLERANCE_SECONDS = 0.25
 _DURATION_ERROR = "integrity.duration_error_seconds"
 _INCOMPATIBLE = "reference_waveform_incompatible"
 
@@ -31,7 +31,7 @@ class _Named:
 
 _NAMED = {
     _DURATION: _Named(_DURATION_ERROR, "<=", "duration_mismatch"),
-    _TOLERANCE: _Named(_DURATION_ERROR, "<=", "duration_mismatch"),
+    TOLERANCE: _Named(_DURATION_ERROR, "<=", "duration_mismatch"),
     "sample_rate": _Named("integrity.sample_rate", "==", "sample_rate_mismatch", 1, whole=True),
     "channels": _Named("integrity.channels", "==", "channel_mismatch", 1, whole=True),
     "max_clipped_ratio": _Named("integrity.clipped_sample_ratio", "<=", "clipping_limit", most=1),
@@ -60,7 +60,7 @@ NAMES = tuple(_NAMED)
 def _check(name: str, value: object) -> None:
     """Raise `UsageError` unless `value` suits the named expectation. Null means absent."""
     rule = _NAMED[name]
-    if value is None and name != _TOLERANCE:
+    if value is None and name != TOLERANCE:
         return
     number: Any = value
     if (
@@ -82,7 +82,7 @@ def named_gates(expectations: Mapping[str, Any]) -> list[Gate]:
     for name in expectations.keys() & _NAMED.keys():
         _check(name, expectations[name])
     limits = {name: expectations[name] for name in _NAMED if expectations.get(name) is not None}
-    tolerance = limits.pop(_TOLERANCE, _DEFAULT_TOLERANCE_SECONDS)
+    tolerance = limits.pop(TOLERANCE, DEFAULT_TOLERANCE_SECONDS)
     if _DURATION in limits:
         limits[_DURATION] = tolerance
     rules = ((_NAMED[name], limit) for name, limit in limits.items())
@@ -94,6 +94,6 @@ def named_gates(expectations: Mapping[str, Any]) -> list[Gate]:
 
 def idle_tolerance(expectations: Mapping[str, object]) -> list[str]:
     """Return the words for a tolerance that has no duration to apply to."""
-    if expectations.get(_TOLERANCE) is None or expectations.get(_DURATION) is not None:
+    if expectations.get(TOLERANCE) is None or expectations.get(_DURATION) is not None:
         return []
-    return [f'"{_TOLERANCE}" checks nothing without "{_DURATION}"; add that, or remove it']
+    return [f'"{TOLERANCE}" checks nothing without "{_DURATION}"; add that, or remove it']

@@ -13,7 +13,7 @@ from music_eval.core.metric import Metric
 from music_eval.io.audio import Audio, open_audio
 from music_eval.kinds.audio.dropout import Dropout
 from music_eval.kinds.audio.signal.integrity import Integrity
-from music_eval.kinds.audio.timmy.named_gates import NAMES
+from music_eval.kinds.audio.timmy.named_gates import DEFAULT_TOLERANCE_SECONDS, NAMES, TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,9 @@ class MetricOutput:
 
 
 def _entry(case: Case) -> SimpleNamespace:
-    paths = {
-        name: path and path.resolve()
-        for name in ("audio", "reference")
-        for path in [case.path(name)]
-    }
+    audio, reference = case.path("audio"), case.path("reference")
     expectations = {name: case.expectations.get(name) for name in NAMES}
-    expectations["duration_tolerance_seconds"] = case.expectations.get(
-        "duration_tolerance_seconds", 0.25
-    )
+    expectations[TOLERANCE] = case.expectations.get(TOLERANCE, DEFAULT_TOLERANCE_SECONDS)
     return SimpleNamespace(
         id=case.id,
         prompt=case.prompt,
@@ -42,7 +36,8 @@ def _entry(case: Case) -> SimpleNamespace:
         seed=case.seed,
         labels=dict(case.labels),
         expectations=SimpleNamespace(**expectations),
-        **paths,
+        audio=audio and audio.resolve(),
+        reference=reference and reference.resolve(),
     )
 
 
