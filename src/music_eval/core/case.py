@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
@@ -15,6 +16,9 @@ from music_eval.core.fields import Field
 from music_eval.core.packed import Packed
 
 T = TypeVar("T")
+
+# A case is asked for each of its paths many times in a row, and pathlib is slow to join.
+_joined = lru_cache(maxsize=64)(Path.joinpath)
 
 
 class FieldError(InputError):
@@ -158,7 +162,7 @@ class Case:
         written = self.written_path(name)
         if written is None:
             return None
-        path = self.folder / written
+        path = _joined(self.folder, written)
         if "\\" in written and not os.path.exists(path):  # a manifest written on Windows
             return self.folder / written.replace("\\", "/")
         return path

@@ -282,8 +282,8 @@ def _pixels(image: Image) -> dict[str, object]:
 
 
 def _plain(value: Any) -> Any:
-    if type(value) is str:  # most of an alignment
-        return value
+    if isinstance(value, list | tuple | np.ndarray):  # an alignment is mostly pairs of words
+        return [item if type(item) is str else _plain(item) for item in value]
     if is_dataclass(value) and not isinstance(value, type):
         data = {"kind": type(value).__name__.lower()}
         for name in (item.name for item in fields(value)):
@@ -296,8 +296,6 @@ def _plain(value: Any) -> Any:
                 content = _plain(content)
             data[name] = content
         return data
-    if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()
     return None if isinstance(value, float) and not np.isfinite(value) else value

@@ -5,6 +5,7 @@ import pytest
 
 from music_eval import evaluate
 from music_eval.core import limits
+from music_eval.kinds.annotations import multipitch
 from music_eval.kinds.annotations.metrics.beat import MirBeat
 from tests.evidence import codes, measured, result_of
 
@@ -38,6 +39,49 @@ def test_segments_score_as_in_mir_eval(seed):
     options = {"trim": bool(seed % 2), "frame_size": 0.1 + seed / 10}
     found = measured("mir_segment", options, **sides("segment", truth, guess))
     expected = mir_eval.segment.evaluate(*truth, *guess, **options)
+    assert found == pytest.approx(by_path(expected), abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_onsets_score_as_in_mir_eval(seed):
+    generator = np.random.default_rng(seed)
+    # On this grid many onsets lie exactly one window apart, and several compete for one match.
+    truth, guess = (np.sort(generator.integers(0, 120, count)) / 40 for count in (40, 30 + seed))
+    found = measured("mir_onset", **sides("onset", truth, guess))
+    assert found == pytest.approx(by_path(mir_eval.onset.evaluate(truth, guess)), abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_chords_score_as_in_mir_eval(seed):
+    generator = np.random.default_rng(seed)
+    names = ["N", "X", "C", "C:maj", "C:7/3", "A:min", "A:min7", "F:sus4", "G:9", "Db", "C#:dim"]
+
+    def chords():
+        edges = np.unique([0, *generator.integers(1, 120, 30), 120]) / 4
+        spans = np.column_stack([edges[:-1], edges[1:]])
+        spans[:-1:5, 1] -= 0.05 * (seed % 2)  # gaps that are too short to count as no chord
+        return spans, generator.choice(names, len(spans)).tolist()
+
+    truth, guess = chords(), chords()
+    found = measured("mir_chord", **sides("chord", truth, guess))
+    assert found == pytest.approx(by_path(mir_eval.chord.evaluate(*truth, *guess)), abs=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore:Estimate times not equal")
+@pytest.mark.parametrize("seed", range(8))
+def test_multipitch_scores_as_in_mir_eval(seed, monkeypatch):
+    monkeypatch.setattr(multipitch, "_FRAMES_AT_ONCE", 7)
+    generator = np.random.default_rng(seed)
+
+    def frames(count):
+        # Close pitches in two octaves, with ten frames of silence.
+        sizes = generator.integers(0, 6, count) * (np.arange(count) // 10 != 2)
+        steps = (generator.choice([-12, 0], n) + generator.integers(-4, 5, n) / 4 for n in sizes)
+        return np.linspace(0, 1, count), [440 * 2 ** (own / 12) for own in steps]
+
+    truth, guess, options = frames(60), frames(60 + 13 * (seed % 2)), {"window": 0.25 + seed / 8}
+    found = measured("mir_multipitch", options, **sides("multipitch", truth, guess))
+    expected = mir_eval.multipitch.evaluate(*truth, *guess, **options)
     assert found == pytest.approx(by_path(expected), abs=1e-12)
 
 

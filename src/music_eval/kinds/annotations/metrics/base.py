@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +43,7 @@ class MirMetric(ReadsLayouts):
     needs = ("annotation", "reference_annotation")
     reads = ("task",)
     extra = "mir"
-    modules = ("mir_eval",)
+    modules: Sequence[str] = ("mir_eval",)
 
     @property
     def task(self) -> str:
@@ -55,13 +56,18 @@ class MirMetric(ReadsLayouts):
         return case.get("task") == self.task
 
     def identity(self) -> Mapping[str, str]:
-        return {**super().identity(), "mir_eval": str(package_version("mir_eval"))}
+        versions = {module: str(package_version(module)) for module in self.modules}
+        return {**super().identity(), **versions}
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+    @property
+    def mir_eval(self) -> Any:
+        return importlib.import_module("mir_eval")
+
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         """Return the scores by mir_eval's keys, or by our paths."""
         layout_options = ReadsLayouts.declared_options()
         options = {k: v for k, v in self.option_values.items() if k not in layout_options}
-        return dict(getattr(mir_eval, self.task).evaluate(*reference, *estimate, **options))
+        return dict(getattr(self.mir_eval, self.task).evaluate(*reference, *estimate, **options))
 
     def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
         """Yield the signs that the two sides were not read in the same units."""
@@ -72,7 +78,8 @@ class MirMetric(ReadsLayouts):
         return iter(())
 
     def measure(self, case: Case) -> Iterator[Evidence]:
-        mir_eval = require("mir_eval", self.extra, f'metric "{self.name}"')
+        for module in self.modules:  # a warning of the import is none about the annotations
+            require(module, self.extra, f'metric "{self.name}"')
         estimate, reference = (
             case.load(field, open_annotation, task=self.task, layout=self.layout(side))
             for field, side in zip(self.needs, ("estimate", "reference"), strict=True)
@@ -84,7 +91,7 @@ class MirMetric(ReadsLayouts):
                 doubt = None if is_explained else next(self.mismatches(reference, estimate), None)
                 if doubt:
                     yield doubt
-                found = self.score(mir_eval, reference, estimate)
+                found = self.score(reference, estimate)
                 yield from self.left_out(reference, estimate)
             except MusicEvalError:
                 raise

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from music_eval.core import limits
 from music_eval.core.errors import Unmeasurable
 from music_eval.core.measure import Measure
@@ -57,8 +55,8 @@ class BeatMetric(MirMetric):
     f_measure_threshold = Option(0.07, "seconds by which a beat may differ", above=0)
     min_beat_time = Option(5.0, "beats before this second are left out", minimum=0)
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
-        beat = mir_eval.beat
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+        beat = self.mir_eval.beat
         sides = [beat.trim_beats(times, self.min_beat_time) for (times,) in (reference, estimate)]
         if (count := max(map(len, sides))) > limits.ANNOTATION_BEATS:
             raise Unmeasurable(

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from music_eval.core.errors import Unmeasurable, quoted
 from music_eval.core.evidence import LeftOut
+from music_eval.kinds.annotations.chords import chord_scores
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
 from music_eval.kinds.annotations.metrics.coverage import spans_beyond, with_gaps_as, within
 from music_eval.kinds.annotations.readers.reading import Annotation
@@ -71,11 +71,12 @@ class MirChord(MirMetric):
         chords = np.reshape(estimate[0], (-1, 2))[[label != _NO_CHORD for label in estimate[1]]]
         return spans_beyond(chords, np.min(reference[0]), np.max(reference[0]))
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         truth = with_gaps_as(_NO_CHORD, *reference)
         guess = within(*with_gaps_as(_NO_CHORD, *estimate), truth[0].min(), truth[0].max())
+        mir_eval = self.mir_eval
         try:
-            return super().score(mir_eval, Annotation(truth), Annotation(guess))
+            return chord_scores(mir_eval, truth, guess)
         except mir_eval.chord.InvalidChordException:
             for side, (spans, labels) in (("reference", reference), ("estimate", estimate)):
                 for (start, _), label in zip(spans, labels, strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -48,9 +47,9 @@ class MirMelody(MirMetric):
     def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
         return frames_beyond(np.asarray(estimate[0])[np.asarray(estimate[1]) > 0], reference[0])
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         times = np.asarray(estimate[0], float)
         silent = silent_frames(times, np.max(reference[0], initial=0))
         places = times.searchsorted(silent)
         filled = np.insert(times, places, silent), *(np.insert(x, places, 0) for x in estimate[1:])
-        return super().score(mir_eval, reference, Annotation(filled))
+        return super().score(reference, Annotation(filled))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
 from music_eval.kinds.annotations.metrics.coverage import frames_beyond, silent_frames
 from music_eval.kinds.annotations.mismatch import pitch_mismatch
+from music_eval.kinds.annotations.multipitch import multipitch_scores
 from music_eval.kinds.annotations.readers.reading import Annotation
 
 _SHARES = {
@@ -54,7 +54,7 @@ class MirMultipitch(MirMetric):
         counts = np.array(list(map(len, estimate[1])), np.intp)
         return frames_beyond(np.repeat(estimate[0], counts), reference[0])
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         silent = silent_frames(np.asarray(estimate[0], float), np.max(reference[0], initial=0))
         times, pitches = (
             np.append(estimate[0], silent),
@@ -62,4 +62,4 @@ class MirMultipitch(MirMetric):
         )
         order = np.argsort(times, kind="stable")
         filled = times[order], [pitches[frame] for frame in order]
-        return super().score(mir_eval, reference, Annotation(filled))
+        return multipitch_scores(self.mir_eval, (reference[0], reference[1]), filled, self.window)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -119,9 +118,9 @@ class MirSegment(MirMetric):
     def left_out(self, reference: Annotation, estimate: Annotation) -> Iterator[LeftOut]:
         return spans_beyond(np.reshape(estimate[0], (-1, 2)), 0.0, np.max(reference[0]))
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         """Return the scores of ``mir_eval.segment.evaluate``, without its matrices of pairs."""
-        segment, util = mir_eval.segment, mir_eval.util
+        segment, util = self.mir_eval.segment, self.mir_eval.util
         truth = util.adjust_intervals(reference[0], list(reference[1]), t_min=0.0)
         end = truth[0].max()
         guess = util.adjust_intervals(*within(estimate[0], estimate[1], 0.0, end), 0.0, end)

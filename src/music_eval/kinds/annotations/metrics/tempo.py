@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from music_eval.core.evidence import Finding
 from music_eval.core.options import Option
@@ -55,8 +54,8 @@ class MirTempo(MirMetric):
     def mismatches(self, reference: Annotation, estimate: Annotation) -> Iterator[Finding]:
         return iter(())
 
-    def score(self, mir_eval: Any, reference: Annotation, estimate: Annotation) -> dict[str, float]:
-        found = mir_eval.tempo.evaluate(*reference, estimate[0], tol=self.tol)
+    def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
+        found = self.mir_eval.tempo.evaluate(*reference, estimate[0], tol=self.tol)
         truth, guess = _main_tempo(reference), _main_tempo(estimate)
         return {
             **found,

@@ -103,9 +103,9 @@ def _share_among(words: Sequence[str], others: Sequence[str]) -> float:
     return len(pairs.intersection(itertools.pairwise(others))) / len(pairs)
 
 
-def _unsung_tags(field: str, text: str, counted: Sequence[str]) -> Iterator[Finding]:
+def _unsung_tags(field: str, text: str, scored: Sequence[str]) -> Iterator[Finding]:
     """Warn of whole lines in brackets that the other side lacks, and that so count for nothing."""
-    tags = [tag for tag in long_tags(text) if _share_among(words_of(tag), counted) <= 0.5]
+    tags = [tag for tag in long_tags(text) if _share_among(words_of(tag), scored) <= 0.5]
     if tags:
         message = (
             f"{sum(len(words_of(tag)) for tag in tags)} words of the {field} stand in brackets and "
@@ -152,15 +152,8 @@ class LyricsAdherence(VariablePrecision):
     }
     codes = (
         *WINDOW_CODES,
-        *(
-            "cut_off",
-            "long_tag",
-            "no_lyrics_heard",
-            "not_normalised",
-            "skipped_lines",
-            "token_limit",
-        ),
-        *("words_in_instrumental", "wrong_lyrics"),
+        *("cut_off", "long_tag", "no_lyrics_heard", "not_normalised", "skipped_lines"),
+        *("token_limit", "words_in_instrumental", "wrong_lyrics"),
     )
     measures = MEASURES
 
@@ -255,10 +248,7 @@ class LyricsAdherence(VariablePrecision):
         self, lyrics: Standard, lines: Sequence[Line], heard: Sequence[Heard]
     ) -> Iterator[Evidence]:
         asked, got = [word for line in lines for word in line.words], [one.word for one in heard]
-        found = compare_words(
-            [[*map(bare, line.words)] for line in lines],
-            [*map(bare, got)],
-        )
+        found = compare_words([[*map(bare, line.words)] for line in lines], [*map(bare, got)])
         outcome = _outcome(found)
         yield from _counts(found, lines)
         yield _error_rate("cer", spelled(asked), spelled(got))

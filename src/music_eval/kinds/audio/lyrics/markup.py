@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from music_eval.kinds.audio.lyrics.vocabulary import (
     CREDIT,
@@ -156,8 +157,7 @@ def long_tags(text: str) -> list[str]:
     return [tag for tag in re.findall(_TAG, text) if len(tag) > 9 and _is_long_tag(tag[1:-1])]
 
 
-def read_row(text: str) -> Iterator[Words | Mark]:
-    """Yield the words and the marks of one row, in order. Other tags are left out."""
+def _row_items(text: str) -> Iterator[Words | Mark]:
     if CREDIT.match(text) or _CHORD_ROW.fullmatch(text):
         yield Words.of(text, optional=True)
         return
@@ -194,3 +194,9 @@ def read_row(text: str) -> Iterator[Words | Mark]:
             unsung = bool(mark) or piece in aids or is_direction(inside, alone=not outside)
             # Calls behind the lead voice are seldom written down by a recogniser.
             yield _aside(piece, optional=unsung or (bool(outside) and is_ad_lib(inside)))
+
+
+@lru_cache(maxsize=4096)  # choruses repeat, and so do the lyrics of several takes
+def read_row(text: str) -> tuple[Words | Mark, ...]:
+    """Return the words and the marks of one row, in order. Other tags are left out."""
+    return tuple(_row_items(text))
