@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from music_eval import compare_runs, load_report
+from music_eval import compare_runs, evaluate, load_report
 from music_eval.reports.stored_drawings import FILE_NAME, drawings_of
 from tests.conftest import ROOT
 
@@ -29,7 +29,7 @@ def test_a_report_opens_without_drawings_that_are_cut_short(stored):
 
 def test_a_report_that_was_loaded_first_brings_its_drawings_to_a_comparison(stored, tmp_path):
     baseline = load_report(stored)
-    candidate = load_report(stored)
-    candidate.columns.values("lyrics_adherence.word_error_rate")[0] += 0.5
+    song = {"id": baseline.results[0]["id"], "lyrics": "a line", "transcript": "a lime"}
+    candidate = evaluate([song], gates="lyrics_adherence.words>=100")
     compare_runs(baseline, candidate, output=tmp_path / "comparison")
     assert '["kite","light"]' in (tmp_path / "comparison/report.html").read_text(encoding="utf-8")
