@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.dsp.spectrum import Spectrum
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import amplitude_of, spectral_decibels
 from music_eval.dsp.windows import true_runs
 
@@ -104,7 +104,8 @@ def find_splatter(spectrum: Spectrum, survey: Survey, edge: BandEdge | None) -> 
     before = np.concatenate([[0], np.cumsum(at_ceiling)])
     starts, ends = moments.seconds - moments.hop_seconds, moments.seconds + moments.hop_seconds
     first, last = (
-        np.clip(own / FRAME_SECONDS, 0, len(at_ceiling)).astype(int) for own in (starts, ends)
+        np.clip(own / survey.frame_seconds, 0, len(at_ceiling)).astype(int)
+        for own in (starts, ends)
     )
     splattered = np.flatnonzero(
         (before[last] > before[first])

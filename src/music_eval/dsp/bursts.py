@@ -12,7 +12,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.moving import window_maxima
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import amplitude_of, decibels, power_decibels
 from music_eval.dsp.windows import true_runs
 from music_eval.io.audio import Audio
@@ -53,7 +53,7 @@ def _is_habit(peaks: FloatArray, peak: float, contrast_db: float) -> bool:
     return len(true_runs(jumps >= np.maximum(amplitude_of(contrast_db) * before, peak))[0]) > 1
 
 
-def _closing_burst(peaks: FloatArray, least_peak: float) -> Burst | None:
+def _closing_burst(peaks: FloatArray, least_peak: float, frame_seconds: float) -> Burst | None:
     """Return the loudest of the last frames, if it stands over the second before them."""
     tail = peaks[-_BURST - _PADDING :]
     # A coder pads the audio with silence.
@@ -65,7 +65,7 @@ def _closing_burst(peaks: FloatArray, least_peak: float) -> Burst | None:
     if contrast < _LEAST_BURST_DB or peak < least_peak:
         return None
     is_habit = _is_habit(peaks[:start], peak, contrast)
-    return Burst(frame * FRAME_SECONDS, decibels(peak), contrast, is_habit)
+    return Burst(frame * frame_seconds, decibels(peak), contrast, is_habit)
 
 
 def edge_bursts(survey: Survey) -> list[Burst] | None:
@@ -74,16 +74,17 @@ def edge_bursts(survey: Survey) -> list[Burst] | None:
     if len(peaks) < _CONTEXT:
         return None
     least = max(_QUIETEST_PEAK, amplitude_of(survey.typical_dbfs + _QUIETEST_BURST_DB))
-    closing, opening = _closing_burst(peaks, least), _closing_burst(peaks[::-1], least)
+    closing = _closing_burst(peaks, least, survey.frame_seconds)
+    opening = _closing_burst(peaks[::-1], least, survey.frame_seconds)
     found = []
     if opening and not opening.may_be_a_note:
-        frame = len(peaks) - 1 - round(opening.at_seconds / FRAME_SECONDS)
+        frame = len(peaks) - 1 - round(opening.at_seconds / survey.frame_seconds)
         after = peaks[frame + _BURST :]
         # No note is far louder than all the music that follows it.
         towers = peaks[frame] >= amplitude_of(_LEAST_BURST_DB) * after.max()
         goes_on = after[len(after) // 2 :].max() >= amplitude_of(-2 * _DECAY_DB) * after.max()
         if (towers and goes_on) or not _dies_away(after[: _CONTEXT // 2 - _BURST]):
-            found.append(replace(opening, at_seconds=frame * FRAME_SECONDS))
+            found.append(replace(opening, at_seconds=frame * survey.frame_seconds))
     return [*found, closing] if closing else found
 
 
@@ -96,9 +97,9 @@ def _dies_away(peaks: FloatArray) -> bool:
     )
 
 
-def _spike_in(audio: Audio, frame: int) -> Burst | None:
+def _spike_in(audio: Audio, survey: Survey, frame: int) -> Burst | None:
     """Return the spike in one of the survey's frames, if nothing rings on after it."""
-    size = audio.frames_in(FRAME_SECONDS)
+    size = survey.frame_length
     block = np.abs(audio.read(frame * size, (frame + 1) * size))
     channel, offset = np.unravel_index(block.argmax(), block.shape)
     at, reach = frame * size + int(offset), _SPIKE_CONTEXT * size
@@ -129,5 +130,5 @@ def find_spikes(audio: Audio, survey: Survey) -> list[Burst]:
     stands_out &= (peaks > wide[_SPIKE_CONTEXT - 1 :][: len(peaks)]) & (
         peaks >= wide[_SPIKE_CONTEXT + 1 :][: len(peaks)]
     )
-    spikes = (_spike_in(audio, frame) for frame in np.flatnonzero(stands_out).tolist())
+    spikes = (_spike_in(audio, survey, frame) for frame in np.flatnonzero(stands_out).tolist())
     return [spike for spike in spikes if spike]

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.bursts import Burst
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import EPSILON, decibels, power_decibels
 from music_eval.dsp.windows import largest_between
 from music_eval.io.audio import Audio
@@ -135,7 +135,7 @@ def is_loud(click: Click, audio: Audio, survey: Survey) -> bool:
 
     One that is 10 dB under the music's typical level is faint, even in a rest.
     """
-    frame = round(click.at_seconds * audio.sample_rate) // audio.frames_in(FRAME_SECONDS)
+    frame = round(click.at_seconds * audio.sample_rate) // survey.frame_length
     around = survey.frame_variance[max(0, frame - _MUSIC_FRAMES) : frame + _MUSIC_FRAMES]
     least = max(
         float(power_decibels(around.mean())) + _OVER_THE_MUSIC_DB,
@@ -156,7 +156,7 @@ def _tails(click: Click, audio: Audio) -> Samples:
 
 def _rhythm(click: Click, audio: Audio, survey: Survey) -> FloatArray:
     """Return how the level moves in the second on either side of a click, at unit length."""
-    frame = round(click.at_seconds * audio.sample_rate) // audio.frames_in(FRAME_SECONDS)
+    frame = round(click.at_seconds * audio.sample_rate) // survey.frame_length
     power = survey.frame_variance.take(frame + np.arange(-_BAR_FRAMES, _BAR_FRAMES), mode="clip")
     levels = power_decibels(np.convolve(power, np.ones(3), "same"))
     moves = levels[3:] - levels[:-3]

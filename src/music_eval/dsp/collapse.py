@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.temporal import Timeline
 from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import runs_by_sampling, true_runs
@@ -81,9 +81,10 @@ def _is_smooth(spectrum: FloatArray) -> bool:
 
 def _throbs(survey: Survey, span: Collapse) -> bool:
     """Return whether the level keeps a beat, as that of a kick drum under limited noise does."""
-    frames = survey.frame_variance[
-        round(span.start_seconds / FRAME_SECONDS) : round(span.end_seconds / FRAME_SECONDS)
-    ]
+    first, last = (
+        round(at / survey.frame_seconds) for at in (span.start_seconds, span.end_seconds)
+    )
+    frames = survey.frame_variance[first:last]
     levels = power_decibels(np.convolve(frames, np.ones(_THROB_FRAMES) / _THROB_FRAMES, "valid"))
     levels -= levels.mean()
     lagged = np.fft.irfft(np.abs(np.fft.rfft(levels, 2 * len(levels))) ** 2)[: _BEAT_FRAMES.stop]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import power_decibels
 from music_eval.io.audio import Audio
 
@@ -30,4 +30,4 @@ def cut_frame(audio: Audio, survey: Survey) -> int | None:
         phrase - _UNDER_PHRASE_DB,
         recent - _UNDER_RECENT_DB,
     )
-    return min(len(sound) * audio.frames_in(FRAME_SECONDS), audio.frames) if last > least else None
+    return min(len(sound) * survey.frame_length, audio.frames) if last > least else None

@@ -14,7 +14,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.onsets import is_in_time, is_on_a_beat
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import true_runs
 from music_eval.io.audio import Audio
@@ -141,7 +141,7 @@ def _falls(survey: Survey) -> Iterator[_Fall]:
 def _examine(audio: Audio, survey: Survey, fall: _Fall) -> _Gap | None:
     """Return the gap after a fall, if it is deep and both edges are steep."""
     quiet, bottom, back, before_db = fall
-    frame, millisecond = audio.frames_in(FRAME_SECONDS), audio.frames_in(0.001)
+    frame, millisecond = survey.frame_length, audio.frames_in(0.001)
 
     def read(first: int, last: int) -> FloatArray:
         return np.asarray(audio.read(first * frame, last * frame), np.float64)
@@ -190,7 +190,7 @@ def _is_between_notes(survey: Survey, first: int, last: int) -> bool:
 
 def _is_written(audio: Audio, survey: Survey, gap: _Gap) -> bool:
     """Return whether a gap with a slight ramp is the breath between two notes, or a hard stop."""
-    seconds, frame = (gap.stop - gap.start) / audio.sample_rate, audio.frames_in(FRAME_SECONDS)
+    seconds, frame = (gap.stop - gap.start) / audio.sample_rate, survey.frame_length
     if seconds < _REST_SECONDS and _is_between_notes(survey, gap.start // frame, gap.stop // frame):
         return True
     if gap.step_db < _SHEER_DB and (

@@ -14,7 +14,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import power_decibels
 from music_eval.dsp.windows import runs_by_sampling, true_runs
 from music_eval.io.audio import Audio
@@ -101,7 +101,7 @@ class _Comparer:
     def __init__(self, audio: Audio, survey: Survey) -> None:
         self._audio = audio
         self._downmix = not survey.levels.downmix_cancels
-        self.frame = audio.frames_in(FRAME_SECONDS)
+        self.frame = survey.frame_length
         self.length = power_of_two_near(_SPOT_SECONDS * audio.sample_rate)
         self._bins = 1 + round(_HIGHEST_HZ * self.length / audio.sample_rate)
         # Each bin of white noise that is too faint to count as new has this power.

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.core.arrays import FloatArray, IntArray
-from music_eval.dsp.survey import FRAME_SECONDS, Survey
+from music_eval.core.arrays import IntArray
+from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import EPSILON, amplitude_of, power_decibels
 from music_eval.dsp.windows import true_runs, window_bounds
 from music_eval.io.audio import Audio
@@ -37,9 +37,9 @@ class Silence:
         return max(self.leading_frames, self.trailing_frames, self.longest_inner_frames)
 
 
-def _exact_gap(audio: Audio, start: int, stop: int, loud: float, channels: slice) -> Gap:
-    """Move a gap's edges to the nearest loud samples in the 10 ms on either side."""
-    reach = audio.frames_in(FRAME_SECONDS)
+def _exact_gap(audio: Audio, gap: Gap, reach: int, loud: float, channels: slice) -> Gap:
+    """Move a gap's edges to the nearest loud samples within `reach` frames on either side."""
+    start, stop = gap
 
     def loud_frames(first: int) -> IntArray:
         block = audio.read(first, first + reach, dtype=np.float64)[channels]
@@ -50,14 +50,9 @@ def _exact_gap(audio: Audio, start: int, stop: int, loud: float, channels: slice
     return int(before[-1]) + 1 if len(before) else start, int(after[0]) if len(after) else stop
 
 
-def _channel_gaps(
-    audio: Audio,
-    levels_db: FloatArray,
-    frames: tuple[IntArray, IntArray],
-    floor_db: float,
-    least: float,
-) -> list[list[Gap]]:
-    starts, stops = frames
+def _channel_gaps(audio: Audio, survey: Survey, floor_db: float, least: float) -> list[list[Gap]]:
+    starts, stops = window_bounds(audio.frames, survey.frame_length)
+    levels_db = power_decibels(survey.frame_power)
     loudest = levels_db.max(axis=0)
     found = []
     for channel, level in enumerate(levels_db):
@@ -66,14 +61,13 @@ def _channel_gaps(
         alone_before = np.concatenate([[0], np.cumsum(alone * (stops - starts))])
         first, last = true_runs(silent)
         alone_frames = alone_before[last] - alone_before[first]
-        slack = 2 * audio.frames_in(FRAME_SECONDS)
+        slack = 2 * survey.frame_length
         keep = (alone_frames > 0) & (alone_frames + slack >= least)
         only = slice(channel, channel + 1)
+        rough = np.column_stack([starts[first[keep]], stops[last[keep] - 1]]).tolist()
         gaps = [
-            _exact_gap(audio, start, stop, amplitude_of(floor_db), only)
-            for start, stop in zip(
-                starts[first[keep]].tolist(), stops[last[keep] - 1].tolist(), strict=True
-            )
+            _exact_gap(audio, gap, survey.frame_length, amplitude_of(floor_db), only)
+            for gap in rough
         ]
         found.append([(start, stop) for start, stop in gaps if stop - start >= least])
     return found
@@ -89,17 +83,17 @@ def find_silence(
     floor_dbfs : a window is silent when its RMS over all channels is at most this
     minimum_seconds : shorter gaps are not listed, but still count as the longest
     """
-    starts, stops = window_bounds(audio.frames, audio.frames_in(FRAME_SECONDS))
+    starts, stops = window_bounds(audio.frames, survey.frame_length)
     first, last = true_runs(power_decibels(survey.frame_power.mean(axis=0)) <= floor_dbfs)
     rough = np.column_stack([starts[first], stops[last - 1]])
     lengths = rough[:, 1] - rough[:, 0]
     inner = (first > 0) & (last < len(starts))
     least = (minimum_seconds - EPSILON) * audio.sample_rate
-    slack = 2 * audio.frames_in(FRAME_SECONDS)
+    slack = 2 * survey.frame_length
     matter = ~inner | (lengths + slack >= min(least, lengths[inner].max(initial=0)))
     gaps = [
-        _exact_gap(audio, start, stop, amplitude_of(floor_dbfs), slice(None))
-        for start, stop in rough[matter].tolist()
+        _exact_gap(audio, gap, survey.frame_length, amplitude_of(floor_dbfs), slice(None))
+        for gap in rough[matter].tolist()
     ]
     inside = [stop - start for start, stop in gaps if start and stop < audio.frames]
     return Silence(
@@ -108,7 +102,5 @@ def find_silence(
         trailing_frames=sum(stop - start for start, stop in gaps if stop == audio.frames),
         longest_inner_frames=max(inside, default=0),
         gaps=[(start, stop) for start, stop in gaps if stop - start >= least],
-        channel_gaps=_channel_gaps(
-            audio, power_decibels(survey.frame_power), (starts, stops), floor_dbfs, least
-        ),
+        channel_gaps=_channel_gaps(audio, survey, floor_dbfs, least),
     )

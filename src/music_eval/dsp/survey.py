@@ -13,7 +13,7 @@ from music_eval.dsp.units import decibels, power_decibels
 from music_eval.dsp.windows import SpanSums, cuts_within, largest_between, window_bounds
 from music_eval.io.audio import Audio
 
-FRAME_SECONDS = 0.01
+_FRAME_SECONDS = 0.01
 WINDOW_SECONDS = 0.25
 BLOCK_SECONDS, BLOCK_HOP_SECONDS = 0.4, 0.1
 _TYPICAL_FRAMES, _TYPICAL_SHARE = 40, 0.6
@@ -34,6 +34,7 @@ class Survey:
     frame_peak : the size of the largest sample of any channel in each of those frames
     window_dbfs : the RMS level of consecutive windows
     block_dbfs : the RMS level of 400 ms blocks, ten a second
+    frame_length, frame_seconds : the size of a frame, which is not exactly 10 ms at 22,050 Hz
     """
 
     levels: Levels
@@ -42,6 +43,8 @@ class Survey:
     frame_peak: FloatArray
     window_dbfs: FloatArray
     block_dbfs: FloatArray
+    frame_length: int
+    frame_seconds: float
 
     @cached_property
     def typical_dbfs(self) -> float:
@@ -62,7 +65,8 @@ class Survey:
 
 def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey:
     """Return the levels of non-empty audio."""
-    frames = window_bounds(audio.frames, audio.frames_in(FRAME_SECONDS))
+    frame_length = audio.frames_in(_FRAME_SECONDS)
+    frames = window_bounds(audio.frames, frame_length)
     windows = window_bounds(audio.frames, audio.frames_in(min(window_seconds, 1e9)))
     blocks = window_bounds(
         audio.frames, audio.frames_in(BLOCK_SECONDS), audio.frames_in(BLOCK_HOP_SECONDS)
@@ -89,4 +93,6 @@ def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey
         np.sqrt(peaks),
         power_decibels(means(squares, windows).mean(axis=0)),
         power_decibels(means(squares, blocks).mean(axis=0)),
+        frame_length,
+        frame_length / audio.sample_rate,
     )

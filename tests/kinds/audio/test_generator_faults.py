@@ -298,3 +298,11 @@ def test_audio_of_any_length_rate_and_level_is_measured():
         sound *= random.choice([0, 1, 1, 1e-3], 1 + frames // 5000).repeat(5000)[:frames]
         sound[random.choice([0, frames // 2, -1])] += random.choice([0, 1])
         assert judged(sound, rate)[0]["integrity.frames"] == frames
+
+
+@pytest.mark.parametrize("rate", [11_025, 22_050])
+def test_times_hold_at_rates_that_ten_milliseconds_do_not_divide(rate):
+    samples = np.tile(0.1 * bright(10, rate), 9)
+    samples[-200:] = np.random.default_rng(0).uniform(-0.8, 0.8, 200)
+    _, said = judged(samples, rate)
+    assert 89.9 < said["edge_burst"]["start_seconds"] < said["edge_burst"]["end_seconds"] <= 90

@@ -23,7 +23,7 @@ from music_eval.dsp.clipping import Clipping, Occurrences, clipped_samples, find
 from music_eval.dsp.interruptions import are_edits
 from music_eval.dsp.levels import Levels
 from music_eval.dsp.silence import Gap, Silence, find_silence
-from music_eval.dsp.survey import FRAME_SECONDS, WINDOW_SECONDS, Survey
+from music_eval.dsp.survey import WINDOW_SECONDS, Survey
 from music_eval.dsp.units import decibels, power_decibels
 from music_eval.io.audio import Audio, open_audio
 from music_eval.kinds.audio.dropout import Dropout
@@ -288,7 +288,7 @@ class Integrity(Metric):
             yield Finding("anti_phase", "warning", message)
 
     def _lost_channels(self, audio: Audio, survey: Survey, silence: Silence) -> Iterator[Evidence]:
-        levels, frame = survey.levels, audio.frames_in(FRAME_SECONDS)
+        levels, frame = survey.levels, survey.frame_length
         expected = [channel for channel, speaker in enumerate(audio.speakers) if speaker != "LFE"]
         sounds = decibels(levels.peak) > self.silence_dbfs
         dead = [c for c in expected if sounds and decibels(levels.peaks[c]) <= self.silence_dbfs]
