@@ -8,12 +8,13 @@ import pytest
 from music_eval import MissingExtraError, read_resampled
 from music_eval.dsp.alignment import estimate_lag
 from music_eval.dsp.clipping import clipped_samples
+from music_eval.dsp.ending import measure_ending
 from music_eval.dsp.pyloudnorm_meter import polyphase_true_peaks, with_pyloudnorm_figures
 from music_eval.dsp.repetition import measure_repetition
 from music_eval.dsp.resample import read_mono
 from music_eval.dsp.spectrum import analysed_signals, rolloff_bin
 from music_eval.dsp.steps import find_steps
-from music_eval.dsp.temporal import _profiles, measure_ending, measure_timeline
+from music_eval.dsp.temporal import _profiles, measure_timeline
 from music_eval.dsp.true_peak import oversampling, true_peaks
 from music_eval.io.audio import audio_from_array
 from tests.evidence import measured, result_of

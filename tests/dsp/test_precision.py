@@ -6,12 +6,12 @@ import pytest
 from music_eval import open_audio
 from music_eval.dsp.alignment import compare_at_lag, estimate_lag
 from music_eval.dsp.conversion import converted
+from music_eval.dsp.ending import measure_ending
 from music_eval.dsp.k_weighting import KWeighting
 from music_eval.dsp.levels import measure_levels
 from music_eval.dsp.mel import MelBands, log_mel
 from music_eval.dsp.resample import read_mono, read_resampled, resample
 from music_eval.dsp.spectrum import short_spectra
-from music_eval.dsp.temporal import measure_ending
 from music_eval.dsp.windows import window_bounds
 from tests.signals import noise
 

@@ -5,9 +5,11 @@ import pytest
 
 from music_eval import open_audio
 from music_eval.dsp import repetition
-from music_eval.dsp.repetition import describe, measure_repetition
+from music_eval.dsp.ending import measure_ending
+from music_eval.dsp.repetition import measure_repetition
 from music_eval.dsp.spectrum import rolloff_bin, welch_spectrum
-from music_eval.dsp.temporal import Timeline, _profiles, measure_ending, measure_timeline
+from music_eval.dsp.summaries import describe
+from music_eval.dsp.temporal import Timeline, _profiles, measure_timeline
 from tests.signals import noise
 
 SPECTRAL = ["centroid_hz", "bandwidth_hz", "rolloff_95_hz", "flatness"]

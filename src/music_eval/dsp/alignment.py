@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
+from music_eval.dsp.distortion import pair_sums
 from music_eval.dsp.levels import Levels, pearson
 from music_eval.io.audio import Audio
 
@@ -21,8 +22,7 @@ _LEAST_CORRELATION = 0.2
 class Overlap:
     """Sums per channel over the frames that two signals share at some lag.
 
-    The rows of `sums` are candidate, reference, their squares, their product and the squared
-    difference. Frames are counted in the reference.
+    Each column of `sums` holds the `pair_sums` of a channel. Frames are counted in the reference.
     """
 
     frames: int
@@ -82,12 +82,10 @@ def compare_at_lag(
         stop = min(start + reference.block_frames, last)
         ours = candidate.read(start + lag, stop + lag, dtype=np.float64)
         theirs = reference.read(start, stop, dtype=np.float64)
-        error = ours - theirs
-        for channel, (c, r, e) in enumerate(zip(ours, theirs, error, strict=True)):
-            sums[:, channel] += c.sum(), r.sum(), c @ c, r @ r, c @ r, e @ e
+        sums += np.transpose([pair_sums(*channel) for channel in zip(ours, theirs, strict=True)])
         for index, bound in enumerate((0.0, tolerance)):
-            if firsts[index] is None and max(error.max(), -error.min()) > bound:
-                firsts[index] = start + int((np.abs(error) > bound).any(axis=0).argmax())
+            if firsts[index] is None and (differs := np.abs(ours - theirs) > bound).any():
+                firsts[index] = start + int(differs.any(axis=0).argmax())
     return Overlap(max(0, last - first), sums, *firsts)
 
 
@@ -115,13 +113,11 @@ def estimate_lag(
     if 3 * size // 4 >= length + 2 * reach:
         size = 3 * size // 4
     cross, our_energy, their_energy = np.zeros(size // 2 + 1, complex), np.zeros(2 * reach + 1), 0.0
-    for start in _excerpt_starts(
-        reference, channel, length, min(reference.frames, candidate.frames)
-    ):
+    shared = min(reference.frames, candidate.frames)
+    for start in _excerpt_starts(reference, channel, length, shared):
         theirs = reference.read(start, start + length, dtype=np.float64)[channel]
-        ours = candidate.read_padded(start - reach, start + length + reach, dtype=np.float64)[
-            channel
-        ]
+        around = start - reach, start + length + reach
+        ours = candidate.read_padded(*around, dtype=np.float64)[channel]
         cross += np.fft.rfft(ours, size) * np.fft.rfft(theirs, size).conj()
         running = np.concatenate([[0.0], np.cumsum(ours * ours)])
         our_energy += running[length:] - running[:-length]

@@ -65,9 +65,8 @@ def find_band_edge(spectrum: Spectrum) -> BandEdge | None:
     if not count or np.diff(cuts).min() < 2:
         return None
     # The mean of decibels passes over a lone tone.
-    bands = np.add.reduceat(spectral_decibels(spectrum.usual[: cuts[-1]]), cuts[:-1]) / np.diff(
-        cuts
-    )
+    levels = spectral_decibels(spectrum.usual[: cuts[-1]])
+    bands = np.add.reduceat(levels, cuts[:-1]) / np.diff(cuts)
     above = np.maximum.accumulate(bands[::-1])[::-1]
     tops = np.arange(_BELOW, len(bands) - 1)
     below = bands[tops[:, None] - np.arange(_BELOW)]

@@ -127,8 +127,7 @@ def find_spikes(audio: Audio, survey: Survey) -> list[Burst]:
     context = np.maximum(sides[: len(peaks)], sides[_SPIKE_CONTEXT + 2 :])
     least = max(_QUIETEST_PEAK, amplitude_of(survey.typical_dbfs + _SPIKE_OVER_TYPICAL_DB))
     stands_out = peaks >= np.maximum(least, amplitude_of(_LEAST_SPIKE_DB) * context)
-    stands_out &= (peaks > wide[_SPIKE_CONTEXT - 1 :][: len(peaks)]) & (
-        peaks >= wide[_SPIKE_CONTEXT + 1 :][: len(peaks)]
-    )
+    stands_out &= peaks > wide[_SPIKE_CONTEXT - 1 :][: len(peaks)]
+    stands_out &= peaks >= wide[_SPIKE_CONTEXT + 1 :][: len(peaks)]
     spikes = (_spike_in(audio, survey, frame) for frame in np.flatnonzero(stands_out).tolist())
     return [spike for spike in spikes if spike]

@@ -9,7 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
+from music_eval.dsp.spectrum import (
+    analysed_signals,
+    autocorrelation,
+    power_of_two_near,
+    short_spectra,
+)
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.temporal import Timeline
 from music_eval.dsp.units import power_decibels
@@ -87,7 +92,7 @@ def _throbs(survey: Survey, span: Collapse) -> bool:
     frames = survey.frame_variance[first:last]
     levels = power_decibels(np.convolve(frames, np.ones(_THROB_FRAMES) / _THROB_FRAMES, "valid"))
     levels -= levels.mean()
-    lagged = np.fft.irfft(np.abs(np.fft.rfft(levels, 2 * len(levels))) ** 2)[: _BEAT_FRAMES.stop]
+    lagged = autocorrelation(levels)[: _BEAT_FRAMES.stop]
     returns = (lagged - np.maximum(np.minimum.accumulate(lagged), 0))[_BEAT_FRAMES]
     return bool(levels.std() >= _LEAST_THROB_DB and returns.max() >= _LEAST_THROB * lagged[0])
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.dsp.levels import CANCELLED_FOLD_LOSS_DB, fold_loss_db
 from music_eval.dsp.mel import mel_bands
 from music_eval.dsp.moving import moving_mean
 from music_eval.dsp.resample import read_resampled, resampled_frames
@@ -31,7 +32,7 @@ _LOWEST, _HIGHEST, _FIRST_C, _OCTAVES = 28, 95, 24, 6
 _C2, _G3, MIDDLE_C = 36, 55, 60
 _PITCH_BINS, _NEIGHBOURS = 400, 10
 _LEAST_PROMINENCE, _LEAST_TONALITY = 1.15, 0.006
-_CANCELLED_SHARE = 0.01
+_GLIMPSE_FRAMES = 4096
 
 Compact = NDArray[np.float16]
 
@@ -99,12 +100,11 @@ def _mono(audio: Audio, start: int, stop: int, gain: float) -> Samples:
     read = read_resampled(audio, _RATE_HZ, start, stop, mono=True, kernel="torchaudio")[0]
     if audio.channels > 1:
         scale = audio.sample_rate / _RATE_HZ
-        some = audio.read(int((start + stop) / 2 * scale) - 2048, int(stop * scale))[:, :4096]
-        energies = np.square(some, dtype=np.float64).sum(axis=1)
-        mixed = np.square(some.mean(axis=0), dtype=np.float64).sum()
-        if mixed < _CANCELLED_SHARE * energies.mean():
+        first = max(0, int((start + stop) / 2 * scale) - _GLIMPSE_FRAMES // 2)
+        some = audio.read(first, min(first + _GLIMPSE_FRAMES, int(stop * scale)), dtype=np.float64)
+        if fold_loss_db(products := some @ some.T) >= CANCELLED_FOLD_LOSS_DB:
             channels = read_resampled(audio, _RATE_HZ, start, stop, kernel="torchaudio")
-            read = channels[energies.argmax()]
+            read = channels[products.diagonal().argmax()]
     samples = np.zeros(stop - start, np.float32)
     samples[max(0, -start) :][: len(read)] = read * gain
     return samples

@@ -162,10 +162,8 @@ def _examine(audio: Audio, survey: Survey, fall: _Fall) -> _Gap | None:
     if faded or stop - start < _SHORTEST_SECONDS * audio.sample_rate:
         return None
     offset = rest[:, 0] - survey.levels.sums / audio.frames
-    if (
-        power_decibels(min(np.square(rest).mean(), np.square(offset).mean()))
-        >= before_db + _HELD_DB
-    ):
+    held_db = power_decibels(min(np.square(rest).mean(), np.square(offset).mean()))
+    if held_db >= before_db + _HELD_DB:
         return _Gap(start, stop, _STEEPEST_DB)
     steps = np.minimum([stops.step_db, returns.step_db], _STEEPEST_DB)
     is_steep = stops.hold_db >= _LEAST_HOLD_DB and steps.min() >= _LEAST_STEP_DB

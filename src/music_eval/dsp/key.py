@@ -60,10 +60,6 @@ def relation(requested: Key, heard: Key) -> str:
     steps = (heard.tonic - requested.tonic) % 12
     if heard.minor == requested.minor:
         return "same" if not steps else "fifth" if steps in (5, 7) else "other"
-    return (
-        "parallel"
-        if not steps
-        else "relative"
-        if steps == (3 if requested.minor else 9)
-        else "other"
-    )
+    if not steps:
+        return "parallel"
+    return "relative" if steps == (3 if requested.minor else 9) else "other"

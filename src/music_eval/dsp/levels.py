@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.units import decibels
+from music_eval.dsp.units import decibels, power_decibels
 from music_eval.dsp.windows import cuts_within, window_bounds
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
@@ -27,6 +27,20 @@ def pearson(
         return None
     covariance = cross - sums[0] * sums[1] / count
     return float(np.clip(covariance / (spreads[0] ** 0.5 * spreads[1] ** 0.5), -1, 1))
+
+
+def level_dbfs(signals: Samples) -> float:
+    """Return the RMS level of samples of shape (signals, frames)."""
+    return float(power_decibels(sum(row @ row for row in signals) / signals.size))
+
+
+def fold_loss_db(products: FloatArray) -> float:
+    """Return how much quieter the channels' mean is than the channels; 0 for silence.
+
+    `products` holds the sum of the product of each pair of channels. The loss is at most 120.
+    """
+    total = float(np.trace(products)) / len(products)
+    return max(0.0, -decibels((max(products.mean(), 0) / total) ** 0.5)) if total else 0.0
 
 
 @dataclass(frozen=True)
@@ -62,9 +76,7 @@ class Levels:
 
     @property
     def mono_fold_loss_db(self) -> float:
-        """How much quieter the channel mean is than the channels; 0 for silence, at most 120."""
-        total = float(np.trace(self.products)) / len(self.products)
-        return max(0.0, -decibels((max(self.products.mean(), 0) / total) ** 0.5)) if total else 0.0
+        return fold_loss_db(self.products)
 
     @property
     def downmix_cancels(self) -> bool:

@@ -71,11 +71,9 @@ def _window_powers(energies: FloatArray, hop: int, hops: int) -> FloatArray:
 
 def _gated(powers: FloatArray, relative_gate_lu: float) -> FloatArray:
     audible = powers[_lufs(powers) >= _ABSOLUTE_GATE_LUFS]
-    return (
-        audible[audible >= audible.mean() * 10 ** (relative_gate_lu / 10)]
-        if len(audible)
-        else audible
-    )
+    if not len(audible):
+        return audible
+    return audible[audible >= audible.mean() * 10 ** (relative_gate_lu / 10)]
 
 
 def _range_lu(short_term: FloatArray) -> float | None:

@@ -5,7 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.spectrum import analysed_signals, power_of_two_near, short_spectra
+from music_eval.dsp.spectrum import (
+    analysed_signals,
+    autocorrelation,
+    power_of_two_near,
+    short_spectra,
+)
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.units import power_decibels
 from music_eval.io.audio import Audio
@@ -62,7 +67,7 @@ def _flux(audio: Audio, start: int, stop: int, downmix: bool) -> FloatArray:
 
 def _beat(flux: FloatArray, hop_seconds: float) -> float | None:
     """Return the period in hops after which the flux recurs best; None without a pulse."""
-    lagged = np.fft.irfft(np.abs(np.fft.rfft(flux, 2 * len(flux))) ** 2)[: len(flux)]
+    lagged = autocorrelation(flux)
     periods = _BEAT_SECONDS / hop_seconds
     fits = np.interp(periods[:, None] * _MULTIPLES, np.arange(len(flux)), lagged, right=0)
     best = int(fits.sum(axis=1).argmax())

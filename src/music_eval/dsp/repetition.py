@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from music_eval.core.arrays import FloatArray
+from music_eval.core.arrays import FloatArray, IntArray
+from music_eval.dsp.summaries import STATISTICS
 from music_eval.dsp.temporal import NEAR_DUPLICATE, NONLOCAL_SECONDS, Timeline
 
-STATISTICS = ("mean", "p05", "p95", "minimum", "maximum")
 _CELLS_PER_BLOCK = 1 << 19
 _BINS = 1 << 16
 
@@ -25,38 +25,22 @@ class Repetition:
     near_duplicate_window_ratio: float | None
 
 
-def percentiles(values: FloatArray, shares: tuple[float, ...]) -> list[float]:
-    """Return linearly interpolated percentiles of non-empty values; 0.5 is the median."""
-    positions = np.multiply(shares, len(values) - 1)
-    return [float(v) for v in np.interp(positions, np.arange(len(values)), np.sort(values))]
-
-
-def describe(values: FloatArray) -> dict[str, float | None]:
-    """Return the `STATISTICS` of the values that are not NaN; all None if there are none."""
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return dict.fromkeys(STATISTICS)
-    figures = [float(known.mean()), *percentiles(known, (0.05, 0.95, 0.0, 1.0))]
-    return dict(zip(STATISTICS, figures, strict=True))
-
-
 def _pair_blocks(profiles: FloatArray, starts: FloatArray) -> Iterator[tuple[int, FloatArray]]:
     """Yield (first row, similarities to that and all later windows); -inf for near pairs."""
     rows = max(1, _CELLS_PER_BLOCK // max(len(starts), 1))
     for first in range(0, len(starts), rows):
         block = np.clip(profiles[first : first + rows] @ profiles[first:].T, -1, 1)
-        block[
-            starts[first:] < starts[first : first + rows, None] + NONLOCAL_SECONDS - 1e-9
-        ] = -np.inf
+        earliest = starts[first : first + rows, None] + NONLOCAL_SECONDS - 1e-9
+        block[starts[first:] < earliest] = -np.inf
         yield first, block
 
 
-def _bins(similarities: FloatArray) -> np.ndarray:
+def _bins(similarities: FloatArray) -> IntArray:
     return ((similarities + 1) * (_BINS / 2)).astype(np.intp)
 
 
 def _ranked(
-    profiles: FloatArray, starts: FloatArray, counts: np.ndarray, ranks: np.ndarray
+    profiles: FloatArray, starts: FloatArray, counts: IntArray, ranks: FloatArray
 ) -> FloatArray:
     """Return the similarities at these ranks, by revisiting only the bins that hold them."""
     wanted = np.zeros(len(counts), bool)

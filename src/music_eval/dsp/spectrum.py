@@ -66,6 +66,20 @@ def power_of_two_near(frames: float) -> int:
     return 1 << max(1, round(math.log2(frames)))
 
 
+def fast_length(least: int) -> int:
+    """Return the smallest even length of at least this size that has no prime factor above 5.
+
+    A transform whose length has a large prime factor takes many times the time and memory.
+    """
+    odd = (3**threes * 5**fives for threes in range(6) for fives in range(5))
+    return min(factor << max(1, (-(-least // factor) - 1).bit_length()) for factor in odd)
+
+
+def autocorrelation(values: FloatArray) -> FloatArray:
+    """Return the sum of the products of values with themselves, at each lag from 0 up."""
+    return np.fft.irfft(np.abs(np.fft.rfft(values, 2 * len(values))) ** 2)[: len(values)]
+
+
 def rolloff_bin(power: Samples, share: float) -> int:
     """Return the first bin at which the cumulative power reaches `share` of the total."""
     stride = 256
@@ -166,12 +180,8 @@ class Spectrum:
         """Return the share of the power at or above a frequency; None above Nyquist."""
         if frequency_hz > self.nyquist_hz:
             return None
-        total = self.power.sum()
-        return (
-            float(self.power[self.frequencies_hz >= frequency_hz].sum() / total)
-            if total > EPSILON
-            else 0.0
-        )
+        total, above = self.power.sum(), self.power[self.frequencies_hz >= frequency_hz].sum()
+        return float(above / total) if total > EPSILON else 0.0
 
 
 class _Pool:
@@ -189,9 +199,8 @@ class _Pool:
         self.sums[own] += rows
 
     def means(self, scale: float) -> Samples:
-        means: Samples = self.sums * (scale / np.bincount(self._group_of))[:, None].astype(
-            self.sums.dtype
-        )
+        factors = (scale / np.bincount(self._group_of)).astype(self.sums.dtype)
+        means: Samples = self.sums * factors[:, None]
         return means
 
 

@@ -10,14 +10,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from music_eval.dsp.windows import periodic_hann
-from music_eval.io.audio import Audio
+from music_eval.io.audio import SINGLE_PRECISION_PEAK, Audio
 from music_eval.io.pcm import Samples
 
 # Enough to hide the cost of each call into numpy, and few enough to stay in the processor's cache.
 _SAMPLES_AT_ONCE = 1 << 17
 _READ_FRAMES = 1 << 16
-# Above this, the energy of a block of spectra overflows single precision.
-_SINGLE_PRECISION_PEAK = 1e6
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Pair:
     def dtype(self) -> DTypeLike:
         """Single precision, in which the published implementations work, unless that overflows."""
         peak = max(self.candidate.scan.finite_peak, self.reference.scan.finite_peak)
-        return np.float32 if peak <= _SINGLE_PRECISION_PEAK else np.float64
+        return np.float32 if peak <= SINGLE_PRECISION_PEAK else np.float64
 
     def read(self, first: int, last: int, dtype: DTypeLike, *, reflect: bool) -> Samples:
         """Return (candidate and reference, channels, frames), counting frames from `start`.

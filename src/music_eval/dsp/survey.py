@@ -58,9 +58,7 @@ class Survey:
     @property
     def is_still(self) -> bool:
         """Whether there is nothing but silence, dither or a constant."""
-        return self.typical_dbfs <= _STILL_DBFS or self.typical_dbfs <= (
-            decibels(self.levels.peak) + _ROUNDING_DB
-        )
+        return self.typical_dbfs <= max(_STILL_DBFS, decibels(self.levels.peak) + _ROUNDING_DB)
 
 
 def survey_audio(audio: Audio, window_seconds: float = WINDOW_SECONDS) -> Survey:

@@ -88,9 +88,8 @@ def estimate_tempo(heard: Hearing) -> Tempo:
     # Noise reaches a higher peak by chance in a shorter window.
     floor = _LEAST_CLARITY * np.sqrt(_LOCAL_SECONDS * ONSETS_PER_SECOND / (stops[0] - starts[0]))
     has_pulse = strength.std() > _LEAST_FLUX_DB and np.median(clarity) > floor
-    local = np.column_stack([(starts + stops) / 2 / ONSETS_PER_SECOND, _TEMPI[peaks]])[
-        (clarity > floor) & has_pulse
-    ]
+    middles = (starts + stops) / 2 / ONSETS_PER_SECOND
+    local = np.column_stack([middles, _TEMPI[peaks]])[(clarity > floor) & has_pulse]
     is_peak = (overall >= np.roll(overall, 1)) & (overall >= np.roll(overall, -1))
     second = int(np.where(is_peak & ~near, overall * _PRIOR, -np.inf).argmax())
     saliences = np.maximum(overall * _PRIOR, 1e-9)[[best, second]]

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
+from music_eval.dsp.levels import level_dbfs
 from music_eval.dsp.spectrum import HANN_POWER_GAIN, analysed_signals, power_spectra, rolloff_bin
 from music_eval.dsp.units import EPSILON, power_decibels
 from music_eval.dsp.windows import window_bounds
@@ -22,7 +23,6 @@ PROFILE_BANDS = 64
 PROFILE_RANGE_DB = 80.0
 NONLOCAL_SECONDS = 8.0
 NEAR_DUPLICATE = 0.995
-TAIL_SECONDS = 0.25
 FEATURES = (
     "rms_dbfs",
     "spectral_centroid_hz",
@@ -133,10 +133,6 @@ def _profiles(bands: FloatArray) -> FloatArray:
     return np.where((largest > 0) & (lengths > 1e-9), logs / np.maximum(lengths, 1e-9), 0.0)
 
 
-def _level_dbfs(signals: Samples) -> float:
-    return float(power_decibels(sum(row @ row for row in signals) / signals.size))
-
-
 def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
     """Return the features of 2 s windows, one a second, of non-empty audio."""
     starts, stops = window_bounds(
@@ -160,7 +156,7 @@ def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
         for offset, power in zip(offsets, powers, strict=True):
             spectral, band_powers = analyser.spectral_features(power)
             flips = crossings[:, offset : offset + length - 1]
-            level = _level_dbfs(signals[:, offset : offset + length])
+            level = level_dbfs(signals[:, offset : offset + length])
             rows.append((level, *spectral, np.count_nonzero(flips) / max(flips.size, 1)))
             bands.append(band_powers)
     features = dict(zip(FEATURES, np.array(rows).T, strict=True))
@@ -172,19 +168,3 @@ def measure_timeline(audio: Audio, *, downmix: bool = True) -> Timeline:
         np.concatenate(notes),
         np.concatenate(tuning),
     )
-
-
-def measure_ending(audio: Audio, *, downmix: bool = True) -> dict[str, float]:
-    """Return the level of the last 250 ms, its change from those before, and the last sample."""
-    tail = min(audio.frames_in(TAIL_SECONDS), audio.frames)
-    signals = analysed_signals(
-        audio.read(audio.frames - 2 * tail, audio.frames, dtype=np.float64), downmix
-    )
-    level = _level_dbfs(signals[:, -tail:])
-    before = signals[:, :-tail]
-    return {
-        "tail_seconds": tail / audio.sample_rate,
-        "tail_rms_dbfs": level,
-        "tail_to_previous_rms_delta_db": level - _level_dbfs(before) if before.size else 0.0,
-        "last_sample_absolute": float(np.abs(signals[:, -1]).max()),
-    }

@@ -27,10 +27,9 @@ def _interpolator(factor: int) -> FloatArray:
     history = (_TAPS - 1) // factor
     matrix = np.zeros((history + _ROW, factor - 1, _ROW))
     for phase in range(1, factor):
+        weights = taps[phase::factor][::-1]
         for position in range(_ROW):
-            matrix[position + 1 : position + 1 + history, phase - 1, position] = taps[
-                phase::factor
-            ][::-1]
+            matrix[position + 1 : position + 1 + history, phase - 1, position] = weights
     return matrix.reshape(history + _ROW, -1)
 
 
@@ -53,9 +52,7 @@ def true_peaks(audio: Audio, sample_peaks: FloatArray) -> FloatArray:
             loud = np.packbits(np.abs(samples) > float(peaks[channel]) / gain).view(np.uint32)
             rows = np.flatnonzero(loud[1:] | loud[:-1])
             if len(rows):
-                between = (
-                    sliding_window_view(samples[_ROW - history :], len(matrix))[::_ROW][rows]
-                    @ matrix
-                )
+                inputs = sliding_window_view(samples[_ROW - history :], len(matrix))[::_ROW]
+                between = inputs[rows] @ matrix
                 peaks[channel] = max(peaks[channel], between.max(), -between.min())
     return peaks

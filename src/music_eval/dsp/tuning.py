@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
-from music_eval.dsp.repetition import percentiles
+from music_eval.dsp.summaries import percentiles
 from music_eval.dsp.temporal import Timeline
 
 _CENTS_PER_RADIAN = 100 / (2 * np.pi)

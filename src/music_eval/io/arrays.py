@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 import zipfile
 from typing import IO, Any
 
@@ -13,7 +12,7 @@ from numpy.typing import NDArray
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, os_cause
-from music_eval.core.text import StrPath, file_size
+from music_eval.core.text import StrPath, file_size, is_path
 
 
 def _read(file: IO[bytes], size: int) -> NDArray[Any]:
@@ -52,14 +51,8 @@ def read_arrays(path: StrPath) -> dict[str, NDArray[Any]]:
 
 def open_array(source: Any) -> NDArray[Any]:
     """Return the one array of numbers in a file, or the array given."""
-    arrays = (
-        list(read_arrays(source).values())
-        if isinstance(source, str | os.PathLike)
-        else [np.asarray(source)]
-    )
+    path = source if is_path(source) else None
+    arrays = [np.asarray(source)] if path is None else list(read_arrays(path).values())
     if len(arrays) != 1 or arrays[0].dtype.kind not in "fiu":
-        raise InputError(
-            "expected one array of numbers",
-            source if isinstance(source, str | os.PathLike) else None,
-        )
+        raise InputError("expected one array of numbers", path)
     return arrays[0]

@@ -33,7 +33,7 @@ _KEPT_FLOAT_BYTES = 24 << 20
 _KEPT_NUMBER_BYTES = 112 << 20  # five minutes of decoded or 24-bit stereo at 48 kHz
 _WORKING_BYTES = 8 << 20
 # Above this, squares and spectra overflow single precision.
-_SINGLE_PRECISION_PEAK = 1e6
+SINGLE_PRECISION_PEAK = 1e6
 _LARGEST_PEAK = 1e100
 
 _Fetch = Callable[[int, int, DTypeLike], Samples]
@@ -111,7 +111,7 @@ class Audio:
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         """Single precision where it is exact and safe, else double."""
-        if self.scan.finite_peak > _SINGLE_PRECISION_PEAK:
+        if self.scan.finite_peak > SINGLE_PRECISION_PEAK:
             return np.dtype(np.float64)
         return self.encoding.exact_dtype
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 from music_eval.core.files import OutputError
@@ -20,7 +20,11 @@ class SampleLayout:
     sample_rate: int
     speakers: tuple[str, ...]
     stored: Encoding
-    original: Encoding
+    original: Encoding = field(compare=False)
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.stored.width_bytes * len(self.speakers)
 
 
 class OtherLayout(Exception):
@@ -50,14 +54,14 @@ class Decoded:
 
     @property
     def frames(self) -> int:
-        own = self.layout
-        return self._size // (own.stored.width_bytes * len(own.speakers)) if own else 0
+        return self._size // self.layout.frame_bytes if self.layout else 0
 
     @property
     def has_excerpt(self) -> bool:
         """Whether all that is needed has been decoded, before the end of the audio."""
-        own = self.layout
-        return bool(own and self.excerpt and self.frames >= self.excerpt[1] * own.sample_rate)
+        if not (self.layout and self.excerpt):
+            return False
+        return self.frames >= self.excerpt[1] * self.layout.sample_rate
 
     def pass_over(self, frames: int) -> None:
         """Count the first frames without storing them."""
@@ -69,11 +73,7 @@ class Decoded:
         check_layout(layout.sample_rate, len(layout.speakers))
         if self.layout is None or not self._size:
             self.layout = layout
-        elif (layout.sample_rate, layout.speakers, layout.stored) != (
-            self.layout.sample_rate,
-            self.layout.speakers,
-            self.layout.stored,
-        ):
+        elif layout != self.layout:
             raise OtherLayout
 
     def write(self, samples: Any) -> None:
@@ -92,6 +92,5 @@ class Decoded:
 
     def rewind(self, frames: int) -> None:
         """Drop all but the first frames."""
-        own = self.layout
-        self._size = frames * own.stored.width_bytes * len(own.speakers) if own else 0
+        self._size = frames * self.layout.frame_bytes if self.layout else 0
         self.file.truncate(self.file.seek(self._size))

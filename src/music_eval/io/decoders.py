@@ -135,19 +135,19 @@ def decode(
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(decoded.close)
         _decode_parts(path, file, layout, codec, decoded)
-        own = decoded.layout
-        assert own is not None
+        found = decoded.layout
+        assert found is not None
         stated = layout.speakers or ()
         stream = SampleStream(
             decoded.file,
             0,
             decoded.frames,
-            own.sample_rate,
-            stated if len(stated) == len(own.speakers) else own.speakers,
-            own.stored,
-            own.original,
+            found.sample_rate,
+            stated if len(stated) == len(found.speakers) else found.speakers,
+            found.stored,
+            found.original,
             container if container and container in NAMED_CONTAINERS else "other",
-            tuple(_findings(layout, decoded, own.sample_rate)),
+            tuple(_findings(layout, decoded, found.sample_rate)),
         )
         cleanup.pop_all()
         return stream

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike
 from music_eval.core.errors import InputError, os_cause, quoted
 from music_eval.core.files import OutputError, make_folder
 from music_eval.core.rules import folded
-from music_eval.core.text import StrPath, file_size
+from music_eval.core.text import StrPath, file_size, is_path
 from music_eval.io.audio import Audio, audio_from_stream
 from music_eval.io.containers.layout import read_at
 from music_eval.io.containers.recognition import container_of, layout_of
@@ -56,8 +56,8 @@ def is_stem_file(path: StrPath) -> bool:
 
 def later_track(source: Any, name: str) -> str | None:
     """Return the track that a name chooses in a stem file, unless players would take it anyway."""
-    is_path = isinstance(source, str | os.PathLike)
-    return folded(name) if is_path and folded(name) in TRACKS[1:] and is_stem_file(source) else None
+    track = folded(name)
+    return track if track in TRACKS[1:] and is_path(source) and is_stem_file(source) else None
 
 
 def _in_16_bits(audio: Audio) -> Audio:

@@ -31,7 +31,7 @@ _SIGNATURES = {
     "mpeg": rb"\0\0\x01\xba",
     "mpegts": rb"(?:....)?G[\0-\x7f].[\x10-\x3f][\0-\xb7].{183}(?:....)?G.*\xff\xff",
 }
-# A report names these; for the rest it says "other", as release 1.0.0 did.
+# A report names these, and calls the rest "other".
 NAMED_CONTAINERS = ("flac", "ogg", "aiff", "caf", "au", "mp4", "matroska", "aac", "mp3", "wav")
 _HEAD_BYTES = 800
 

@@ -74,13 +74,10 @@ def row_of(data: Any) -> Row | None:
         return Row(parts, {key: value for key, value in data.items() if key not in own})
     if "audio" not in data:
         return _sample_row(data) if "__key__" in data else None
-    audio = data["audio"]
-    audio = (
-        samples_and_rate(audio)
-        if isinstance(audio, Mapping) and "array" in audio
-        else (stored_audio(audio))
-    )
+    given = data["audio"]
+    is_decoded = isinstance(given, Mapping) and "array" in given
+    audio = samples_and_rate(given) if is_decoded else stored_audio(given)
     columns = {key: value for key, value in data.items() if key != "audio"}
-    if audio is None and data["audio"] is None and "id" not in data:
+    if given is None and "id" not in data:
         audio = Damaged("has no audio")
     return None if audio is None else Row(audio, columns)

@@ -26,7 +26,7 @@ DOWNMIX_CANCELLED = Measure(
 
 
 def unmoved(measures: Iterable[Measure], *moved: str) -> tuple[Measure, ...]:
-    """Return measures that runs of their metric's first version still compare on, but `moved`."""
+    """Mark all but the `moved` measures as comparable with runs of the metric's first version."""
     return tuple(m if m.path in moved else replace(m, same_since="1") for m in measures)
 
 

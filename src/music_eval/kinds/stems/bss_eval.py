@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.distortion import pair_sums, ratio_db
+from music_eval.dsp.spectrum import fast_length
 from music_eval.io.audio import Audio
 from music_eval.io.pcm import Samples
 from music_eval.kinds.stems.filters import TAPS, correlations, fit_filters, stacked
@@ -110,12 +111,6 @@ def window_sdr_db(sums: FloatArray, scored: Mask) -> FloatArray:
     return np.where(scored, ratio_db(whole[:, 3], whole[:, 5]), np.nan)
 
 
-def _fft_size(least: int) -> int:
-    """Return the smallest even number of at least this size that has no prime factor above 5."""
-    odd = (3**threes * 5**fives for threes in range(6) for fives in range(5))
-    return min(factor << max(1, (-(-least // factor) - 1).bit_length()) for factor in odd)
-
-
 def _energy(spectra: _Spectra) -> float:
     """Return what is proportional to the energy of real signals of even length (Parseval)."""
     ends = spectra[:, [0, -1]]
@@ -147,7 +142,7 @@ def filtered_ratios_db(
         return ratios
     references, estimates = [pair[1] for pair in pairs], [pairs[stem][0] for stem in wanted]
     channels, length = references[0].channels, window_layout(references[0])[0]
-    inputs, size = channels * len(references), _fft_size(length + TAPS - 1)
+    inputs, size = channels * len(references), fast_length(length + TAPS - 1)
     sums = correlations(references, estimates)
     from_all = fit_filters(sums[:, :, :inputs], sums[:, :, inputs:])
     stems = []

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
 from music_eval.core.fields import Field, playable_reader
+from music_eval.core.text import is_path
 from music_eval.io.audio import Audio, decoder_needed, open_audio
 from music_eval.io.stem_file import is_stem_file, open_track
 
@@ -14,7 +14,7 @@ from music_eval.io.stem_file import is_stem_file, open_track
 @playable_reader
 def open_stem(source: Any, stem: str | None = None) -> Audio:
     """Return a stem's audio. In a ``.stem.mp4`` file, `stem` chooses the track."""
-    if isinstance(source, str | os.PathLike) and is_stem_file(source):
+    if is_path(source) and is_stem_file(source):
         return open_track(source, stem)
     return open_audio(source, in_memory=False)
 

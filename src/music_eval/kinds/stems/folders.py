@@ -89,11 +89,8 @@ def _find_songs(
 ) -> Songs:
     """Return the songs at a place, without those in any of the `others` that lies inside it."""
     if not is_path(source):
-        if not (
-            isinstance(source, Mapping)
-            and source
-            and all(isinstance(s, Mapping) for s in source.values())
-        ):
+        given = source.values() if isinstance(source, Mapping) else ()
+        if not given or not all(isinstance(stems, Mapping) for stems in given):
             raise UsageError("give a folder, or a dict of song → stem → file or (samples, rate)")
         return {str(song): dict(stems) for song, stems in source.items()}
     root = Path(os.path.abspath(source))
@@ -135,9 +132,8 @@ def _matches(estimates: Songs, references: Songs) -> dict[str, str]:
     for song in estimates:
         options = by_title.get(_parts(song)[-1]) or by_key.get(title_key(_parts(song)[-1]), [])
         if len(options) > 1:
-            options = [
-                o for o in options if _parts(song)[-len(_parts(o)) :] == _parts(o)
-            ] or options
+            mirrored = [o for o in options if _parts(song)[-len(_parts(o)) :] == _parts(o)]
+            options = mirrored or options
         if len(options) > 1:
             choices = " or ".join(map(quoted, options))
             raise InputError(f"the song {quoted(song)} could be {choices}; mirror their folders")

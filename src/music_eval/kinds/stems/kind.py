@@ -13,11 +13,7 @@ class StemCases(Kind):
     summaries = {"separation": "separated stems against the true ones: SDR, SIR, SAR and SI-SDR"}
     defaults = {"separation": "stems"}
     probes = classes_in(".probes", "bleed missing_bands")
-    codes = (
-        "counted_as_other",
-        "song_tag",
-        "stem_absent",
-    )
+    codes = ("counted_as_other", "song_tag", "stem_absent")
     commands = (ScoreSeparation,)
     fields = late(".cases:FIELDS")
     missing_decoder = late(".cases:missing_decoder")

@@ -54,10 +54,9 @@ def _ruined_in_rests(
     there = bss_eval.window_sdr_db(pooled, np.ones(1, bool))[0]
     elsewhere = np.nanmedian(bss_eval.window_sdr_db(sums.estimate, scored))
     if there < min(0.0, elsewhere - _MISLEADING_DB):
+        share = sums.reference_energy[:count][hidden].sum() / sums.reference_energy.sum()
         yield LeftOut(
-            float(
-                min(1.0, sums.reference_energy[:count][hidden].sum() / sums.reference_energy.sum())
-            ),
+            float(min(1.0, share)),
             f"the medians pass over the windows in which another stem rests, and there the "
             f"estimate of {quoted(name)} has an SDR of {there:.1f} dB",
             paths,

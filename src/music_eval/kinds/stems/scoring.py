@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.gates import SYSTEM, Gate, parse_gates
 from music_eval.core.project_keywords import takes
+from music_eval.core.text import is_path
 from music_eval.kinds.stems.commands import ScoreSeparation
 from music_eval.kinds.stems.file_names import MIXTURE_NAME
 from music_eval.kinds.stems.folders import Paired, pair_songs
@@ -29,7 +29,7 @@ def _case(paired: Paired, song: str, system: str, source: Any) -> dict[str, obje
     references = paired.references[song]
     estimates = paired.systems[system].get(song)
     if estimates is None:  # name the files that should be there, so that the case fails as missing
-        folder = Path(source if isinstance(source, str | os.PathLike) else system, song)
+        folder = Path(source if is_path(source) else system, song)
         usual = next(iter(paired.systems[system].values()))
         estimates = {name: (folder / f"{name}.wav").as_posix() for name in usual}
     return {

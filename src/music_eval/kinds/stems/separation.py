@@ -25,6 +25,7 @@ from music_eval.core.text import listed_names
 from music_eval.core.views import Curve, Series, Switch, Take
 from music_eval.dsp.alignment import compare_at_lag, estimate_lag
 from music_eval.dsp.distortion import CEILING_DB, sdr_db, si_sdr_db
+from music_eval.dsp.summaries import rows_of
 from music_eval.dsp.units import power_decibels
 from music_eval.io.audio import Audio
 from music_eval.kinds.stems import bss_eval
@@ -128,15 +129,8 @@ def _switch(song: Song, name: str) -> Switch:
 
 
 def _window_table(name: str, windows: Mapping[str, FloatArray]) -> Table:
-    rows = np.column_stack(list(windows.values())).round(_WINDOW_DECIMALS)
-    cells = np.where(np.isnan(rows), np.array(None), rows).tolist()
-    return Table(
-        f"{name}.windows",
-        [
-            {"start_seconds": second, **dict(zip(windows, row, strict=True))}
-            for second, row in enumerate(cells)
-        ],
-    )
+    rows = rows_of({ratio: own.round(_WINDOW_DECIMALS) for ratio, own in windows.items()})
+    return Table(f"{name}.windows", [{"start_seconds": at, **row} for at, row in enumerate(rows)])
 
 
 class Separation(Metric):
@@ -151,13 +145,8 @@ class Separation(Metric):
     stems = Option("", "the stems to score, with commas between them; by default all")
     codes = (
         *("converted_to_reference", "estimate_shifted", "estimate_silent", "estimate_unpaired"),
-        *(
-            "length_differs",
-            "missing_estimate",
-            "missing_reference",
-            "other_is_rest",
-            "silent_reference",
-        ),
+        *("length_differs", "missing_estimate", "missing_reference", "other_is_rest"),
+        "silent_reference",
     )
     measures = (
         _ratio("sdr_db", "SDR", f"signal-to-distortion ratio; {_MEDIAN}", _LEFT_OUT, headline=True),

@@ -37,7 +37,5 @@ class PrepareFidelityPerturbations(Command):
     )
 
     def run(self, given: Keywords) -> Any:
-        say(
-            f"wrote {counted(len(self.function(**given)), 'perturbation case')} to "
-            f"{given['output']}"
-        )
+        cases = self.function(**given)
+        say(f"wrote {counted(len(cases), 'perturbation case')} to {given['output']}")

@@ -70,7 +70,6 @@ class Fidelity(AlignedMetric):
 
     name = "fidelity"
     version = "1"
-    revision_of_findings = 1
     codes = ("waveform_made_anew",)
     measures = (
         Measure(

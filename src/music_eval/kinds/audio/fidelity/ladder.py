@@ -111,17 +111,15 @@ def prepare_fidelity_perturbations(
     UsageError : if the sigmas do not rise, or `output` exists
     """
     levels = [float(sigma) + 0.0 for sigma in sigmas]
-    if not levels or not all(
-        0 <= low < high for low, high in itertools.pairwise([*levels, math.inf])
-    ):
+    steps = itertools.pairwise([*levels, math.inf])
+    if not levels or not all(0 <= low < high for low, high in steps):
         raise UsageError("sigmas must be finite, at least 0 and strictly increasing")
-    if os.path.lexists(output) or not sources:
-        raise UsageError(
-            f"{output} exists; choose a new folder" if sources else "name at least one source"
-        )
-    with tempfile.TemporaryDirectory(
-        prefix=".ladder-", dir=make_folder(Path(output).absolute().parent)
-    ) as scratch:
+    if not sources:
+        raise UsageError("name at least one source")
+    if os.path.lexists(output):
+        raise UsageError(f"{output} exists; choose a new folder")
+    parent = make_folder(Path(output).absolute().parent)
+    with tempfile.TemporaryDirectory(prefix=".ladder-", dir=parent) as scratch:
         draft = Path(scratch, "ladder")
         rungs = [
             rung

@@ -257,6 +257,6 @@ def spectral_evidence(audio: Audio, survey: Survey, spectrum: Spectrum) -> Itera
     steady = [*_tones(audio, spectrum), *_hiss(audio, spectrum, edge), *_source(audio, edge)]
     yield from steady
     yield from _splatter(survey, spectrum, edge)
-    findings = [own for own in steady if isinstance(own, Finding) and own.code != "tone_comb"]
+    findings = [item for item in steady if isinstance(item, Finding) and item.code != "tone_comb"]
     if findings:
         yield _usual_spectrum(spectrum, findings)

@@ -8,7 +8,7 @@ from music_eval.core.evidence import Evidence, Finding, Missing, Value
 from music_eval.core.measure import Measure
 from music_eval.dsp.changes import largest_changes
 from music_eval.dsp.loops import Loop
-from music_eval.dsp.lull import FALL_DB, find_lulls
+from music_eval.dsp.lull import FALL_DB, Lull, find_lulls
 from music_eval.dsp.pattern import find_pattern
 from music_eval.dsp.signature import sound_signature
 from music_eval.dsp.spectrum import Moments
@@ -55,17 +55,15 @@ MEASURES = (
 )
 
 
+def _falls_away(lull: Lull, seconds: float) -> bool:
+    share = _LULL_SHARE if lull.returns else _LAST_LULL_SHARE
+    return lull.seconds >= max(_LULL_SECONDS, share * seconds) and lull.depth_db < _SILENT_DB
+
+
 def _lulls(audio: Audio, survey: Survey) -> Iterator[Evidence]:
     lulls, seconds = find_lulls(survey), audio.duration_seconds
     yield Value("longest_lull_seconds", max((lull.seconds for lull in lulls), default=0.0))
-    long = [
-        lull
-        for lull in lulls
-        if lull.seconds
-        >= max(_LULL_SECONDS, seconds * (_LULL_SHARE if lull.returns else _LAST_LULL_SHARE))
-        and lull.depth_db < _SILENT_DB
-    ]
-    if long:
+    if long := [lull for lull in lulls if _falls_away(lull, seconds)]:
         lull = max(long, key=lambda own: own.seconds)
         then = f"for {lull.seconds:.1f} s" if lull.returns else "and never comes back"
         yield Finding(
@@ -82,10 +80,8 @@ def evidence(
 ) -> Iterator[Evidence]:
     """Yield the `MEASURES` and their findings. A stuck loop is not told of again as a pattern."""
     if survey.is_still:
-        yield from (
-            Missing(path, "nothing sounds")
-            for path in ("pattern_correlation", "longest_lull_seconds")
-        )
+        for path in ("pattern_correlation", "longest_lull_seconds"):
+            yield Missing(path, "nothing sounds")
         return
     pattern = find_pattern(moments)
     yield Value("pattern_correlation", pattern.correlation if pattern else 0.0)

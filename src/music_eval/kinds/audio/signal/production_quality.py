@@ -24,9 +24,9 @@ from music_eval.dsp.levels import Levels
 from music_eval.dsp.loudness import Loudness, measure_loudness
 from music_eval.dsp.picture import SHADED_DB
 from music_eval.dsp.pyloudnorm_meter import polyphase_true_peaks, with_pyloudnorm_figures
-from music_eval.dsp.repetition import percentiles
 from music_eval.dsp.spectrum import Spectrum
 from music_eval.dsp.steps import MAD_MULTIPLIER, STEP_FLOOR, find_steps
+from music_eval.dsp.summaries import percentiles
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.true_peak import true_peaks
 from music_eval.dsp.units import decibels
@@ -145,11 +145,9 @@ class ProductionQuality(Metric):
             check_installed("pyloudnorm", "production", "production_quality.meter=pyloudnorm")
 
     def identity(self) -> Mapping[str, str]:
-        return (
-            {"pyloudnorm": package_version("pyloudnorm") or ""}
-            if self.meter == "pyloudnorm"
-            else {}
-        )
+        if self.meter == "native":
+            return {}
+        return {"pyloudnorm": package_version("pyloudnorm") or ""}
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         audio, survey = measurable_audio(case), survey_of(case)
@@ -221,13 +219,8 @@ class ProductionQuality(Metric):
                 for channel, peak in enumerate(peaks)
             ],
         )
-        blocks = dict(
-            zip(
-                BLOCK_SHARES,
-                percentiles(survey.block_dbfs, tuple(BLOCK_SHARES.values())),
-                strict=True,
-            )
-        )
+        ranked = percentiles(survey.block_dbfs, tuple(BLOCK_SHARES.values()))
+        blocks = dict(zip(BLOCK_SHARES, ranked, strict=True))
         yield from values(
             {**blocks, "p90_minus_p10_db": blocks["p90"] - blocks["p10"]},
             prefix="loudness.block_rms_dbfs",

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import numpy as np
 
-from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
 from music_eval.core.errors import Unmeasurable
 from music_eval.core.evidence import Evidence, Finding, Missing, Table, Value, values
 from music_eval.core.metric import Metric
 from music_eval.dsp import temporal
 from music_eval.dsp.collapse import Collapse, longest_collapse
-from music_eval.dsp.ending import cut_frame
+from music_eval.dsp.ending import cut_frame, measure_ending
 from music_eval.dsp.loops import Loop
-from music_eval.dsp.repetition import describe, measure_repetition
+from music_eval.dsp.repetition import measure_repetition
+from music_eval.dsp.summaries import describe, rows_of
 from music_eval.dsp.survey import Survey
 from music_eval.dsp.tuning import Drift, measure_tuning
 from music_eval.io.audio import Audio
@@ -39,12 +39,6 @@ _CLIP_AND_SONG_SECONDS = (60.0, 120.0)
 # A lone voice is near a scale only now and then, and each such phrase has a tuning of its own.
 _LEAST_FOLLOWED_SHARE = 1 / 3
 _BEFORE_A_CUT_SECONDS = 2.0
-
-
-def _rows(columns: Mapping[str, FloatArray]) -> list[dict[str, float | None]]:
-    cells = np.column_stack(list(columns.values()))
-    rows = np.where(np.isnan(cells), np.array(None), cells).tolist()
-    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def _stall_findings(
@@ -151,8 +145,8 @@ class TemporalConsistency(Metric):
         yield from (Value(f"preprocessing.{key}", setting[0]) for key, setting in SETTINGS.items())
         yield Value("downmix_cancelled", not downmix)
         spans = {"start_seconds": timeline.start_seconds, "end_seconds": timeline.end_seconds}
-        yield Table("windows", _rows({**spans, **timeline.features}))
-        yield Table("transitions", _rows({"at_seconds": timeline.start_seconds[1:], **jumps}))
+        yield Table("windows", rows_of({**spans, **timeline.features}))
+        yield Table("transitions", rows_of({"at_seconds": timeline.start_seconds[1:], **jumps}))
         yield from values(
             {name: describe(sizes) for name, sizes in jumps.items()},
             prefix="transition_summary",
@@ -173,7 +167,7 @@ class TemporalConsistency(Metric):
             prefix="nonlocal_repetition",
             reason="no two windows with sound start 8 s apart",
         )
-        yield from values(temporal.measure_ending(audio, downmix=downmix), prefix="ending")
+        yield from values(measure_ending(audio, downmix=downmix), prefix="ending")
         loop, collapse = loop_of(case), longest_collapse(audio, survey, timeline)
         yield Value("longest_loop_seconds", loop.seconds if loop else 0.0)
         yield Value("longest_collapse_seconds", collapse.seconds if collapse else 0.0)

@@ -36,10 +36,9 @@ def _findings_of(report: Report, rows: list[int]) -> Iterator[Finding]:
 def tables(report: Report, given: object) -> Iterator[Finding]:
     """Yield the findings about each system, or about all clips where none is named."""
     named = report.columns.groups.get(SYSTEM, {})
-    everyone = {"": list(range(len(report.results)))}
-    for system, rows in (
-        with_unlabelled(named, len(report.results)) if named else everyone
-    ).items():
+    count = len(report.results)
+    systems = with_unlabelled(named, count) if named else {"": list(range(count))}
+    for system, rows in systems.items():
         if len(rows) > 1:
             for found in _findings_of(report, rows):
                 message = f'in the system "{system}", {found.message}' if named else found.message

@@ -34,13 +34,12 @@ class Habits:
         if clip.seconds:
             self._seconds.append(clip.seconds)
             self._cut += clip.get("temporal_consistency.ending.kind") == "cut"
-        if clip.get("production_quality.loudness.sample_peak_dbfs") is not None:
-            self._peaks.append(clip.get("production_quality.loudness.sample_peak_dbfs"))
+        if (peak := clip.get("production_quality.loudness.sample_peak_dbfs")) is not None:
+            self._peaks.append(peak)
 
     def findings(self) -> Iterator[Finding]:
-        if (length := _common(self._seconds, _SAME_SECONDS)) and 2 * self._cut >= len(
-            self._seconds
-        ):
+        length = _common(self._seconds, _SAME_SECONDS)
+        if length and 2 * self._cut >= len(self._seconds):
             message = (
                 f"{length[1]} last {length[0]:.2f} s; this fixed length cuts {self._cut:,} of "
                 "them off while the music sounds"

@@ -59,10 +59,8 @@ class _Votes:
         if not self._near:
             return
         near, ends = np.zeros((2, max(self._ends) + 1), np.int64)
-        near[list(self._near)], ends[list(self._ends)] = (
-            list(self._near.values()),
-            list(self._ends.values()),
-        )
+        near[list(self._near)] = list(self._near.values())
+        ends[list(self._ends)] = list(self._ends.values())
         lasting = np.cumsum(ends[::-1])[::-1]
         most = (lasting >= FEWEST_CLIPS) & (near >= _LEAST_SHARE * lasting)
         for first, last in np.column_stack(true_runs(most)).tolist():
