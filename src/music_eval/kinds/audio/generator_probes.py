@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.random import Generator
 
 from music_eval.dsp.resample import resample
+from music_eval.dsp.spectrum import fast_length
 from music_eval.io.pcm import Samples
 from music_eval.kinds.audio.probes import AudioProbe, Clipping, Lowpass
 
@@ -77,10 +76,7 @@ class DroneCollapse(AudioProbe):
         last, lost = samples[max(0, start - round(_FROZEN_SECONDS * rate)) : start], samples[start:]
         if not len(lost):
             return None
-        # A transform whose length has a large prime factor takes many times the time and memory.
-        size = min(
-            own << max(0, math.ceil(math.log2(len(lost) / own))) for own in (1, 3, 5, 9, 15, 225)
-        )
+        size = fast_length(len(lost))
         frozen = (last.mean(axis=1) * np.hanning(len(last))).astype(np.float32)
         sizes = np.abs(np.fft.rfft(frozen, size))
         phases = np.exp(2j * np.pi * random.random(len(sizes), np.float32))

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from music_eval.dsp.levels import fold_loss_db
 from music_eval.dsp.resample import read_resampled, resampled_frames
 from music_eval.io.audio import Audio
 
@@ -36,7 +37,7 @@ _LEAST_MAGNITUDE, _LEAST_CHANGE = 1e-4, 0.02
 # Leakage and rounding noise flicker, so nothing 60 dB below a frame's peak may show.
 _DYNAMIC_RANGE = 1e-3
 # The mean of two unrelated channels has half their power, and far less means opposite polarity.
-_CANCELLED_POWER = 0.25
+_CANCELLED_DB = 6.02
 
 
 @cache
@@ -86,12 +87,11 @@ def _audible_in_mono(audio: Audio) -> Audio:
     """Return the audio, or only its first channel if the channels' mean would cancel."""
     if audio.channels != 2:
         return audio
-    of_mean = of_channels = 0.0
+    products = np.zeros((2, 2))
     for start in range(0, audio.frames, audio.sample_rate):
         glimpse = audio.read(start, start + audio.sample_rate // 20, dtype=np.float64)
-        of_mean += float(np.mean(glimpse.mean(axis=0) ** 2))
-        of_channels += float(np.mean(glimpse**2))
-    if of_mean >= _CANCELLED_POWER * of_channels:
+        products += glimpse @ glimpse.T
+    if fold_loss_db(products) <= _CANCELLED_DB:
         return audio
     facts = audio.frames, audio.sample_rate, ("",), audio.encoding, audio.container
     return Audio(lambda start, stop, dtype: audio.read(start, stop, dtype=dtype)[:1], *facts)
