@@ -13,7 +13,8 @@ import numpy as np
 from music_eval.core.errors import InputError, MusicEvalError
 from music_eval.core.records import Record
 from music_eval.generate.model import MOST_BYTES, TOO_LARGE, Model, Request, Take, TakeFailed
-from music_eval.io.audio import looks_like_audio, open_audio
+from music_eval.io.audio import open_audio
+from music_eval.io.audio_formats import looks_like_audio
 from music_eval.kinds.audio.generation_record import RECORD_VERSION
 
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 60.0

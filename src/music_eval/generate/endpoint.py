@@ -15,7 +15,7 @@ from music_eval.generate.http import Exchange, Reply, Server
 from music_eval.generate.model import Model, Request, Take, TakeFailed
 from music_eval.generate.placeholders import filled_json, names_in
 from music_eval.generate.streamed_waves import fill_in_sizes
-from music_eval.io.audio import looks_like_audio
+from music_eval.io.audio_formats import looks_like_audio
 from music_eval.io.pcm import check_layout
 from music_eval.io.wav import is_wave, read_wave, wave_header
 

@@ -23,7 +23,7 @@ from music_eval.generate.model import (
 )
 from music_eval.generate.placeholders import PLACEHOLDER, filled_text, names_in
 from music_eval.generate.streamed_waves import fill_in_sizes
-from music_eval.io.audio import looks_like_audio
+from music_eval.io.audio_formats import looks_like_audio
 from music_eval.run.processes import cause_of_death, kill_with_children
 
 _PLACES = {"audio", "folder"}

@@ -13,7 +13,7 @@ from music_eval.core.kind import Skipped
 from music_eval.core.ledger import LEDGER, Ledger
 from music_eval.core.text import StrPath, refuse_empty_path
 from music_eval.io import failed_takes
-from music_eval.io.audio import looks_like_audio
+from music_eval.io.audio_formats import looks_like_audio
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".caf", ".au", ".flac", ".wv"}

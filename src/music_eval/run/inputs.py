@@ -23,7 +23,7 @@ from music_eval.core.packed import Damaged, Packed
 from music_eval.core.stamps import Stamp, file_stamp, remembered_sha256
 from music_eval.core.text import file_size
 from music_eval.core.watching import NAME
-from music_eval.io.audio import decoder_identity
+from music_eval.io.audio_formats import decoder_identity
 from music_eval.reports.shapes import InputFile
 
 _EXTRA = Field("extra")

@@ -17,7 +17,8 @@ from music_eval.core.fields import Field
 from music_eval.core.kind import FoundFile, References, Skipped, case_ids
 from music_eval.core.packed import Packed
 from music_eval.core.wording import counted, with_verb
-from music_eval.io.audio import Audio, decoder_identity, decoder_needed, open_audio
+from music_eval.io.audio import Audio, open_audio
+from music_eval.io.audio_formats import decoder_identity, decoder_needed
 from music_eval.io.datasets.listing import is_packed, is_table, packed_cases
 from music_eval.io.datasets.places import RemoteFile
 from music_eval.io.datasets.python_rows import row_of, stored_audio

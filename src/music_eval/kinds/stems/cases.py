@@ -7,7 +7,8 @@ from typing import Any
 
 from music_eval.core.fields import Field, playable_reader
 from music_eval.core.text import is_path
-from music_eval.io.audio import Audio, decoder_needed, open_audio
+from music_eval.io.audio import Audio, open_audio
+from music_eval.io.audio_formats import decoder_needed
 from music_eval.io.stem_file import is_stem_file, open_track
 
 
