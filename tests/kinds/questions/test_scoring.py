@@ -4,8 +4,10 @@ import pytest
 
 from music_eval import load_report
 from music_eval.core.errors import InputError
+from music_eval.core.files import write_records
 from music_eval.kinds.questions.asking.collecting import collect_qa_audio
 from music_eval.kinds.questions.asking.prompts import prepare_qa
+from music_eval.kinds.questions.asking.running import run_qa
 from music_eval.kinds.questions.scoring import score_qa
 
 
@@ -134,3 +136,44 @@ def test_the_interval_of_a_share_stays_between_0_and_1():
     rows = [{"id": str(n), "question": question, "response": "AB"[n == 0]} for n in range(6)]
     low, high = score_qa(rows).head["measures"]["qa.mcq.accuracy"]["ci95"]
     assert 0 <= low < 5 / 6 < high == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("row", "7"), ("order", 2), ("order", [2, 1, 0]), ("max_tokens", "many"), ("system", ["Hi"])],
+)
+def test_a_bad_detail_of_a_question_is_named_with_its_line(tmp_path, key, value):
+    good = {"task": "MCQ", "options": ["Drums", "Bass"], "answer": "A"}
+    rows = [
+        {"id": name, "prompt": "What plays?", "question": question, "response": "A"}
+        for name, question in (("good", good), ("bad", {**good, key: value}))
+    ]
+    write_records(path := tmp_path / "rows.jsonl", rows)
+    message = f'line 2: case "bad": the question\'s "{key}" must be'
+    for keywords in ({}, {"benchmark_table": table()}):
+        with pytest.raises(InputError, match=message):
+            score_qa(path, **keywords)
+    with pytest.raises(InputError, match=message):
+        run_qa(path, lambda request: "A", tmp_path / "replies.jsonl", control="no-audio")
+
+
+def test_options_in_the_text_reach_the_official_file(tmp_path):
+    question = {"task": "MCQ", "text": "What plays?\nA. Drums\nB. Bass", "answer": "B"}
+    rows = [{"id": "q", "prompt": question["text"], "question": question}]
+    official = tmp_path / "official.json"
+    run_qa(rows, lambda request: "B", tmp_path / "r.jsonl", control="no-audio", official=official)
+    assert json.loads(official.read_text())[0]["answers"] == ["Drums", "Bass"]
+
+
+def test_predictions_may_be_a_data_frame():
+    pandas = pytest.importorskip("pandas")
+    row = {"question": "What plays?", "choices": ["Drums", "Bass"], "answer": "Bass"}
+    frame = pandas.DataFrame([{**row, "model_output": reply} for reply in ("Bass", "Drums")])
+    assert score_qa(frame).measures["qa.mmau.accuracy"]["mean"] == 0.5
+
+
+def test_rows_and_lists_that_cannot_be_read_are_named():
+    with pytest.raises(InputError, match='row 1 needs named columns, found "A"'):
+        score_qa(["A", "B"])
+    with pytest.raises(InputError, match="line 1: expected a list such as"):
+        prepare_qa([{**table()[0], "music_knowledge": "[{['melody']}]"}])

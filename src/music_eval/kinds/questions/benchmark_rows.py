@@ -1,48 +1,27 @@
-"""Rows of the benchmarks' tables and prediction files, as lines of our manifest."""
+"""Rows of the benchmarks' tables and prediction files, as lines of our manifest, and back."""
 
 from __future__ import annotations
 
-import ast
-import re
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.records import Fields, Record
-from music_eval.kinds.questions.official import MUCHOMUSIC_CUE, PARSED_FIELDS, tidy
-from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, TASKS
+from music_eval.kinds.questions.cells import listed, tidy, track_id
+from music_eval.kinds.questions.mmau import mmau_row
+from music_eval.kinds.questions.official import (
+    MUCHOMUSIC_CUE,
+    PARSED_FIELDS,
+    is_failed_call,
+    mustbench_parsed_fields,
+)
+from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, TASKS, parse_question
 
 REPLY_FIELDS = ("generated_text", "model_prediction_text")
+_MUCHOMUSIC_FACTS = ("id", "dataset", "genre", "audio_path", "question_id")
 
 
-def listed(value: Any) -> list[str]:
-    """Return a cell that holds a list, a list's Python or JSON text, one item, or nothing."""
-    if isinstance(value, str):
-        if not value.lstrip().startswith("["):
-            return [text] if (text := _item_text(value)) else []
-        try:
-            value = ast.literal_eval(value.strip())
-        except (ValueError, SyntaxError, MemoryError, RecursionError):
-            raise InputError(f"expected a list such as ['melody'], found {quoted(value)}") from None
-    value = value.tolist() if hasattr(value, "tolist") else value
-    items = value if isinstance(value, (list, tuple)) else [value]
-    return [text for text in map(_item_text, map(str, items)) if text]
-
-
-@lru_cache(maxsize=1024)  # the same few labels fill a whole table
-def _item_text(text: str) -> str:
-    return text.strip() if tidy(text) else ""
-
-
-def track_id(value: Any) -> str:
-    """Return a MusTBench track id without folders, URL tails, ``.mp3`` or a float's ``.0``."""
-    name = re.split(r"[/\\]", re.split(r"[?#]", tidy(value))[0])[-1]
-    return re.sub(r"(?<=\d)\.0$", "", re.sub(r"(?i)\.mp3$", "", name))
-
-
-def _labels(**values: Any) -> Record:
-    return {name: items for name, value in values.items() if (items := listed(value))}
+def _labels(**values: list[str]) -> Record:
+    return {name: items for name, items in values.items() if items}
 
 
 def muchomusic_prompt(question: str, options: Sequence[str], examples: Sequence[str] = ()) -> str:
@@ -70,11 +49,7 @@ def muchomusic_record(row: Fields) -> Record:
     text = prompt.rpartition("Question:")[2].rpartition("Options:")[0].strip()
     knowledge, reasoning = listed(row.get("knowledge")), listed(row.get("reasoning"))
     dimension = [name for name, own in (("knowledge", knowledge), ("reasoning", reasoning)) if own]
-    facts = {
-        key: row.get(key)
-        for key in ("id", "dataset", "genre", "audio_path", "question_id")
-        if key in row
-    }
+    facts = {key: row[key] for key in _MUCHOMUSIC_FACTS if key in row}
     return {
         "prompt": prompt,
         "question": {
@@ -88,24 +63,24 @@ def muchomusic_record(row: Fields) -> Record:
         "response": None if reply is None else str(reply),
         "source": tidy(row.get("id")) or None,
         "labels": _labels(
-            task="MCQ",
+            task=["MCQ"],
             dimension=dimension,
             knowledge=knowledge,
             reasoning=reasoning,
-            genre=[row.get("genre")],
-            dataset=row.get("dataset"),
-            model=row.get("model"),
+            genre=listed([row.get("genre")]),
+            dataset=listed(row.get("dataset")),
+            model=listed(row.get("model")),
         ),
     }
 
 
 def muchomusic_row(record: Fields) -> Record:
     """Return a manifest line in the official format: the inverse of `muchomusic_record`."""
-    question, facts = record["question"], record["question"].get("row", {})
+    question, facts = record["question"], record["question"].get("row") or {}
     return {
         "id": facts.get("id", record["id"]),
         "prompt": record.get("prompt"),
-        "answers": question["options"],
+        "answers": list(parse_question(question).options),
         "answer_orders": question.get("order"),
         **{
             key: facts.get(key)
@@ -146,5 +121,30 @@ def mustbench_record(row: Fields) -> Record:
         "question": question,
         "response": next(filter(None, replies), "") if replies else None,
         "source": track_id(row.get("track_id")) or None,
-        "labels": _labels(task=task, qa_type=facts["qa_type"], category=[facts["category"]]),
+        "labels": _labels(
+            task=[task], qa_type=listed(facts["qa_type"]), category=listed([facts["category"]])
+        ),
+    }
+
+
+def official_row(record: Fields, number: int) -> Record:
+    """Return a saved reply in its benchmark's own prediction format."""
+    question, reply = parse_question(record["question"]), record["response"]
+    if question.task == "MCQ":
+        return muchomusic_row(record)
+    if question.task in ANSWERED_IN_WORDS:  # the words of an error could match an option
+        return mmau_row(record, question, "" if is_failed_call(reply) else reply)
+    return {
+        "id": record["id"],
+        **(record["question"].get("row") or {}),
+        "task": question.task,
+        "question": question.text,
+        "answer": question.answers[0],
+        **dict.fromkeys(("answers", "reference_answers"), question.answers),
+        "row_index": number,
+        "source_type": "mustbench",
+        "model_id": record["extra"]["reply"]["settings"]["model"],
+        "audio_path": record.get("audio"),
+        **dict.fromkeys(REPLY_FIELDS, reply),
+        **mustbench_parsed_fields(question.task, reply),
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from music_eval.kinds.questions.cleaning import REFUSAL, plain_signs
+from music_eval.kinds.questions.cleaning import REFUSAL, is_refusal, plain_signs
 from music_eval.kinds.questions.named_options import denies, named_options
 from music_eval.kinds.questions.option_text import (
     LETTERED_THINGS,
@@ -141,9 +141,9 @@ def _statement(said: str, question: Question, options: Sequence[str]) -> Reading
     opening, labelled = _opening_letter(said, options, stated=True), _labelled_letters(sentence)
     if len(labelled) > 1 and _HEDGE.search(sentence):
         return None, "hedge"
-    named = named_options(sentence, options, question.text)
     if opening or len(labelled) == 1:
         return opening or (labelled[0], "stated letter")
+    named = named_options(sentence, options, question.text)
     if len(named) > 1 and _HEDGE.search(sentence):
         return None, "hedge"
     return (LETTERS[named[0]], "stated option") if len(named) == 1 else None
@@ -167,11 +167,7 @@ def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
     closing = _closing_letters(text[-_STATEMENT_CHARACTERS:], is_labelled=bool(labelled))
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"
-    if (
-        not opening
-        and REFUSAL.search(text)
-        and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE)
-    ):
+    if not opening and is_refusal(text):
         return None, "refusal"
     first = _first_sentence(text)
     if (
@@ -204,6 +200,6 @@ def read_choice(text: str, question: Question) -> Reading:
     )
     reading = next(filter(None, statements), None) or _unstated(text, question, options)
     letter, rule = among_note_names(reading, text, options)
-    return (
-        (letter, rule) if letter is None or letter in question.letters else (None, "no such option")
-    )
+    if letter is not None and letter not in question.letters:
+        return None, "no such option"
+    return letter, rule

@@ -45,6 +45,11 @@ REFUSAL = re.compile(
 )
 
 
+def is_refusal(text: str) -> bool:
+    """Return whether a reply declines, and does not go on to answer all the same."""
+    return bool(REFUSAL.search(text)) and not re.search(r"(?i)\b(?:but|however)\b", text)
+
+
 def plain_signs(text: str) -> str:
     """Return NFKC text with one kind of dash, quote and arrow."""
     text = text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_PLAIN_SIGNS)

@@ -20,13 +20,9 @@ from music_eval.core.value_types import (
     positive_int,
 )
 from music_eval.core.wording import counted
-from music_eval.run.parameters import (
-    JOBS,
-    PROGRESS,
-    SCORING,
-    option_flag,
-)
+from music_eval.run.parameters import JOBS, PROGRESS, SCORING, option_flag
 
+_LOCAL = "local model; needs [local-llm]"
 _TASKS = Parameter(
     "--tasks",
     "A,B",
@@ -263,24 +259,22 @@ class RunQa(Command):
             "--revision",
             "REVISION",
             "a commit of the model",
-            group="local model; needs [local-llm]",
+            group=_LOCAL,
         ),
-        Parameter(
-            "--device-map", "DEVICE_MAP", "default: auto", group="local model; needs [local-llm]"
-        ),
+        Parameter("--device-map", "DEVICE_MAP", "default: auto", group=_LOCAL),
         Parameter(
             "--dtype",
             "",
             "default: auto",
             choices=("auto", "float32", "float16", "bfloat16"),
-            group="local model; needs [local-llm]",
+            group=_LOCAL,
         ),
         Parameter(
             "--batch-size",
             "N",
             "default: 1",
             type=positive_int,
-            group="local model; needs [local-llm]",
+            group=_LOCAL,
         ),
         _TASKS,
         PROGRESS,
@@ -315,8 +309,8 @@ class RunQa(Command):
 
         present = [own for own in self.parameters if own.python_name in given]
         remote, local = (
-            {p.python_name: given.pop(p.python_name) for p in present if p.group.startswith(group)}
-            for group in ("endpoint", "local model")
+            {p.python_name: given.pop(p.python_name) for p in present if p.group == group}
+            for group in ("endpoint", _LOCAL)
         )
         name, function = given.pop("model", None), given.pop("callable", None)
         address = remote.pop("endpoint", None)

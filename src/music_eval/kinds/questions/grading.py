@@ -7,6 +7,7 @@ from typing import Any
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.records import Record
 from music_eval.kinds.questions import official
+from music_eval.kinds.questions.cells import tidy
 from music_eval.kinds.questions.mmau import answer_letter
 from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, Question
 from music_eval.kinds.questions.scores import interval_scores, meteor
@@ -16,10 +17,10 @@ def references(question: Question) -> Any:
     """Return the right letter, or the list of right seconds, intervals or descriptions."""
     if question.task in ANSWERED_IN_WORDS:
         return answer_letter(question)
-    answers = [text for text in map(official.tidy, question.answers) if text]
+    answers = [text for text in map(tidy, question.answers) if text]
     found: Any = answers
     if question.kind == "choice":
-        by_text = zip(map(official.tidy, question.options), LETTERS, strict=False)
+        by_text = zip(map(tidy, question.options), LETTERS, strict=False)
         found = answers and (
             official.letter_in(answers[0], question.letters) or dict(by_text).get(answers[0])
         )

@@ -23,7 +23,7 @@ class Questions(Kind):
     defaults = {"qa": "question"}
     commands = (ScoreQa, PrepareQa, CollectQaAudio, RunQa)
     codes = (
-        *("placeholder_replies", "replies_unfinished", "rows_lacking", "rows_repeated"),
-        *("rows_unscored",),
+        *("placeholder_replies", "replies_unfinished"),
+        *("rows_lacking", "rows_repeated", "rows_unscored"),
     )
     tables = late(".scoring:tables")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.records import Fields, Record
 from music_eval.kinds.questions.audio_layout import first_existing
+from music_eval.kinds.questions.cells import list_in
 from music_eval.kinds.questions.question import LETTERS, Question
 
 # Task → the key under which its scorer looks for a reply.
@@ -64,15 +64,10 @@ def official_choice(question: Question, reply: str) -> str | None:
 
 
 def _choices(value: Any) -> list[str]:
-    if isinstance(value, str):  # a table holds the list as text
-        try:
-            value = ast.literal_eval(value.strip())
-        except (ValueError, SyntaxError, MemoryError, RecursionError):
-            value = None
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if not isinstance(value, list | tuple) or not 2 <= len(value) <= len(LETTERS):
+    choices = list_in(value) or []
+    if not 2 <= len(choices) <= len(LETTERS):
         raise InputError(f'"choices" must list 2 to {len(LETTERS)} options, found {quoted(value)}')
-    return list(map(str, value))
+    return list(map(str, choices))
 
 
 def _audio_name(row: Mapping[str, object]) -> str:
@@ -130,7 +125,7 @@ def mmau_row(record: Fields, question: Question, reply: str) -> Record:
     """Return a manifest line in its benchmark's format: the inverse of `mmau_record`."""
     return {
         "id": record["id"],
-        **record["question"].get("row", {}),
+        **(record["question"].get("row") or {}),
         "question": question.text,
         "choices": list(question.options),
         "answer": question.answers[0],

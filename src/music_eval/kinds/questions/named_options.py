@@ -41,7 +41,7 @@ def _words(text: str) -> list[str]:
     return [w[:-1] if len(w) > 3 and w.endswith("s") else w for w in kept]
 
 
-def is_negated(before: Sequence[str], after: Sequence[str]) -> bool:
+def _is_negated(before: Sequence[str], after: Sequence[str]) -> bool:
     """Return whether the words around a mention deny it."""
     clause = itertools.takewhile(
         lambda w: w not in _CLAUSE_ENDS and w != ",", reversed(before[-_NEGATION_REACH:])
@@ -51,9 +51,10 @@ def is_negated(before: Sequence[str], after: Sequence[str]) -> bool:
 
 
 def denies(before: str, after: str) -> bool:
+    """Return whether the text before and after a mention denies it."""
     if not _MAY_DENY.search(f"{before} {after}".casefold()):  # spares most replies the splitting
         return False
-    return is_negated(_words(before), _words(after))
+    return _is_negated(_words(before), _words(after))
 
 
 def _spelling(word: str) -> str:
@@ -92,6 +93,6 @@ def named_options(text: str, options: Sequence[str], question: str = "") -> list
         if stop > reach or (first, stop) == last:
             reach, last = stop, (first, stop)
             before = words[max(0, first - _NEGATION_REACH) : first]
-            if not (may_deny and is_negated(before, words[stop : stop + 2])):
+            if not (may_deny and _is_negated(before, words[stop : stop + 2])):
                 named.append(option)
     return list(dict.fromkeys(named))

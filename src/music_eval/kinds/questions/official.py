@@ -7,14 +7,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from music_eval.core.records import Record
+from music_eval.kinds.questions.cells import tidy
 from music_eval.kinds.questions.mmau import official_choice
-from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, OFFICIAL_LETTERS, TASKS, Question
+from music_eval.kinds.questions.question import (
+    ANSWERED_IN_WORDS,
+    LETTERS,
+    OFFICIAL_LETTERS,
+    TASKS,
+    Question,
+)
 from music_eval.kinds.questions.scores import Interval, merged
+from music_eval.kinds.questions.times import clock_seconds
 
 MUCHOMUSIC_CUE = "The correct answer is:"
 PARSED_FIELDS = ("generated_answer", "model_prediction", "generated_intervals")
 _FORMS = {"time": "M:SS", "choice": "<LETTER>", "text": "<DESCRIPTION>", "intervals": "<INTERVALS>"}
-_EMPTY = ("", "none", "null", "nan", "<na>")
 
 _PAYLOAD = re.compile(r"\bANSWER[\s*]*:[\s*]*([^\n]*)", re.IGNORECASE)
 _EXACT_LINE = re.compile(
@@ -39,9 +46,8 @@ def muchomusic_choice(reply: str, options: Sequence[str]) -> str | None:
     if len(letters) == 1:
         return letters[0]
     lowered = text.lower()
-    return next(
-        (chr(65 + at) for at, o in enumerate(options) if o.strip().lower() in lowered), None
-    )
+    named = (at for at, option in enumerate(options) if option.strip().lower() in lowered)
+    return next((LETTERS[at] for at in named), None)
 
 
 def _payload(reply: str) -> str | None:
@@ -95,12 +101,6 @@ def mustbench_parsed_fields(task: str, reply: str) -> Record:
     return {"generated_answer": answer, "model_prediction": answer, **fields}
 
 
-def tidy(value: Any) -> str:
-    """Return a stored value with its blank space collapsed; a null of any spelling is empty."""
-    text = " ".join(str(value).split())
-    return "" if text.lower() in _EMPTY else text
-
-
 def letter_in(text: str, allowed: str) -> str | None:
     upper = text.upper()
     if len(upper) == 1:
@@ -114,14 +114,9 @@ def seconds_in(text: str) -> float | None:
     return 3600 * int(found[1] or 0) + 60 * int(found[2]) + float(found[3]) if found else None
 
 
-def _seconds(value: str) -> float:
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(value.split(":"))))
-
-
 def intervals_in(texts: Iterable[Any]) -> list[Interval]:
-    pairs = (
-        (_seconds(a), _seconds(b)) for text in texts for a, b in _VALUE_PAIR.findall(tidy(text))
-    )
+    written = (pair for text in texts for pair in _VALUE_PAIR.findall(tidy(text)))
+    pairs = ((clock_seconds(start), clock_seconds(end)) for start, end in written)
     return merged(pair for pair in pairs if pair[1] > pair[0])
 
 
@@ -148,9 +143,7 @@ def official_reading(question: Question, reply: str) -> Any:
         return muchomusic_choice(reply, question.options)
     if question.task in ANSWERED_IN_WORDS:
         return official_choice(question, reply)
-    stored = question.parsed
-    return _mustbench_reading(
-        question.task,
-        reply,
-        mustbench_parsed_fields(question.task, reply) if stored is None else stored,
-    )
+    parsed = question.parsed
+    if parsed is None:
+        parsed = mustbench_parsed_fields(question.task, reply)
+    return _mustbench_reading(question.task, reply, parsed)

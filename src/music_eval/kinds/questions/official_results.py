@@ -5,8 +5,6 @@ from __future__ import annotations
 import statistics
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from music_eval.core.case import Case
@@ -14,54 +12,52 @@ from music_eval.core.records import Fields, Record
 from music_eval.kinds.questions.question import LETTERS
 from music_eval.kinds.questions.scores import interval_scores
 
-Data = Record
-
 _TYPES = {"TSG": "type1", "LTR": "type2", "TAD": "type3", "GTO": "type4", "MTR": "type5"}
 
 
-@dataclass(frozen=True)
 class Scored:
-    """A case with the values of ``qa`` and, if it ran, of ``qa_clapscore``."""
+    """A case with the values of ``qa`` and, if it ran, of ``qa_clapscore``.
 
-    case: Case
-    qa: Fields
-    clap: Fields
+    `official` holds the official scores of its task, and `facts` the benchmark's other columns.
+    """
 
-    @cached_property
-    def official(self) -> Fields:
-        return self.qa["official"][self.qa["task"].lower()]
-
-    @property
-    def facts(self) -> Fields:
-        return self.case["question"].get("row") or {}
+    def __init__(self, case: Case, metrics: Fields) -> None:
+        self.case = case
+        self.qa: Fields = metrics["qa"]
+        self.clap: Fields = metrics.get("qa_clapscore", {})
+        self.official: Fields = self.qa["official"][self.qa["task"].lower()]
+        self.facts: Fields = case["question"].get("row") or {}
 
 
-def _tally(rows: Sequence[Scored]) -> Data:
-    scores = [row.official for row in rows]
+def _counts(scores: Sequence[Fields]) -> Record:
     correct = sum(score["accuracy"] for score in scores)
     unanswered = sum(not score["answered"] for score in scores)
     return {
-        "total_questions": len(rows),
+        "total_questions": len(scores),
         "correct": correct,
-        "accuracy": correct / len(rows) if rows else None,
+        "accuracy": correct / len(scores) if scores else None,
         "unanswered": unanswered,
-        "unanswered_rate": unanswered / len(rows) if rows else None,
+        "unanswered_rate": unanswered / len(scores) if scores else None,
     }
 
 
-def _tally_by(rows: Sequence[Scored], key: str) -> dict[str, Data]:
-    groups: dict[str, list[Scored]] = {}
+def _tally(rows: Sequence[Scored]) -> Record:
+    return _counts([row.official for row in rows])
+
+
+def _tally_by(rows: Sequence[Scored], key: str) -> dict[str, Record]:
+    groups: dict[str, list[Fields]] = {}
     for row in rows:
         values = row.facts.get(key) or row.case.labels.get(key, ())
-        for value in dict.fromkeys(values if isinstance(values, list | tuple) else [str(values)]):
-            groups.setdefault(value, []).append(row)
-    return {value: _tally(members) for value, members in sorted(groups.items())}
+        for value in set(map(str, values)) if isinstance(values, (list, tuple)) else [str(values)]:
+            groups.setdefault(value, []).append(row.official)
+    return {value: _counts(scores) for value, scores in sorted(groups.items())}
 
 
-def muchomusic_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
+def muchomusic_results(rows: Sequence[Scored]) -> tuple[Record, list[Record]]:
     """Return what the official script prints, with the counts behind it, and each row's reading."""
     exact = {"overall": _tally(rows), "by_genre": _tally_by(rows, "genre")}
-    printed: Data = {
+    printed: Record = {
         "accuracy": round(exact["overall"]["accuracy"], 2),
         "IFR": round(1 - exact["overall"]["unanswered_rate"], 2),
     }
@@ -86,17 +82,17 @@ def muchomusic_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
     return {**printed, "unrounded": exact}, readings
 
 
-def mmau_results(rows: Sequence[Scored]) -> tuple[Data, list[Data]]:
+def mmau_results(rows: Sequence[Scored]) -> tuple[Record, list[Record]]:
     """Return the accuracies that MMAU's and MMAR's scorers print, and each row's verdict."""
     counted = [row for row in rows if row.qa["state"] != "missing"]
-    summary: Data = {"overall": _tally(counted), "rows_without_reply": len(rows) - len(counted)}
+    summary: Record = {"overall": _tally(counted), "rows_without_reply": len(rows) - len(counted)}
     for key in ("task", "modality", "difficulty", "category", "sub-category"):
         if any(key in row.facts for row in counted):
             summary[f"by_{key}"] = _tally_by([row for row in counted if key in row.facts], key)
     return summary, [{"id": r.case.id, "match": int(r.official["accuracy"])} for r in counted]
 
 
-def _mustbench_row(row: Scored) -> Data:
+def _mustbench_row(row: Scored) -> Record:
     task, reading, truth = row.qa["task"], row.qa["official_reading"], row.qa["reference"]
     head = {
         "id": row.facts.get("id", row.case.id),
@@ -140,7 +136,7 @@ def _mustbench_row(row: Scored) -> Data:
     return {**head, "reference": truth, "prediction": reading, "correct": row.official["accuracy"]}
 
 
-def _statistics(values: Sequence[float | None]) -> Data | None:
+def _statistics(values: Sequence[float | None]) -> Record | None:
     known = [value for value in values if value is not None]
     figures: dict[str, Callable[[Any], Any]] = {
         "count": len,
@@ -150,14 +146,14 @@ def _statistics(values: Sequence[float | None]) -> Data | None:
         "min": min,
         "max": max,
     }
-    return (
-        {name: figure(known) for name, figure in figures.items()}
-        if known and len(known) == len(values)
-        else None
-    )
+    if not known or len(known) < len(values):
+        return None
+    return {name: figure(known) for name, figure in figures.items()}
 
 
-def _task_summary(task: str, rows: Sequence[Data], tolerance: float, clap: Fields | None) -> Data:
+def _task_summary(
+    task: str, rows: Sequence[Record], tolerance: float, clap: Fields | None
+) -> Record:
     def column(key: str) -> list[Any]:
         return [row[key] for row in rows]
 
@@ -211,7 +207,7 @@ def mustbench_results(
     passed_over: int,
     tolerance: float,
     clap_options: Mapping[str, Any] | None,
-) -> tuple[Data, list[Data]]:
+) -> tuple[Record, list[Record]]:
     """Return the official summary, and its rows grouped by task."""
     listed = sorted(map(_mustbench_row, rows), key=lambda row: row["type"])
     counts = Counter(row["task"] for row in listed)

@@ -8,9 +8,8 @@ from typing import Any
 
 from music_eval.core import limits
 from music_eval.core.case import Case
-from music_eval.core.errors import InputError, InputErrors, Unmeasurable
+from music_eval.core.errors import Unmeasurable
 from music_eval.core.evidence import Evidence, Finding, Missing, Value, value_or_missing
-from music_eval.core.manifest import case_error
 from music_eval.core.measure import Measure
 from music_eval.core.metric import Metric
 from music_eval.core.options import Option
@@ -24,6 +23,7 @@ from music_eval.kinds.questions.question import (
     TASKS,
     Question,
     parse_question,
+    questions_of,
 )
 from music_eval.kinds.questions.reading import read_reply
 
@@ -195,14 +195,7 @@ class Qa(Metric):
     hit_tolerance_seconds = Option(3.0, "how far a time may be off", minimum=0)
 
     def check(self, cases: Sequence[Case]) -> None:
-        errors = []
-        for case in cases:
-            try:
-                references(parse_question(case["question"]))
-            except InputError as error:
-                errors.append(case_error(case, error.cause))
-        if errors:
-            raise InputErrors(errors)
+        questions_of(cases, references)
 
     def measure(self, case: Case) -> Iterator[Evidence]:
         question, reply = parse_question(case["question"]), case.get("response")

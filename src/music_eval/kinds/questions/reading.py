@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from music_eval.kinds.questions.choices import read_choice
-from music_eval.kinds.questions.cleaning import REFUSAL, answering_text, plain_signs
+from music_eval.kinds.questions.cleaning import REFUSAL, answering_text, is_refusal, plain_signs
 from music_eval.kinds.questions.official import is_failed_call
 from music_eval.kinds.questions.option_text import exact_option
 from music_eval.kinds.questions.question import Question
@@ -14,6 +14,7 @@ from music_eval.kinds.questions.times import all_intervals, first_time
 
 _STATED = re.compile(r"\banswer ?(?::|is\b:?)", re.IGNORECASE)
 _STATED_LINE = re.compile(r"\banswer ?:", re.IGNORECASE)
+_DECLINING = re.compile("i|as ", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"<[A-Z_ ]{1,30}>")
 
 
@@ -26,16 +27,9 @@ def _description(text: str) -> tuple[str | None, str]:
     stated = _last_statement(text, _STATED_LINE)
     said = " ".join((stated or _STATED_LINE.sub("", text)).split())
     refusal = REFUSAL.search(plain_signs(said[:60]))
-    if (
-        not said
-        or _PLACEHOLDER.fullmatch(said)
-        or (
-            refusal
-            and refusal[0][0] in "IAia"
-            and " but " not in said
-            and not refusal[0].lower().startswith("all")
-        )
-    ):
+    # "Hard to say" and "all of these" may well open a description.
+    declines = refusal and _DECLINING.match(refusal[0]) and " but " not in said
+    if not said or _PLACEHOLDER.fullmatch(said) or declines:
         return None, "refusal" if refusal else "no description"
     return said, "stated description" if stated else "whole reply"
 
@@ -62,12 +56,12 @@ def read_reply(question: Question, reply: str) -> tuple[Any, str]:
     stated = _last_statement(text, _STATED)
     read: Any = first_time if question.kind == "time" else lambda part: all_intervals(part) or None
     if stated is None:
-        if REFUSAL.search(text) and not re.search(r"\b(?:but|however)\b", text, re.IGNORECASE):
+        if is_refusal(text):
             return None, "refusal"
         found = read(text)
     else:  # an explanation may follow a blank line, with times of its own
-        found = read(stated.partition("\n\n")[0])
-        found = (
-            read(stated) if found is None and stated.partition("\n\n")[0].endswith(":") else found
-        )
+        paragraph = stated.partition("\n\n")[0]
+        found = read(paragraph)
+        if found is None and paragraph.endswith(":"):
+            found = read(stated)
     return found, f"{'no' if found is None else 'stated' if stated else 'plain'} {question.kind}"

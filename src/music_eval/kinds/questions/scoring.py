@@ -119,9 +119,9 @@ def tables(report: Report, given: tuple[int, int] | None) -> Iterator[object]:
         return
     lacking, passed_over = given
     rows = [
-        Scored(case, found["qa"], found.get("qa_clapscore", {}))
-        for case, found in zip(report.cases, (r["metrics"] for r in report.results), strict=True)
-        if found.get("qa", {}).get("state")
+        Scored(case, result["metrics"])
+        for case, result in zip(report.cases, report.results, strict=True)
+        if result["metrics"].get("qa", {}).get("state")
     ]
     states = Counter(row.qa["state"] for row in rows)
     replied = (row for row in rows if row.qa["state"] != "missing")

@@ -9,9 +9,14 @@ from typing import Any
 
 from music_eval.core.views import Estimate, Estimates, Lanes, Spans
 from music_eval.core.wording import counted
-from music_eval.kinds.questions.asking.predictions import question_key
 from music_eval.kinds.questions.official_results import Scored
-from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, TASKS
+from music_eval.kinds.questions.question import (
+    ANSWERED_IN_WORDS,
+    LETTERS,
+    TASKS,
+    parse_question,
+    question_key,
+)
 from music_eval.reports.record import ReportRecord
 from music_eval.reports.sections import DataTable, Section, format_interval
 from music_eval.stats.bootstrap import mean_interval
@@ -26,7 +31,13 @@ _BREAKDOWNS = (
     *("dimension", "knowledge", "reasoning", "genre", "qa_type", "domain", "difficulty"),
     *("category", "sub_category", "model"),
 )
+_CHOOSERS = {
+    "reference": "right answer",
+    "reading": "chosen",
+    "official_reading": "chosen, officially",
+}
 _MOST_PLOTTED = 40
+_MOST_SHOWN_OPEN = 20
 
 
 def _score_rows(measures: Mapping[str, Any], *extra: str) -> Iterator[list[Any]]:
@@ -58,10 +69,8 @@ def _breakdowns(report: ReportRecord) -> Iterator[Section]:
         ]
         estimates = []
         for value, task, score, count, mean, *_ in rows[:_MOST_PLOTTED]:
-            low, high = groups[value]["measures"][f"qa.{task.lower()}.{score}"]["ci95"] or (
-                None,
-                None,
-            )
+            summary = groups[value]["measures"][f"qa.{task.lower()}.{score}"]
+            low, high = summary["ci95"] or (None, None)
             estimates.append(Estimate(value, mean, low, high, note=f"{task} {score}, n = {count}"))
         chances = {row[-1] for row in rows}
         plot = Estimates(
@@ -79,9 +88,14 @@ def letter_counts(rows: Sequence[Scored]) -> dict[str, dict[str, dict[str, int]]
         if own := [row.qa for row in rows if row.qa["task"] == task]:
             counts[task] = {
                 key: dict(sorted(Counter(qa[key] or "none" for qa in own).items()))
-                for key in ("reference", "reading", "official_reading")
+                for key in _CHOOSERS
             }
     return counts
+
+
+def _chosen_text(row: Scored) -> str | None:
+    letter = row.qa["reading"]
+    return letter and parse_question(row.case["question"]).options[LETTERS.index(letter)]
 
 
 def order_consistency(rows: Sequence[Scored]) -> dict[str, Any] | None:
@@ -93,20 +107,13 @@ def order_consistency(rows: Sequence[Scored]) -> dict[str, Any] | None:
     turned = [
         own
         for own in groups.values()
-        if any(r.case["question"].get("order") != own[0].case["question"].get("order") for r in own)
+        if len(own) > 1 and len({str(row.case["question"].get("order")) for row in own}) > 1
     ]
     if not turned:
         return None
-
-    def choice(row: Scored) -> str | None:
-        return (
-            row.qa["reading"] and row.case["question"]["options"][LETTERS.index(row.qa["reading"])]
-        )
-
+    chosen = [set(map(_chosen_text, own)) for own in turned]
     shares = {
-        "same_answer": [
-            len(seen := set(map(choice, own))) == 1 and None not in seen for own in turned
-        ],
+        "same_answer": [len(texts) == 1 and None not in texts for texts in chosen],
         "always_right": [all(row.qa["mcq"]["accuracy"] for row in own) for own in turned],
     }
     found: dict[str, Any] = {"questions": len(turned)}
@@ -147,70 +154,55 @@ def _short(value: Any) -> str | None:
     return None if value is None else text if len(text) <= 200 else f"{text[:99]}…{text[-100:]}"
 
 
-def qa_sections(
-    report: ReportRecord,
-    summary: Mapping[str, Any],
-    rows: Sequence[Scored],
-) -> list[Section]:
-    """Return the sections for a report and its ``qa`` entry."""
+def _scores(report: ReportRecord, summary: Mapping[str, Any], rows: Sequence[Scored]) -> Section:
     states = ", ".join(f"{count} {state}" for state, count in summary["states"].items())
     caption = f"Rows: {states}. All stay in our denominator. Intervals resample tracks."
     if ambiguous := len(summary["ambiguous"]):
         caption += f" Of the unanswered, {ambiguous} could be either a letter or an option."
     if summary["states"]["missing"] and rows[0].qa["task"] in ANSWERED_IN_WORDS:
         caption += " The official score leaves out the missing rows."
-    sections = [
-        Section(
-            "Scores",
-            [_score_table([], list(_score_rows(report.measures, "answered")), caption)],
-            printed=True,
-        )
-    ]
-    if consistency := summary["order_consistency"]:
-        shares = [
-            [
-                k.replace("_", " "),
-                consistency["questions"],
-                consistency[k]["mean"],
-                format_interval(consistency[k]["ci95"]),
-            ]
-            for k in ("same_answer", "always_right")
-        ]
-        sections.append(
-            Section(
-                "Consistency across option orders",
-                [DataTable(["In every order", "Questions", "Share", "95 % interval"], shares)],
-            )
-        )
-    differing = [
-        [
-            row.case.id,
-            *(
-                _short(row.qa[key])
-                for key in ("response", "official_reading", "reading", "rule", "reference")
-            ),
-        ]
-        for row in rows
-        if row.qa["misread"]
-    ]
-    if differing:
-        table = DataTable(["Row", "Reply", "Official", "Ours", "Our rule", "Right"], differing)
-        sections.append(
-            Section(f"Where the readings differ ({len(differing)})", [table], len(differing) > 20)
-        )
-    if counts := summary["letters"]:
-        letters = sorted(
-            {letter for task in counts.values() for who in task.values() for letter in who}
-        )
-        names = {
-            "reference": "right answer",
-            "reading": "chosen",
-            "official_reading": "chosen, officially",
-        }
+    table = _score_table([], list(_score_rows(report.measures, "answered")), caption)
+    return Section("Scores", [table], printed=True)
+
+
+def _consistency(found: Mapping[str, Any] | None) -> Iterator[Section]:
+    if found:
+        shares = {name.replace("_", " "): found[name] for name in ("same_answer", "always_right")}
         cells = [
-            [task, names[key], *(who.get(x, 0) for x in letters)]
-            for task, own in counts.items()
-            for key, who in own.items()
+            [name, found["questions"], share["mean"], format_interval(share["ci95"])]
+            for name, share in shares.items()
         ]
-        sections.append(Section("Letter bias", [DataTable(["Task", "Rows", *letters], cells)]))
-    return [*sections, *_breakdowns(report), *_interval_plot(rows)]
+        table = DataTable(["In every order", "Questions", "Share", "95 % interval"], cells)
+        yield Section("Consistency across option orders", [table])
+
+
+def _differences(rows: Sequence[Scored]) -> Iterator[Section]:
+    keys = ("response", "official_reading", "reading", "rule", "reference")
+    misread = (row for row in rows if row.qa["misread"])
+    if cells := [[row.case.id, *(_short(row.qa[key]) for key in keys)] for row in misread]:
+        table = DataTable(["Row", "Reply", "Official", "Ours", "Our rule", "Right"], cells)
+        title = f"Where the readings differ ({len(cells)})"
+        yield Section(title, [table], collapsed=len(cells) > _MOST_SHOWN_OPEN)
+
+
+def _letter_bias(counts: Mapping[str, Mapping[str, Mapping[str, int]]]) -> Iterator[Section]:
+    letters = sorted({letter for own in counts.values() for who in own.values() for letter in who})
+    cells: list[list[Any]] = [
+        [task, _CHOOSERS[key], *(who.get(letter, 0) for letter in letters)]
+        for task, own in counts.items()
+        for key, who in own.items()
+    ]
+    if cells:
+        yield Section("Letter bias", [DataTable(["Task", "Rows", *letters], cells)])
+
+
+def qa_sections(
+    report: ReportRecord, summary: Mapping[str, Any], rows: Sequence[Scored]
+) -> Iterator[Section]:
+    """Yield the sections for a report and its ``qa`` entry."""
+    yield _scores(report, summary, rows)
+    yield from _consistency(summary["order_consistency"])
+    yield from _differences(rows)
+    yield from _letter_bias(summary["letters"])
+    yield from _breakdowns(report)
+    yield from _interval_plot(rows)

@@ -27,6 +27,7 @@ _JOINS = re.compile(
     r"_time)?[\"']?:? [\"']?",
     re.IGNORECASE,
 )
+_OR = re.compile(",? or (?:maybe |at )?")
 _NO_MOMENT_BEFORE = re.compile(
     r"\b(?:not(?: at)?|lasts|(?:length|duration) (?:of|is)) $", re.IGNORECASE
 )
@@ -40,6 +41,11 @@ class _Time:
     end: int
 
 
+def clock_seconds(clock: str) -> float:
+    """Return the seconds in ``83``, ``1:23`` or ``0:01:23``."""
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(clock.split(":"))))
+
+
 def _is_decade(match: re.Match[str], text: str) -> bool:
     before = text[max(0, match.start() - 6) : match.start()].lower()
     glued = match[0] == f"{match['seconds']}s" and match[0].endswith("0s")
@@ -50,9 +56,8 @@ def _times(text: str) -> Iterator[_Time]:
     for match in _TIME.finditer(text):
         seconds: float | None
         if match["clock"]:
-            parts = [float(part) for part in match["clock"].split(":")]
-            seconds = sum(part * 60**power for power, part in enumerate(reversed(parts)))
-            seconds = round(seconds, 9) if max(parts[1:]) < 60 else None
+            is_possible = all(float(part) < 60 for part in match["clock"].split(":")[1:])
+            seconds = round(clock_seconds(match["clock"]), 9) if is_possible else None
         elif match["minutes"]:
             seconds = 60 * float(match["minutes"]) + float(match["more"] or 0)
         elif match["seconds"] and _is_decade(match, text):
@@ -71,37 +76,25 @@ def _is_moment(time: _Time, text: str) -> bool:
 def first_time(text: str) -> float | None:
     """Return the first time in seconds; None if there is none, or it is one of alternatives."""
     times = list(itertools.islice((time for time in _times(text) if _is_moment(time, text)), 2))
-    if len(times) == 2 and re.fullmatch(
-        r",? or (?:maybe |at )?", text[times[0].end : times[1].start]
-    ):
+    if len(times) == 2 and _OR.fullmatch(text, times[0].end, times[1].start):
         return None
     return times[0].seconds if times else None
 
 
+def _are_joined(first: _Time, second: _Time, text: str) -> bool:
+    """Return whether two times are written as the ends of one interval."""
+    before, between = text[max(0, first.start - 8) : first.start], text[first.end : second.start]
+    if between.strip() == ",":
+        return before.endswith(("[", "(")) and text.startswith(("]", ")"), second.end)
+    return bool(_JOINS.fullmatch(between)) or (between == " and " and before.lower() == "between ")
+
+
 def all_intervals(text: str) -> list[Interval]:
     """Return merged intervals, without reversed, empty or unfinished ones."""
-    found, used = [], -1
+    found, used = [], None
     for first, second in itertools.pairwise(_times(text)):
-        between, before = (
-            text[first.end : second.start],
-            text[max(0, first.start - 8) : first.start],
-        )
-        bracketed = (
-            before.endswith(("[", "("))
-            and between.strip() == ","
-            and text[second.end : second.end + 1] in ("]", ")")
-        )
-        joined = (
-            _JOINS.fullmatch(between)
-            or bracketed
-            or (between == " and " and before.lower() == "between ")
-        )
-        if joined and first.start != used:
-            used = second.start
-            if (
-                first.seconds is not None
-                and second.seconds is not None
-                and second.seconds > first.seconds
-            ):
-                found.append([first.seconds, second.seconds])
+        if first is not used and _are_joined(first, second, text):
+            used, start, end = second, first.seconds, second.seconds
+            if start is not None and end is not None and end > start:
+                found.append([start, end])
     return merged(found)

@@ -13,15 +13,10 @@ from music_eval.core.files import atomic_open, file_sha256
 from music_eval.core.text import StrPath
 from music_eval.io.folders import list_files
 from music_eval.kinds.questions.asking.tables import TableSource, read_benchmark_table
-from music_eval.kinds.questions.benchmark_rows import track_id
+from music_eval.kinds.questions.cells import track_id
 
 _JAMENDO_FOLDERS = (
-    "",
-    "audios",
-    "audio",
-    "raw_30s",
-    "raw_30s/audio",
-    "raw_30s_audio",
+    *("", "audios", "audio", "raw_30s", "raw_30s/audio", "raw_30s_audio"),
     "mtg-jamendo-dataset/audios",
 )
 _SLAKH_FOLDERS = ("", "slakh2100_flac_redux", "slakh2100/slakh2100_flac_redux")
@@ -66,20 +61,15 @@ class _DataSet:
 def _locate(track: str, jamendo: _DataSet, slakh: _DataSet) -> tuple[str, Path]:
     if re.fullmatch("[0-9]+", track):
         name = f"{track}.mp3"
-        return name, jamendo.source(
-            name,
-            [
-                os.path.join(f, sub, name)
-                for f in _JAMENDO_FOLDERS
-                for sub in ("", track[-2:].zfill(2))
-            ],
-        )
+        shards = ("", track[-2:].zfill(2))
+        places = [os.path.join(top, shard, name) for top in _JAMENDO_FOLDERS for shard in shards]
+        return name, jamendo.source(name, places)
     if re.fullmatch("Track[0-9]{5}", track):
         name = f"{track}.flac"
         places = [
-            os.path.join(f, s, end)
-            for f in _SLAKH_FOLDERS
-            for s in _SLAKH_SPLITS
+            os.path.join(top, split, end)
+            for top in _SLAKH_FOLDERS
+            for split in _SLAKH_SPLITS
             for end in (f"{track}/mix.flac", name)
         ]
         return name, slakh.source(name, places)
@@ -118,34 +108,25 @@ def collect_qa_audio(
     data_sets = _DataSet("MTG-Jamendo", jamendo_root), _DataSet("Slakh2100", slakh_root)
     sources: dict[str, Path] = {}
     errors, folder = [], Path(output)
-    for track in dict.fromkeys(
-        track_id(row.get("track_id")) for _, row in read_benchmark_table(table).rows
-    ):
+    rows = read_benchmark_table(table).rows
+    for track in dict.fromkeys(track_id(row.get("track_id")) for _, row in rows):
         try:
             sources.update([_locate(track, *data_sets)])
         except InputError as error:
             errors.append(error)
     present = set(os.listdir(folder)) if folder.is_dir() else set()
-    extra = sorted(
-        name for name in present - sources.keys() if name.lower().endswith((".mp3", ".flac"))
-    )
+    extra = [name for name in present - sources.keys() if name.lower().endswith((".mp3", ".flac"))]
     if extra and not allow_extra_audio and not errors:
-        errors.append(
-            InputError(
-                f"holds unrelated audio such as {extra[0]}; pass --allow-extra-audio", folder
-            )
-        )
-    same = [
-        name
-        for name in sources
-        if name in present and file_sha256(folder / name) == file_sha256(sources[name])
-    ]
-    copies = [name for name in sources if name not in same]
-    errors += [
-        InputError("differs from its source; pass --overwrite", folder / n)
-        for n in copies
-        if n in present and not overwrite
-    ]
+        cause = f"holds unrelated audio such as {min(extra)}; pass --allow-extra-audio"
+        errors.append(InputError(cause, folder))
+    copies, same = [], []
+    for name, path in sources.items():
+        if name in present and file_sha256(folder / name) == file_sha256(path):
+            same.append(name)
+        elif name in present and not overwrite:
+            errors.append(InputError("differs from its source; pass --overwrite", folder / name))
+        else:
+            copies.append(name)
     if errors:
         raise InputErrors(errors)
     for name in [] if dry_run else copies:

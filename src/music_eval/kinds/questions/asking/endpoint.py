@@ -162,13 +162,12 @@ class Endpoint(Responder):
         # Left to itself, the client would send a key, an organisation and a project from the
         # environment to any server.
         is_openai = f".{parts.hostname}".endswith(f".{_OPENAI_HOST}")
+        withheld = {} if is_openai else dict.fromkeys(_ACCOUNT_HEADERS, self._openai.Omit())
         return self._openai.OpenAI(
             base_url=parts._replace(path=path, query="", fragment="").geturl(),
             default_query=dict(parse_qsl(parts.query)),
             api_key=self._key or "none",
-            default_headers={}
-            if is_openai
-            else dict.fromkeys(_ACCOUNT_HEADERS, self._openai.Omit()),
+            default_headers=withheld,
             timeout=timeout_seconds,
             max_retries=retries,
         )

@@ -82,13 +82,8 @@ class LocalModel(Responder):
     ) -> None:
         for module in ("torch", "transformers", "accelerate"):
             check_installed(module, _EXTRA, _NEEDED_BY)
-        self.checkpoint, self.revision, self.device_map, self.dtype = (
-            checkpoint,
-            revision,
-            device_map,
-            dtype,
-        )
-        self.batch_size = batch_size
+        self.checkpoint, self.revision = checkpoint, revision
+        self.device_map, self.dtype, self.batch_size = device_map, dtype, batch_size
         self.settings = {"model": checkpoint, "revision": revision, "dtype": dtype}
 
     @cached_property
@@ -156,9 +151,8 @@ class LocalModel(Responder):
             pad_token_id=tokenizer.pad_token_id,
             eos_token_id=ends or None,
         )
+        rows = tokens[:, inputs["input_ids"].shape[1] :].tolist()
         return [
             Reply(tokenizer.decode(row, skip_special_tokens=True), note, set(ends).isdisjoint(row))
-            for row, note in zip(
-                tokens[:, inputs["input_ids"].shape[1] :].tolist(), notes, strict=True
-            )
+            for row, note in zip(rows, notes, strict=True)
         ]

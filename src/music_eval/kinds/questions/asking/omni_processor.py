@@ -63,10 +63,8 @@ class OmniAudioProcessor:
     ) -> dict[str, Any]:
         features = self._features(audio, sampling_rate) if audio else {}
         if features:
-            token, frames = (
-                self._audio_token,
-                iter(features["feature_attention_mask"].sum(-1).tolist()),
-            )
+            token = self._audio_token
+            frames = iter(features["feature_attention_mask"].sum(-1).tolist())
             text = [
                 t.replace(token, token * self.audio_tokens(next(frames)), 1) if token in t else t
                 for t in text

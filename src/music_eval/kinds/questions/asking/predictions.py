@@ -7,24 +7,26 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from music_eval.core.case import Case
+from music_eval.core.declarations import Declarations
 from music_eval.core.errors import InputError, InputErrors
 from music_eval.core.json_input import read_records
-from music_eval.core.manifest import make_case
+from music_eval.core.manifest import checked_case, make_case
 from music_eval.core.records import Fields, Record
 from music_eval.core.text import StrPath
 from music_eval.kinds.questions.asking.prompts import prepare_qa, unique_ids
-from music_eval.kinds.questions.asking.tables import TableSource
+from music_eval.kinds.questions.asking.tables import TableSource, numbered_rows
 from music_eval.kinds.questions.audio_layout import first_existing, mustbench_audio
 from music_eval.kinds.questions.benchmark_rows import (
     REPLY_FIELDS,
     muchomusic_record,
     mustbench_record,
 )
+from music_eval.kinds.questions.cells import tidy
 from music_eval.kinds.questions.mmau import is_mmau_row, mmau_audio, mmau_record
-from music_eval.kinds.questions.official import PARSED_FIELDS, tidy
+from music_eval.kinds.questions.official import PARSED_FIELDS
+from music_eval.kinds.questions.question import question_key, questions_of
 from music_eval.run.sources import load_manifest
 
 Predictions = StrPath | Iterable[Fields]
@@ -45,12 +47,8 @@ def _asked(row: Fields, record: Record) -> tuple[str, ...]:
         return (record["id"],)
     if "answer_orders" in row:
         return tuple(map(str, row.values()))
-    return (
-        record["id"],
-        record["question"]["task"],
-        record["question"]["text"],
-        str(row.get("model")),
-    )
+    question = record["question"]
+    return record["id"], question["task"], question["text"], str(row.get("model"))
 
 
 def _official_record(
@@ -85,7 +83,7 @@ def prediction_cases(
     Unless it `needs_audio`, a case names an official row's audio only if it is there to play.
     """
     path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
-    rows: Any = read_records(path) if path else list(enumerate(predictions, 1))  # type: ignore[arg-type]
+    rows = numbered_rows(predictions) if path is None else read_records(path)
     if not rows:
         raise InputError("there are no predictions")
     if isinstance(rows[0][1].get("question"), Mapping):
@@ -95,7 +93,7 @@ def prediction_cases(
         raise InputError(
             "holds no replies that we know: expected MuChoMusic's \"model_output\", MusTBench's "
             '"generated_text", the "choices" of MMAU or MMAR, or a '
-            ' manifest with "question" and "response"',
+            'manifest with "question" and "response"',
             path,
         )
     records, lines, errors = [], [], []
@@ -119,28 +117,19 @@ def prediction_cases(
             lines.append(line)
     if errors:
         raise InputErrors(errors)
+    fields = Declarations()
     found.cases = [
-        replace(make_case(r), manifest=path, line=line)
-        for r, line in zip(unique_ids(records), lines, strict=True)
+        replace(checked_case(record, fields), manifest=path, line=line)
+        for record, line in zip(unique_ids(records), lines, strict=True)
     ]
     return found
 
 
-def question_key(question: Fields) -> tuple[str, ...]:
-    """Return what tells one benchmark question from the others, in any order of its options."""
-    row = question.get("row") or {}
-    if question.get("task") == "MCQ" and 0 in (question.get("order") or ()):
-        return tidy(question.get("text")), tidy(question["options"][question["order"].index(0)])
-    return (
-        (str(row["id"]),)
-        if row.get("id")
-        else (str(row.get("track_id")), tidy(question.get("text")))
-    )
-
-
 def lacking_cases(cases: list[Case], table: TableSource) -> list[Case]:
     """Return a case without a reply for each row of the table that the predictions lack."""
-    answered = Counter(question_key(case["question"]) for case in cases if "question" in case)
+    cases = [case for case in cases if "question" in case]
+    questions_of(cases)
+    answered = Counter(question_key(case["question"]) for case in cases)
     records = prepare_qa(table)
     if not any(answered[question_key(record["question"])] for record in records):
         raise InputError("the benchmark table shares no question with the predictions")

@@ -15,15 +15,14 @@ from music_eval.core.text import StrPath
 from music_eval.kinds.questions.asking.tables import TableSource, read_benchmark_table
 from music_eval.kinds.questions.audio_layout import muchomusic_audio, mustbench_audio
 from music_eval.kinds.questions.benchmark_rows import (
-    listed,
     muchomusic_prompt,
     muchomusic_record,
     muchomusic_row,
     mustbench_record,
 )
+from music_eval.kinds.questions.cells import listed, tidy
 from music_eval.kinds.questions.grading import references
 from music_eval.kinds.questions.mmau import DOMAINS, mmau_audio, mmau_record
-from music_eval.kinds.questions.official import tidy
 from music_eval.kinds.questions.question import TASKS, parse_question
 
 # Task → (what to do, the form of the answer, a token limit with room to spare).
@@ -180,27 +179,24 @@ def prepare_qa(
     InputError : the table is of no known benchmark, a row is faulty, or its audio is absent
     UsageError : a task is unknown, or an option does not belong to this benchmark
     """
-    if (
-        orders not in ("shuffled", "cyclic")
-        or not distractors
-        or len({1, 2, 3}.intersection(distractors)) < len(distractors)
-    ):
+    are_distinct = 0 < len(distractors) == len({1, 2, 3}.intersection(distractors))
+    if orders not in ("shuffled", "cyclic") or not are_distinct:
         raise UsageError(
             "orders is shuffled or cyclic, and distractors are distinct numbers from 1 to 3"
         )
     read, wanted = read_benchmark_table(table), chosen_tasks(tasks)
-    if read.benchmark != "muchomusic" and (
-        official or examples or orders == "cyclic" or len(distractors) < 3
-    ):
+    is_muchomusic = read.benchmark == "muchomusic"
+    if not is_muchomusic and (official or examples or orders == "cyclic" or len(distractors) < 3):
         raise UsageError(
             "option orders, distractors, examples and the official input are MuChoMusic's"
         )
     shuffler = _Shuffler(random.Random(seed), orders == "cyclic", distractors, examples)
     build = {"muchomusic": shuffler.records, "mustbench": _mustbench, "mmau": _mmau}[read.benchmark]
+    root, start = None if audio_root is None else Path(audio_root), Path(output or ".").parent
     records, errors = [], []
     for number, (line, row) in enumerate(read.rows, 1):
         try:
-            for record in build(row, number, None if audio_root is None else Path(audio_root)):
+            for record in build(row, number, root):
                 references(parse_question(record["question"]))
                 if not is_chosen(record["question"]["task"], record["labels"], wanted):
                     continue
@@ -209,9 +205,8 @@ def prepare_qa(
                         f"no audio at {record['audio']}; check --audio-root, or pass "
                         "--allow-missing-audio"
                     )
-                start = Path(output or ".").parent
                 record["audio"] = record["audio"] and relative_path(record["audio"], start)
-                record["question"]["seed"] = seed if read.benchmark == "muchomusic" else None
+                record["question"]["seed"] = seed if is_muchomusic else None
                 records.append({key: value for key, value in record.items() if value is not None})
         except InputError as error:
             errors.append(InputError(error.cause, read.path, line))

@@ -56,10 +56,8 @@ class ReplyFile:
     def is_answered(self, name: str) -> bool:
         if (record := self.records.get(name)) is None or "error" in record["extra"]["reply"]:
             return False
-        return failure_of(str(record.get("response") or ""), record["extra"]) not in (
-            "empty",
-            "cut",
-        )
+        failure = failure_of(str(record.get("response") or ""), record["extra"])
+        return failure not in ("empty", "cut")
 
     def rewrite(self, without: Iterable[str] = ()) -> None:
         """Write the file afresh in the prompts' order, leaving out rows about to be asked again."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core.case import Case
-from music_eval.core.errors import InputError, InputErrors, MusicEvalError, UsageError
+from music_eval.core.errors import InputErrors, MusicEvalError, UsageError
 from music_eval.core.files import relative_path, write_json, write_records
 from music_eval.core.manifest import case_error
 from music_eval.core.records import Record
@@ -18,10 +19,8 @@ from music_eval.core.text import StrPath
 from music_eval.kinds.questions.asking.predictions import Predictions, prediction_cases
 from music_eval.kinds.questions.asking.prompts import chosen_tasks, is_chosen
 from music_eval.kinds.questions.asking.reply_file import ReplyFile
-from music_eval.kinds.questions.benchmark_rows import muchomusic_row
-from music_eval.kinds.questions.mmau import mmau_row
-from music_eval.kinds.questions.official import is_failed_call, mustbench_parsed_fields
-from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, parse_question
+from music_eval.kinds.questions.benchmark_rows import official_row
+from music_eval.kinds.questions.question import questions_of
 from music_eval.kinds.questions.request import FunctionResponder, Reply, Request, Responder
 from music_eval.run.calls import as_finished
 from music_eval.run.progress import with_progress
@@ -51,11 +50,8 @@ class QaRun:
 
 
 def _prompt_hash(case: Case) -> str:
-    asked = [
-        case.prompt,
-        case["question"].get("system"),
-        Path(case.written_path("audio") or "").name,
-    ]
+    audio_name = Path(case.written_path("audio") or "").name
+    asked = [case.prompt, case["question"].get("system"), audio_name]
     return hashlib.sha256(json.dumps(asked).encode()).hexdigest()
 
 
@@ -67,15 +63,11 @@ def _preflight(cases: Sequence[Case], control: str | None, skip_absent: bool) ->
     ]
     for case in cases if control != "no-audio" else ():
         if (path := case.path("audio")) is None:
-            errors.append(
-                case_error(
-                    case, "no audio; give prepare-qa an --audio-root, or pass --control no-audio"
-                )
-            )
+            remedy = "give prepare-qa an --audio-root, or pass --control no-audio"
+            errors.append(case_error(case, f"no audio; {remedy}"))
         elif not skip_absent and not os.path.isfile(path):
-            errors.append(
-                case_error(case, f"no audio at {path}; --continue-on-error counts it as failed")
-            )
+            remedy = "--continue-on-error counts it as failed"
+            errors.append(case_error(case, f"no audio at {path}; {remedy}"))
     if errors:
         raise InputErrors(errors)
 
@@ -93,6 +85,12 @@ def _record(case: Case, folder: Path) -> Record:
     return {key: value for key, value in record.items() if value != {}}
 
 
+def _request(case: Case, control: str | None, max_tokens: int) -> Request:
+    audio = None if control == "no-audio" else case.path("audio")
+    system = case["question"].get("system")
+    return Request(case.id, str(case.prompt), system, audio, max_tokens, control == "noise")
+
+
 def _replies(
     responder: Responder, requests: Sequence[Request], keep_going: bool
 ) -> Iterator[tuple[Request, Reply | str]]:
@@ -106,14 +104,8 @@ def _replies(
         except (Exception, SystemExit) as error:
             if len(batch) > 1:  # one bad clip must not fail its neighbours
                 return [outcome for request in batch for outcome in outcomes([request])]
-            return [
-                (
-                    batch[0],
-                    str(error)
-                    if isinstance(error, MusicEvalError)
-                    else f"{type(error).__name__}: {error}",
-                )
-            ]
+            kind = "" if isinstance(error, MusicEvalError) else f"{type(error).__name__}: "
+            return [(batch[0], f"{kind}{error}")]
 
     def unasked() -> Iterator[Sequence[Request]]:
         while batches:
@@ -123,36 +115,6 @@ def _replies(
         yield from done
         if not keep_going and any(isinstance(reply, str) for _, reply in done):
             batches.clear()
-
-
-def official_predictions(records: Iterable[Record]) -> list[Record]:
-    """Return saved replies in their benchmark's own prediction format."""
-    rows = []
-    for number, record in enumerate(records):
-        question, reply = parse_question(record["question"]), record["response"]
-        if question.task == "MCQ":
-            rows.append(muchomusic_row(record))
-            continue
-        if question.task in ANSWERED_IN_WORDS:  # the words of an error could match an option
-            rows.append(mmau_row(record, question, "" if is_failed_call(reply) else reply))
-            continue
-        rows.append(
-            {
-                "id": record["id"],
-                **record["question"].get("row", {}),
-                "task": question.task,
-                "question": question.text,
-                "answer": question.answers[0],
-                **dict.fromkeys(("answers", "reference_answers"), question.answers),
-                "row_index": number,
-                "source_type": "mustbench",
-                "model_id": record["extra"]["reply"]["settings"]["model"],
-                "audio_path": record.get("audio"),
-                **dict.fromkeys(("generated_text", "model_prediction_text"), reply),
-                **mustbench_parsed_fields(question.task, reply),
-            }
-        )
-    return rows
 
 
 def run_qa(
@@ -201,14 +163,9 @@ def run_qa(
         raise UsageError(f"control is {' or '.join(CONTROLS)}")
     responder = model if isinstance(model, Responder) else FunctionResponder(model)
     everything, wanted = prediction_cases(prompts).cases, chosen_tasks(tasks)
-    try:
-        cases = [
-            case
-            for case in everything
-            if is_chosen(parse_question(case.get("question", {})).task, case.labels, wanted)
-        ][:num_samples]
-    except InputError as error:
-        raise InputError(error.cause, everything[0].manifest) from None
+    asked = zip(everything, questions_of(everything), strict=True)
+    cases = [case for case, question in asked if is_chosen(question.task, case.labels, wanted)]
+    cases = cases[:num_samples]
     if not cases:
         raise UsageError("no prompt has one of these tasks")
     _preflight(cases, control, continue_on_error)
@@ -222,44 +179,27 @@ def run_qa(
         responder.check()
     if preflight_only:
         return QaRun(0, len(cases) - len(waiting), {}, len(waiting), {})
-    requests = [
-        Request(
-            c.id,
-            str(c.prompt),
-            c["question"].get("system"),
-            None if control == "no-audio" else c.path("audio"),
-            limit,
-            control == "noise",
-        )
-        for c in waiting.values()
-    ]
+    requests = [_request(case, control, limit) for case in waiting.values()]
     saved.rewrite(without=waiting)
     errors: dict[str, str] = {}
-    notes: Record = {}
-    answered = 0
-    for request, reply in with_progress(
-        _replies(responder, requests, continue_on_error), len(requests), show=progress, unit="reply"
-    ):
+    notes: Counter[str] = Counter()
+    answered, replies = 0, _replies(responder, requests, continue_on_error)
+    for request, reply in with_progress(replies, len(requests), show=progress, unit="reply"):
         record = _record(waiting[request.id], Path(output).parent)
         if isinstance(reply, str):
             errors[request.id] = reply
             saved.add(record, f"Error: {reply}", error=reply)
-        elif failure := reply.failure(limit):
-            errors[request.id] = failure
-            saved.add(
-                record, f"Error: {failure}", error=failure, partial=reply.text, note=reply.note
-            )
+        elif cause := reply.failure(limit):
+            errors[request.id] = cause
+            saved.add(record, f"Error: {cause}", error=cause, partial=reply.text, note=reply.note)
         else:
             answered += 1
-            notes[reply.note or ""] = notes.get(reply.note or "", 0) + 1
+            notes.update([reply.note] if reply.note else [])
             saved.add(record, reply.text, note=reply.note)
     saved.rewrite()
     if official is not None:
-        rows = official_predictions(
-            saved.records[c.id] for c in everything if c.id in saved.records
-        )
+        records = (saved.records[case.id] for case in everything if case.id in saved.records)
+        rows = [official_row(record, number) for number, record in enumerate(records)]
         (write_records if Path(official).suffix == ".jsonl" else write_json)(official, rows)
-    notes.pop("", None)
-    return QaRun(
-        answered, len(cases) - len(waiting), errors, len(waiting) - answered - len(errors), notes
-    )
+    unasked = len(waiting) - answered - len(errors)
+    return QaRun(answered, len(cases) - len(waiting), errors, unasked, dict(notes))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from music_eval.core.errors import InputError, os_cause
+from music_eval.core.errors import InputError, os_cause, quoted
 from music_eval.core.extras import require
 from music_eval.core.json_input import read_records
 from music_eval.core.records import Fields
@@ -41,7 +41,7 @@ def _file_rows(path: StrPath) -> list[Any]:
     try:
         with open(path, "rb") as file:
             if file.read(4) == b"PAR1":
-                return list(enumerate(_parquet_rows(path), 1))
+                return numbered_rows(_parquet_rows(path))
     except OSError as error:
         raise InputError(os_cause(error), path) from None
     text = read_text(path)
@@ -50,17 +50,20 @@ def _file_rows(path: StrPath) -> list[Any]:
     return parse_table(text, path, required=("question",)).rows
 
 
+def numbered_rows(rows: Any) -> list[tuple[int, Fields]]:
+    """Return a DataFrame's rows, or those of any iterable, counted from 1."""
+    numbered = list(enumerate(rows.to_dict("records") if hasattr(rows, "iloc") else rows, 1))
+    for number, row in numbered:
+        if not isinstance(row, Mapping):
+            raise InputError(f"row {number} needs named columns, found {quoted(row)}")
+    return numbered
+
+
 def read_benchmark_table(source: TableSource) -> BenchmarkTable:
     """Return a table's rows, and which benchmark its columns belong to."""
-    if isinstance(source, str | os.PathLike):
-        path, rows = os.fspath(source), _file_rows(source)
-    else:
-        frame: Any = source
-        path, rows = (
-            None,
-            list(enumerate(frame.to_dict("records") if hasattr(frame, "iloc") else frame, 1)),
-        )
-    if not rows or not all(isinstance(row, Mapping) for _, row in rows):
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    rows = numbered_rows(source) if path is None else _file_rows(path)
+    if not rows:
         raise InputError("a benchmark table needs rows with named columns", path)
     columns = rows[0][1].keys()
     if {"question", "correct_answer"} <= columns:
