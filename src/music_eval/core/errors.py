@@ -7,9 +7,13 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
 
 from music_eval.core.wording import counted
+
+Row = TypeVar("Row")
+T = TypeVar("T")
 
 
 class MusicEvalError(Exception):
@@ -88,6 +92,21 @@ def located(path: str | os.PathLike[str] | None = None, line: int | None = None)
         yield
     except InputError as error:
         raise InputError(error.cause, path, line or error.line, error.code) from None
+
+
+def read_each(
+    rows: Iterable[tuple[int | None, Row]], read: Callable[[Row], T], path: str | os.PathLike[str]
+) -> list[T]:
+    """Return what `read` makes of each (line, row) of a file, or raise with all of their faults."""
+    found, errors = [], []
+    for line, row in rows:
+        try:
+            found.append(read(row))
+        except InputError as error:
+            errors.append(InputError(error.cause, path, line))
+    if errors:
+        raise InputErrors(errors)
+    return found
 
 
 def quoted(value: object, limit: int = 80) -> str:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from music_eval.core.errors import InputError, InputErrors, UsageError, located, quoted, suggestion
+from music_eval.core.errors import InputError, UsageError, quoted, read_each, suggestion
 from music_eval.core.rules import folded
 from music_eval.core.text import StrPath
 from music_eval.core.wording import joined
@@ -89,21 +89,15 @@ def _row(path: StrPath, line: int, cells: dict[str, str], table: TextTable, rate
     return _Row(path, line, test, who, page, signal, score, note)
 
 
-def _rows(path: StrPath, rater_column: str | None) -> Iterator[_Row]:
+def _rows(path: StrPath, rater_column: str | None) -> list[_Row]:
     table = read_table(path, required=_REQUIRED, aliases=_PYMUSHRA)
-    column, errors = _rater_column(table, rater_column, path), []
+    column = _rater_column(table, rater_column, path)
     # pymushra exports the pages of every type together.
     rated = [(line, row) for line, row in table.rows if row.get("wm_type", "mushra") == "mushra"]
     if not rated:
         raise InputError("has a header but no MUSHRA ratings", path)
-    for line, cells in rated:
-        try:
-            with located(path, line):
-                yield _row(path, line, cells, table, column)
-        except InputError as error:
-            errors.append(error)
-    if errors:
-        raise InputErrors(errors)
+    numbered = ((line, (line, cells)) for line, cells in rated)
+    return read_each(numbered, lambda row: _row(path, *row, table, column), path)
 
 
 def _spellings(names: Sequence[str]) -> dict[str, str]:

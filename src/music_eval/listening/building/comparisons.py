@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core import rules
-from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, warn
+from music_eval.core.errors import InputError, UsageError, quoted, read_each, warn
 from music_eval.core.json_input import read_records
 from music_eval.core.text import StrPath
 from music_eval.core.wording import with_verb
@@ -52,24 +52,19 @@ def _comparison(record: Mapping[str, object], folder: Path, with_lyrics: bool) -
 
 
 def read_comparisons(path: StrPath, with_lyrics: bool) -> list[Comparison]:
-    found: dict[str, Comparison] = {}
-    errors = []
-    for line, record in read_records(path):
-        if "audio" in record and "audio_a" not in record:
-            raise InputError(
-                "is a manifest; give two or more of them, as NAME=MANIFEST, or choose another "
-                "--method",
-                path,
-            )
-        try:
-            comparison = _comparison(record, Path(path).parent, with_lyrics)
-            if found.setdefault(comparison.id, comparison) is not comparison:
-                raise InputError(f"duplicate id {quoted(comparison.id)}")
-        except InputError as error:
-            errors.append(InputError(error.cause, path, line))
-    if errors:
-        raise InputErrors(errors)
-    return list(found.values())
+    records, ids = read_records(path), set()
+    if any("audio" in record and "audio_a" not in record for _, record in records):
+        remedy = "give two or more of them, as NAME=MANIFEST, or choose another --method"
+        raise InputError(f"is a manifest; {remedy}", path)
+
+    def read(record: Mapping[str, object]) -> Comparison:
+        comparison = _comparison(record, Path(path).parent, with_lyrics)
+        if comparison.id in ids:
+            raise InputError(f"duplicate id {quoted(comparison.id)}")
+        ids.add(comparison.id)
+        return comparison
+
+    return read_each(records, read, path)
 
 
 def pair_manifests(manifests: Mapping[str, StrPath], with_lyrics: bool) -> list[Comparison]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from music_eval.core import rules
-from music_eval.core.errors import InputError, InputErrors, quoted, suggestion
+from music_eval.core.errors import InputError, quoted, read_each, suggestion
 from music_eval.core.json_input import is_number, read_records
 from music_eval.core.text import StrPath
 from music_eval.listening.building.items import clip_path
@@ -77,12 +78,5 @@ def read_extra_clips(
     """Return the rows of ``audio``, ``answer`` and optional ``prompt`` and ``lyrics`` in a file."""
     if path is None:
         return []
-    found, errors = [], []
-    for line, record in read_records(path):
-        try:
-            found.append(_clip(record, role, Path(path).parent, criteria, scale))
-        except InputError as error:
-            errors.append(InputError(error.cause, path, line))
-    if errors:
-        raise InputErrors(errors)
-    return found
+    read = partial(_clip, role=role, folder=Path(path).parent, criteria=criteria, scale=scale)
+    return read_each(read_records(path), read, path)
