@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -77,6 +78,11 @@ class Comparison:
     def __init__(self, take: Picture, source: Print, kinship: float = 1.0) -> None:
         self.take, self.source, self._kinship = take, source, np.float32(kinship)
 
+    def _moved(self, frames: IntArray, bins: float) -> Picture:
+        """Return a run of the recording's frames, made `bins` higher."""
+        picture = unpacked(self.source[frames[0] : frames[-1] + 1])
+        return transposed(picture, -bins) if bins else picture
+
     def _cosines(
         self, frames: IntArray, origins: FloatArray, slopes: FloatArray, bins: float
     ) -> Picture:
@@ -86,16 +92,19 @@ class Comparison:
             block = frames[first : first + _BLOCK_FRAMES]
             ours = (block[:, None] * slopes + (origins + 0.5)).astype(np.intp)
             low, high = np.clip([ours.min(), ours.max() + 1], 0, len(self.take))
-            theirs = unpacked(self.source[block[0] : block[-1] + 1])
             table = np.zeros((len(block), high - low + 2), np.float32)
-            table[:, 1:-1] = (transposed(theirs, -bins) if bins else theirs) @ self.take[low:high].T
+            table[:, 1:-1] = self._moved(block, bins) @ self.take[low:high].T
             columns = np.clip(ours - (low - 1), 0, high - low + 1)
             parts.append(table.take(columns + table.shape[1] * np.arange(len(block))[:, None]))
         return np.concatenate(parts) / self._kinship
 
     def _along(self, passage: Passage, frames: IntArray) -> Picture:
-        line = np.array([passage.origin]), np.array([passage.slope])
-        return self._cosines(frames, *line, passage.bins)[:, 0]
+        """Return the cosines of a passage's own line, for which no table of all pairs is needed."""
+        ours = (frames * passage.slope + (passage.origin + 0.5)).astype(np.intp)
+        take = self.take.take(ours, axis=0, mode="clip")
+        cosines: Picture = np.einsum("ij,ij->i", self._moved(frames, passage.bins), take)
+        cosines[(ours < 0) | (ours >= len(self.take))] = 0
+        return cosines / self._kinship
 
     def _around(self, passage: Passage, reach: int) -> IntArray:
         """Return the frames within `reach` of a passage that both sides have."""
@@ -151,9 +160,13 @@ class Comparison:
         """Climb to the best transposition, and place it between two bins by a parabola."""
         frames = np.arange(passage.first, passage.stop)[:_BLOCK_FRAMES]
         bins = round(passage.bins)
+
+        @cache
+        def agreement(bins: int) -> float:
+            return float(self._along(replace(passage, bins=bins), frames).sum())
+
         for _ in range(BINS_PER_SEMITONE + 1):
-            tried = (replace(passage, bins=bins + step) for step in (-1, 0, 1))
-            low, middle, high = (float(self._along(line, frames).sum()) for line in tried)
+            low, middle, high = map(agreement, (bins - 1, bins, bins + 1))
             if middle > max(low, high):
                 between = (low - high) / (2 * (low - 2 * middle + high))
                 return replace(passage, bins=bins + round(4 * between) / 4)
@@ -197,8 +210,7 @@ class Comparison:
         for first in starts[:: max(_BLOCK_FRAMES, len(starts) // 4)]:
             frames = np.arange(first, min(first + _BLOCK_FRAMES, passage.stop))
             ours = np.rint(passage.origin + passage.slope * frames).astype(np.intp)
-            theirs = transposed(unpacked(self.source[frames]), -passage.bins)
-            table = theirs @ self.take[np.clip(ours, 0, len(self.take) - 1)].T
+            table = self._moved(frames, passage.bins) @ self.take.take(ours, axis=0, mode="clip").T
             rows = np.arange(len(frames) // _SECOND_FRAMES * _SECOND_FRAMES)[:, None]
             lags = np.arange(_SECOND_FRAMES // 2, len(frames) - _SECOND_FRAMES // 2)
             shifted = table[rows, (rows + lags) % len(frames)]
