@@ -2,7 +2,7 @@
 
 import pytest
 
-from music_eval import Measure, Metric, Option, compare_runs, evaluate
+from music_eval import Measure, Metric, Option, UsageError, compare_runs, evaluate, tabulate_runs
 
 
 def run(own_version, since="", shift=0, **options):
@@ -60,3 +60,18 @@ def test_a_version_vouches_only_for_those_that_it_names(old, since, new, is_comp
 def test_another_setting_still_stops_the_comparison():
     comparison = compare_runs(run("1"), run("2", "1", scale=2), gates="delta(scored.kept)>=0")
     assert (comparison.passed, comparison["measures"]) == (False, {})
+
+
+def test_the_verdict_says_how_to_compare_the_rest():
+    remedy = "evaluate the baseline again"
+    assert remedy in compare_runs(run("1"), run("2", "1")).markdown()
+    assert remedy not in compare_runs(run("2"), run("2")).markdown()
+
+
+def test_a_table_joins_two_versions_on_their_unmoved_measures_alone():
+    runs = {"old": run("1"), "new": run("2", "1", shift=2)}
+    assert [row["mean"] for row in tabulate_runs(runs, measures="scored.kept").rows()] == [1, 3]
+    with pytest.raises(UsageError, match=r"version is 1 against 2.*leave out scored\.redefined"):
+        tabulate_runs(runs, measures="scored.kept,scored.redefined")
+    with pytest.raises(UsageError, match="scale is 1 against 2"):
+        tabulate_runs({**runs, "new": run("2", "1", scale=2)}, measures="scored.kept")

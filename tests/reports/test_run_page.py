@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from music_eval import Measure, Metric, Value, evaluate
+from music_eval import Document, Measure, Metric, Value, evaluate
 from music_eval.core.files import write_records
 from music_eval.io.wav import write_wave
 from music_eval.reports import excerpts, report_html
@@ -207,6 +207,28 @@ def test_a_long_table_filters_sorts_and_links_to_cases(page, tmp_path):
     table.get_by_label("Filter the rows").fill("even 100 800")
     table.get_by_role("link", name="100").click()
     assert page.locator(".case[open] strong").inner_text() == "100"
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        ["−14.2† [−15.0, −13.4]", "−9.0 ★", "2.5‡", "10.0"],
+        ["0 %", "<1 %", "1 %", "99 %", ">99 %", "100 %"],
+    ],
+)
+def test_printed_numbers_sort_by_their_values(page, tmp_path, rising):
+    table = DataTable(["Level"], [[text] for text in sorted(rising)])
+    Document("Levels", "", {}, [Section("Levels", [table])]).write(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    page.get_by_role("button", name="Level").click()
+    assert page.locator("td").all_text_contents() == rising
+
+
+def test_the_clock_carries_a_rounded_minute(page, tmp_path):
+    run([{"x": 1}]).write(tmp_path)
+    page.goto((tmp_path / "report.html").as_uri())
+    times = page.evaluate("[0, 9.94, 59.96, 125.25].map(clockText)")
+    assert times == ["0:00.0", "0:09.9", "1:00.0", "2:05.3"]
 
 
 class Graded(Metric):

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from music_eval.core.command import Command, Parameter
 from music_eval.core.late import late
-from music_eval.run.parameters import (
-    CI_FILES,
-    EMBED_AUDIO,
-    output_folder,
-)
+from music_eval.run.parameters import CI_FILES, EMBED_AUDIO, output_folder
 
 
 class CompareRuns(Command):

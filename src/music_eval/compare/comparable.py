@@ -35,6 +35,15 @@ def _settings(signature: str) -> str:
     return re.sub(r"\|version:[^|]*", "", signature)
 
 
+def unchanged_measures(metric: str, one: ReportRecord, other: ReportRecord) -> set[str]:
+    """Return the measures that give the same number in two runs of other versions of a metric."""
+    first, second = (report.head["metrics"][metric] for report in (one, other))
+    # A set's measures are reduced anew from stored features, which nothing vouches for.
+    if _settings(first["signature"]) != _settings(second["signature"]) or first.get("of_set"):
+        return set()
+    return {*_vouched_for(metric, one, other), *_vouched_for(metric, other, one)}
+
+
 class Comparable:
     """What two runs can be compared on.
 
@@ -61,10 +70,7 @@ class Comparable:
                 self.refusals[name] = why
             elif (old := entry["signature"]) != (new := after[name]["signature"]):
                 self.refusals[name] = signature_differences(old, new)
-                # A set's measures are reduced anew from stored features, which nothing vouches for.
-                if _settings(old) == _settings(new) and not entry.get("of_set"):
-                    self.unchanged.update(_vouched_for(name, candidate, baseline))
-                    self.unchanged.update(_vouched_for(name, baseline, candidate))
+                self.unchanged |= unchanged_measures(name, baseline, candidate)
 
     def refusal(self, path: str) -> str | None:
         """Return why a measure cannot be compared, or None if it can."""

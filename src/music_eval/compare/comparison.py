@@ -7,11 +7,7 @@ from pathlib import Path
 
 from music_eval.compare.page import ComparisonPage, changed_cases
 from music_eval.compare.review import Review
-from music_eval.compare.sections import (
-    case_sections,
-    comparison_rows,
-    comparison_sections,
-)
+from music_eval.compare.sections import case_sections, comparison_rows, comparison_sections
 from music_eval.compare.verdict import comparison_verdict
 from music_eval.core.files import json_text
 from music_eval.core.ledger import forced

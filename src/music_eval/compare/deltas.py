@@ -33,25 +33,22 @@ class Paired:
     after: FloatArray
     unmeasured: NDArray[np.bool_]
     sources: IntArray
-    unpaired: NDArray[np.bool_] | None = None
+    unpaired: NDArray[np.bool_]
+
+    def _part(self, measures: dict[str, Measure], at: Any, sources: IntArray) -> Paired:
+        before, after = self.before[at], self.after[at]
+        return Paired(measures, before, after, self.unmeasured[at], sources, self.unpaired[at])
 
     def take(self, rows: Sequence[int]) -> Paired:
-        parts: Any = (self.before, self.after, self.unmeasured, self.sources, self.unpaired)
+        """Return these cases alone."""
         chosen = np.asarray(rows, np.intp)
-        taken: Any = (None if part is None else part[chosen] for part in parts)
-        return Paired(self.measures, *taken)
+        return self._part(self.measures, chosen, self.sources[chosen])
 
     def only(self, paths: Collection[str]) -> Paired:
         """Return these measures alone."""
         kept = np.array([path in paths for path in self.measures], bool)
         measures = {path: own for path, own in self.measures.items() if path in paths}
-        before, after, unmeasured = (
-            self.before[:, kept],
-            self.after[:, kept],
-            self.unmeasured[:, kept],
-        )
-        unpaired = None if self.unpaired is None else self.unpaired[:, kept]
-        return Paired(measures, before, after, unmeasured, self.sources, unpaired)
+        return self._part(measures, np.s_[:, kept], self.sources)
 
     def deltas(self) -> FloatArray:
         """Return candidate minus baseline. A difference in the last few bits is none."""
@@ -74,15 +71,20 @@ def _effect_size(totals: FloatArray, sizes: FloatArray) -> float | None:
     return float(means.mean()) / spread if spread > 1e-9 * np.abs(means).max(initial=0) else None
 
 
+def significant_verdict(mean_delta: float, measure: Measure) -> str:
+    """Return what a change that is no chance is called."""
+    moved = "higher" if mean_delta > 0 else "lower"
+    if measure.direction == "neither":
+        return moved
+    return "better" if moved == measure.direction else "worse"
+
+
 def _verdict(deltas: FloatArray, test: Tested, measure: Measure) -> str:
     if not deltas.any():
         return UNCHANGED if len(deltas) else TOO_FEW
     if test.p_adjusted > ALPHA:
         return UNCLEAR if test.reachable else TOO_FEW
-    moved = "higher" if deltas.mean() > 0 else "lower"
-    if measure.direction == "neither":
-        return moved
-    return "better" if moved == measure.direction else "worse"
+    return significant_verdict(deltas.mean(), measure)
 
 
 def _describe(
@@ -100,7 +102,7 @@ def _describe(
             "sources": int(np.count_nonzero(sizes[:, column])),
             "lost": int((unmeasured & had_value).sum()),
             "missing_in_both": int((unmeasured & ~had_value).sum()),
-            "baseline_lacks": 0 if part.unpaired is None else int(part.unpaired[:, column].sum()),
+            "baseline_lacks": int(part.unpaired[:, column].sum()),
             "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
             "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
             "mean_delta": float(own.mean()) if len(own) else None,

@@ -52,9 +52,8 @@ def judge_delta(
         message = "it covers no pair of cases"
     else:
         low, high = entry["ci95"] or (None, None)
-        value = dict(zip(_FUNCTIONS, (entry["mean_delta"], low, high), strict=True))[
-            str(gate.function)
-        ]
+        values = dict(zip(_FUNCTIONS, (entry["mean_delta"], low, high), strict=True))
+        value = values[str(gate.function)]
         if entry["lost"]:
             message = f"the candidate has no value for {entry['lost']} of the baseline's cases"
         elif entry.get("missing_in_both"):

@@ -65,9 +65,8 @@ def _clusters(deltas: FloatArray, step: float) -> list[IntArray]:
     order = np.argsort(deltas, kind="stable")[: np.count_nonzero(~np.isnan(deltas))]
     gaps = np.diff(deltas[order])
     scatter = len(order) * np.sort(gaps)[(len(gaps) - 1) // 2] if len(gaps) > 1 else 0.0
-    if len(order) <= 4 and len(
-        gaps
-    ):  # so few have no scatter to speak of, but a case may stand still
+    # So few cases have no scatter to speak of, but one of them may stand still.
+    if 2 <= len(order) <= 4:
         scatter = min(scatter, len(order) * np.abs(deltas[order]).min())
     wide = np.flatnonzero(gaps >= max(_LEAST_GAP * step, scatter))
     return np.split(order, wide + 1) if len(order) else []

@@ -141,17 +141,12 @@ def case_sections(review: Review) -> Iterator[Section]:
     cases, columns = review.data["cases"], review.candidate.report.columns
     codes = dict(zip(columns.ids, columns.finding_codes, strict=True))
     added_failing = set(cases["added_failing"])
-    changed = [
-        [
-            case_id,
-            "added, failing"
-            if kind == "added" and case_id in added_failing
-            else kind.replace("_", " "),
-            "" if kind == "removed" else ", ".join(dict.fromkeys(codes[case_id])),
-        ]
-        for kind in ("newly_failing", "removed", "added", "fixed")
-        for case_id in cases[kind]
-    ]
+    changed = []
+    for kind in ("newly_failing", "removed", "added", "fixed"):
+        for case_id in cases[kind]:
+            fails = ", failing" if kind == "added" and case_id in added_failing else ""
+            findings = "" if kind == "removed" else ", ".join(dict.fromkeys(codes[case_id]))
+            changed.append([case_id, kind.replace("_", " ") + fails, findings])
     if changed:
         table = DataTable(["Case", "Change", "Findings now"], changed)
         yield Section("Changed cases", [table], collapsed=True)

@@ -6,9 +6,7 @@ import contextlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from music_eval.compare.deltas import TOO_FEW, UNCHANGED, UNCLEAR
+from music_eval.compare.deltas import TOO_FEW, UNCHANGED, UNCLEAR, significant_verdict
 from music_eval.compare.gates import judge_delta
 from music_eval.compare.pairing import Pairing
 from music_eval.compare.shapes import Delta
@@ -22,6 +20,7 @@ from music_eval.reports.shapes import GateVerdict, SetSummary
 from music_eval.run.catalog import Catalog
 from music_eval.run.set_summaries import SetSummaries, installed_set_metric
 from music_eval.stats.bootstrap import MINIMUM_SOURCES
+from music_eval.stats.holm import holm
 from music_eval.stats.jackknife import StandardError, groups_of, standard_error
 from music_eval.stats.sign_flip import ALPHA
 
@@ -84,9 +83,7 @@ class StoredSets:
 def _error_of_difference(
     before: Replicates | None, after: Replicates | None
 ) -> StandardError | None:
-    if before is None or after is None:
-        return None
-    if len(before[1]) != len(after[1]):
+    if before is None or after is None or len(before[1]) != len(after[1]):
         return None
     return standard_error(new - old for old, new in zip(before, after, strict=True))
 
@@ -146,25 +143,17 @@ def paired_differences(
 
 def add_verdicts(entries: Sequence[tuple[Delta, Measure]]) -> None:
     """Give each entry ``p_adjusted``, by Holm's method over all of them, and a ``verdict``."""
-    p_values = ((e["p_value"], e) for e, _ in entries if e["p_value"] is not None)
-    ranked = sorted(p_values, key=lambda pair: pair[0])
-    tested = [entry for _, entry in ranked]
-    scaled = [p_value * (len(ranked) - rank) for rank, (p_value, _) in enumerate(ranked)]
-    for entry, adjusted in zip(tested, np.maximum.accumulate(scaled).tolist(), strict=True):
-        entry["p_adjusted"] = min(1.0, adjusted)
-    for entry, measure in entries:
-        delta, adjusted = entry["mean_delta"], entry.setdefault("p_adjusted", None)
-        moved = "higher" if delta and delta > 0 else "lower"
-        if delta == 0:
+    corrected = holm([entry["p_value"] for entry, _ in entries])
+    for (entry, measure), adjusted in zip(entries, corrected, strict=True):
+        entry["p_adjusted"] = adjusted
+        if entry["mean_delta"] == 0:
             entry["verdict"] = UNCHANGED
         elif adjusted is None:
             entry["verdict"] = TOO_FEW if entry["sources"] < MINIMUM_SOURCES else NOT_TESTED
         elif adjusted > ALPHA:
             entry["verdict"] = UNCLEAR
-        elif measure.direction == "neither":
-            entry["verdict"] = moved
         else:
-            entry["verdict"] = "better" if moved == measure.direction else "worse"
+            entry["verdict"] = significant_verdict(entry["mean_delta"], measure)
 
 
 class SetDifferences:

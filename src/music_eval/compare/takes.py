@@ -51,7 +51,7 @@ def pair_takes(
     ]
     # A reference that both runs share is offered once, as neither run's own.
     shared = givens[0] & givens[-1]
-    takes = []
+    takes: list[list[PairTake]] = []
     for role, files in zip(roles, sides, strict=True):
         tested = sorted(_under_test(files), key=lambda file: _part(file) != leading)
         labels = [(file, role) for file in tested]
@@ -61,14 +61,8 @@ def pair_takes(
                 labels.append((file, f"{role} {name}"))
             elif role == roles[-1]:
                 labels.append((file, name.capitalize()))
-        takes.append(
-            [
-                PairTake(
-                    file,
-                    f"{label} {_part(file)}".rstrip(),
-                    _part(file) if at and _part(file) != leading else "",
-                )
-                for at, (file, label) in enumerate(labels)
-            ]
-        )
+        takes.append([])
+        for at, (file, label) in enumerate(labels):
+            player = _part(file) if at and _part(file) != leading else ""
+            takes[-1].append(PairTake(file, f"{label} {_part(file)}".rstrip(), player))
     return takes

@@ -207,6 +207,10 @@ def _coverage_points(review: Review) -> Iterator[Point]:
             yield Point("warn", f"{name} was compared only on {which}: {why}")
         else:
             yield Point("warn", f"{name} was not compared: {why}")
+    old, new = data["signatures"].values()
+    if any(old[name] != new[name] for name in old.keys() & new.keys()):
+        remedy = "evaluate the baseline again with the candidate's release and settings"
+        yield Point("note", f"to compare every measure, {remedy}")
     yield from (Point("warn", text) for text in data["warnings"])
     partners = review.pairing.partners
     paired = review.moves.paired

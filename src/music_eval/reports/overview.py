@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -135,11 +136,8 @@ def set_sections(report: ReportRecord) -> list[Section]:
 def skipped_sections(skipped: Sequence[SkippedFile]) -> list[Section]:
     """Return the section that lists skipped files, if there are any."""
     table = DataTable(["Path", "Why it was skipped"], [[f["path"], f["reason"]] for f in skipped])
-    return (
-        [Section(f"Skipped files and folders ({len(skipped)})", [table], collapsed=True)]
-        if skipped
-        else []
-    )
+    title = f"Skipped files and folders ({len(skipped)})"
+    return [Section(title, [table], collapsed=True)] if skipped else []
 
 
 def _mean_cells(report: ReportRecord, path: str) -> list[CellValue]:
@@ -185,25 +183,32 @@ def measure_sections(
 
 def short_names(paths: Sequence[str]) -> list[str]:
     """Return for each path its shortest ending that no other of them shares."""
-    names = []
-    for path in paths:
+
+    def endings(path: str) -> list[str]:
         parts = path.split(".")
-        endings = (".".join(parts[start:]) for start in reversed(range(len(parts))))
-        names.append(
-            next((e for e in endings if sum(f".{p}".endswith(f".{e}") for p in paths) == 1), path)
-        )
-    return names
+        return [".".join(parts[start:]) for start in reversed(range(len(parts)))]
+
+    counts = Counter(ending for path in paths for ending in endings(path))
+    return [next((end for end in endings(path) if counts[end] == 1), path) for path in paths]
+
+
+def distinct_titles(measures: Mapping[str, Measure]) -> dict[str, str]:
+    """Return path → its measure's title if no other has that too, and else a short name."""
+    counts = Counter(measure.title for measure in measures.values() if measure.title)
+    return {
+        path: measure.title if counts[measure.title] == 1 else short
+        for (path, measure), short in zip(measures.items(), short_names([*measures]), strict=True)
+    }
 
 
 def column_titles(report: ReportRecord, paths: Sequence[str]) -> list[str]:
-    """Return a heading for each measure: its title if that is its own, and its unit."""
-    titles = [report.declarations[path].title for path in paths]
-    headings = []
-    for path, title, short in zip(paths, titles, short_names(paths), strict=True):
-        unit = report.declarations[path].unit
-        is_own = title and titles.count(title) == 1
-        headings.append((f"{title} ({unit})" if unit else title) if is_own else short)
-    return headings
+    """Return a heading for each measure. A title gains its unit, which a path already tells."""
+    measures = {path: report.declarations[path] for path in paths}
+    titles = distinct_titles(measures).values()
+    return [
+        f"{title} ({measure.unit})" if measure.unit and title == measure.title else title
+        for title, measure in zip(titles, measures.values(), strict=True)
+    ]
 
 
 def _group_table(report: ReportRecord, dimension: str) -> DataTable:

@@ -52,7 +52,7 @@ class CaseResult(_CaseResult, total=False):
     """One entry of a report's ``results``."""
 
     repeats: str  # the id of the earliest case that it is a duplicate of
-    notices: list[FindingData]  # absent from reports of release 1.0.0
+    notices: list[FindingData]  # release 1.0.0 wrote none
     # The audio kind gives these to every result.
     audio: str | None
     reference: str | None

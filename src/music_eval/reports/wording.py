@@ -17,7 +17,7 @@ _SURNAMES = frozenset({"Cemgil", "Goto", "Rand"})
 NOTICES = "for information only"
 
 
-class Kind(Protocol):
+class KindOfFinding(Protocol):
     """A kind of finding, in a run or in a comparison."""
 
     @property
@@ -33,7 +33,7 @@ def finding_words(code: str) -> str:
     return code.removesuffix("_detected").replace("_", " ")
 
 
-def cases_with_finding(count: int, noun: str, kind: Kind, change: str = "") -> str:
+def cases_with_finding(count: int, noun: str, kind: KindOfFinding, change: str = "") -> str:
     """Return ``2 clips have a dropout warning``. `change` may be "appeared" or "vanished"."""
     when = {"appeared": "now ", "vanished": "no longer "}.get(change, "")
     if kind.code == "gate":

@@ -15,6 +15,7 @@ from music_eval.stats.student import critical_t
 SEED = 20260906
 DRAWS = 1999
 MINIMUM_SOURCES = 5
+_LEVEL = 0.95
 # From here on the t interval is as good as the bootstrap's, at a fraction of its cost.
 MANY_SOURCES = 1000
 _CELLS_PER_BATCH = 1 << 20
@@ -57,7 +58,7 @@ def resample_counts(
         yield counts.reshape(rows, units).astype(np.float64)
 
 
-def _critical_values(residuals: FloatArray, sizes: FloatArray, draws: int, level: float) -> Any:
+def _critical_values(residuals: FloatArray, sizes: FloatArray, draws: int) -> Any:
     """Return each column's bootstrap quantile of |t|; infinite where resamples lack spread."""
     units = len(sizes)
     moments = np.hstack([residuals, sizes, residuals**2, residuals * sizes, sizes**2])
@@ -69,13 +70,11 @@ def _critical_values(residuals: FloatArray, sizes: FloatArray, draws: int, level
         varies = spread > 1e-10 * squares
         error = np.sqrt(np.where(varies, spread, 1.0) * units / (units - 1))
         statistics.append(np.where(varies, np.abs(total) / error, np.inf))
-    rank = min(draws, round(level * (draws + 1))) - 1
+    rank = min(draws, round(_LEVEL * (draws + 1))) - 1
     return np.partition(np.vstack(statistics), rank, axis=0)[rank]
 
 
-def _intervals(
-    totals: FloatArray, sizes: FloatArray, draws: int, level: float
-) -> Iterator[Interval | None]:
+def _intervals(totals: FloatArray, sizes: FloatArray, draws: int) -> Iterator[Interval | None]:
     """Yield an interval per column of (sources, measures), where no source is empty."""
     units = len(sizes)
     means = totals.sum(axis=0) / sizes.sum(axis=0)
@@ -87,8 +86,8 @@ def _intervals(
     critical = np.full(len(means), np.inf)
     if units < MANY_SOURCES and not constant.all():
         varying = ~constant
-        critical[varying] = _critical_values(residuals[:, varying], sizes[:, varying], draws, level)
-    student = critical_t(units - 1, level)
+        critical[varying] = _critical_values(residuals[:, varying], sizes[:, varying], draws)
+    student = critical_t(units - 1, _LEVEL)
     for mean, error, value, flat in zip(
         means.tolist(), errors.tolist(), critical.tolist(), constant, strict=True
     ):
@@ -108,9 +107,9 @@ def known_mean(values: Any) -> float | None:
 
 
 def mean_intervals(
-    values: ArrayLike, sources: IntArray, *, draws: int = DRAWS, level: float = 0.95
+    values: ArrayLike, sources: IntArray, *, draws: int = DRAWS
 ) -> list[Interval | None]:
-    """Return a symmetric bootstrap-t interval for the mean of each column, resampling sources.
+    """Return a symmetric 95 % bootstrap-t interval of each column's mean, resampling sources.
 
     The mean is over cases, and its standard error allows for cases of one source being alike.
     When sources have equal numbers of cases, this is the bootstrap-t on source means.
@@ -139,9 +138,7 @@ def mean_intervals(
         width = max(1, _CELLS_PER_BATCH // len(members[0][1]))
         for start in range(0, len(members), width):
             indices, total_columns, size_columns = zip(*members[start : start + width], strict=True)
-            found = _intervals(
-                np.column_stack(total_columns), np.column_stack(size_columns), draws, level
-            )
+            found = _intervals(np.column_stack(total_columns), np.column_stack(size_columns), draws)
             for index, interval in zip(indices, found, strict=True):
                 result[index] = interval
     return result
@@ -158,17 +155,16 @@ def bounded_mean_intervals(values: FloatArray) -> list[tuple[float, float] | Non
     Correlations pile up at ±1, where the bootstrap-t explodes. This is the percentile interval,
     widened for few sources as Hesterberg (2015) proposes.
     """
+    from statistics import NormalDist  # late, as every run imports this module
+
     intervals: list[tuple[float, float] | None] = [None] * values.shape[1]
     counts = (~np.isnan(values)).sum(axis=0)
     for units in np.unique(counts[counts >= MINIMUM_SOURCES]).tolist():
         columns = np.flatnonzero(counts == units)
         known = np.sort(values[:, columns], axis=0)[:units]
         means = np.vstack([draws @ known / units for draws in resample_counts(units)])
-        from statistics import NormalDist  # which a run of a few cases never needs
-
         tail = NormalDist().cdf(-critical_t(units - 1) * (units / (units - 1)) ** 0.5)
-        for column, (low, high) in zip(
-            columns, np.quantile(means, [tail, 1 - tail], axis=0).T.round(12).tolist(), strict=True
-        ):
+        ends = np.quantile(means, [tail, 1 - tail], axis=0).T.round(12).tolist()
+        for column, (low, high) in zip(columns, ends, strict=True):
             intervals[column] = low, high
     return intervals

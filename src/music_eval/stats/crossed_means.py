@@ -14,7 +14,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.bootstrap import resample_counts
-from music_eval.stats.student import central_probability
+from music_eval.stats.student import two_sided_p
 from music_eval.stats.two_way import Crossing, TwoWayError
 
 # From this many raters times items on, the t interval is as good as the bootstrap's.
@@ -84,7 +84,7 @@ def crossed_mean(
         return CrossedEstimate(value)
     found = Crossing(rows, columns).error(influence) or TwoWayError(0.0, min(sizes) - 1, 0.0)
     error = dataclasses.replace(found, standard_error=max(found.standard_error, rounding**0.5))
-    p_value = max(0.0, 1 - central_probability(abs(value) / error.standard_error, error.degrees))
+    p_value = two_sided_p(value / error.standard_error, error.degrees)
     if not draws:
         return CrossedEstimate(value, None, p_value)
     low, high = -error.margin, error.margin

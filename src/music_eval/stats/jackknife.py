@@ -9,7 +9,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.bootstrap import MINIMUM_SOURCES, SEED, source_codes
-from music_eval.stats.student import central_probability, critical_t
+from music_eval.stats.student import critical_t, two_sided_p
 
 GROUPS = 20
 
@@ -42,7 +42,7 @@ class StandardError:
         """Return the two-sided p of a value against zero."""
         if not self.size:
             return float(value == 0)
-        return max(0.0, 1 - central_probability(abs(value) / self.size, self.degrees))
+        return two_sided_p(value / self.size, self.degrees)
 
 
 def standard_error(sides: Iterable[FloatArray]) -> StandardError | None:

@@ -44,7 +44,7 @@ class Balls:
 
     @property
     def radii(self) -> FloatArray:
-        """Squared."""
+        """Each ball's squared radius."""
         return self.neighbour_squares[:, -1]
 
 
@@ -140,11 +140,8 @@ class Overlaps:
         """Return the result for the first set and for the second, once the sweep is over."""
 
         def overlap(side: int) -> Overlap:
-            own, other, nearest = (
-                self._balls[side].points,
-                self._balls[1 - side].points,
-                self._nearest[side],
-            )
+            own, other = self._balls[side].points, self._balls[1 - side].points
+            nearest = self._nearest[side]
             squares = own.exact(np.arange(len(own)), other, nearest)
             return Overlap(self._held[side], self._visited[side], nearest, squares)
 

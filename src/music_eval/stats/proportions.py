@@ -8,7 +8,7 @@ import numpy as np
 
 from music_eval.core.arrays import FloatArray, IntArray
 from music_eval.stats.bootstrap import MINIMUM_SOURCES
-from music_eval.stats.student import central_probability, critical_t
+from music_eval.stats.student import critical_t, two_sided_p
 from music_eval.stats.two_way import Crossing
 
 
@@ -77,4 +77,4 @@ def crossed_rate(
         surest = 0.05 ** (1 / fewest)
         return (min(low, surest), max(high, 1 - surest)), None
     score = abs(2 * rate - 1) * math.sqrt(size)
-    return (low, high), max(0.0, 1 - central_probability(score, degrees))
+    return (low, high), two_sided_p(score, degrees)

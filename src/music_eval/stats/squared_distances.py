@@ -43,10 +43,8 @@ class Points:
         self._factor: NDArray[Any] = np.ones((len(vectors), len(centre) + 2), dtype)
         for rows in _runs(len(vectors), self._step):
             gaps = (vectors[rows] - centre) / self.scale
-            self._factor[rows, :-2], self._factor[rows, -1] = (
-                gaps,
-                np.einsum("ij,ij->i", gaps, gaps),
-            )
+            self._factor[rows, :-2] = gaps
+            self._factor[rows, -1] = np.einsum("ij,ij->i", gaps, gaps)
         self.squares = self._factor[:, -1].copy()
 
     def __len__(self) -> int:
@@ -117,6 +115,6 @@ def sweep(first: Points, second: Points | None, observers: Sequence[Observer]) -
     runs = _runs(len(other), _TILE_ROWS)
     for number, rows in enumerate(_runs(len(first), _TILE_ROWS) if observers else ()):
         columns = runs[number:] if second is None else runs
-        tiles = zip(first.tiles(rows, other, columns), columns, strict=True)
-        for (tile, own), observer in ((pair, one) for pair in tiles for one in observers):
-            observer.add(tile, rows, own)
+        for tile, run in zip(first.tiles(rows, other, columns), columns, strict=True):
+            for observer in observers:
+                observer.add(tile, rows, run)

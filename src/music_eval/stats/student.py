@@ -28,7 +28,13 @@ def critical_t(degrees: int, level: float = 0.95) -> float:
         high *= 2
     for _ in range(45):
         middle = (low + high) / 2
-        low, high = (
-            (middle, high) if central_probability(middle, degrees) < level else (low, middle)
-        )
+        if central_probability(middle, degrees) < level:
+            low = middle
+        else:
+            high = middle
     return high
+
+
+def two_sided_p(t: float, degrees: int) -> float:
+    """Return P(|T| > |t|)."""
+    return max(0.0, 1 - central_probability(abs(t), degrees))

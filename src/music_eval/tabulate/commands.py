@@ -5,9 +5,7 @@ from __future__ import annotations
 from music_eval.core.command import Command, Parameter
 from music_eval.core.late import late
 from music_eval.core.value_types import named_paths
-from music_eval.run.parameters import (
-    output_folder,
-)
+from music_eval.run.parameters import output_folder
 
 
 def _reports_by_name(items: list[str]) -> dict[str, list[str]]:

@@ -58,7 +58,8 @@ def _of_cases(
     theirs, codes = matrix(list(before.values())), source_codes(sources)
     nothing, declared = np.zeros(theirs.shape, bool), {path: measures[path] for path in before}
     ours = (matrix([{} if rivals[p] is s else means(s, p) for p in before]) for s in others)
-    described = describe_deltas([Paired(declared, theirs, own, nothing, codes) for own in ours])
+    paired = [Paired(declared, theirs, values, nothing, codes, nothing) for values in ours]
+    described = describe_deltas(paired)
     return {
         (system.name, path): entry
         for system, entries in zip(others, described, strict=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -44,6 +44,10 @@ class System:
         """Return whether this is its name, in any letter case, or its ``RUN/SYSTEM``."""
         names = [self.name, *(f"{part.run}/{part.system}" for part in self.parts)]
         return folded(name) in map(folded, names)
+
+
+def all_parts(systems: Iterable[System]) -> list[Part]:
+    return [part for system in systems for part in system.parts]
 
 
 def _clash(one: Part, other: Part) -> bool:

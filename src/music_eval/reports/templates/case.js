@@ -10,7 +10,8 @@ function valuesOf(name, detail) {
   const isTable = (value) => Array.isArray(value) && value[0]?.constructor === Object;
   const plain = own.filter(([, value]) => !isTable(value)).map(([path, value]) => {
     const declared = index.declarations[path] || {}, why = detail.missing[path];
-    return [measureName(path), why ? `missing: ${why}` : value, declared.unit || "", declared.meaning || ""];
+    const kept = path in detail.cut ? `${shown(value)} and ${detail.cut[path]} more in report.json` : value;
+    return [measureName(path), why ? `missing: ${why}` : kept, declared.unit || "", declared.meaning || ""];
   });
   return html("div", {}, tableOf(["Measure", "Value", "Unit", "Meaning"], plain),
     own.filter(([, value]) => isTable(value)).map(([path, rows]) => fold({}, titleOf(path), () => {

@@ -27,7 +27,7 @@ function shown(value) {
 
 // A measure's path may wrap after its dots, and an interval stays on one line.
 function wrapped(text) {
-  if (/^-?[\d.e+-]+ to -?[\d.e+-]+( \(t\))?$/.test(text)) return html("span", { class: "whole" }, text);
+  if (/^-?[\d.e+-]+ to -?[\d.e+-]+$/.test(text)) return html("span", { class: "whole" }, text);
   const [, value, interval, rest] = text.match(/^(.* )(\[−?[\d.]+, −?[\d.]+\])(.*)$/) ?? [];
   if (interval) return [value, html("span", { class: "whole" }, interval), rest];
   return /^[a-z]\w*(\.\w+)+$/.test(text) ? text.split(/(?<=\.)/).map((part) => [part, html("wbr")]) : text;

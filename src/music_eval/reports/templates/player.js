@@ -1,7 +1,11 @@
 // A player of one or more takes. All of them run in step and one is heard, so a switch is instant.
 const LEAD_IN_SECONDS = 0.75;
 const UNCHECKED = "Unchecked: this plays your file as it is now, and the page cannot check that it is still the one that was measured.";
-const clockText = (seconds) => `${Math.floor(seconds / 60)}:${(seconds % 60).toFixed(1).padStart(4, "0")}`;
+
+function clockText(seconds) {
+  const tenths = Math.round(10 * seconds);
+  return `${Math.floor(tenths / 600)}:${((tenths % 600) / 10).toFixed(1).padStart(4, "0")}`;
+}
 
 class Player {
   static sounding = null;

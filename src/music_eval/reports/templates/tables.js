@@ -5,8 +5,14 @@ const COLUMNS_ON_A_PHONE = 3;
 // Such a word would push the last column out of sight.
 const UNBROKEN_TEXT = /\S{24}/;
 
+// The number that a cell begins with, as in "−14.2† [−15.0, −13.4]" or "<1 %"; else NaN.
+function leadingNumber(text) {
+  const [, bound, number] = text.replaceAll("−", "-").match(/^([<>]?)([-+]?[\d.]+(?:e[-+]?\d+)?)(?:[ †‡]|$)/) ?? [];
+  return parseFloat(number) + ({ "<": -0.5, ">": 0.5 }[bound] ?? 0);
+}
+
 function cellOrder(a, b) {
-  const [x, y] = [a, b].map((text) => (/^[-+]?[\d.]+(e[-+]?\d+)?( |$)/.test(text) ? parseFloat(text) : NaN));
+  const [x, y] = [a, b].map(leadingNumber);
   return Number.isNaN(x) - Number.isNaN(y) || (Number.isNaN(x) ? naturalOrder(a, b) : x - y);
 }
 
