@@ -23,7 +23,9 @@ _MOST_MOVED = 20
 _TOLD_WEIGHT, _CHIEF_WEIGHT, _OTHER_WEIGHT = 2.0, 1.0, 0.25
 
 
-def findings_beyond(own: CaseResult, other: CaseResult, skip: Collection[str]) -> list[FindingData]:
+def findings_beyond(
+    result: CaseResult, other: CaseResult, skip: Collection[str]
+) -> list[FindingData]:
     """Return a case's findings of which the other side has none as severe.
 
     `skip` names the metrics that were not compared, whose findings say nothing of a change.
@@ -36,7 +38,7 @@ def findings_beyond(own: CaseResult, other: CaseResult, skip: Collection[str]) -
     }
     return [
         found
-        for found in all_findings(own)
+        for found in all_findings(result)
         if found["source"] not in skip
         and SEVERITIES.index(found["severity"])
         < theirs.get((found["source"], found["code"]), len(levels))
@@ -94,8 +96,8 @@ def finding_changes(
         if partner < 0 or before.get(row) == after.get(partner):
             continue
         old, new = baseline.results[row], candidate.results[partner]
-        for change, own, other in (("appeared", new, old), ("vanished", old, new)):
-            for found in findings_beyond(own, other, skip):
+        for change, result, other in (("appeared", new, old), ("vanished", old, new)):
+            for found in findings_beyond(result, other, skip):
                 key = (change, found["severity"], found["source"], found["code"])
                 kinds.setdefault(key, KindChange(*key)).messages.setdefault(row, found["message"])
     return sorted(kinds.values(), key=lambda k: (SEVERITIES.index(k.severity), -len(k.messages)))

@@ -188,11 +188,11 @@ def _mostly(path: str, data: ComparisonData) -> tuple[str, str, Delta] | None:
         and entry["pairs"] * entry["mean_delta"] / total >= _MOST_OF_A_CHANGE
         and _explained([entry]) > _LABEL_ADVANTAGE * _explained([overall])
     ]
-    return max(found, key=lambda own: _explained([own[2]]), default=None)
+    return max(found, key=lambda scope: _explained([scope[2]]), default=None)
 
 
 def _cosine(a: FloatArray, b: FloatArray) -> float:
-    a, b = (own / (np.abs(own).max() or 1.0) for own in (a, b))
+    a, b = (vector / (np.abs(vector).max() or 1.0) for vector in (a, b))
     return abs(float(a @ b)) / (float(np.linalg.norm(a) * np.linalg.norm(b)) or 1.0)
 
 
@@ -242,10 +242,11 @@ def _within_labels(
     if change.label is not None or change.deltas is None:
         return
     squares = np.square(change.deltas / np.abs(change.deltas).max())
-    for (label, value), own in leaders.items():
+    for (label, value), of_scope in leaders.items():
         rows = list(groups[label][str(value)]) if label else []
         if squares[rows].sum() >= _NEARLY_ALL * squares.sum():
-            yield from ((leader, replace(change, deltas=change.deltas[rows])) for leader in own)
+            part = replace(change, deltas=change.deltas[rows])
+            yield from ((leader, part) for leader in of_scope)
 
 
 def find_changes(
@@ -262,17 +263,17 @@ def find_changes(
     for path, measure in declared.items():
         for label, value, entry in _scopes(path, data):
             rows: Any = slice(None) if label is None or value is None else groups[label][value]
-            own = deltas[rows, columns[path]] if path in columns else None
-            if own is not None:
+            moved = deltas[rows, columns[path]] if path in columns else None
+            if moved is not None:
                 before = np.nan_to_num(paired.before[rows, columns[path]])
-                if is_rounding(own, before, spread[path]).all():
+                if is_rounding(moved, before, spread[path]).all():
                     continue
             size = abs(entry["mean_delta"]) / spread[path] if path in spread else 1.0
-            change = Change(path, measure, label, value, entry, size, path in chief, own)
-            if own is not None:
+            change = Change(path, measure, label, value, entry, size, path in chief, moved)
+            if moved is not None:
                 step = large_step(measure, spread[path], paired.before[:, columns[path]])
-                change.is_large = bool(np.abs(own).max() >= step)
-            if label is None and own is not None and entry["mean_delta"]:
+                change.is_large = bool(np.abs(moved).max() >= step)
+            if label is None and moved is not None and entry["mean_delta"]:
                 change.mostly = _mostly(path, data)
             changes.append(change)
     # The measure that a reader knows best speaks for those that move with it.
@@ -288,9 +289,9 @@ def find_changes(
     by_scope: dict[tuple[str | None, str | None], list[Change]] = {}
     for change in changes:
         leaders = by_scope.setdefault((change.label, change.value), [])
-        rivals = [(own, change) for own in leaders]
+        rivals = [(rival, change) for rival in leaders]
         rivals += _within_labels(change, by_scope, groups)
-        leader = next((own for own, part in rivals if _moves_with(own, part)), None)
+        leader = next((rival for rival, part in rivals if _moves_with(rival, part)), None)
         (leader.followers if leader else leaders).append(change)
     return sorted(
         (leader for leaders in by_scope.values() for leader in leaders),

@@ -22,10 +22,10 @@ def _lies_between(first: str, version: str | None, last: str | None) -> bool:
     return low <= middle <= high if low and middle and high else version == first
 
 
-def _vouched_for(metric: str, own: ReportRecord, other: ReportRecord) -> Iterator[str]:
-    """Yield the measures that `own` declares to be unchanged since the version of `other`."""
-    version, theirs = (report.head["metrics"][metric]["version"] for report in (own, other))
-    for path, measure in own.declarations.items():
+def _vouched_for(metric: str, voucher: ReportRecord, other: ReportRecord) -> Iterator[str]:
+    """Yield the measures that `voucher` declares to be unchanged since the version of `other`."""
+    version, theirs = (report.head["metrics"][metric]["version"] for report in (voucher, other))
+    for path, measure in voucher.declarations.items():
         is_shared = path.startswith(f"{metric}.") and path in other.declarations
         if is_shared and measure.same_since and _lies_between(measure.same_since, theirs, version):
             yield path

@@ -47,7 +47,7 @@ class Paired:
     def only(self, paths: Collection[str]) -> Paired:
         """Return these measures alone."""
         kept = np.array([path in paths for path in self.measures], bool)
-        measures = {path: own for path, own in self.measures.items() if path in paths}
+        measures = {path: measure for path, measure in self.measures.items() if path in paths}
         return self._part(measures, np.s_[:, kept], self.sources)
 
     def deltas(self) -> FloatArray:
@@ -95,25 +95,25 @@ def _describe(
     described = {}
     for column, (path, measure) in enumerate(part.measures.items()):
         known = ~np.isnan(deltas[:, column])
-        own, interval = deltas[known, column], intervals[column]
+        steps, interval = deltas[known, column], intervals[column]
         unmeasured, had_value = part.unmeasured[:, column], ~np.isnan(part.before[:, column])
         entry: Delta = {
-            "pairs": len(own),
+            "pairs": len(steps),
             "sources": int(np.count_nonzero(sizes[:, column])),
             "lost": int((unmeasured & had_value).sum()),
             "missing_in_both": int((unmeasured & ~had_value).sum()),
             "baseline_lacks": int(part.unpaired[:, column].sum()),
-            "baseline_mean": float(part.before[known, column].mean()) if len(own) else None,
-            "candidate_mean": float(part.after[known, column].mean()) if len(own) else None,
-            "mean_delta": float(own.mean()) if len(own) else None,
+            "baseline_mean": float(part.before[known, column].mean()) if len(steps) else None,
+            "candidate_mean": float(part.after[known, column].mean()) if len(steps) else None,
+            "mean_delta": float(steps.mean()) if len(steps) else None,
             "ci95": [interval.low, interval.high] if interval else None,
             "ci95_method": interval.method if interval else None,
             "effect_size": _effect_size(totals[:, column], sizes[:, column]),
         }
         if tests:
-            entry["p_value"] = tests[column].p_value if len(own) else None
-            entry["p_adjusted"] = tests[column].p_adjusted if len(own) else None
-            entry["verdict"] = _verdict(own, tests[column], measure)
+            entry["p_value"] = tests[column].p_value if len(steps) else None
+            entry["p_adjusted"] = tests[column].p_adjusted if len(steps) else None
+            entry["verdict"] = _verdict(steps, tests[column], measure)
         if entry["pairs"] or unmeasured.any() or entry["baseline_lacks"]:
             described[path] = entry
     return described

@@ -17,7 +17,7 @@ _FUNCTIONS = ("delta", "delta_low", "delta_high")
 
 def delta_gates(texts: Iterable[str], declared: Mapping[str, Measure]) -> list[Gate]:
     """Return the gates, or raise `UsageError` for one that no run could satisfy."""
-    known = [path for path, own in declared.items() if own.is_numeric and not own.is_open]
+    known = [path for path, item in declared.items() if item.is_numeric and not item.is_open]
     gates: list[Gate] = []
     for written in (parse_gate(text, _FUNCTIONS) for text in texts):
         gates += (written.is_wildcard and written.instances(known)) or [written]

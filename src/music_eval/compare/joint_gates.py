@@ -29,22 +29,22 @@ def _values(gate: Gate, result: CaseResult) -> list[Any]:
     """Return what a gate would test in a stored case, with None for each missing value."""
     stored = flatten(result["metrics"].get(gate.metric, {}), gate.metric)
     found = {**stored, **dict.fromkeys(result["missing"])}
-    return [found[own.path] for own in gate.instances(found)]
+    return [found[instance.path] for instance in gate.instances(found)]
 
 
 def _judged(result: CaseResult) -> set[str]:
-    return {own["gate"] for own in all_gates(result) if own["outcome"] != "inapplicable"}
+    return {gate["gate"] for gate in all_gates(result) if gate["outcome"] != "inapplicable"}
 
 
 def _differing_levels(reports: Sequence[ReportRecord]) -> list[Levels]:
     """Return both runs' levels; none if they are alike, or an earlier release recorded none."""
-    stored = [own for report in reports if (own := report.head.get("levels"))]
-    levels = [Levels(frozenset(own["warn"]), frozenset(own["ignore"])) for own in stored]
+    stored = [codes for report in reports if (codes := report.head.get("levels"))]
+    levels = [Levels(frozenset(codes["warn"]), frozenset(codes["ignore"])) for codes in stored]
     return levels if len(set(levels)) > 1 else []
 
 
 def _broken(result: CaseResult) -> set[str]:
-    return {own["gate"] for own in all_gates(result) if own["outcome"] == "fail"}
+    return {gate["gate"] for gate in all_gates(result) if gate["outcome"] == "fail"}
 
 
 class JointVerdict:
@@ -104,7 +104,7 @@ class JointVerdict:
 
     def _findings(self, result: CaseResult) -> set[tuple[str, str, str]]:
         found = (*result["findings"], *result.get("notices", ()))
-        return {(own["source"], own["code"], self._severity(own)) for own in found}
+        return {(item["source"], item["code"], self._severity(item)) for item in found}
 
     def _gate(self, text: str) -> Gate:
         if text not in self._parsed:
@@ -145,17 +145,17 @@ class JointVerdict:
 
     def _outcomes(self, report: ReportRecord) -> Iterator[GateOutcome]:
         """Yield what the gates of both runs make of one run as a whole."""
-        stored = [o for own in (self._old, self._new) for o in own.gates]
+        stored = [o for side in (self._old, self._new) for o in side.gates]
         for text, scope in {o["gate"]: o["scope"] for o in stored}.items():
             groups = [o["group"] for o in stored if o["gate"] == text and o["group"]]
             labels = list(dict.fromkeys(group["label"].split(", ")[-1] for group in groups))
             # A failure of single cases is told case by case.
-            own = [o for o in report.gates if o["gate"] == text and not o.get("failed")]
+            recorded = [o for o in report.gates if o["gate"] == text and not o.get("failed")]
             if scope == "set":
                 yield from _of_stored_sets(self._gate(text), labels, report)
             elif scope not in (_OF_CASES, _OF_WARNINGS):
                 yield from judge_run([self._gate(text)], labels, SetSummaries({}, report.columns))
-            yield from own if scope != _OF_WARNINGS else ()
+            yield from recorded if scope != _OF_WARNINGS else ()
 
     def _run_failures(self, report: ReportRecord) -> Iterator[str]:
         failing = ("failure", "warning") if self._warnings_fail else ("failure",)
@@ -167,9 +167,9 @@ class JointVerdict:
         """Return the gates of the whole run, and findings about it, that fail only now."""
         # A gate on what the baseline did not measure never failed there.
         known = {gate_name(o) for o in self._outcomes(self._old) if not o["passed"] and o["n"]}
-        known.update(gate_name(own) for own in self._old.gates if not own["passed"])
+        known.update(gate_name(gate) for gate in self._old.gates if not gate["passed"])
         known.update(self._run_failures(self._old))
-        failing = [gate_name(own) for own in self._outcomes(self._new) if not own["passed"]]
+        failing = [gate_name(gate) for gate in self._outcomes(self._new) if not gate["passed"]]
         names = dict.fromkeys([*failing, *self._run_failures(self._new)])
         return [name for name in names if name not in known]
 
@@ -186,5 +186,7 @@ def _of_stored_sets(
     ]
     for group, summary in scopes if len(systems) > 1 else [(None, report.head), *scopes]:
         measures = summary.get("set_measures", {})
-        own = {path: one for path, one in measures.items() if path.startswith(f"{gate.metric}.")}
-        yield set_gate_outcome(gate, own, len(report.results), group)
+        of_metric = {
+            path: one for path, one in measures.items() if path.startswith(f"{gate.metric}.")
+        }
+        yield set_gate_outcome(gate, of_metric, len(report.results), group)

@@ -189,7 +189,8 @@ def find_jumps(review: Review) -> Jumps:
                 told.append(column.jump(closed))
     leaders: list[Jump] = []
     for jump in sorted(_open_jumps(list(columns.values()), count), key=_precedence):
-        if leader := next((own for own in (*told, *leaders) if _says_the_same(own, jump)), None):
+        alike = (rival for rival in (*told, *leaders) if _says_the_same(rival, jump))
+        if leader := next(alike, None):
             leader.followers.append(jump)
         # Beside any other news of its cases, a minor measure is a mere side effect.
         elif stands_alone(jump.measure, jump.is_chief) or not has_point[jump.rows].any():

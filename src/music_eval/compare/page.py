@@ -228,14 +228,14 @@ class ComparisonPage:
         moves = self._changes(case)
         files = [self._finders[n].of_case(case.rows[n], result) for n, result in results.items()]
         takes = pair_takes(
-            [_ROLES[n] for n in results], files, (own[0] for own in moves["changes"])
+            [_ROLES[n] for n in results], files, (change[0] for change in moves["changes"])
         )
         sides: list[_Side] = []
         changed: list[FindingData] = []
         for (n, result), own_takes in zip(results.items(), takes, strict=True):
             other = results.get(1 - n)
-            own = findings_beyond(result, other, skip) if other else result["findings"]
-            changed = [*own, *changed]
+            beyond = findings_beyond(result, other, skip) if other else result["findings"]
+            changed = [*beyond, *changed]
             side, word = self._sides[n], "new" if n else "vanished"
             views = self._drawings[n].pop(case.rows[n], [])
             sides.append(
@@ -243,7 +243,7 @@ class ComparisonPage:
                     "role": _ROLES[n],
                     "name": side.name,
                     "files": _paths(result, own_takes),
-                    "findings": _marked(result, own if other else (), word, views),
+                    "findings": _marked(result, beyond if other else (), word, views),
                     "views": views,
                     "sounds": [],
                 }
@@ -280,11 +280,11 @@ class ComparisonPage:
         rows = np.array([case.rows[0] for case in self._cases], np.intp)
         deltas = moves.paired.deltas()
         columns = {p: n for n, p in enumerate(moves.paths) if moves.deltas[:, n].any()}
-        followers = {own.path for change in review.changes for own in change.followers}
+        followers = {follower.path for change in review.changes for follower in change.followers}
         moved_most = review.data["cases"]["moved_most"]
         leading = [
             *(change.path for change in review.changes if not change.is_slight),
-            *(own["measure"] for own in moved_most if own["measure"] not in followers),
+            *(case["measure"] for case in moved_most if case["measure"] not in followers),
             *(path for path in review.chief if path not in followers),
             *columns,
         ]

@@ -46,9 +46,9 @@ def _renamed_by_stem(baseline: ReportRecord, candidate: ReportRecord) -> dict[Ha
     old_ids, new_ids = set(baseline.columns.ids), set(candidate.columns.ids)
     if old_ids <= new_ids or new_ids <= old_ids:
         return {}
-    old = {stem: own for own, stem in file_stems(baseline).items() if own not in new_ids}
+    old = {stem: name for name, stem in file_stems(baseline).items() if name not in new_ids}
     new = file_stems(candidate).items()
-    return {own: old[stem] for own, stem in new if own not in old_ids and stem in old}
+    return {name: old[stem] for name, stem in new if name not in old_ids and stem in old}
 
 
 def _keys(report: ReportRecord, pair_by: Sequence[str], side: str) -> dict[Hashable, int]:

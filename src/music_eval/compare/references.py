@@ -38,7 +38,7 @@ class References:
         found: dict[tuple[str, str, bool], set[str]] = {}
         for name, rows in self._rows.items() if fields != set() else ():
             results = (self._report.results[row] for row in rows)
-            for result in (own for own in results if own["metrics"].get(self._metric)):
+            for result in (case for case in results if case["metrics"].get(self._metric)):
                 for address, file in result["inputs"].items():
                     field = address.partition(".")[0]
                     is_read = field.startswith(REFERENCE) if fields is None else field in fields
@@ -50,7 +50,7 @@ class References:
 
     def difference(self, other: References) -> str | None:
         """Return in words how the references of cases that both runs have differ, if they do."""
-        shared = ((key, own, other._hashes.get(key, own)) for key, own in self._hashes.items())
+        shared = ((key, ours, other._hashes.get(key, ours)) for key, ours in self._hashes.items())
         names = list(dict.fromkeys(k[0] for k, a, b in shared if not (a <= b or b <= a)))
         if not names:
             return None

@@ -148,8 +148,8 @@ def _describe(
     overall, *by_label = describe_deltas([paired, *map(paired.take, members)])
     if sets.measures:
         of_sets = sets.describe([range(len(pairing.partners)), *members])
-        for measures, own in zip((overall, *by_label), of_sets, strict=True):
-            measures.update(own)
+        for measures, added in zip((overall, *by_label), of_sets, strict=True):
+            measures.update(added)
     groups: dict[str, dict[str, GroupDeltas]] = {}
     for (dimension, value, rows), measures in zip(scopes, by_label, strict=True):
         groups.setdefault(dimension, {})[value] = {"cases": len(rows), "measures": measures}

@@ -104,7 +104,7 @@ def _table(entries: Sequence[Row], declared: Mapping[str, Measure], *without: st
         without = (*without, "Cases")
     heads = [head for head in cells[0] if head not in without]
     caption = _UNEVEN if any(map(spans_zero, entries)) else ""
-    return DataTable(heads, [[own[head] for head in heads] for own in cells], caption)
+    return DataTable(heads, [[row[head] for head in heads] for row in cells], caption)
 
 
 def change_table(changes: Sequence[Change], declared: Mapping[str, Measure]) -> DataTable:
@@ -118,8 +118,8 @@ def _label_plots(review: Review, entries: Sequence[Row]) -> Iterator[Estimates]:
     """Yield each leading change for every label value, which shows where it is and is not."""
     paths = dict.fromkeys(change.path for change in review.changes if not change.is_slight)
     for path in list(paths)[:_MOST_LABEL_PLOTS]:
-        measure, own = review.declared[path], [e for e in entries if e["measure"] == path]
-        own.sort(key=lambda e: len(own) > _MOST_PLOTTED and e["verdict"] not in SIGNIFICANT)
+        measure, scopes = review.declared[path], [e for e in entries if e["measure"] == path]
+        scopes.sort(key=lambda e: len(scopes) > _MOST_PLOTTED and e["verdict"] not in SIGNIFICANT)
         estimates = [
             Estimate(
                 _scope(entry),
@@ -129,7 +129,7 @@ def _label_plots(review: Review, entries: Sequence[Row]) -> Iterator[Estimates]:
                 tone=_TONES.get(entry["verdict"], "muted"),
                 note=entry["verdict"],
             )
-            for entry in own[:_MOST_PLOTTED]
+            for entry in scopes[:_MOST_PLOTTED]
         ]
         unit = change_unit(measure.unit)
         label = f"change in {unit}" if unit else "change"

@@ -46,9 +46,10 @@ class StoredSets:
                 self._stored[tuple(columns.groups[label][value])] = group.get("set_measures", {})
         sets = {}
         try:
-            for name, own in report.set_features().items():
-                metric = own.metric or installed_set_metric(name, head["metrics"][name], Catalog())
-                sets[name] = replace(own, metric=metric)
+            for name, features in report.set_features().items():
+                entry = head["metrics"][name]
+                metric = features.metric or installed_set_metric(name, entry, Catalog())
+                sets[name] = replace(features, metric=metric)
         except MusicEvalError as error:
             self.obstacle = str(error)
         self.summaries = SetSummaries(sets, columns)
@@ -58,13 +59,13 @@ class StoredSets:
         """Return a metric's measures for these cases, by full path."""
         stored = self._stored.get(tuple(sorted(rows)))
         if stored is not None:
-            return {path: own for path, own in stored.items() if path.startswith(f"{name}.")}
+            return {path: entry for path, entry in stored.items() if path.startswith(f"{name}.")}
         return self.summaries.of_metric(name, sorted(rows)) if name in self.summaries.sets else {}
 
     def lacks(self, name: str, row: int) -> bool:
         """Return whether a case is known to have no features."""
-        own = self.summaries.sets.get(name)
-        return own is not None and own.cases.get(row) is None
+        features = self.summaries.sets.get(name)
+        return features is not None and features.cases.get(row) is None
 
     def leave_out(
         self, name: str, rows: Sequence[int], groups: IntArray
@@ -72,9 +73,9 @@ class StoredSets:
         """Return a metric's values without each group, given the group of each of these cases."""
         key = name, tuple(rows), groups.tobytes()
         if name in self.summaries.sets and key not in self._left_out:
-            own = self.summaries.sets[name]
-            sizes = [len(part) for row in rows if (part := own.cases[row]) is not None]
-            features = own.of_rows(rows, self.report.columns)
+            stored = self.summaries.sets[name]
+            sizes = [len(part) for row in rows if (part := stored.cases[row]) is not None]
+            features = stored.of_rows(rows, self.report.columns)
             with contextlib.suppress(Exception):  # a plugin that fails here leaves no interval
                 self._left_out[key] = self.summaries.leave_out(name, features, groups.repeat(sizes))
         return self._left_out.get(key, {})
@@ -96,13 +97,13 @@ def paired_differences(
     The jackknife leaves the same sources out of both sides, so what they share cancels.
     """
     rows = [[pair[at] for pair in pairs] for at in (0, 1)]
-    before, after = (side.values(name, own) for side, own in zip(sides, rows, strict=True))
+    before, after = (side.values(name, members) for side, members in zip(sides, rows, strict=True))
     sources = [sides[0].report.columns.sources[row] for row in rows[0]]
     groups = groups_of(sources)
     entries = {}
     for path in dict.fromkeys([*before, *after]):
-        both = [own.get(path) for own in (before, after)]
-        old, new = (own["value"] if own else None for own in both)
+        both = [summary.get(path) for summary in (before, after)]
+        old, new = (summary["value"] if summary else None for summary in both)
         entry: Delta = {
             "pairs": len(pairs),
             "sources": len(set(sources)),
@@ -120,14 +121,14 @@ def paired_differences(
         }
         entries[path] = entry
         if old is None or new is None:
-            whose, own = ("baseline", both[0]) if old is None else ("candidate", both[1])
-            why = (own and own["reason"]) or sides[0].obstacle or sides[1].obstacle
+            whose, lacking = ("baseline", both[0]) if old is None else ("candidate", both[1])
+            why = (lacking and lacking["reason"]) or sides[0].obstacle or sides[1].obstacle
             entry["reason"] = f"the {whose} has no value: {why or 'it was not computed'}"
             continue
         entry["mean_delta"] = delta = 0.0 if abs(new - old) <= _ROUNDING * abs(old) else new - old
         left_out = (
-            side.leave_out(name, own, groups).get(path.partition(".")[2])
-            for side, own in zip(sides, rows, strict=True)
+            side.leave_out(name, members, groups).get(path.partition(".")[2])
+            for side, members in zip(sides, rows, strict=True)
         )
         if error := _error_of_difference(*left_out):
             entry["ci95"], entry["ci95_method"] = error.interval(delta), "jackknife"
@@ -188,7 +189,7 @@ class SetDifferences:
         self._systems = [set(rows) for rows in systems.values()]
 
     def _pools_systems(self, rows: Sequence[int]) -> bool:
-        return bool(self._systems) and not any(own.issuperset(rows) for own in self._systems)
+        return bool(self._systems) and not any(system.issuperset(rows) for system in self._systems)
 
     def _of_metric(self, name: str, rows: Sequence[int]) -> dict[str, Delta]:
         old, new = self._sides
@@ -224,7 +225,7 @@ class SetDifferences:
             }
             for rows in scopes
         ]
-        add_verdicts([(e, self.measures[path]) for own in described for path, e in own.items()])
+        add_verdicts([(e, self.measures[path]) for scope in described for path, e in scope.items()])
         return described
 
     def judge(self, gate: Gate, gate_by: Sequence[str]) -> Iterator[GateVerdict]:

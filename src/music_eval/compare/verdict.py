@@ -84,14 +84,15 @@ def _change_point(review: Review, change: Change, holding: Jump | None) -> Point
     title = "Means and interval"
     if followers := change.followers:
         title = f"{with_verb(len(followers), 'measure', 'moves', 'move')} with it: "
-        title += some_titles((own.path for own in followers), review.declared)
+        title += some_titles((other.path for other in followers), review.declared)
     tag = change.verdict if change.verdict in ("worse", "better") else "changed"
     table = change_table([change, *followers], review.declared)
     return Point(tag, _sentence(review, change, holding), table, title, address)
 
 
 def _slight_points(review: Review) -> Iterator[Point]:
-    if slight := [c for own in review.changes if own.is_slight for c in (own, *own.followers)]:
+    leaders = (change for change in review.changes if change.is_slight)
+    if slight := [change for leader in leaders for change in (leader, *leader.followers)]:
         count = len({change.path for change in slight})
         text = (
             f"{counted(count, 'measure')} changed slightly, by far less than {review.noun}s differ"

@@ -136,18 +136,18 @@ class Columns:
 
     def missing(self, path: str) -> NDArray[np.bool_]:
         """Return where a measure applies but has no value."""
-        own = self._missing[path] if path in self._missing else np.zeros(len(self), bool)
+        lacks = self._missing[path] if path in self._missing else np.zeros(len(self), bool)
         if self._open and (measure := open_declaration(path, self._open)):
-            return own | (self._lost[measure.path] & np.isnan(self.values(path)))
-        return own
+            return lacks | (self._lost[measure.path] & np.isnan(self.values(path)))
+        return lacks
 
     def instances(self, path: str) -> list[str]:
         """Return the run's measures that fill in the same open path as this one, if it has one."""
         declared = self._declared.get(path)
-        own = open_declaration(path, self._open)
-        if own is None or (declared and declared.meaning != own.meaning):
+        pattern = open_declaration(path, self._open)
+        if pattern is None or (declared and declared.meaning != pattern.meaning):
             return []
-        return sorted(p for p in self._values if open_declaration(p, self._open) is own)
+        return sorted(p for p in self._values if open_declaration(p, self._open) is pattern)
 
     def counts(self, path: str) -> FloatArray | None:
         """Return a ratio's numerators and denominators, of shape (2, cases), if any."""

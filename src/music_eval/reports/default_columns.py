@@ -77,10 +77,10 @@ def telling_paths(values: Mapping[str, Sequence[FloatArray]], asked: Collection[
     ranks: dict[str, tuple[bool, bool, float]] = {}
     for path, given in values.items():
         systems = list(map(_known, given))
-        means = {float(f"{own.mean():.4g}") if len(own) else None for own in systems}
+        means = {float(f"{sample.mean():.4g}") if len(sample) else None for sample in systems}
         if len(means) < 2:
             continue
-        is_patchy = 2 * sum(len(own) > 0 for own in systems) <= len(systems)
+        is_patchy = 2 * sum(len(sample) > 0 for sample in systems) <= len(systems)
         found = np.array([mean for mean in means if mean is not None])
         is_slight = np.ptp(found) < _SLIGHT_DIFFERENCE * np.abs(found).max()
         is_thin = bool(is_patchy or is_slight or _is_all_but_empty(np.concatenate(systems)))

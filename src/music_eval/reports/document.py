@@ -78,7 +78,9 @@ class Document:
         """Return the verdict, and the line under it. A failure always has a verdict."""
         if self.verdict or self.passed:
             return self.verdict, self.lead
-        failures = [Point("FAIL", own.text) for own in self.notices() if own.severity == "failure"]
+        failures = [
+            Point("FAIL", notice.text) for notice in self.notices() if notice.severity == "failure"
+        ]
         return Verdict(passed=False, gated=True, reason=self.lead, points=failures), ""
 
     def checks(self) -> Iterable[Check]:

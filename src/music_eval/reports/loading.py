@@ -130,6 +130,6 @@ def load_report(path: StrPath | Report) -> Report:
 
 def refuse_to_replace(output: StrPath | None, *reports: object) -> None:
     """Raise `UsageError` if writing to `output` would overwrite a report that is being read."""
-    read = (report_file(own).resolve() for own in reports if isinstance(own, str | Path))
+    read = (report_file(report).resolve() for report in reports if isinstance(report, str | Path))
     if output is not None and Path(output, "report.json").resolve() in read:
         raise UsageError(f"--output {output} would replace a report being read; choose another")

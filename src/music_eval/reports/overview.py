@@ -24,7 +24,7 @@ from music_eval.reports.shapes import GateVerdict, MeasureSummary, SkippedFile
 
 # What a page calls a case that passes only because no gate applies to it.
 UNJUDGED = "measured"
-_FILES = "file(s)"  # scripts match the line of counts to the letter
+_FILES = "file(s)"  # the docs promise scripts this line of counts, to the letter
 _MOST_GROUP_MEASURES = 6
 _SIGNED = re.compile("delta|change|difference|lag|offset|drift|slope|shift|bias|cents|semitones")
 
@@ -108,7 +108,9 @@ def set_entries(report: ReportRecord) -> Iterator[tuple[str, str, Mapping[str, A
                 for value, group in values.items()
                 if path in group.get("set_measures", ())
             ]
-        of_systems = {own.get("reason") for scope, own in scopes if scope.startswith(f"{SYSTEM}=")}
+        of_systems = {
+            summary.get("reason") for scope, summary in scopes if scope.startswith(f"{SYSTEM}=")
+        }
         is_mixed = whole["value"] is None and of_systems and whole["reason"] not in of_systems
         for scope, entry in scopes:
             if not is_mixed or entry.get("reason") != whole["reason"]:
@@ -219,7 +221,7 @@ def _group_table(report: ReportRecord, dimension: str) -> DataTable:
     for value, group in report.groups[dimension].items():
         summaries = [group["measures"].get(path) for path in paths]
         counts = [_figure(group, key) for key in ("total", "passed", "warnings", "failed")]
-        means = [rounded(own["mean"], own["ci95"]) if own else None for own in summaries]
+        means = [rounded(cell["mean"], cell["ci95"]) if cell else None for cell in summaries]
         rows.append([value, *counts, *means])
     passed = "Passed" if any(report.survey.judged) else UNJUDGED.capitalize()
     columns = [dimension, "Cases", passed, "Warnings", "Failed", *column_titles(report, paths)]

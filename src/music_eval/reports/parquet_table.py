@@ -55,7 +55,7 @@ def write_parquet(path: StrPath, records: Callable[[], Iterable[Mapping[str, obj
     types = {bool: arrow.bool_(), int: arrow.int64(), float: arrow.float64(), str: arrow.string()}
     fields = [(_cell(name, str), types[kind]) for name, kind in columns.items()]
     schema = arrow.schema(fields, {_MARK: str(SCHEMA_VERSION)})
-    rows = ([_cell(own.get(name), kind) for name, kind in columns.items()] for own in records())
+    rows = ([_cell(row.get(name), kind) for name, kind in columns.items()] for row in records())
     with atomic_open(path, binary=True) as file, parquet.ParquetWriter(file, schema) as writer:
         while group := list(itertools.islice(rows, _GROUP_ROWS)):
             writer.write_table(

@@ -27,6 +27,8 @@ from music_eval.reports.shapes import (
 )
 from music_eval.reports.survey import Survey
 
+_HEADLINES_IF_NONE_IS_MARKED = 4
+
 
 def _declaration(path: str, data: MeasureData) -> Measure:
     """Return a stored declaration. An instance of an open path is titled with its own part."""
@@ -43,7 +45,7 @@ def _declaration(path: str, data: MeasureData) -> Measure:
 def _subject_file(inputs: Mapping[str, InputFile]) -> InputFile:
     """Return the file under test: the first that does not merely accompany another."""
     fields = builtin_fields()
-    context = {name for own in inputs.keys() & fields.keys() for name in fields[own].context}
+    context = {name for field in inputs.keys() & fields.keys() for name in fields[field].context}
     files = (inputs[address] for address in inputs if address not in context)
     return next(files, InputFile(path=None, sha256=None))
 
@@ -149,9 +151,9 @@ class ReportRecord:
     def playable_fields(self) -> set[str]:
         """The fields whose files a page can play."""
         recorded = self.head["run"].get("playable_fields", ())
-        declared = (own for case in self.cases or () for own in case.declared)
+        declared = (field for case in self.cases or () for field in case.declared)
         known = (*builtin_fields().values(), *declared)
-        return {*recorded, *(own.name for own in known if own.playable)}
+        return {*recorded, *(field.name for field in known if field.playable)}
 
     @cached_property
     def _has_sound(self) -> bool:
@@ -173,9 +175,10 @@ class ReportRecord:
         chosen = []
         measured = set(self.measured_paths)
         for name in self.head["metrics"]:
-            own = [path for path in self.declarations if path.startswith(f"{name}.")]
-            marked = [path for path in own if self.declarations[path].headline]
-            chosen += [path for path in marked or own if path in measured][: None if marked else 4]
+            paths = [path for path in self.declarations if path.startswith(f"{name}.")]
+            marked = [path for path in paths if self.declarations[path].headline]
+            known = [path for path in marked or paths if path in measured]
+            chosen += known if marked else known[:_HEADLINES_IF_NONE_IS_MARKED]
         return chosen
 
     @property

@@ -118,8 +118,8 @@ class Report(ReportRecord):
         return compact_json(result) if is_long else json_text(result)[:-1].replace("\n", "\n    ")
 
     def _json_pieces(self, tables: bool) -> Iterator[str]:
-        declared = self.declarations.items()
-        omitted = [path.split(".") for path, own in declared if own.by_window and not tables]
+        by_window = (path for path, measure in self.declarations.items() if measure.by_window)
+        omitted = [] if tables else [path.split(".") for path in by_window]
         yield json_text(self.head).removesuffix("\n}\n") + ',\n  "results": ['
         for position in range(len(self.results)):
             yield (",\n    " if position else "\n    ") + self._result_json(position, omitted)

@@ -34,5 +34,5 @@ def flat_numbers(head: ReportHead, by: str | None) -> dict[str, float]:
         if folded(by) not in head["groups"]:
             raise UsageError(f"no case has the label {quoted(by)}{suggestion(by, head['groups'])}")
         for value, group in head["groups"][folded(by)].items():
-            numbers.update({f"{path}/{value}": own for path, own in _numbers(group, group)})
+            numbers.update({f"{path}/{value}": number for path, number in _numbers(group, group)})
     return {key: float(value) for key, value in numbers.items()}

@@ -202,10 +202,10 @@ def measure_name(path: str, measure: Measure | None) -> MeasureName:
 
 def meanings_section(measures: Mapping[str, Measure]) -> Section:
     """Return the folded section that explains these measures, given by full path."""
-    better = {"neither": None, "higher": "higher", "lower": "lower"}
-    rows = [
-        [measure_name(path, own), own.meaning, own.unit, better[own.direction], own.caveat]
-        for path, own in measures.items()
-    ]
+    rows = []
+    for path, measure in measures.items():
+        better = None if measure.direction == "neither" else measure.direction
+        name = measure_name(path, measure)
+        rows.append([name, measure.meaning, measure.unit, better, measure.caveat])
     table = DataTable(["Measure", "Meaning", "Unit", "Better when", "Caveat"], rows)
     return Section("What the measures mean", [table], collapsed=True)

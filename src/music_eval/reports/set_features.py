@@ -65,10 +65,10 @@ class SetFeatures:
 
     def of_rows(self, rows: Iterable[int], columns: Columns) -> Features:
         """Return the features of those of these cases that have any."""
-        found = [(row, own) for row in rows if (own := self.cases.get(row)) is not None]
-        owners = [row for row, own in found for _ in range(len(own))]
+        found = [(row, vectors) for row in rows if (vectors := self.cases.get(row)) is not None]
+        owners = [row for row, vectors in found for _ in range(len(vectors))]
         return Features(
-            _stacked([own for _, own in found]),
+            _stacked([vectors for _, vectors in found]),
             [columns.ids[row] for row in owners],
             [columns.sources[row] for row in owners],
         )
@@ -93,14 +93,14 @@ def as_arrays(sets: Mapping[str, SetFeatures]) -> dict[str, NDArray[Any]]:
     """Return the content of the file: flat numbers per metric, and JSON that says what they are."""
     about: dict[str, Any] = {"schema_version": _VERSION, "metrics": {}}
     arrays = {}
-    for number, (name, own) in enumerate(sets.items()):
-        cases, reference = sorted(own.cases.items()), sorted(own.reference.items())
+    for number, (name, features) in enumerate(sets.items()):
+        cases, reference = sorted(features.cases.items()), sorted(features.reference.items())
         about["metrics"][name] = {
             "cases": [[row, None if part is None else part.shape] for row, part in cases],
             "reference": [
                 [at, part.vectors.shape, part.ids, part.sources] for at, part in reference
             ],
-            "reference_faults": sorted(own.reference_faults.items()),
+            "reference_faults": sorted(features.reference_faults.items()),
         }
         arrays[f"{number}.cases"] = _flat(part for _, part in cases if part is not None)
         arrays[f"{number}.reference"] = _flat(part.vectors for _, part in reference)
@@ -129,15 +129,15 @@ def _pieces(flat: NDArray[Any], shapes: Sequence[Sequence[int]]) -> list[NDArray
 
 
 def _from_arrays(about: Any, arrays: Mapping[str, NDArray[Any]], number: int) -> SetFeatures:
-    own = SetFeatures(reference_faults=dict(about["reference_faults"]))
+    features = SetFeatures(reference_faults=dict(about["reference_faults"]))
     parts = iter(_pieces(arrays[f"{number}.cases"], [s for _, s in about["cases"] if s]))
-    own.cases = {row: next(parts) if shape else None for row, shape in about["cases"]}
+    features.cases = {row: next(parts) if shape else None for row, shape in about["cases"]}
     mean = arrays.get(f"{number}.mean")
     statistics = None if mean is None else (mean, arrays[f"{number}.covariance"])
     parts = iter(_pieces(arrays[f"{number}.reference"], [item[1] for item in about["reference"]]))
     for position, _, ids, sources in about["reference"]:
-        own.reference[position] = Features(next(parts), ids, sources, statistics)
-    return own
+        features.reference[position] = Features(next(parts), ids, sources, statistics)
+    return features
 
 
 def read_set_features(path: Path, sha256: str) -> dict[str, SetFeatures]:

@@ -69,7 +69,7 @@ def system_sections(report: ReportRecord) -> list[Section]:
     if not systems or "table.csv" in report.attachments:
         return []
     noun, shares = plural(report.case_noun), _shares(report, systems)
-    alike = {name: own[0] for name, own in shares.items() if min(own) == max(own)}
+    alike = {name: row[0] for name, row in shares.items() if min(row) == max(row)}
     uneven = [name for name in shares if name not in alike]
     findings, rest = uneven[:_MOST_FINDINGS], uneven[_MOST_FINDINGS:]
     paths, asked = group_paths(report, systems.values()), asked_paths(report)

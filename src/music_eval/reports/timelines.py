@@ -72,7 +72,9 @@ def draw_timelines(clips: Sequence[Audio | None]) -> Timelines:
     columns = int(np.clip(2 * seconds / _WINDOW_SECONDS, _LEAST_COLUMNS, _MOST_COLUMNS))
     outlines = {at: _outline(clip) for at, clip in known.items()}
     pictures = {at: _picture_db(clip, seconds, columns, top_hz) for at, clip in known.items()}
-    edges = [np.asarray(edge) for own in outlines.values() for edge in (own.low, own.high)]
+    edges = [
+        np.asarray(edge) for outline in outlines.values() for edge in (outline.low, outline.high)
+    ]
     reach = float(np.abs(np.concatenate(edges)).max()) or 1.0
     for at in known:
         views[at] = [

@@ -67,7 +67,7 @@ def _set_points(report: ReportRecord) -> Iterator[Point]:
     for path in [path for path in paths if declared[path].headline] or paths:
         title = in_sentence(declared[path].title) or f"the measure {path}"
         unit = declared[path].unit
-        scopes = [(scope, entry) for own, scope, entry in entries if own == path]
+        scopes = [(scope, entry) for name, scope, entry in entries if name == path]
         values = {
             scope: _set_value(entry, unit, report.case_noun)
             for scope, entry in scopes

@@ -49,8 +49,8 @@ def _shortest_paths(
                 break
             row, cost, _ = owner[via]
             base = distance - cost + price.get(via, 0.0)
-        for column, own in settled.items():
-            price[column] = price.get(column, 0.0) + own - distance
+        for column, length in settled.items():
+            price[column] = price.get(column, 0.0) + length - distance
         while via is not None:
             previous, owner[via] = came_by[via]
             via = previous

@@ -42,11 +42,11 @@ def _resampled(
     raters, items = (np.vstack(list(resample_counts(n, draws, generator))) for n in shape)
     estimates = np.zeros(draws)
     for sign in np.unique(signs):
-        own = signs == sign
-        cells = rows[own] * shape[1] + columns[own]
+        members = signs == sign
+        cells = rows[members] * shape[1] + columns[members]
         totals, counts = (
             (raters @ np.bincount(cells, weights, math.prod(shape)).reshape(shape) * items).sum(1)
-            for weights in (values[own], None)
+            for weights in (values[members], None)
         )
         estimates += sign * totals / np.where(counts > 0, counts, np.nan)
     return estimates[~np.isnan(estimates)]
@@ -74,10 +74,10 @@ def crossed_mean(
     signs = np.ones(len(values)) if minus is None else np.where(minus, -1.0, 1.0)
     value, rounding, influence = 0.0, 0.0, np.zeros(len(values))
     for sign in np.unique(signs).tolist():
-        own = values[signs == sign]
-        value += sign * float(own.mean())
-        rounding += step**2 / 12 / len(own)
-        influence[signs == sign] = sign * (own - own.mean()) / len(own)
+        group = values[signs == sign]
+        value += sign * float(group.mean())
+        rounding += step**2 / 12 / len(group)
+        influence[signs == sign] = sign * (group - group.mean()) / len(group)
     rows, columns = (np.unique(codes, return_inverse=True)[1] for codes in (raters, items))
     sizes = (int(rows.max()) + 1, int(columns.max()) + 1)
     if min(sizes) < 2:

@@ -160,8 +160,8 @@ def kernel_distances_without(
     """
     within = kernel_means(candidate, None, bandwidth)[0]
     across, down = (
-        np.array([means[own != group].mean() for group in np.unique(own)])
-        for means, own in zip(kernel_means(candidate, reference, bandwidth), groups, strict=True)
+        np.array([means[codes != group].mean() for group in np.unique(codes)])
+        for means, codes in zip(kernel_means(candidate, reference, bandwidth), groups, strict=True)
     )
     ours = within_means_without(candidate, within, groups[0], bandwidth)
     return (

@@ -59,11 +59,11 @@ class Neighbours:
 
     def _offer(self, rows: slice, squared: Tile, first_column: int) -> None:
         nearer = np.flatnonzero(squared.min(axis=1) < self._least[rows].max(axis=1))
-        own = rows.start + nearer
+        points = rows.start + nearer
         columns, values = _smallest(squared[nearer], min(self._count, squared.shape[1]))
-        kept, self._least[own] = _smallest(np.hstack([self._least[own], values]), self._count)
-        both = np.hstack([self._nearest[own], first_column + columns])
-        self._nearest[own] = np.take_along_axis(both, kept, axis=1)
+        kept, self._least[points] = _smallest(np.hstack([self._least[points], values]), self._count)
+        both = np.hstack([self._nearest[points], first_column + columns])
+        self._nearest[points] = np.take_along_axis(both, kept, axis=1)
 
     def add(self, tile: Tile, rows: slice, columns: slice) -> None:
         squared = self._points.own_tile(tile, rows, self._points, columns)
@@ -126,12 +126,12 @@ class Overlaps:
         first, second = self._balls
         squared = first.points.own_tile(tile, rows, second.points, columns)
         radii = second.radii[columns], first.radii[rows, None]
-        for side, (own, other) in enumerate(((rows, columns), (columns, rows))):
+        for side, (run, other) in enumerate(((rows, columns), (columns, rows))):
             facing = squared.T if side else squared
             lowest = facing.min(axis=1)
-            closer = np.flatnonzero(lowest < self._least[side][own])
-            self._nearest[side][own.start + closer] = other.start + facing[closer].argmin(axis=1)
-            self._least[side][own.start + closer] = lowest[closer]
+            closer = np.flatnonzero(lowest < self._least[side][run])
+            self._nearest[side][run.start + closer] = other.start + facing[closer].argmin(axis=1)
+            self._least[side][run.start + closer] = lowest[closer]
             pairs = self._inside(squared, rows, columns, radii[side])
             np.add.at(self._held[side], pairs[side], 1)
             self._visited[1 - side][pairs[1 - side]] = True
@@ -140,9 +140,9 @@ class Overlaps:
         """Return the result for the first set and for the second, once the sweep is over."""
 
         def overlap(side: int) -> Overlap:
-            own, other = self._balls[side].points, self._balls[1 - side].points
+            points, other = self._balls[side].points, self._balls[1 - side].points
             nearest = self._nearest[side]
-            squares = own.exact(np.arange(len(own)), other, nearest)
+            squares = points.exact(np.arange(len(points)), other, nearest)
             return Overlap(self._held[side], self._visited[side], nearest, squares)
 
         return overlap(0), overlap(1)

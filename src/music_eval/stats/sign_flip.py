@@ -84,8 +84,8 @@ def sign_flip_tests(blocks: Sequence[tuple[IntArray, FloatArray]]) -> list[list[
     for signs in _signs(count):
         largest = np.zeros(len(signs))
         for block, seen, tally in zip(family, observed, as_extreme, strict=True):
-            own = signs if len(block.sources) == count else signs.take(block.sources, axis=1)
-            sums = np.abs(own @ block.totals)
+            flips = signs if len(block.sources) == count else signs.take(block.sources, axis=1)
+            sums = np.abs(flips @ block.totals)
             tally += (sums >= seen - _TIE).sum(axis=0)
             largest = np.maximum(largest, block.score(sums).max(axis=1, initial=0.0))
         batches.append(largest)

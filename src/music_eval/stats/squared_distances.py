@@ -54,7 +54,7 @@ class Points:
         """Yield the squared distances from some rows to each run of another set's."""
         left = -2 * self._factor[rows]
         left[:, -2], left[:, -1] = self.squares[rows], 1
-        return (left @ other._factor[own].T for own in columns)
+        return (left @ other._factor[run].T for run in columns)
 
     def own_tile(self, tile: Tile, rows: slice, other: Any, columns: slice) -> Tile:
         """Return this kind of distance, given the Euclidean tile of the same pairs."""
@@ -93,13 +93,13 @@ class Directions(Points):
             return next(self.tiles(rows, other, [columns]))
         # ‖x/a − y/b‖² = (‖x − y‖² − (a − b)²) / ab, for lengths a and b
         middle = first.mean()
-        own: Tile = np.subtract.outer(
+        derived: Tile = np.subtract.outer(
             *((side - middle).astype(tile.dtype) for side in (first, second))
         )
-        np.subtract(tile, np.square(own, out=own), out=own)
-        own *= (1 / (first * self.scale**2)).astype(tile.dtype)[:, None]
-        own *= (1 / second).astype(tile.dtype)
-        return own
+        np.subtract(tile, np.square(derived, out=derived), out=derived)
+        derived *= (1 / (first * self.scale**2)).astype(tile.dtype)[:, None]
+        derived *= (1 / second).astype(tile.dtype)
+        return derived
 
 
 class Observer(Protocol):

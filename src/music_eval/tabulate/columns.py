@@ -34,7 +34,7 @@ def _default_paths(systems: Sequence[System]) -> list[str]:
     Ratings and set measures count as requested. What is the same for all systems is left out.
     """
     parts = all_parts(systems)
-    valued = {p for part in parts for p, own in part.summaries.items() if own["mean"] is not None}
+    valued = {p for part in parts for p, cell in part.summaries.items() if cell["mean"] is not None}
     reports = {id(part.sets.report): part.sets.report for part in parts if part.sets}
     asked = [path for report in reports.values() for path in asked_paths(report)]
     headlines = (path for part in parts for path in part.headlines)
@@ -43,7 +43,7 @@ def _default_paths(systems: Sequence[System]) -> list[str]:
     for path in known:
         if any(path in p.summaries and (p.sets is None or p.is_of_set(path)) for p in parts):
             reserved.setdefault(path.partition(".")[0], []).append(path)
-    first = [path for own in reserved.values() for path in own[:_RESERVED_PER_METRIC]]
+    first = [path for paths in reserved.values() for path in paths[:_RESERVED_PER_METRIC]]
     rated = [path for part in parts if part.winners for path in part.headlines if path in valued]
     ordered = list(dict.fromkeys([*rated, *first, *known]))
     values = {path: [_values(system, path) for system in systems] for path in ordered}

@@ -104,9 +104,9 @@ def set_warnings(systems: Sequence[System], titles: Mapping[str, str]) -> Iterat
             lacking.setdefault((system.name, part.reasons[path]), []).append(title)
         elif part and part.is_of_set(path):
             sizes.setdefault(path, set()).add(part.summaries[path]["n"])
-    for (name, reason), own in lacking.items():
-        yield f"{name} has no value for {joined(own)}: {reason}."
-    if uneven := [size for own in sizes.values() if len(own) > 1 for size in own]:
+    for (name, reason), columns in lacking.items():
+        yield f"{name} has no value for {joined(columns)}: {reason}."
+    if uneven := [size for counts in sizes.values() if len(counts) > 1 for size in counts]:
         yield (
             f"The sets differ in size ({min(uneven)} to {max(uneven)} cases), which alone can "
             "move a measure of a whole set, such as FAD."

@@ -92,7 +92,7 @@ class Part:
             source: [values[row] for row in rows if not math.isnan(values[row])]
             for source, rows in self.rows_by_source.items()
         }
-        return {source: sum(own) / len(own) for source, own in known.items() if own}
+        return {source: sum(found) / len(found) for source, found in known.items() if found}
 
 
 def _summary(entry: Mapping[str, Any], key: str = "mean") -> Summary:
@@ -111,8 +111,8 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
     of_sets = [name for name, entry in head["metrics"].items() if entry.get("of_set")]
     headlines, stems = report.headline_paths, file_stems(report)
     for name in of_sets:
-        own = [path for path in report.declarations if path.startswith(f"{name}.")]
-        headlines += [path for path in own if report.declarations[path].headline] or own
+        paths = [path for path in report.declarations if path.startswith(f"{name}.")]
+        headlines += [path for path in paths if report.declarations[path].headline] or paths
 
     def part(
         label: str, value: str | None, rows: list[int], means: Mapping[str, MeasureSummary]
@@ -136,7 +136,9 @@ def _of_cases(run: str, report: Report, by: str | None) -> Iterator[Part]:
             sets,
             rows,
             stems=stems,
-            reasons={path: own["reason"] for path, own in entries.items() if own["value"] is None},
+            reasons={
+                path: cell["reason"] for path, cell in entries.items() if cell["value"] is None
+            },
         )
 
     if by not in columns.groups:
@@ -181,9 +183,11 @@ def _of_listening(run: str, data: Mapping[str, Any]) -> Iterator[Part]:
         if type(data.get("raters")) is int
         else "ratings"
     )
-    for system in sorted({name for own in ratings.values() for name in own}, key=natural_key):
+    for system in sorted({name for means in ratings.values() for name in means}, key=natural_key):
         summaries = {
-            f"{RATINGS}.{c}": _summary(own[system]) for c, own in ratings.items() if system in own
+            f"{RATINGS}.{c}": _summary(means[system])
+            for c, means in ratings.items()
+            if system in means
         }
         winners = {
             f"{RATINGS}.{criterion}": {

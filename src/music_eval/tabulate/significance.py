@@ -46,7 +46,7 @@ def _of_cases(
         part = system.part_with(path)
         return part.source_means(path) if part else {}
 
-    before = {path: own for path, rival in rivals.items() if (own := means(rival, path))}
+    before = {path: column for path, rival in rivals.items() if (column := means(rival, path))}
     sources = sorted({source for column in before.values() for source in column})
     others = [s for s in systems if any(rivals[path] is not s for path in before)]
     if not others:

@@ -75,7 +75,7 @@ def _names(parts: Sequence[Part]) -> list[str]:
     namesakes: dict[str, list[Part]] = {}
     for part, name in zip(parts, names, strict=True):
         namesakes.setdefault(folded(name), []).append(part)
-    pairs = (pair for own in namesakes.values() for pair in itertools.combinations(own, 2))
+    pairs = (pair for same in namesakes.values() for pair in itertools.combinations(same, 2))
     rivals = {part.run for pair in pairs if _clash(*pair) for part in pair}
     return [
         name if part.run not in rivals else f"{part.run}/{name}" if part.is_split else part.run

@@ -72,18 +72,19 @@ def _record(system: System, path: str, measure: Measure, test: Mapping[str, Any]
 
 def _plots(records: Sequence[Record], steps: Mapping[str, float]) -> Iterator[Curve | Estimates]:
     for path in dict.fromkeys(record["measure"] for record in records):
-        own = [record for record in records if record["measure"] == path]
-        ends = {record[key] for record in own for key in ("mean", "ci95_low", "ci95_high")}
-        if len(own) > 1 and len(ends - {None}) < 2:  # the table says all that a plot could
+        column = [record for record in records if record["measure"] == path]
+        ends = {record[key] for record in column for key in ("mean", "ci95_low", "ci95_high")}
+        if len(column) > 1 and len(ends - {None}) < 2:  # the table says all that a plot could
             continue
-        title, unit = own[0]["title"], own[0]["unit"]
-        series = sorted((r for r in own if r["system"] in steps), key=lambda r: steps[r["system"]])
+        title, unit = column[0]["title"], column[0]["unit"]
+        series = [record for record in column if record["system"] in steps]
+        series.sort(key=lambda record: steps[record["system"]])
         if series:
             x = [steps[record["system"]] for record in series]
             y, low, high = ([r[key] for r in series] for key in ("mean", "ci95_low", "ci95_high"))
             yield Curve(title, [Series(title, x, y, low, high, "line+points")], "step", unit)
-        if len(series) < len(own):
-            rows = [Estimate(r["system"], r["mean"], r["ci95_low"], r["ci95_high"]) for r in own]
+        if len(series) < len(column):
+            rows = [Estimate(r["system"], r["mean"], r["ci95_low"], r["ci95_high"]) for r in column]
             yield Estimates(title, rows, unit)
 
 
@@ -128,8 +129,8 @@ def tabulate_runs(
         between systems
     """
     rows = gather_systems(runs, by and folded(by))
-    for own in runs.values():
-        refuse_to_replace(output, *(own if isinstance(own, list | tuple) else [own]))
+    for given in runs.values():
+        refuse_to_replace(output, *(given if isinstance(given, list | tuple) else [given]))
     named = (system_called(name, rows) for name in listed_names(systems))
     rows = list(dict.fromkeys(named)) or rows
     chosen = chosen_measures(rows, listed_names(measures))
@@ -154,7 +155,7 @@ def tabulate_runs(
         ]
         for system in rows
     }
-    records = [record for own in cells.values() for record in own]
+    records = [record for row in cells.values() for record in row]
     samples = {
         path: part.sample for part in all_parts(rows) if part.sample for path in part.summaries
     }

@@ -97,12 +97,9 @@ class TableText:
             return None
 
         def shown(number: float) -> str:
-            text = (
-                f"{number:.3g}"
-                if decimals is None
-                else f"{round(number, decimals) + 0.0:.{decimals}f}"
-            )
-            return text.replace("-", "−")
+            if decimals is None:
+                return f"{number:.3g}".replace("-", "−")
+            return f"{round(number, decimals) + 0.0:.{decimals}f}".replace("-", "−")
 
         marks = "†" if record["verdict"] in SIGNIFICANT else ""
         marks += "‡" if record["standing"] == UNTESTED else ""
@@ -141,9 +138,9 @@ class TableText:
             if record["measure"] in self.samples and record["n"]:
                 counts.setdefault(self.samples[record["measure"]], set()).add(record["n"])
         spans = [
-            f"{' to '.join(map(str, sorted({min(own), max(own)})))} {what}"
-            for what, own in counts.items()
-            if own
+            f"{' to '.join(map(str, sorted({min(sizes), max(sizes)})))} {what}"
+            for what, sizes in counts.items()
+            if sizes
         ]
         return f"n = {' and '.join(spans)} per system." if spans else ""
 
@@ -173,9 +170,7 @@ class TableText:
             and f"No test against {self.baseline} was possible.",
             f"Recipes: {'; '.join(self.recipes)}.",
         ]
-        return " ".join(
-            sentence for sentence in sentences if isinstance(sentence, str) and sentence
-        )
+        return " ".join(text for text in sentences if isinstance(text, str) and text)
 
     def plain(self) -> DataTable:
         """Return the table for a page or a terminal."""

@@ -6,15 +6,15 @@ const addressOf = (file) => (typeof file === "string" ? file : `outside:${file.s
 const isOutside = (address) => address.startsWith("outside:");
 
 function valuesOf(name, detail) {
-  const own = Object.entries(detail.values).filter(([path]) => path.startsWith(`${name}.`));
+  const values = Object.entries(detail.values).filter(([path]) => path.startsWith(`${name}.`));
   const isTable = (value) => Array.isArray(value) && value[0]?.constructor === Object;
-  const plain = own.filter(([, value]) => !isTable(value)).map(([path, value]) => {
+  const plain = values.filter(([, value]) => !isTable(value)).map(([path, value]) => {
     const declared = index.declarations[path] || {}, why = detail.missing[path];
     const kept = path in detail.cut ? `${shown(value)} and ${detail.cut[path]} more in report.json` : value;
     return [measureName(path), why ? `missing: ${why}` : kept, declared.unit || "", declared.meaning || ""];
   });
   return html("div", {}, tableOf(["Measure", "Value", "Unit", "Meaning"], plain),
-    own.filter(([, value]) => isTable(value)).map(([path, rows]) => fold({}, titleOf(path), () => {
+    values.filter(([, value]) => isTable(value)).map(([path, rows]) => fold({}, titleOf(path), () => {
       const columns = Object.keys(rows[0]);
       return html("div", {}, tableOf(columns, rows.map((row) => columns.map((key) => row[key]))),
         path in detail.cut && html("p", { class: "muted" }, `${counted(detail.cut[path], "more row")} in report.json.`));
@@ -59,7 +59,7 @@ function caseDetail(item) {
   const onClock = [allFiles, ...wholes.values()].filter(Boolean);
   const hearing = (file) => {
     const wanted = [file, files[0]].find((address) => onClock.some((player) => player.takeOf(address) >= 0));
-    const player = onClock.find((own) => own.takeOf(wanted) >= 0);
+    const player = onClock.find((each) => each.takeOf(wanted) >= 0);
     return player ? { player, take: player.takeOf(wanted) } : {};
   };
   const marks = [...detail.gaps.map((gap) => ({ ...gap, severity: "faint", message: "silent gap" })), ...detail.findings];

@@ -31,7 +31,7 @@ function showDistribution() {
     declared.caveat && `Caveat: ${declared.caveat}.`, "Bars show the median and the middle half; red dots are failing cases, and a dot opens its case.",
     groups.length > MOST_GROUPS && `The first ${MOST_GROUPS} of ${groups.length} values are shown.`];
   byId("distribution").replaceChildren(html("p", {}, declared.meaning), html("p", { class: "muted" }, facts.filter(Boolean).join(" ")),
-    html("div", { class: "estimates" }, rows.map(([name, own]) => strip(name, own, values, range)), axisRow(range)));
+    html("div", { class: "estimates" }, rows.map(([name, group]) => strip(name, group, values, range)), axisRow(range)));
 }
 
 offer("measure", measureOptions);

@@ -18,14 +18,14 @@ function caseDetail(item) {
   const soundsOf = (part) => sides.flatMap((side) => side.sounds.filter((sound) => sound.part === part));
   const takesOf = (part) => soundsOf(part).map(({ label, file, place, excerpts }) => ({ label, voices: [{ file, sound: new Sound(place, excerpts) }] }));
   const takes = takesOf(""), players = [];
-  const makePlayer = (own, settings) => players[players.push(new Player(own, settings)) - 1];
+  const makePlayer = (itsTakes, settings) => players[players.push(new Player(itsTakes, settings)) - 1];
   const otherParts = [...new Set(sides.flatMap((side) => side.sounds.map((sound) => sound.part)))].filter(Boolean);
   const player = takes.length > 0 && makePlayer(takes, { heard: Math.max(0, soundsOf("").indexOf(sides.at(-1).sounds[0])) });
   const axis = new Axis(sides.flatMap((side) => side.views.filter((view) => view.timeline)), player ? [player] : []);
   const partPlayers = new Map(), playerOfPart = (part) => partPlayers.get(part) ?? partPlayers.set(part, makePlayer(takesOf(part))).get(part);
   const folds = new Map(otherParts.map((part) => [part, fold({}, `Hear ${part}`, () => playerOfPart(part).node)]));
   const hearingOn = (side) => (file) => {
-    const sound = side.sounds.find((own) => own.file === file) ?? side.sounds[0];
+    const sound = side.sounds.find((each) => each.file === file) ?? side.sounds[0];
     if (!sound) return {};
     if (sound.part) folds.get(sound.part).open = true;
     return { player: sound.part ? playerOfPart(sound.part) : player, take: soundsOf(sound.part).indexOf(sound) };

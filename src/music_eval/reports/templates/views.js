@@ -194,8 +194,8 @@ function drawPlot(view, { axis = new Axis([view]), marks = [], hearing = () => (
   let x = () => -9, right = 0;
   const placePlayhead = () => ["x1", "x2"].forEach((end) => playhead.setAttribute(end, axis.time === null ? -9 : x(axis.time)));
   const hasHertz = view.kind === "image" && view.y_label === "Hz";
-  const drawnMarks = (view.marks ?? []).map((own) => ({
-    start_seconds: own.start, end_seconds: own.end, message: own.text, severity: toneOf(own.tone), listen_file: own.file, isDrawn: true }));
+  const drawnMarks = (view.marks ?? []).map((drawn) => ({
+    start_seconds: drawn.start, end_seconds: drawn.end, message: drawn.text, severity: toneOf(drawn.tone), listen_file: drawn.file, isDrawn: true }));
   // A frame around a band, which leaves the sound itself visible.
   function frame(box, band) {
     const [lower, upper] = band.map((hz) => y(view.y_log ? Math.log10(Math.max(hz, 1)) : hz));
@@ -322,10 +322,10 @@ function drawAlignment(view, { hearing } = {}) {
     return kind === "same" ? html("span", { class: "token" }, expected) : html("span", { class: `token ${kind}`, title: kind },
       html("del", {}, expected || "\u00a0"), html("ins", {}, found || "\u00a0"));
   };
-  const line = (own) => html("div", { class: "aligned-line" },
-    html("span", {}, player && own.start_seconds !== null && player.button(own.start_seconds, "this line", { take, until: own.end_seconds, leadIn: 0 })),
-    html("span", { class: "tokens", dir: "auto" }, own.pairs.map((pair, at) => [
-      token(pair), ![pair, own.pairs[at + 1] ?? pair].every(([expected, found]) => UNSPACED.test(expected || found)) && " "])));
+  const line = (sung) => html("div", { class: "aligned-line" },
+    html("span", {}, player && sung.start_seconds !== null && player.button(sung.start_seconds, "this line", { take, until: sung.end_seconds, leadIn: 0 })),
+    html("span", { class: "tokens", dir: "auto" }, sung.pairs.map((pair, at) => [
+      token(pair), ![pair, sung.pairs[at + 1] ?? pair].every(([expected, found]) => UNSPACED.test(expected || found)) && " "])));
   const lines = html("div", { class: "aligned" }, view.lines.map(line));
   if (player) followLines(view, lines, player, take);
   return html("figure", {}, html("figcaption", {}, html("strong", {}, view.title),
