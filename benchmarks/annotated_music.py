@@ -2,8 +2,7 @@
 
 MUSIC holds the unpacked Debian packages fretsonfire-songs-muldjord, fretsonfire-songs-sectoid and
 openttd-openmsx, and clones of UltraStar-Deluxe/songs and music-x-lab/POP909-Dataset, each named
-OWNER+NAME. Every second piece is held out: it played no
-part in the choice of any constant.
+OWNER+NAME. Every second piece is held out: it played no part in the choice of any constant.
 """
 
 import re
@@ -61,7 +60,8 @@ def pulse(beats, start):
 
 
 def read_midi(path):
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
         return pretty_midi.PrettyMIDI(str(path))
 
 
