@@ -1,5 +1,7 @@
 """The front end against planted tones, librosa's mel bands and SciPy's filters."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -19,9 +21,12 @@ def heard(samples, rate=band.RATE):
 @pytest.mark.parametrize("cents", [-35, 0, 20])
 def test_a_tone_has_its_class_its_tuning_and_its_level(rate, cents):
     hz = 440 * 2 ** ((3 + cents / 100) / 12)
-    found = heard(0.1 * 2**0.5 * np.sin(2 * np.pi * hz * np.arange(2 * rate) / rate), rate)
+    tone = 0.1 * 2**0.5 * np.sin(2 * np.pi * hz * np.arange(2 * rate) / rate)
+    with mock.patch.object(hearing, "_pitch_classes", wraps=hearing._pitch_classes) as folding:
+        found = heard(tone, rate)
+    _, tuning_semitones = folding.call_args.args
     assert set(found.chroma[4:-4].argmax(axis=1)) == set(found.treble[4:-4].argmax(axis=1)) == {0}
-    assert found.tuning_cents == pytest.approx(cents, abs=1.5)
+    assert 100 * tuning_semitones == pytest.approx(cents, abs=1.5)
     assert found.level_db[4:-4] == pytest.approx(-20, abs=0.1)
 
 

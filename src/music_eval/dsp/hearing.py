@@ -52,7 +52,6 @@ class Hearing:
     """
 
     seconds: float
-    tuning_cents: float
     chroma: Compact
     treble: Compact
     bass: Compact
@@ -211,7 +210,6 @@ def hear(audio: Audio, *, pitch: bool = True) -> Hearing:
     loudest = max(float(block.mel_power.max()) for block in surveyed.values())
     heard = Hearing(
         audio.duration_seconds,
-        100 * tuning,
         chroma=np.zeros((count, 12), np.float16),
         treble=np.zeros((count, 12), np.float16),
         bass=np.zeros((count, 12), np.float16),

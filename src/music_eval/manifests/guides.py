@@ -10,7 +10,7 @@ from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 from music_eval.io.folders import is_audio_file, list_files, without_suffix
 from music_eval.kinds.audio.requests.readers import CURVE_SUFFIXES
-from music_eval.kinds.audio.requests.written import is_file_name
+from music_eval.kinds.audio.requests.written import has_extension
 from music_eval.manifests.request_columns import FILE_REQUESTS
 
 _WRITTEN_SUFFIXES = (".lab", ".jams", ".txt", ".csv", ".tsv", ".json")
@@ -63,7 +63,7 @@ class Guides:
         found = {}
         for field in FILE_REQUESTS:
             cell, folder = record.get(field), self._folders.get(field)
-            if isinstance(cell, str) and is_file_name(cell):
+            if isinstance(cell, str) and has_extension(cell):
                 beside = self._table_folder / cell
                 found[field] = Path(folder, cell) if folder and not beside.exists() else beside
             elif cell is None and folder is not None:

@@ -10,7 +10,7 @@ from typing import Any
 from music_eval.core.errors import InputError, quoted
 from music_eval.io.tables import parse_number
 from music_eval.kinds.audio.requests.fields import REQUEST_FIELDS
-from music_eval.kinds.audio.requests.written import is_file_name
+from music_eval.kinds.audio.requests.written import has_extension
 
 REQUEST_COLUMNS = {field.name: field for field in REQUEST_FIELDS}
 FILE_REQUESTS = tuple(field.name for field in REQUEST_FIELDS if field.files == "one")
@@ -39,7 +39,7 @@ def _written(column: str, cell: str) -> Any:
             return _listed(cell)
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             raise InputError(f"is not a list in JSON, found {quoted(cell)}") from None
-    if column == "chords" or (column in FILE_REQUESTS and is_file_name(cell)):
+    if column == "chords" or (column in FILE_REQUESTS and has_extension(cell)):
         return cell
     width, expected = _NUMBERS.get(column, (0, "an audio file"))
     numbers = [parse_number(word) for word in _BETWEEN_NUMBERS.split(cell) if word]

@@ -14,17 +14,17 @@ from music_eval.core.json_input import is_number
 from music_eval.io.tensors import as_array, is_array, samples_and_rate
 from music_eval.kinds.audio.requests.chord_symbols import parse_chord, split_progression
 
-_FILE_NAME = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{1,5}", re.DOTALL)
+_WITH_EXTENSION = re.compile(r".*\.[A-Za-z][A-Za-z0-9]{1,5}", re.DOTALL)
 # Further from 0 than any level or pitch, and small enough to square.
 _LARGEST_VALUE = 1e4
 
 
-def is_file_name(text: str) -> bool:
+def has_extension(text: str) -> bool:
     """Return whether text ends in an extension, as no chord or list of numbers does.
 
     Any extension counts here. Prose may end in such a way, so `rules.is_file_name` knows a list.
     """
-    return bool(_FILE_NAME.fullmatch(text))
+    return bool(_WITH_EXTENSION.fullmatch(text))
 
 
 def _is_list(value: object) -> bool:
@@ -91,7 +91,7 @@ def progression(symbols: Sequence[object]) -> list[str]:
 
 def chords(value: Any) -> Sequence[Any] | None:
     """Return symbols, or rows of start, end and symbol. Text with an extension names a file."""
-    if isinstance(value, os.PathLike) or (isinstance(value, str) and is_file_name(value)):
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and has_extension(value)):
         return None
     if isinstance(value, str):
         return progression(split_progression(value))
