@@ -97,7 +97,7 @@ class AnalyzeMetricOrdering(Command):
     """
 
     name, group = "analyze-metric-ordering", "Test the metrics"
-    summary = "check that scores follow such a ladder"
+    summary = "check that scores follow levels of damage"
     function = late(".ordering:analyze_metric_ordering")
     parameters = (
         Parameter("source", "manifest", "rows of scores, or an evaluate report"),

@@ -7,14 +7,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from music_eval.audit.kept import describe_kept
 from music_eval.audit.variants import CLEAN, Tally, Variant, variants_of
 from music_eval.core.case import Case
-from music_eval.core.files import file_sha256, make_folder, relative_path, write_json, write_records
+from music_eval.core.files import make_folder
 from music_eval.core.measure import Measure
 from music_eval.core.probe import Probe
 from music_eval.core.text import StrPath
@@ -87,54 +87,6 @@ def _batches(variants: Iterator[Variant]) -> Iterator[list[Variant]]:
     yield from filter(None, [batch])
 
 
-def _holds_files(case: Case, name: str) -> bool:
-    own = case.declaration(name)
-    return own is not None and own.files != "none" and not own.is_written_out(case.get(name))
-
-
-def _describe_kept(
-    variants: Sequence[Variant], cases: Sequence[Case], probes: Sequence[Probe], folder: Path
-) -> None:
-    by_name, lines = {probe.name: probe for probe in probes}, []
-    entries: list[dict[str, object]] = []
-    for variant in variants:
-        original, probe, case = cases[variant.original], by_name.get(variant.probe), variant.case
-        files: dict[str, Any] = {}
-        for address in case.files():
-            field_name, _, entry = address.partition(".")
-            if path := case.path(address):
-                place = files.setdefault(field_name, {}) if entry else files
-                place[entry or field_name] = relative_path(path, folder)
-        plain = {
-            name: value
-            for name, value in case.fields.items()
-            if isinstance(value, str | int | float | tuple | dict) and not _holds_files(case, name)
-        }
-        labels = {**case.labels, "probe": variant.probe, "dose_index": str(variant.dose_index)}
-        lines.append({"id": case.id, **plain, **files, "labels": labels})
-        entries.extend(
-            {
-                "file": file.name,
-                "sha256": file_sha256(file),
-                "case": original.id,
-                "original": original.written_path(subject),
-                "original_sha256": (source := original.path(subject)) and file_sha256(source),
-                "probe": variant.probe,
-                "dose_index": variant.dose_index,
-                "dose": probe and probe.doses[variant.dose_index - 1],
-                "seed_key": probe
-                and "|".join(
-                    map(str, (*probe.seed_names(replace(original)), probe.name, variant.dose_index))
-                ),
-            }
-            for subject, file in variant.files.items()
-        )
-    write_records(folder / "manifest.jsonl", lines)
-    write_json(
-        folder / "provenance.json", {"schema_version": 1, "numpy": np.__version__, "files": entries}
-    )
-
-
 def measure_variants(
     plan: Plan, probes: Sequence[Probe], execution: Execution, keep: StrPath | None
 ) -> Measurements:
@@ -163,5 +115,5 @@ def measure_variants(
                         file.unlink()
                 kept = needed
         if keep:
-            _describe_kept(kept, cases, probes, folder)
+            describe_kept(kept, cases, probes, folder)
     return found

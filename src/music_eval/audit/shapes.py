@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from music_eval.reports.shapes import SkippedFile
 
@@ -60,11 +60,11 @@ class AuditData(TypedDict):
     signatures: dict[str, str]
     probes: dict[str, ProbeEntry]
     expectations: list[Expectation]
-    errors: Any  # the cases that could not be damaged or measured
+    errors: dict[str, str]  # the cases that could not be damaged or measured
     warnings: list[str]
     skipped: list[SkippedFile]
     headline_measures: list[str]
     matrix: dict[str, dict[str, Response]]  # probe → measure
     controls: dict[str, dict[str, ControlResponse]]
-    duplicates: list[Any]  # measures that say the same as another
-    tables: dict[str, Any]  # the rows of each table, by its name
+    duplicates: list[list[str]]  # measures that say the same as another
+    tables: dict[str, list[dict[str, object]]]  # the rows of each table, by its name

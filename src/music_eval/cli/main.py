@@ -26,8 +26,6 @@ from music_eval.core.terminal import note
 from music_eval.core.text import printable
 from music_eval.core.version import VERSION
 
-_LARGE_BLOCK_BYTES = 16 << 20
-
 
 class ExitCode(enum.IntEnum):
     PASSED = 0
@@ -101,9 +99,6 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
     if hasattr(os, "register_at_fork"):  # a collection would copy every page shared with a worker
         os.register_at_fork(before=gc.freeze)
-    # Once it has seen a large block freed, glibc keeps smaller ones instead of returning each
-    # audio block to the system and faulting it in again. These pages are never touched.
-    bytes(_LARGE_BLOCK_BYTES)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

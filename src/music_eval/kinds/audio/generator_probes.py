@@ -8,18 +8,13 @@ from numpy.random import Generator
 from music_eval.dsp.resample import resample
 from music_eval.dsp.spectrum import fast_length
 from music_eval.io.pcm import Samples
-from music_eval.kinds.audio.probes import AudioProbe, Clipping, Lowpass
+from music_eval.kinds.audio.probes import AudioProbe, Clipping, Lowpass, last_share, looped
 
 _FROZEN_SECONDS = 0.1
 _BURST_SECONDS, _SPIKE_SECONDS = 0.02, 0.0003
 _BLOCK_FRAMES, _MARGIN_FRAMES = 1 << 17, 256
 # Straight lines between samples dull the top octave unless the samples lie this much closer.
 _OVERSAMPLING = 4
-
-
-def _last_share(samples: Samples, share: float) -> int:
-    """Return the frame at which this last share of the samples begins, leaving one before it."""
-    return max(1, round(len(samples) * (1 - share)))
 
 
 def _at_level_of(sound: Samples, music: Samples) -> Samples:
@@ -51,7 +46,7 @@ class PaddedCut(AudioProbe):
     name, doses, meaning = "padded_cut", (0.1, 0.3, 0.6), "this last share is silent"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        samples[_last_share(samples, dose) :] = 0
+        samples[last_share(samples, dose) :] = 0
         return samples
 
 
@@ -60,7 +55,7 @@ class NoiseCollapse(AudioProbe):
     meaning = "this last share is white noise at the level of the music"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
-        lost = samples[_last_share(samples, dose) :]
+        lost = samples[last_share(samples, dose) :]
         if not len(lost):
             return None
         lost[:] = _at_level_of(random.standard_normal(lost.shape, np.float32), samples)
@@ -72,7 +67,7 @@ class DroneCollapse(AudioProbe):
     meaning = "this last share holds the spectrum of the 100 ms before it"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
-        start = _last_share(samples, dose)
+        start = last_share(samples, dose)
         last, lost = samples[max(0, start - round(_FROZEN_SECONDS * rate)) : start], samples[start:]
         if not len(lost):
             return None
@@ -106,15 +101,16 @@ class LateLowpass(Lowpass):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
         dull, middle = super().change(samples, rate, dose, random), len(samples) // 2
-        return None if dull is None else np.concatenate([samples[:middle], dull[middle:]])
+        if dull is not None:
+            dull[:middle] = samples[:middle]
+        return dull
 
 
-def _seconds(samples: Samples, rate: int) -> Samples:
-    return (np.arange(len(samples)) / rate)[:, None]
-
-
-def _under(sound: Samples, music: Samples, decibels: float) -> Samples:
-    return _at_level_of(sound, music) * 10 ** (-decibels / 20)
+def _mixed_under(sound: Samples, music: Samples, decibels: float) -> Samples:
+    """Return the music with a sound this far below it. Both arrays are changed."""
+    sound *= music.std() / (sound.std() or 1) * 10 ** (-decibels / 20)
+    music += sound
+    return music
 
 
 class EdgeBurst(AudioProbe):
@@ -133,12 +129,12 @@ class Spikes(AudioProbe):
     meaning = "this many band-limited spikes, 0.3 ms wide, in music that is turned down by 14 dB"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        peak, seconds = np.abs(samples).max(), _seconds(samples, rate)
+        peak = np.abs(samples).max()
         samples /= 5
         for place in (np.arange(dose) + random.uniform(0.3, 0.7, int(dose))) / dose:
             at = int(place * len(samples))
-            near = slice(max(0, at - rate // 200), at + rate // 200)
-            samples[near] += peak * np.sinc((seconds[near] - seconds[at]) / _SPIKE_SECONDS)
+            near = np.arange(max(0, at - rate // 200), min(at + rate // 200, len(samples)))
+            samples[near] += peak * np.sinc((near - at)[:, None] / rate / _SPIKE_SECONDS)
         return samples
 
 
@@ -147,9 +143,8 @@ class SteadyTone(AudioProbe):
     meaning = "a tone at 7/32 of the rate, this many dB below the music"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        return samples + _under(
-            np.sin(2 * np.pi * 7 / 32 * rate * _seconds(samples, rate)), samples, dose
-        )
+        period = np.sin(2 * np.pi * 7 / 32 * np.arange(32))[:, None]
+        return _mixed_under(looped(period, len(samples)), samples, dose)
 
 
 class ToneComb(AudioProbe):
@@ -158,7 +153,7 @@ class ToneComb(AudioProbe):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
         frame = random.standard_normal((max(1, rate // 50), 1))
-        return samples + _under(frame[np.arange(len(samples)) % len(frame)], samples, dose)
+        return _mixed_under(looped(frame, len(samples)), samples, dose)
 
 
 class Hiss(AudioProbe):
@@ -167,7 +162,7 @@ class Hiss(AudioProbe):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
         noise = np.diff(random.standard_normal((len(samples) + 1, 1)), axis=0)
-        return samples + _under(noise, samples, dose)
+        return _mixed_under(noise, samples, dose)
 
 
 class Splatter(AudioProbe):
@@ -192,9 +187,9 @@ class OnePattern(AudioProbe):
     meaning = "this last share repeats 2 s from the middle, at another level each time"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        bar, lost = samples[len(samples) // 2 :][: 2 * rate], samples[_last_share(samples, dose) :]
-        plays, places = np.divmod(np.arange(len(lost)), len(bar))
-        lost[:] = bar[places] * random.uniform(0.7, 1, (len(lost) // len(bar) + 1, 1))[plays]
+        bar = samples[len(samples) // 2 :][: 2 * rate].copy()
+        for at in range(last_share(samples, dose), len(samples), len(bar)):
+            samples[at : at + len(bar)] = bar[: len(samples) - at] * random.uniform(0.7, 1)
         return samples
 
 
@@ -203,6 +198,8 @@ class FallAway(AudioProbe):
     meaning = "this last share falls by 30 dB within half a second"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        lost = samples[_last_share(samples, dose) :]
-        lost *= 10 ** (-1.5 * np.minimum(2 * _seconds(lost, rate), 1))
+        lost = samples[last_share(samples, dose) :]
+        falling = lost[: rate // 2]
+        falling *= 10 ** (-3 * np.arange(len(falling))[:, None] / rate)
+        lost[rate // 2 :] *= 10**-1.5
         return samples

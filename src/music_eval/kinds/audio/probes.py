@@ -63,6 +63,16 @@ class AudioProbe(Probe):
         return case.with_fields(reference=case.get("reference", case["audio"]))
 
 
+def last_share(samples: Samples, share: float) -> int:
+    """Return the frame at which this last share of the samples begins, leaving one before it."""
+    return max(1, round(len(samples) * (1 - share)))
+
+
+def looped(loop: Samples, frames: int) -> Samples:
+    """Return a loop played again and again for so many frames."""
+    return np.resize(loop, (frames, loop.shape[1]))
+
+
 class Noise(AudioProbe):
     name, doses, meaning = "noise", (40, 25, 10), "white noise, this many dB below the music"
 
@@ -76,7 +86,7 @@ class Clipping(AudioProbe):
     name, doses, meaning = "clipping", (0.002, 0.02, 0.1), "gain until this share of samples clips"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
-        ceiling = float(np.quantile(np.abs(samples), 1 - dose))
+        ceiling = float(np.quantile(np.abs(samples), 1 - dose, overwrite_input=True))
         return np.clip(samples / ceiling, -1, 1, out=samples) if ceiling else None
 
 
@@ -116,7 +126,10 @@ class BitCrush(AudioProbe):
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
         step = float(np.abs(samples).max()) / 2 ** (dose - 1)
-        return np.rint(samples / step) * step if step else None
+        if not step:
+            return None
+        samples /= step
+        return np.multiply(np.rint(samples, out=samples), step, out=samples)
 
 
 class LoopCollapse(AudioProbe):
@@ -124,9 +137,9 @@ class LoopCollapse(AudioProbe):
     meaning = "this last share repeats the 2 s before it"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        start = max(1, round(len(samples) * (1 - dose)))
+        start = last_share(samples, dose)
         loop = samples[max(0, start - 2 * rate) : start]
-        samples[start:] = loop[np.arange(len(samples) - start) % len(loop)]
+        samples[start:] = looped(loop, len(samples) - start)
         return samples
 
 
@@ -138,14 +151,14 @@ class SegmentShuffle(AudioProbe):
         pieces = samples[: count * rate].reshape(count, rate, samples.shape[1])
         moved = random.permutation(count)[: round(dose * count)]
         pieces[moved] = pieces[np.roll(moved, 1)]
-        return np.concatenate([*pieces, samples[count * rate :]])
+        return samples
 
 
 class Truncation(AudioProbe):
     name, doses, meaning = "truncation", (0.1, 0.3, 0.6), "this last share is cut off"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples:
-        return samples[: max(1, round(len(samples) * (1 - dose)))]
+        return samples[: last_share(samples, dose)]
 
 
 class DeadChannel(AudioProbe):
