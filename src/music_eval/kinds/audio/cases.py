@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from music_eval.core import rules
+from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.evidence import Finding
 from music_eval.core.extras import install_hint, is_installed
@@ -145,7 +146,9 @@ def plain_data(field: Field, value: Any) -> Any:
 
 
 def decoder(field: Field, path: Path) -> str:
-    return decoder_identity(path) if field.playable or is_audio_file(path) else ""
+    may_be_audio = field in FIELDS or field not in builtin_fields()
+    is_audio = field.playable or (may_be_audio and is_audio_file(path))
+    return decoder_identity(path) if is_audio else ""
 
 
 def missing_decoder(field: Field, path: Path) -> str | None:

@@ -21,6 +21,7 @@ def _regrained(samples: Samples, rate: int, *, speed: float = 1, pitch: float = 
     """Return audio of the same length whose speed and pitch are changed apart, grain by grain."""
     hop = max(1, round(_GRAIN_SECONDS * rate / 2))
     offsets, window = np.arange(-hop, hop), periodic_hann(2 * hop)[:, None]
+    samples = np.ascontiguousarray(samples)  # or `take` would copy all of it for each grain
     out = np.zeros((len(samples) + 4 * hop, samples.shape[1]), np.float32)
     for centre in range(0, len(samples) + hop, hop):
         whole, part = np.divmod(centre * speed + offsets * pitch, 1)
