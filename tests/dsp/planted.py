@@ -21,7 +21,9 @@ def at_levels(levels_db):
 
 
 def survey_at(levels_db):
-    return Survey(None, None, 10 ** (np.asarray(levels_db) / 10), None, None, None, RATE // 100, 0.01)
+    return Survey(
+        None, None, 10 ** (np.asarray(levels_db) / 10), None, None, None, RATE // 100, 0.01
+    )
 
 
 def timeline_of(count, note_dbfs=None, tuning=None, rms_dbfs=-20.0):
