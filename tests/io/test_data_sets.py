@@ -15,6 +15,9 @@ import numpy as np
 import pytest
 
 from music_eval import InputError, MusicEvalWarning, UsageError, evaluate, index_audio
+from music_eval.core.kind import FoundFile
+from music_eval.io.datasets.parquet import parquet_rows
+from music_eval.io.datasets.shard import Shard
 from music_eval.io.wav import write_wave
 from tests.music import RATE, muted, plucks
 
@@ -452,3 +455,10 @@ def test_the_lyrics_of_a_data_set_are_no_request(files, tmp_path):
 
     assert report.kept() == ["a"]
     assert "unused_field" in [found["code"] for found in report.results[0]["notices"]]
+
+
+def test_rows_of_parquet_can_be_read_in_any_order(files, tmp_path):
+    path = table(tmp_path / "set.parquet", files * 3)
+    rows = list(parquet_rows(Shard.of(FoundFile(path, path.name))))
+    for row in (8, 1, 0, 5, 4, 5, 2, 7, 6, 3):
+        assert rows[row].audio.load() == files[row % 3]

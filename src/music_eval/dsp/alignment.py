@@ -9,6 +9,7 @@ import numpy as np
 from music_eval.core.arrays import FloatArray
 from music_eval.dsp.distortion import pair_sums
 from music_eval.dsp.levels import Levels, pearson
+from music_eval.dsp.spectrum import fast_length
 from music_eval.io.audio import Audio
 
 _EXCERPTS = 3
@@ -109,9 +110,7 @@ def estimate_lag(
     """
     reach = min(reference.frames_in(max_seconds), max(candidate.frames, reference.frames))
     length = min(reference.frames_in(_EXCERPT_SECONDS), reference.frames)
-    size = 1 << (length + 2 * reach - 1).bit_length()
-    if 3 * size // 4 >= length + 2 * reach:
-        size = 3 * size // 4
+    size = fast_length(length + 2 * reach)
     cross, our_energy, their_energy = np.zeros(size // 2 + 1, complex), np.zeros(2 * reach + 1), 0.0
     shared = min(reference.frames, candidate.frames)
     for start in _excerpt_starts(reference, channel, length, shared):

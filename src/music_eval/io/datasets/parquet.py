@@ -19,6 +19,7 @@ from music_eval.io.datasets.shard import MOST_MEMBER_BYTES, TOO_LARGE, Member, R
 SUFFIXES = (".parquet",)
 _BATCH_ROWS = 4
 _BUFFER_BYTES = 1 << 18
+_REVISITED_BYTES = 64 << 20
 
 
 def _arrow(module: str = "") -> Any:
@@ -41,12 +42,19 @@ class _ColumnReader:
         self._group, self._first = -1, 0
         self._batch: Any = ()
 
+    def _rows_to_hold(self, group: int) -> int:
+        facts = self._table.metadata.row_group(group)
+        fitting: int = facts.num_rows * _REVISITED_BYTES // max(facts.total_byte_size, 1)
+        return max(_BATCH_ROWS, min(fitting, facts.num_rows))
+
     def _cell(self, row: int) -> Any:
         group = int(np.searchsorted(self._starts, row, "right")) - 1
         if group != self._group or row < self._first:
+            # A page asks for the worst cases first, and each step back reads a group anew.
+            rows = self._rows_to_hold(group) if row < self._first else _BATCH_ROWS
             self._group, self._first, self._batch = group, int(self._starts[group]), ()
             self._batches = self._table.iter_batches(
-                _BATCH_ROWS, [group], [self._column], use_threads=False
+                rows, [group], [self._column], use_threads=False
             )
         while row >= self._first + len(self._batch):
             self._first += len(self._batch)
