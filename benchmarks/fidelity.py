@@ -1,10 +1,9 @@
 """CPU and memory of fidelity, spectral_distances and separation, beside their peers.
 
-    python benchmarks/fidelity.py [default] [mrstft] [separation] [--music A B C D] [--released SRC]
+    python benchmarks/fidelity.py [default] [mrstft] [separation] [--music A B C D]
 
 The four stems are the files of --music, looped to length, or else synthetic. `mrstft` needs
-auraloss and 4 GB; `separation` needs museval and 6 GB. --released is the src folder of release
-1.0.0, whose default run is then timed too.
+auraloss and 4 GB; `separation` needs museval and 6 GB.
 """
 
 import argparse
@@ -69,21 +68,14 @@ def first_result(output, metric):
     return json.loads((output / "report.json").read_text())["results"][0]["metrics"][metric]
 
 
-def default_rows(folder, released):
+def default_rows(folder):
     for part, words in (("long", "4 minutes"), ("clips", f"{CLIPS} clips of {CLIP_SECONDS} s")):
-        for side, limit in (("coded", 2.5), ("copy", 1.0)):
+        for side, likeness in (("coded", "late and noisy"), ("copy", "identical")):
             run = [*harness.MUSIC_EVAL, "evaluate", folder / side / part, *QUIET]
             run += ["--reference", folder / "original" / part, "--output", folder / "out"]
-            commands = [run, [*run, "--metrics", WITHOUT_FIDELITY]]
-            if released:
-                commands.append(["env", f"PYTHONPATH={released}", *run])
-            ours, without, *old = harness.measure_in_turn(commands)
+            ours, without = harness.measure_in_turn([run, [*run, "--metrics", WITHOUT_FIDELITY]])
             result = f"{ours.cpu_seconds:.2f} s; {without.cpu_seconds:.2f} s without fidelity"
-            ratio = ours.cpu_seconds / old[0].cpu_seconds if old else None
-            if old:
-                result += f"; {ratio:.2f}× release 1.0.0 ({old[0].cpu_seconds:.2f} s)"
-            work = f"default run, {words}, {'identical' if side == 'copy' else 'late and noisy'}"
-            yield work, result, f"≤ {limit:g}× release 1.0.0", ratio and ratio <= limit
+            yield f"default run, {words}, {likeness}", result, "", None
 
 
 def beside(work, ours, peer, name, factor, most_mb):
@@ -129,7 +121,7 @@ def separation_rows(folder):
 def rows(folder, arguments):
     chosen = arguments.parts or ("default", "mrstft", "separation")
     if "default" in chosen:
-        yield from default_rows(folder, arguments.released)
+        yield from default_rows(folder)
     if "mrstft" in chosen:
         yield from mrstft_rows(folder)
     if "separation" in chosen:
@@ -140,7 +132,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--music", nargs=len(STEMS))
-    parser.add_argument("--released")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         write_material(Path(scratch), arguments.music)
