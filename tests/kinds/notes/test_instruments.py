@@ -4,7 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from music_eval import score_transcription
+from music_eval import evaluate, make_case, score_transcription
+from music_eval.kinds.notes.probes import RowOrder
 from tests.evidence import codes, measured, result_of
 from tests.kinds.notes.test_readers import OFF, ON, midi, track
 
@@ -139,3 +140,19 @@ def test_a_missing_estimate_lowers_the_table_of_instruments():
     report = score_transcription({"a": piece, "b": piece}, {"model": {"a": piece}})
     table = next(s for s in report.sections if s.title == "Instruments and drums").blocks[0]
     assert table.rows[2] == ["Multi-instrument, full", 0.5]
+
+
+def test_shuffled_rows_keep_their_instruments_drums_and_unisons(tmp_path):
+    def hit(second, channel, key):
+        return [(second, ON | channel, key, 90), (second + 0.25, OFF | channel, key, 0)]
+
+    bass = track((0, 0xC1, 33), *hit(0, 1, 40), *hit(1, 1, 43))
+    drums = track(*hit(0, 9, 36), *hit(1, 9, 38))
+    (path := tmp_path / "band.mid").write_bytes(midi(bass, drums, *[track(*hit(0, 0, 60))] * 2))
+    probe = RowOrder()
+    notes = probe.load(make_case({"id": "a", "notes": path}), {})
+    saved = probe.save(probe.damage(notes, 1, np.random.default_rng(0)), tmp_path / "shuffled")
+    (result,) = evaluate([{"id": "a", **saved, "reference_notes": path}], cache=False).results
+    found = result["metrics"]["transcription"]
+    assert (found["n_est"], found["instruments"]["full"]["f1"]) == (4, 1)
+    assert found["drums"]["three_classes"]["f1"] == 1

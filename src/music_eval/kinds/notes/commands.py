@@ -7,9 +7,7 @@ from typing import Any
 from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.late import late
 from music_eval.core.value_types import named_paths
-from music_eval.run.parameters import (
-    SCORING,
-)
+from music_eval.run.parameters import SCORING
 
 
 class ScoreTranscription(Command):

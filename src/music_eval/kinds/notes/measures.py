@@ -19,7 +19,7 @@ _PROFILES = {
     "any_pitch.offset": ("Any-pitch offset", "offset alone"),
     "frame": ("Frame", "frame and piano key"),
 }
-_ERRORS = {
+ERROR_CAUSES = {
     "octave": "missed notes found at the right time, whole octaves off",
     "semitone": "missed notes found at the right time, about a semitone off",
     "late": "missed notes found at the right pitch, up to 0.25 s past the tolerance",
@@ -111,7 +111,7 @@ MEASURES = (
             type=int,
             caveat="a likely cause only",
         )
-        for key, meaning in _ERRORS.items()
+        for key, meaning in ERROR_CAUSES.items()
     ),
     Measure(
         "time_shift.seconds",

@@ -44,13 +44,12 @@ def piano_roll(reference: Notes, estimate: Notes, by_onset: Pairs, standard: Pai
         label = name if len(shown) == len(notes) else f"{name} ({len(shown):,} of {len(notes):,})"
         return Spans(label, shown.onset, shown.offset, shown.pitch + lift, tone)
 
+    shown_hits = _nearest_to_errors(hits, np.append(missed.onset, extra.onset))
     most = _MOST_ERRORS_OF_A_KIND
     return Lanes(
         "Piano roll",
         [  # painted in this order
-            spans(
-                "hit", hits, _nearest_to_errors(hits, np.append(missed.onset, extra.onset)), "good"
-            ),
+            spans("hit", hits, shown_hits, "good"),
             spans("wrong length", cut, _evenly(cut, _MOST_HITS), "warn"),
             spans("false alarm", extra, _evenly(extra, most), "plain", _FALSE_ALARM_LIFT),
             spans("missed", missed, _evenly(missed, most), "bad"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -100,11 +101,12 @@ def _known_readings(
 ) -> list[dict[str, str]]:
     """Return the readings of a name in which the piece is one of the reference's."""
     known = [reading for reading in readings if reading["piece"] in pieces]
-    if len(readings) > 1:  # the separator also stands inside a name, so try every piece
+    if len(readings) > 1:  # the separator also stands inside a name, so try each piece in it
         path, text = str(notes), os.fspath(source)
-        tried = (
-            (p, NamePattern(text.replace("{piece}", p)).readings(path)) for p in pieces if p in path
-        )
+        tail = path[len(re.split("[{*]", text)[0]) :]
+        parts = (tail[a:b] for a, b in itertools.combinations(range(len(tail) + 1), 2))
+        inside = sorted({part for part in parts if part in pieces})
+        tried = ((own, NamePattern(text.replace("{piece}", own)).readings(path)) for own in inside)
         return [{**found[0], "piece": piece} for piece, found in tried if found]
     if known or _is_pattern(source):
         return known
@@ -143,23 +145,16 @@ def pair_pieces(
         for notes, readings in found:
             # A reference must not pass for its own estimate, in whichever format it is saved.
             is_tagged = "system" in readings[0] or readings[0]["piece"] not in references
-            if (
-                is_path(notes)
-                and not on_purpose
-                and (
-                    _place(notes) in own_files
-                    or (is_tagged and without_suffix(_place(notes)) in own_stems)
-                )
-            ):
+            place = _place(notes) if is_path(notes) and not on_purpose else ""
+            if place in own_files or (is_tagged and without_suffix(place) in own_stems):
                 continue
             known = _known_readings(notes, source, readings, references)
             if len(known) > 1:
                 options = " or ".join(quoted(reading["piece"]) for reading in known)
                 raise InputError(f"could belong to {options}; use a more exact pattern", notes)
             if known:
-                _keep_one(
-                    systems.setdefault(known[0].get("system", name), {}), known[0]["piece"], notes
-                )
+                system = systems.setdefault(known[0].get("system", name), {})
+                _keep_one(system, known[0]["piece"], notes)
                 paired += 1
             else:
                 unmatched.append(str(notes) if is_path(notes) else readings[0]["piece"])

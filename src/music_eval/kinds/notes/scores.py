@@ -25,10 +25,8 @@ def with_velocities(reference: Notes, estimate: Notes, pairs: Pairs, tolerance: 
     """Return the pairs whose velocity, after a linear fit to the reference's range, is close."""
     if not len(pairs):
         return pairs
-    lowest = reference.velocity.min()
-    scaled = (reference.velocity[pairs.reference] - lowest) / max(
-        1, reference.velocity.max() - lowest
-    )
+    lowest, highest = reference.velocity.min(), reference.velocity.max()
+    scaled = (reference.velocity[pairs.reference] - lowest) / max(1, highest - lowest)
     design = np.column_stack([estimate.velocity[pairs.estimate], np.ones(len(pairs))])
     fitted = design @ np.linalg.lstsq(design, scaled, rcond=None)[0]
     return pairs.take(np.abs(fitted - scaled) < tolerance)
@@ -48,8 +46,7 @@ def frame_counts(reference: Notes, estimate: Notes, hop_seconds: float) -> tuple
         keys = np.rint(notes.pitch).astype(np.int64)
         frames = np.floor(notes.table()[:, :2] * (1 / hop_seconds) + 1e-6).astype(np.int64)
         # Each key gets a stretch of one long line, so that no piano roll is ever built.
-        sides.append(
-            (frames + (keys[:, None] << 48))[(keys >= _LOWEST_KEY) & (keys <= _HIGHEST_KEY)]
-        )
+        places = frames + (keys[:, None] << 48)
+        sides.append(places[(keys >= _LOWEST_KEY) & (keys <= _HIGHEST_KEY)])
     truth, guess = map(_covered, sides)
     return truth + guess - _covered(np.vstack(sides)), truth, guess

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from music_eval.kinds.notes.measures import MEASURES
+from music_eval.kinds.notes.measures import ERROR_CAUSES, MEASURES
 from music_eval.reports.csv_table import csv_line
 from music_eval.reports.latex import escape_latex
 from music_eval.reports.record import ReportRecord
@@ -37,23 +39,19 @@ _FIGURES = (*_CSV_FIGURES.values(), "mae.offset_uncensored_ms")
 _COUNTS = ("n_ref", "n_est", *_CSV_MATCHES.values())
 _F1 = tuple(f"{profile}.f1" for profile in _PROFILES.values())
 _MAE = ("mae.onset_ms", "mae.offset_ms", "mae.pitch_cents")
-_CAUSES = (
-    "octave",
-    "semitone",
-    "late",
-    "early",
-    "wrong_length",
-    "merged",
-    "undetected",
-    "split",
-    "spurious",
-)
 _DIAGNOSTICS = ("pitch_bias_cents", "pitch_p95_cents", "shortest_note_ms", "notes_at_shortest")
 
 
 def _heading(path: str) -> str:
     measure = next(measure for measure in MEASURES if measure.path == path)
     return f"{measure.title} ({measure.unit})" if measure.unit else measure.title
+
+
+def _csv_cells(figures: Mapping[str, float | None]) -> list[Any]:
+    shares = (figures[path] for path in _CSV_FIGURES.values())
+    fixed = (None if value is None else Decimal(f"{value:.4f}") for value in shares)
+    matches = (figures[path] for path in _CSV_MATCHES.values())
+    return [figures["n_ref"], figures["n_est"], *fixed, *matches]
 
 
 class Stages:
@@ -70,13 +68,11 @@ class Stages:
     ) -> None:
         self.report, self.rows = report, {name: list(own) for name, own in rows.items()}
         self.pieces = report.columns.sources
+        self._values = cache(lambda path: report.columns.values(f"transcription.{path}"))
         counts = zip(self.pieces, self._values("n_ref").tolist(), strict=True)
         known = {piece: count for piece, count in counts if not np.isnan(count)}
         known.update({piece: count_notes(piece) for piece in set(self.pieces) - known.keys()})
         self._references = np.array([known[piece] for piece in self.pieces], np.float64)
-
-    def _values(self, path: str) -> Any:
-        return self.report.columns.values(f"transcription.{path}")
 
     def _figure(self, path: str, rows: list[int], aggregation: str) -> float | None:
         values, weights = self._values(path)[rows], self._references[rows]
@@ -104,7 +100,7 @@ class Stages:
         ]
         return self._figure(path, own, aggregation) if own else None
 
-    def figures(self, rows: list[int], aggregation: str) -> dict[str, float | None]:
+    def _figures(self, rows: list[int], aggregation: str) -> dict[str, float | None]:
         counts = {path: int(np.nansum(self._values(path)[rows])) for path in _COUNTS}
         counts["n_ref"] = int(self._references[rows].sum())
         return {**counts, **{path: self._figure(path, rows, aggregation) for path in _FIGURES}}
@@ -112,46 +108,39 @@ class Stages:
     def aggregates(self) -> dict[str, dict[str, dict[str, float | None]]]:
         """Return system → aggregation → figure."""
         return {
-            system: {name: self.figures(rows, name) for name in AGGREGATIONS}
+            system: {name: self._figures(rows, name) for name in AGGREGATIONS}
             for system, rows in self.rows.items()
         }
 
-    def csv(self, aggregation: str) -> str:
-        def line(
-            tune: str, system: str, figures: Mapping[str, float | None], named: str | None
-        ) -> str:
-            shares = (figures[path] for path in _CSV_FIGURES.values())
-            fixed = (None if value is None else Decimal(f"{value:.4f}") for value in shares)
-            matches = (figures[path] for path in _CSV_MATCHES.values())
-            return csv_line(
-                [tune, system, figures["n_ref"], figures["n_est"], *fixed, *matches, named]
-            )
+    def _piece_figures(self, row: int) -> dict[str, float | None]:
+        found: dict[str, float | None] = {}
+        for path in (*_COUNTS, *_FIGURES):
+            value = float(self._values(path)[row])
+            if math.isnan(value):
+                found[path] = None if path.startswith("mae.") else 0
+            else:
+                found[path] = int(value) if path in _COUNTS else value
+        return {**found, "n_ref": int(self._references[row])}
 
+    def csv(self, aggregation: str) -> str:
         systems = {row: system for system, rows in self.rows.items() for row in rows}
         head = ["tune", "stage", "n_ref", "n_est", *_CSV_FIGURES, *_CSV_MATCHES, "aggregation"]
-        return "".join(
-            [
-                ",".join(head) + "\r\n",
-                *(
-                    line(self.pieces[r], systems[r], self.figures([r], "macro"), None)
-                    for r in sorted(systems)
-                ),
-                *(
-                    line("AGGREGATE", s, self.figures(r, aggregation), aggregation)
-                    for s, r in self.rows.items()
-                ),
-            ]
+        pieces = (
+            [self.pieces[row], systems[row], *_csv_cells(self._piece_figures(row)), None]
+            for row in sorted(systems)
         )
+        totals = (
+            ["AGGREGATE", system, *_csv_cells(self._figures(rows, aggregation)), aggregation]
+            for system, rows in self.rows.items()
+        )
+        return ",".join(head) + "\r\n" + "".join(map(csv_line, itertools.chain(pieces, totals)))
 
     def _printed(self, aggregation: str) -> Iterator[list[str]]:
         for system, rows in self.rows.items():
-            found = self.figures(rows, aggregation)
+            found = self._figures(rows, aggregation)
             scores = (f"{100 * (found[path] or 0):.2f}" for path in _F1)
-            yield [
-                system,
-                *scores,
-                *("–" if found[p] is None else f"{found[p]:.1f}" for p in _MAE),
-            ]
+            errors = ("–" if found[path] is None else f"{found[path]:.1f}" for path in _MAE)
+            yield [system, *scores, *errors]
 
     def latex(self, aggregation: str) -> str:
         rows = (" & ".join(map(escape_latex, row)) + r" \\" for row in self._printed(aggregation))
@@ -168,7 +157,7 @@ class Stages:
         ]
         return "\n".join(lines) + "\n"
 
-    def table(self, aggregation: str) -> DataTable:
+    def _table(self, aggregation: str) -> DataTable:
         paths = (*_F1, *_MAE, "mae.offset_uncensored_ms")
         rows: list[list[Any]] = [
             [system, *(self._figure(path, own, aggregation) for path in paths)]
@@ -191,6 +180,8 @@ class Stages:
                 if v.get("n_est")
             }
 
+        if len(self.rows) < 2:
+            return []
         known = {system: digests(system) for system in self.rows}
         return [
             {"code": "identical_stages", "piece": piece, "stage": later, "same_as": earlier}
@@ -199,39 +190,29 @@ class Stages:
             if digest and known[earlier].get(piece) == digest
         ]
 
-    def sections(self, aggregation: str) -> list[Section]:
-        causes: list[list[Any]] = [
-            [system, *(int(np.nansum(self._values(f"errors.{c}")[rows])) for c in _CAUSES)]
+    def _causes(self) -> DataTable:
+        paths = [f"errors.{cause}" for cause in ERROR_CAUSES]
+        cells: list[list[Any]] = [
+            [system, *(int(np.nansum(self._values(path)[rows])) for path in paths)]
             for system, rows in self.rows.items()
         ]
-        columns = [self._values(f"diagnostics.{name}").tolist() for name in _DIAGNOSTICS]
-        diagnostics = [
-            [system, self.pieces[row], *(None if np.isnan(c[row]) else c[row] for c in columns)]
+        return DataTable(["System", *map(_heading, paths)], cells, "Notes, over all pieces.")
+
+    def _diagnostics(self) -> DataTable:
+        paths = [f"diagnostics.{name}" for name in _DIAGNOSTICS]
+        columns = [self._values(path).tolist() for path in paths]
+        cells = [
+            [system, self.pieces[row], *(None if math.isnan(c[row]) else c[row] for c in columns)]
             for system, rows in self.rows.items()
             for row in rows
         ]
-        others = [self.table(name) for name in AGGREGATIONS if name != aggregation]
+        return DataTable(["System", "Piece", *map(_heading, paths)], cells)
+
+    def sections(self, aggregation: str) -> list[Section]:
+        others = [self._table(name) for name in AGGREGATIONS if name != aggregation]
         return [
-            Section("Systems", [self.table(aggregation)], printed=True),
-            Section(
-                "Why notes were missed",
-                [
-                    DataTable(
-                        ["System", *(_heading(f"errors.{c}") for c in _CAUSES)],
-                        causes,
-                        "Notes, over all pieces.",
-                    )
-                ],
-            ),
+            Section("Systems", [self._table(aggregation)], printed=True),
+            Section("Why notes were missed", [self._causes()]),
             Section("Other aggregations", others, collapsed=True),
-            Section(
-                "Stage diagnostics",
-                [
-                    DataTable(
-                        ["System", "Piece", *(_heading(f"diagnostics.{n}") for n in _DIAGNOSTICS)],
-                        diagnostics,
-                    )
-                ],
-                True,
-            ),
+            Section("Stage diagnostics", [self._diagnostics()], collapsed=True),
         ]

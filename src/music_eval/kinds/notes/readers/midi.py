@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from music_eval.core import limits
 from music_eval.core.errors import InputError
 
+HIGHEST_MIDI = 127  # of a pitch, a velocity or a program
 _DEFAULT_TEMPO = 500_000  # microseconds a quarter note
 _DRUM_CHANNEL = 9
 _PEDAL_CONTROLLER = 64

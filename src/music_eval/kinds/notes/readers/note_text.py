@@ -15,6 +15,7 @@ from music_eval.io.layouts import LOWEST_PITCH, MUSICNET, recognise
 from music_eval.io.number_rows import read_rows
 from music_eval.io.rows import Column, Layout, Rows, are_whole
 from music_eval.io.tables import parse_number, parse_numbers
+from music_eval.kinds.notes.readers.midi import HIGHEST_MIDI
 
 _NOTES = headings.Schema(
     {
@@ -31,7 +32,6 @@ _NOTES = headings.Schema(
     description="onset, offset, pitch and an optional velocity",
 )
 _NOTE_NAME = re.compile(r"([A-Ga-g])([#♯b♭]?)(-?\d)")
-_HIGHEST_MIDI = 127
 _LONGEST_USUAL_SECONDS = 60
 _LONGEST_USUAL_WHOLE_SECONDS = 10
 _USUAL_SECONDS = 0.3
@@ -97,7 +97,7 @@ def _programs(rows: Rows, *, is_musicnet: bool) -> Column:
     if rows.heading("program").word == "instrument" and not is_musicnet:
         return np.full(len(rows), np.nan)
     programs = parse_numbers(rows.texts("program")) - is_musicnet
-    return np.where((programs >= 0) & (programs <= _HIGHEST_MIDI), np.floor(programs), np.nan)
+    return np.where((programs >= 0) & (programs <= HIGHEST_MIDI), np.floor(programs), np.nan)
 
 
 def _doubt_layout(rows: Rows, table: Column) -> None:
@@ -131,7 +131,7 @@ def _pitch_unit(rows: Rows, pitch: Column) -> tuple[str, bool]:
         return "midi", True
     if word == "value" or (word == "pitch" and not rows.is_table):  # Hz as often as not
         known = pitch[np.isfinite(pitch)]
-        return "midi" if are_whole(known) and (known <= _HIGHEST_MIDI).all() else "hz", False
+        return "midi" if are_whole(known) and (known <= HIGHEST_MIDI).all() else "hz", False
     return "midi" if word and word not in headings.HZ else "hz", False
 
 

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from music_eval.core.text import StrPath, decode_text, read_bytes
 from music_eval.core.wording import with_verb
 from music_eval.io.jams import is_jams
 from music_eval.io.rows import Column, Layout
-from music_eval.kinds.notes.readers.midi import is_midi, parse_midi, timed_notes
+from music_eval.kinds.notes.readers.midi import HIGHEST_MIDI, is_midi, parse_midi, timed_notes
 from music_eval.kinds.notes.readers.note_text import parse_note_text
 
 NOTE_SUFFIXES = (".mid", ".midi", ".rmi", ".csv", ".tsv", ".txt", ".lab", ".jams")
@@ -33,7 +34,6 @@ DROP_REASONS = {
     "stray_note_off": "a note-off without a note-on",
     "drums": "the drum channel",
 }
-_HIGHEST_MIDI = 127
 _MOST_HEADING_LINES = 1
 _ROW = re.compile(r"(?m)^[^#\n\d]*\d.*")
 _FARTHEST_PITCH = 1000
@@ -98,13 +98,12 @@ def _unit_doubts(pitch: Column, unit: str) -> list[tuple[str, str]]:
     pitch = pitch[np.isfinite(pitch)]
     if not len(pitch):
         return []
-    if unit == "hz" and pitch.max() <= _HIGHEST_MIDI and (pitch == np.rint(pitch)).all():
+    if unit == "hz" and pitch.max() <= HIGHEST_MIDI and (pitch == np.rint(pitch)).all():
         message = "every pitch is a whole number up to 127 but is read as Hz; set pitch_unit=midi"
         return [("midi_numbers_as_hz", message)]
-    if unit == "midi" and np.median(pitch) > _HIGHEST_MIDI:
-        return [
-            ("hz_as_midi_numbers", "most pitches are above 127; if they are Hz, set pitch_unit=hz")
-        ]
+    if unit == "midi" and np.median(pitch) > HIGHEST_MIDI:
+        message = "most pitches are above 127; if they are Hz, set pitch_unit=hz"
+        return [("hz_as_midi_numbers", message)]
     return []
 
 
@@ -135,15 +134,13 @@ def _checked(
         )
     rows = np.flatnonzero(keep)
     if drop_duplicates and len(rows):
-        player = np.nan_to_num(program, nan=-1) + (_HIGHEST_MIDI + 2) * is_drum
+        player = np.nan_to_num(program, nan=-1) + (HIGHEST_MIDI + 2) * is_drum
         keys = np.column_stack([onset.round(3), pitch.round(2), player])[rows]
         first = np.sort(np.unique(keys, axis=0, return_index=True)[1])
         dropped["duplicate"] += len(rows) - len(first)
         rows = rows[first]
-    doubts = tuple(_unit_doubts(given, unit))
-    return Notes(onset, offset, pitch, velocity, dict(+dropped), doubts, (), table[:, 4:]).take(
-        rows
-    )
+    doubts, instruments = tuple(_unit_doubts(given, unit)), table[:, 4:]
+    return Notes(onset, offset, pitch, velocity, dict(+dropped), doubts, (), instruments).take(rows)
 
 
 def _refuse_too_many_rows(text: str) -> None:
@@ -172,9 +169,22 @@ def _from_data(source: Any, pitch_unit: str, drums: bool) -> Notes:
             "or (intervals, Hz)"
         )
     padded = np.pad(table, ((0, 0), (0, 6 - table.shape[1])), constant_values=np.nan)
-    if ((padded[:, 4] < 0) | (padded[:, 4] > _HIGHEST_MIDI)).any():
-        raise InputError(f"a note's fifth value is its MIDI program, from 0 to {_HIGHEST_MIDI}")
+    if ((padded[:, 4] < 0) | (padded[:, 4] > HIGHEST_MIDI)).any():
+        raise InputError(f"a note's fifth value is its MIDI program, from 0 to {HIGHEST_MIDI}")
     return _checked(padded, unit if pitch_unit == "auto" else pitch_unit, Counter(), drums=drums)
+
+
+@lru_cache(maxsize=2)  # each side of a case is read again for its drums
+def _midi_table(data: bytes, pedal: bool, close_all: bool) -> tuple[Column, Counter[str], int]:
+    content = parse_midi(data, close_all=close_all)
+    return timed_notes(content, pedal=pedal), content.dropped, content.bends
+
+
+def _from_midi(data: bytes, pedal: bool, overlap: str, drums: bool) -> Notes:
+    table, dropped, bends = _midi_table(data, pedal, overlap == "close_all")
+    doubt = "pitch_bends_ignored", f"{with_verb(bends, 'pitch bend', 'is', 'are')} not applied"
+    notes = _checked(table, "midi", dropped.copy(), drums=drums)
+    return replace(notes, doubts=(doubt,) if bends else ())
 
 
 def _from_text(text: str, layout: Layout, pitch_unit: str, drums: bool) -> Notes:
@@ -208,17 +218,7 @@ def read_notes(
     data = read_bytes(source, max_bytes=limits.NOTE_FILE_BYTES)
     with located(source):
         if is_midi(data):
-            content = parse_midi(data, close_all=overlap == "close_all")
-            notes = _checked(
-                timed_notes(content, pedal=pedal), "midi", content.dropped, drums=drums
-            )
-            bends = [
-                (
-                    "pitch_bends_ignored",
-                    f"{with_verb(content.bends, 'pitch bend', 'is', 'are')} not applied",
-                )
-            ]
-            return replace(notes, doubts=tuple(bends if content.bends else ()))
+            return _from_midi(data, pedal, overlap, drums)
         if os.fspath(source).lower().endswith((".mid", ".midi")) and b"MThd".startswith(data):
             raise InputError(f"the MIDI file is cut: it ends at byte {len(data)}")
         return _from_text(decode_text(data, errors="backslashreplace"), layout, pitch_unit, drums)
