@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from music_eval import evaluate, load_report
-from music_eval.core.errors import MissingExtraError, MusicEvalError
+from music_eval.core.errors import MissingExtraError, MusicEvalError, MusicEvalWarning
 from music_eval.core.extras import is_installed
 from music_eval.io.wav import write_wave
 from music_eval.kinds.charts.calibrating import calibrate_charts
@@ -121,3 +121,19 @@ def test_calibration_faults(human, tmp_path):
     path.write_text(path.read_text().replace('"n_charts":6', '"n_charts":60'))
     with pytest.raises(MusicEvalError, match="hash differs"):
         evaluate(human / "song0.tja", options=options)
+
+
+def test_a_faulty_course_costs_the_calibration_no_other(human):
+    (human / "song0.tja").write_text(song(0) + "COURSE:Easy\n#START\n#BPMCHANGE x\n1,\n#END\n")
+    with pytest.warns(MusicEvalWarning, match=r"left out the easy course: .*song0\.tja: line 24"):
+        calibration = calibrate_charts(human)
+    assert {course: entry["n"] for course, entry in calibration.courses.items()} == {"oni": 6}
+
+
+def test_a_folder_excludes_its_own_songs_and_no_others(human, tmp_path):
+    (tmp_path / "generated").mkdir()
+    for name in ("song0-oni.tja", "song1.part2.tja", "song[23]b.tja"):
+        (tmp_path / "generated" / name).write_text(song(9))
+    (human / "song2b.tja").write_text(song(7))
+    kept = calibrate_charts(human, exclude=tmp_path / "generated").data["songs"]
+    assert sorted(kept) == ["song1", "song2", "song2b", "song3", "song4", "song5"]

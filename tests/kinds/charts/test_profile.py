@@ -32,9 +32,9 @@ CONFIRMED = [
 @pytest.fixture(scope="module")
 def humans(data):
     return [
-        (p.stem, chart())
+        (p.stem, part.chart())
         for p in sorted((data / "charts/tja").glob("*.tja"))
-        for _, chart in chart_parts(p)
+        for part in chart_parts(p)
     ]
 
 

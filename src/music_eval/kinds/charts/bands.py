@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -21,31 +21,35 @@ BAND_FEATURES = {
     "repetition": "repeat_4gram_rate",
     "pattern_ic": "pattern_nll",
 }
-# Score → (its excess, the feature, the threshold's key, its default, the score's scale).
-EXCESS_SCORES = {
-    "overload_score": (
-        "overload_excess_nps",
-        "local_nps_p95",
-        "local_nps_p95_official_p95",
-        8.0,
-        2.0,
+
+
+class _Limit(NamedTuple):
+    """A feature that a chart should keep under the 95th percentile of human charts."""
+
+    feature: str
+    excess: str  # the figure that says by how much it does not
+    key: str  # of the threshold in a calibration
+    default: float  # the threshold, where no human chart has the feature
+    scale: float  # the excess at which the score falls to 1/e
+
+
+_EXCESS_SCORES = {
+    "overload_score": _Limit(
+        "local_nps_p95", "overload_excess_nps", "local_nps_p95_official_p95", 8.0, 2.0
     ),
-    "density_spike_score": (
-        "density_spike_excess_nps",
+    "density_spike_score": _Limit(
         "local_nps_delta_p95",
+        "density_spike_excess_nps",
         "local_nps_delta_p95_official_p95",
         4.0,
         1.5,
     ),
-    "pattern_chaos_score": (
-        "pattern_chaos_excess_nll",
-        "pattern_window_nll_p95",
-        "pattern_window_nll_p95",
-        8.0,
-        1.5,
+    "pattern_chaos_score": _Limit(
+        "pattern_window_nll_p95", "pattern_chaos_excess_nll", "pattern_window_nll_p95", 8.0, 1.5
     ),
 }
-RATE_SCORES = {
+# Score → (its feature, the rate at which the score falls to 1/e).
+_RATE_SCORES = {
     "boredom_score": ("boredom_rate", 0.10),
     "transition_validity_score": ("invalid_transition_rate", 0.08),
     "rare_ngram_score": ("rare_ngram_rate", 0.08),
@@ -76,8 +80,8 @@ def fit_bands(charts: Sequence[Figures]) -> Bands:
 
 def fit_thresholds(bands: Mapping[str, Mapping[str, float]]) -> dict[str, float]:
     return {
-        key: bands.get(feature, {}).get("p95") or default
-        for _, feature, key, default, _ in EXCESS_SCORES.values()
+        limit.key: bands.get(limit.feature, {}).get("p95") or limit.default
+        for limit in _EXCESS_SCORES.values()
     }
 
 
@@ -95,10 +99,10 @@ def band_scores(figures: Figures, course: CourseLimits) -> Figures:
         sigma = _sigma(figures[feature], course["bands"].get(feature))
         scores[f"{name}_adequacy_score"] = None if sigma is None else 1 / (1 + sigma**2)
         scores[f"{name}_adequacy_band_sigma"] = sigma
-    for name, (excess, feature, key, _, scale) in EXCESS_SCORES.items():
+    for name, (feature, excess, key, _, scale) in _EXCESS_SCORES.items():
         value = figures[feature]
         scores[excess] = None if value is None else max(0.0, value - course["thresholds"][key])
         scores[name] = None if value is None else math.exp(-scores[excess] / scale)
-    for name, (feature, scale) in RATE_SCORES.items():
+    for name, (feature, scale) in _RATE_SCORES.items():
         scores[name] = None if figures[feature] is None else math.exp(-figures[feature] / scale)
     return scores

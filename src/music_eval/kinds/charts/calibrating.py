@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
@@ -21,33 +22,37 @@ _FEW_SONGS = 20
 
 
 def _without(files: list[ChartFile], exclude: Iterable[str]) -> list[ChartFile]:
+    songs: dict[str, set[str]] = {}  # by their names, with and without their folders
+    for file in files:
+        for name in (file.song, PurePosixPath(file.song).name):
+            songs.setdefault(name, set()).add(file.song)
     left_out: set[str] = set()
     for item in exclude:
-        folder = Path(item).is_dir()
-        for name in (
-            [PurePosixPath(f.song).name for f in chart_files(Path(item))] if folder else [item]
-        ):
-            wanted = {name.casefold(), song_name(Path(name).name)}
-            found = {
-                file.song
-                for file in files
-                for own in (file.song, PurePosixPath(file.song).name)
-                if own in wanted or fnmatch.fnmatchcase(own, name.casefold())
-            }
-            if not found and not folder:
-                hint = suggestion(name, (file.song for file in files))
-                raise UsageError(f"cannot exclude {quoted(name)}: no song has that name{hint}")
-            left_out |= found
+        if Path(item).is_dir():
+            names = {PurePosixPath(file.song).name for file in chart_files(Path(item))}
+        else:
+            names = {item.casefold(), song_name(Path(item).name)}
+            names.update(name for name in songs if fnmatch.fnmatchcase(name, item.casefold()))
+            if names.isdisjoint(songs):
+                hint = suggestion(item, (file.song for file in files))
+                raise UsageError(f"cannot exclude {quoted(item)}: no song has that name{hint}")
+        left_out.update(song for name in names for song in songs.get(name, ()))
     return [file for file in files if file.song not in left_out]
 
 
 def _usable(file: ChartFile) -> Iterator[Chart]:
+    """Yield a file's charts. A fault in one course costs no other."""
     try:
-        charts = [chart() for _, chart in chart_parts(file.path)]
+        parts = chart_parts(file.path)
     except InputError as error:
         warn(f"left out: {error}")
         return
-    for chart in charts:
+    for part in parts:
+        try:
+            chart = part.chart()
+        except InputError as error:
+            warn(f"left out the {part.course} course: {error}")
+            continue
         if chart.course and chart.bpm and len(chart):
             yield chart
         else:
@@ -84,17 +89,15 @@ def calibrate_charts(
     ------
     InputError : if a folder is missing, or no chart can be read
     """
-    given = [folders] if isinstance(folders, str | Path) else folders
-    given = list(given)  # type: ignore[arg-type]
-    for folder in given:
+    listed = []
+    for folder in [folders] if isinstance(folders, str | os.PathLike) else folders:
         refuse_empty_path(folder)
-    listed = [file for folder in given for file in chart_files(Path(folder))]  # type: ignore[union-attr]
-    files = _without(listed, [exclude] if isinstance(exclude, str) else exclude)
-    charts = (
-        (f.song, chart)
-        for f in with_progress(iter(files), len(files), show=progress)
-        for chart in _usable(f)
+        listed += chart_files(Path(folder))
+    files = _without(
+        listed, map(os.fspath, [exclude] if isinstance(exclude, str | os.PathLike) else exclude)
     )
+    shown = with_progress(iter(files), len(files), show=progress)
+    charts = ((file.song, chart) for file in shown for chart in _usable(file))
     calibration = fit_calibration(charts, in_sample=in_sample, single_tempo=single_tempo)
     for course, entry in calibration.courses.items():
         if entry["n_songs"] < _FEW_SONGS:

@@ -34,6 +34,7 @@ from music_eval.kinds.charts.readers.chart import COURSES, Chart
 SCHEMA_VERSION = 1
 _KIND = "chart_calibration"
 _FEWEST_TELLING_HITS = 32
+_NEEDS_COURSE = 'the chart needs a "course"'
 _NEEDS_CHARTS = "a calibration needs charts, each with its course"
 
 
@@ -87,11 +88,7 @@ class Calibration:
     def course(self, name: str | None) -> CourseEntry:
         """Return a course's entry; one that was not calibrated is an error."""
         if name is None or name not in self.courses:
-            fault = (
-                f"the course {quoted(name)} is not calibrated"
-                if name
-                else 'the chart needs a "course"'
-            )
+            fault = f"the course {quoted(name)} is not calibrated" if name else _NEEDS_COURSE
             raise InputError(f"{fault}; the calibration holds {', '.join(self.courses)}")
         return self.courses[name]
 
@@ -152,14 +149,8 @@ def fit_calibration(
         if chart.course is None:
             raise InputError(_NEEDS_CHARTS)
         placed = place(chart, chart.grid, single_tempo=single_tempo)
-        member = _Member(
-            song,
-            chart.course,
-            placed.tokens,
-            _marks(chart),
-            chart_features(placed),
-            descriptors(placed),
-        )
+        figures, phi = chart_features(placed), descriptors(placed)
+        member = _Member(song, chart.course, placed.tokens, _marks(chart), figures, phi)
         songs.setdefault(song, []).append(member)
     members = [member for _, own in sorted(songs.items()) for member in own]
     if not members:

@@ -32,15 +32,11 @@ def _courses(file: ChartFile) -> dict[str | None, str | None]:
     except InputError:  # its one case will fail with the cause
         return {None: None}
     found = {}
-    for course, chart in parts:
-        try:
-            audio = file.path.parent / chart().audio.replace("\\", "/")
-        except InputError:
-            audio = file.path.parent
-        tag = without_suffix(file.name).casefold().removeprefix(file.song)
-        found[course or (course_in(tag) if tag else None)] = (
-            audio.as_posix() if os.path.isfile(audio) else None
-        )
+    tag = without_suffix(file.name).casefold().removeprefix(file.song)
+    for part in parts:
+        audio = file.path.parent / part.audio.replace("\\", "/")
+        course = part.course or (course_in(tag) if tag else None)
+        found[course] = audio.as_posix() if os.path.isfile(audio) else None
     return found
 
 
@@ -157,9 +153,6 @@ def discover(
     for path in sorted(owned - {Path(r["audio"]) for r in records if r["audio"]}):
         yield Skipped(path, "it belongs to a chart, and no case reads it")
     if humans and humans.unused:
-        first = quoted(min(humans.unused))
-        message = (
-            f"{with_verb(len(humans.unused), 'reference song', 'has', 'have')} no chart, "
-            f"first {first}"
-        )
+        songs = with_verb(len(humans.unused), "reference song", "has", "have")
+        message = f"{songs} no chart, first {quoted(min(humans.unused))}"
         yield Finding("reference_unused", "warning", message)

@@ -10,9 +10,7 @@ from music_eval.core.late import late
 from music_eval.core.terminal import say
 from music_eval.core.value_types import comma_items
 from music_eval.core.wording import counted
-from music_eval.run.parameters import (
-    PROGRESS,
-)
+from music_eval.run.parameters import PROGRESS
 
 
 def _songs(items: list[str]) -> list[str]:
@@ -59,11 +57,7 @@ class CalibrateCharts(Command):
 
     def run(self, given: Keywords) -> Any:
         calibration = self.function(**given)
-        counts = ", ".join(
-            f"{entry['n']} {course}" for course, entry in calibration.courses.items()
-        )
-        say(
-            f"calibrated on {counted(calibration.data['n_charts'], 'chart')} ({counts}): "
-            f"{given['output']}"
-        )
+        counts = ", ".join(f"{own['n']} {course}" for course, own in calibration.courses.items())
+        charts = counted(calibration.data["n_charts"], "chart")
+        say(f"calibrated on {charts} ({counts}): {given['output']}")
         say(f"sha256: {calibration.sha256}")

@@ -51,11 +51,12 @@ def _collapse(chart: Chart, dose: float, *_: object) -> Hits:
 
 
 def _blandify(chart: Chart, dose: float, _: object, model: PatternModel | None) -> Hits:
+    if model is None:
+        return chart.times, chart.codes
     tokens, count = place(chart, chart.grid).tokens.copy(), round(len(chart) * dose)
     for at in sorted({int(step * (len(chart) / count)) for step in range(count)} - {0, 1}):
-        if model is not None:
-            bin_ = int(tokens[at]) // 4
-            tokens[at] = 4 * bin_ + model.likeliest_code(chart.course, tokens[at - 2 : at], bin_)
+        bin_ = int(tokens[at]) // 4
+        tokens[at] = 4 * bin_ + model.likeliest_code(chart.course, tokens[at - 2 : at], bin_)
     return chart.times, tokens % 4
 
 
@@ -105,13 +106,13 @@ class Corruption:
 
 CORRUPTIONS = {
     "C1_timing_jitter": Corruption(
-        _jitter, (0.01, 0.02, 0.03), "every hit moves by up to this many seconds", 2, True
+        _jitter, (0.01, 0.02, 0.03), "every hit moves by up to this many seconds", 2, clamps=True
     ),
     "C1s_sparse_jitter": Corruption(
-        _sparse_jitter, (0.005, 0.01, 0.02), "this share of hits moves by 60 ms", 4, True
+        _sparse_jitter, (0.005, 0.01, 0.02), "this share of hits moves by 60 ms", clamps=True
     ),
     "C2_anchor_shift": Corruption(
-        _shift, (0.015, 0.03, 0.06), "all hits come this many seconds late", 1, True
+        _shift, (0.015, 0.03, 0.06), "all hits come this many seconds late", 1, clamps=True
     ),
     "C3_type_shuffle": Corruption(
         _flip_colours, (0.2, 0.4, 0.8), "this share of hits changes colour"

@@ -14,21 +14,14 @@ from music_eval.kinds.charts.features import Figures
 from music_eval.kinds.charts.placement import EDGE_SECONDS, Placed
 from music_eval.stats.ranks import spearman
 
-ENERGY_KEYS = tuple(
-    f"density_energy_{key}" for key in ("spearman", "partial", "lag_robust", "n_windows")
+ENERGY_KEYS = (
+    *("density_energy_spearman", "density_energy_partial"),
+    *("density_energy_lag_robust", "density_energy_n_windows"),
 )
-ONSET_KEYS = tuple(
-    f"energy_{key}"
-    for key in (
-        "support_rate_raw",
-        "support_rate_all",
-        "support_rate_global",
-        "peak_mean_z",
-        "at_hit_z",
-        "theta_song",
-        "n_hits",
-        "n_heads",
-    )
+ONSET_KEYS = (
+    *("energy_support_rate_raw", "energy_support_rate_all", "energy_support_rate_global"),
+    *("energy_peak_mean_z", "energy_at_hit_z", "energy_theta_song"),
+    *("energy_n_hits", "energy_n_heads"),
 )
 
 
@@ -52,9 +45,9 @@ def _density_against_energy(chart: Placed, power: FloatArray) -> Figures:
     rho = spearman(density, energy)
     if rho is None or high - low < 0.05 * median or high == low:
         return dict.fromkeys(ENERGY_KEYS)
-    lagged = [spearman(density[1:], energy[:-1]), spearman(density[:-1], energy[1:])] * (
-        len(energy) > 8
-    )
+    lagged = []
+    if len(energy) > 8:
+        lagged = [spearman(density[1:], energy[:-1]), spearman(density[:-1], energy[1:])]
     strongest = max([rho, *filter(None, lagged)], key=abs)
     partial = spearman(_detrended(density), _detrended(energy))
     return dict(zip(ENERGY_KEYS, (rho, partial, strongest, len(energy)), strict=True))

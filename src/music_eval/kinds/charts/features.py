@@ -43,6 +43,7 @@ def _window_counts(windows: IntArray) -> IntArray:
 
 
 def _boredom_rate(chart: Placed) -> float:
+    """Return the share of 8-hit stretches with two tokens at most, or with little entropy."""
     if len(chart) < 8:
         return 0.0
     tokens, colours, bins = (
@@ -50,9 +51,8 @@ def _boredom_rate(chart: Placed) -> float:
         for row in (chart.tokens, chart.codes & 1, chart.bins)
     )
     few_tokens = (1 / tokens).sum(axis=1) < 2.5
-    monotonous = (np.log2(8 / colours).mean(axis=1) <= 0.35) & (
-        np.log2(8 / bins).mean(axis=1) <= 0.75
-    )
+    colour_bits, gap_bits = (np.log2(8 / counts).mean(axis=1) for counts in (colours, bins))
+    monotonous = (colour_bits <= 0.35) & (gap_bits <= 0.75)
     return float((few_tokens | monotonous).mean())
 
 

@@ -57,9 +57,8 @@ class PatternModel:
         table = self._courses.get(course)
         table = table if table and table.contexts.any() else self._courses[None]
         vocabulary = max(1, int(np.count_nonzero(self._token_uses)))
-        return (table.trigrams[grams] + ALPHA) / (
-            table.contexts[grams // _SIZE] + ALPHA * vocabulary
-        )
+        totals = table.contexts[grams // _SIZE] + ALPHA * vocabulary
+        return (table.trigrams[grams] + ALPHA) / totals
 
     def figures(self, course: str | None, tokens: IntArray) -> Figures:
         grams = ngram_codes(tokens, ORDER)
@@ -68,15 +67,15 @@ class PatternModel:
         chances = self.chances(course, grams)
         surprisal = -np.log(np.maximum(chances, 1e-12))
         own = self._courses.get(course)
-        windows = sliding_window_view(surprisal, 10).mean(axis=1) if len(grams) >= 10 else None
+        peak = None
+        if len(grams) >= 10:
+            peak = float(np.percentile(sliding_window_view(surprisal, 10).mean(axis=1), 95))
         return {
             "pattern_nll": float(surprisal.mean()),
             "pattern_ngram_perplexity": float(np.exp(surprisal.mean())),
             "invalid_transition_rate": float((own.trigrams[grams] == 0).mean()) if own else 1.0,
             "rare_ngram_rate": float((chances < 1e-4).mean()),
-            "pattern_window_nll_p95": None
-            if windows is None
-            else float(np.percentile(windows, 95)),
+            "pattern_window_nll_p95": peak,
         }
 
     def likeliest_code(self, course: str | None, before: IntArray, bin_: int) -> int:
@@ -90,12 +89,9 @@ class PatternModel:
         for course, table in self._courses.items():
             if course is not None:
                 grams = np.flatnonzero(table.trigrams)
-                names = np.array(TOKEN_NAMES)[
-                    np.column_stack(np.unravel_index(grams, (_SIZE,) * ORDER))
-                ]
-                data[course] = dict(
-                    zip(map(" ".join, names.tolist()), table.trigrams[grams].tolist(), strict=True)
-                )
+                tokens = np.column_stack(np.unravel_index(grams, (_SIZE,) * ORDER))
+                names = map(" ".join, np.array(TOKEN_NAMES)[tokens].tolist())
+                data[course] = dict(zip(names, table.trigrams[grams].tolist(), strict=True))
         return data
 
     @classmethod

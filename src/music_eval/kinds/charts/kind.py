@@ -10,7 +10,7 @@ _METRICS = ("features", "timing", "grammar", "structure", "coupling", "gap", "co
 _CORRUPTIONS = (
     *("C1_timing_jitter", "C1s_sparse_jitter", "C2_anchor_shift", "C3_type_shuffle"),
     *("C4_loop_collapse", "C5_blandification", "C6_density_scale", "C7_burst_insert"),
-    *("C8_bar_shuffle",),
+    "C8_bar_shuffle",
 )
 
 

@@ -56,9 +56,8 @@ def _support(times: FloatArray, lattice: FloatArray) -> FloatArray:
         distance = np.minimum(padded[after] - (times - shift), times - shift - padded[after - 1])
         return np.maximum(0, 1 - distance / _REACH).sum()
 
-    return (
-        shape + np.linspace(directly(-_WIDEST), directly(_WIDEST) - shape[-1], len(shape))
-    ) / len(times)
+    line = np.linspace(directly(-_WIDEST), directly(_WIDEST) - shape[-1], len(shape))
+    return (shape + line) / len(times)
 
 
 def phase_figures(times: FloatArray, grid: Grid) -> Figures:

@@ -47,13 +47,10 @@ class ChartProbe(Probe):
         if "reference_chart" in case:
             human = case.load("reference_chart", open_chart, course=chart.course, branch=branch)
             chart = replace(chart, grid=human.grid or chart.grid, bpm=chart.bpm or human.bpm)
-        chart = replace(
-            chart, bpm=case.get("bpm") or chart.bpm, grid=None if "grid" in case else chart.grid
-        )
-        return Played(
-            chart,
-            load_calibration(options["calibration"]).model if options.get("calibration") else None,
-        )
+        grid = None if "grid" in case else chart.grid
+        calibration = options.get("calibration")
+        model = load_calibration(calibration).model if calibration else None
+        return Played(replace(chart, bpm=case.get("bpm") or chart.bpm, grid=grid), model)
 
     def length(self, subject: Played) -> float:
         return len(subject.chart)
@@ -73,24 +70,18 @@ class ChartProbe(Probe):
         return case.with_fields(reference_chart=case.get("reference_chart", case["chart"]))
 
     def remarks(self, subject: Played, damaged: Played) -> dict[str, int]:
-        outcome = damaged.outcome
-        return (
-            {
-                "hits clamped to time 0": outcome.clamped,
-                "hits stacked at one instant": outcome.stacked,
-            }
-            if outcome
-            else {}
-        )
+        if (outcome := damaged.outcome) is None:
+            return {}
+        return {
+            "hits clamped to time 0": outcome.clamped,
+            "hits stacked at one instant": outcome.stacked,
+        }
 
 
 class _Corruption(ChartProbe):
     def __init__(self, name: str) -> None:
-        self.name, self.doses, self.meaning = (
-            name,
-            CORRUPTIONS[name].doses,
-            CORRUPTIONS[name].meaning,
-        )
+        self.name = name
+        self.doses, self.meaning = CORRUPTIONS[name].doses, CORRUPTIONS[name].meaning
         self.severity = (1, 1, 2) if name == "C6_density_scale" else (1, 2, 3)
 
     def damage(self, subject: Played, dose: float, random: Generator) -> Played:
@@ -111,12 +102,8 @@ class ColourSwap(ChartProbe):
 
 
 class JointShift(ChartProbe):
-    name, doses, meaning, is_control = (
-        "joint_shift",
-        (1,),
-        "hits and grid both come 1 s later",
-        True,
-    )
+    name, doses, is_control = "joint_shift", (1,), True
+    meaning = "hits and grid both come 1 s later"
     exempt = _AGAINST_AUDIO
 
     def damage(self, subject: Played, dose: float, random: Generator) -> Played | None:
@@ -134,15 +121,8 @@ class LateHits(ChartProbe):
     meaning = "C2 as a control: what does not depend on the grid should not notice"
     exempt = (
         *_AGAINST_AUDIO,
-        "chart_timing.*",
-        "*phrases",
-        "*rhythm_similarity",
-        "*contrast",
-        "*call_response*",
-        "*reciprocity*",
-        "*_frac",
-        "*bars_active",
-        "*boredom_v2*",
+        *("chart_timing.*", "*phrases", "*rhythm_similarity", "*contrast", "*call_response*"),
+        *("*reciprocity*", "*_frac", "*bars_active", "*boredom_v2*"),
     )
 
     def damage(self, subject: Played, dose: float, random: Generator) -> Played:

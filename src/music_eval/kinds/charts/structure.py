@@ -23,7 +23,7 @@ PHRASE_KEYS = (
     "reciprocity",
     "reciprocity_hash",
 )
-BAR_KEYS = ("n_bars_active", "stagnation_frac", "alienation_frac", "boredom_v2_raw")
+_BAR_KEYS = ("n_bars_active", "stagnation_frac", "alienation_frac", "boredom_v2_raw")
 _EMPTY = -1
 _NEIGHBOUR_BARS = 32
 
@@ -65,9 +65,8 @@ def _rhythm_match(table: Any, first: IntArray, second: IntArray, slots: int) -> 
     counts, chance = filled.sum(axis=1), _near_by_chance(slots)
     one, other = counts[first], counts[second]
     total = np.maximum(one + other, 1)
-    seen = (
-        (filled[first] & near[second]).sum(axis=1) + (filled[second] & near[first]).sum(axis=1)
-    ) / total
+    ways = ((first, second), (second, first))
+    seen = sum((filled[here] & near[there]).sum(axis=1) for here, there in ways) / total
     expected = (one * chance[other] + other * chance[one]) / total
     return np.maximum(0, seen - expected) / np.where(expected < 1, 1 - expected, np.inf)
 
@@ -134,11 +133,8 @@ def _bar_positions(chart: Placed) -> FloatArray | None:
     if not chart.follows_map or len(grid.downbeats) < 2:
         return steady
     beyond = np.maximum(0, times - grid.downbeats[-1]) / grid.bar_seconds
-    return np.where(
-        steady < 0,
-        steady,
-        np.interp(times, grid.downbeats, np.arange(len(grid.downbeats))) + beyond,
-    )
+    mapped = np.interp(times, grid.downbeats, np.arange(len(grid.downbeats))) + beyond
+    return np.where(steady < 0, steady, mapped)
 
 
 def _loops(colours: IntArray) -> Any:
@@ -155,32 +151,24 @@ def bar_figures(chart: Placed) -> Figures:
     """Return the shares of stagnant and of alien bars; None under 8 occupied bars."""
     positions = _bar_positions(chart) if len(chart) >= 8 else None
     if positions is None:
-        return dict.fromkeys(BAR_KEYS)
+        return dict.fromkeys(_BAR_KEYS)
     slots = 4 * (chart.grid.beats_per_bar(chart.bpm) if chart.grid else 4)
     bar, slot = np.divmod(np.rint(positions[positions >= 0] * slots).astype(np.intp), slots)
     bars, rows = np.unique(bar, return_inverse=True)
     if len(bars) < 8:
-        return dict.fromkeys(BAR_KEYS)
+        return dict.fromkeys(_BAR_KEYS)
     table = _slot_colours(rows, slot, chart.codes[positions >= 0] & 1, (len(bars), slots))
     first, second = spread_ranges(
         np.arange(len(bars)) + 1, bars.searchsorted(bars + _NEIGHBOUR_BARS, "right")
     )
     both = (table[first] != _EMPTY) & (table[second] != _EMPTY)
     clashes = (both & (table[first] != table[second])).sum(axis=1)
-    alike = _rhythm_match(table, first, second, slots) * (
-        1 - clashes / np.maximum(both.sum(axis=1), 1)
-    )
-    alien = ~np.isin(np.arange(len(bars)), np.append(first[alike >= 0.75], second[alike >= 0.75]))
-    repeats = np.isin(
-        np.arange(len(bars)), second[(alike >= 0.8) & (bars[second] == bars[first] + 1)]
-    )
+    agreement = 1 - clashes / np.maximum(both.sum(axis=1), 1)
+    alike, every = _rhythm_match(table, first, second, slots) * agreement, np.arange(len(bars))
+    alien = ~np.isin(every, np.append(first[alike >= 0.75], second[alike >= 0.75]))
+    repeats = np.isin(every, second[(alike >= 0.8) & (bars[second] == bars[first] + 1)])
     stagnant = np.append([False, False], sliding_window_view(repeats, 3).all(axis=1))
     own_bars, loops = np.floor(positions[15:]).astype(np.intp), _loops(chart.codes & 1)
     stagnant |= np.isin(bars, own_bars[loops]) & ~np.isin(bars, own_bars[~loops])
-    return dict(
-        zip(
-            BAR_KEYS,
-            [len(bars), *map(known_mean, (stagnant, alien, stagnant | alien))],
-            strict=True,
-        )
-    )
+    shares = map(known_mean, (stagnant, alien, stagnant | alien))
+    return dict(zip(_BAR_KEYS, [len(bars), *shares], strict=True))

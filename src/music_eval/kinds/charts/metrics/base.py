@@ -68,11 +68,9 @@ def _grid_data(source: Any) -> Any:
 
 
 def _given_grid(source: Any, *, bpm: float | None, last_seconds: float) -> Grid:
-    return (
-        source
-        if isinstance(source, Grid)
-        else grid_from_data(_grid_data(source), bpm, last_seconds)
-    )
+    if isinstance(source, Grid):
+        return source
+    return grid_from_data(_grid_data(source), bpm, last_seconds)
 
 
 def _estimated(case: Case, tracker: str) -> Grid:

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from music_eval.kinds.charts.metrics.base import (
-    CalibratedChartMetric,
-    declare,
-)
+from music_eval.kinds.charts.metrics.base import CalibratedChartMetric, declare
 from music_eval.kinds.charts.metrics.coupling import ChartCoupling
 from music_eval.kinds.charts.metrics.grammar import ChartGrammar
 from music_eval.kinds.charts.metrics.structure import ChartStructure

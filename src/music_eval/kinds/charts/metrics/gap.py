@@ -5,11 +5,7 @@ from __future__ import annotations
 from music_eval.core.case import Case
 from music_eval.kinds.charts.features import Figures
 from music_eval.kinds.charts.gap import PHI_KEYS
-from music_eval.kinds.charts.metrics.base import (
-    DEVELOPMENT,
-    CalibratedChartMetric,
-    declare,
-)
+from music_eval.kinds.charts.metrics.base import DEVELOPMENT, CalibratedChartMetric, declare
 from music_eval.kinds.charts.placement import CODE_NAMES
 from music_eval.kinds.charts.profile import Profile
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from music_eval.core import limits
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.evidence import Finding
-from music_eval.kinds.charts.readers.grid import Floats, Grid, check_times
+from music_eval.kinds.charts.readers.grid import Grid, check_times
 
 # A hit's code is its position here: bit 0 is the colour, bit 1 the size.
 HIT_TYPES = ("don", "ka", "don_big", "ka_big")
@@ -48,7 +49,7 @@ class Chart:
     ignored : notes that are no hits: rolls, balloons, mines and unknown types
     """
 
-    times: Floats
+    times: FloatArray
     codes: NDArray[np.intp]
     bpm: float | None = None
     course: str | None = None

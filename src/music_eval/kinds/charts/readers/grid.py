@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from music_eval.core import limits
+from music_eval.core.arrays import FloatArray
 from music_eval.core.errors import InputError, quoted
 from music_eval.core.json_input import is_number
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +29,23 @@ class Grid:
     tempos : rows of (time, bpm from then on); empty when the source states none
     """
 
-    pieces: Floats
-    meters: Floats
-    ends: Floats
-    downbeats: Floats
-    tempos: Floats
+    pieces: FloatArray
+    meters: FloatArray
+    ends: FloatArray
+    downbeats: FloatArray
+    tempos: FloatArray
     bar_seconds: float
     bpm: float | None = None
     source: str = "authored"
 
-    def times(self, bars: NDArray[np.intp], fractions: Floats) -> Floats:
+    def times(self, bars: NDArray[np.intp], fractions: FloatArray) -> FloatArray:
         """Return the time of each fraction of a bar; NaN where the bar is cut short before it."""
         inside = bars + np.minimum(fractions + 1e-9, 1 - 1e-9)
         position, time, length = self.pieces[self.pieces[:, 0].searchsorted(inside) - 1].T
         found = time + (bars - position + fractions) * length
         return np.where(found <= self.ends[bars] + 1e-6, found, np.nan)
 
-    def beats_at(self, times: Floats) -> Floats:
+    def beats_at(self, times: FloatArray) -> FloatArray:
         """Return quarter notes since the first tempo; there must be one."""
         starts, rates = np.maximum.accumulate(self.tempos[:, 0]), self.tempos[:, 1] / 60
         elapsed = np.concatenate([[0.0], np.cumsum(np.diff(starts) * rates[:-1])])
@@ -114,7 +113,9 @@ def make_grid(
     )
 
 
-def _stretched(starts: Floats, ends: Floats, meters: Any, tempos: Any, downbeats: Any) -> Grid:
+def _stretched(
+    starts: FloatArray, ends: FloatArray, meters: Any, tempos: Any, downbeats: Any
+) -> Grid:
     pieces = np.column_stack([np.arange(len(starts)), starts, ends - starts])
     return make_grid(pieces, meters, ends, tempos, downbeats)
 
@@ -128,7 +129,7 @@ def _number(data: Mapping[str, Any], key: str, default: Any = None, *, signed: b
     return value
 
 
-def _from_segments(segments: Any, downbeats: Floats | None, bpm: float | None) -> Grid:
+def _from_segments(segments: Any, downbeats: FloatArray | None, bpm: float | None) -> Grid:
     if not isinstance(segments, list) or not all(
         isinstance(s, Mapping) and is_number(s.get("timestamp")) for s in segments
     ):

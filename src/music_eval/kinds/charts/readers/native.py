@@ -51,15 +51,14 @@ def chart_from_data(data: Any) -> Chart:
     if bpm is not None and not (is_number(bpm) and 1e-6 <= bpm <= 1e9):
         raise InputError(f'"bpm" must be a number above 0, found {quoted(bpm)}')
     times = [time for time, _ in hits]
+    grid = grid_from_data(facts["grid"], bpm, max(times, default=0)) if facts.get("grid") else None
     listed = ", ".join(f"{quoted(name)} ({count})" for name, count in unknown.most_common(5))
     return make_chart(
         times,
         [code for _, code in hits],
         bpm=bpm and float(bpm),
         course=None if course in (None, "") else parse_course(str(course)),
-        grid=grid_from_data(facts["grid"], bpm, max(times, default=0))
-        if facts.get("grid")
-        else None,
+        grid=grid,
         title=str(facts.get("title") or ""),
         audio=str(facts.get("audio") or ""),
         ignored=len(events) - len(hits),

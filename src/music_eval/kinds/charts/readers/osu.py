@@ -8,6 +8,7 @@ import re
 import numpy as np
 
 from music_eval.core.errors import InputError, quoted
+from music_eval.core.wording import agreeing
 from music_eval.kinds.charts.readers.chart import Chart, course_in, make_chart, warning
 from music_eval.kinds.charts.readers.grid import Grid, check_bar_count, check_times, make_grid
 
@@ -46,11 +47,8 @@ def _tempo_points(lines: list[Line], lead: float) -> tuple[list[_Tempo], list[in
     for number, line in lines:
         cells = [cell.strip() for cell in line.split(",")] + [""] * 7
         try:
-            time, beat, meter = (
-                float(cells[0]) / 1000 + lead,
-                float(cells[1]) / 1000,
-                int(cells[2] or 4),
-            )
+            time, beat = float(cells[0]) / 1000 + lead, float(cells[1]) / 1000
+            meter = int(cells[2] or 4)
         except ValueError:
             time = math.nan
         if not math.isfinite(time):
@@ -108,7 +106,7 @@ def parse_osu(text: str) -> Chart:
     if grid:
         in_force = np.maximum(grid.tempos[:, 0].searchsorted(times, "right") - 1, 0)
         bpm = float(np.median(grid.tempos[in_force, 1]))
-    listed = ", ".join(map(str, skipped[:10]))
+    message = f"cannot read {agreeing(len(skipped), 'line')} {', '.join(map(str, skipped[:10]))}"
     return make_chart(
         times,
         codes,
@@ -118,12 +116,5 @@ def parse_osu(text: str) -> Chart:
         title=settings.get("title", ""),
         audio=settings.get("audiofilename", ""),
         ignored=len(objects) - len(times),
-        findings=(
-            warning(
-                "timing_points_skipped",
-                f"cannot read {'lines' if ',' in listed else 'line'} {listed}",
-            ),
-        )
-        if skipped
-        else (),
+        findings=(warning("timing_points_skipped", message),) if skipped else (),
     )

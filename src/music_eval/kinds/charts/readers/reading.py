@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,14 @@ _COURSE_TAG = re.compile(
     rf"(\s*\[[^\[\]]*\]|[-_. ](inner[-_. ])?({'|'.join(COURSES)}|edit|kantan|futsuu|muzukashii))$"
 )
 
-# A course, and how to get its chart.
-Part = tuple[str | None, Callable[[], Chart]]
+
+@dataclass(frozen=True)
+class Part:
+    """One course of a file, and the audio that its header names. `chart` reads its hits."""
+
+    course: str | None
+    audio: str
+    chart: Callable[[], Chart]
 
 
 def is_chart_file(path: Path, *, among_charts: bool = False) -> bool:
@@ -53,7 +59,7 @@ def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
     """Return a part per course: in TJA, its first block without a player, else its first."""
     # Every run asks this module whether a file is a chart, and few go on to read one.
     from music_eval.kinds.charts.readers.osu import is_osu, parse_osu
-    from music_eval.kinds.charts.readers.tja import tja_parts, tja_text
+    from music_eval.kinds.charts.readers.tja import TjaPart, tja_parts, tja_text
 
     data = read_bytes(path, max_bytes=limits.CHART_FILE_BYTES)
     text = decode_text(data, path, errors="replace")
@@ -61,25 +67,26 @@ def chart_parts(path: StrPath, branch: str = "M") -> list[Part]:
     with located(path):
         if is_osu(text) or suffix == ".osu":
             chart = parse_osu(text)
-            return [(chart.course, lambda: chart)]
+            return [Part(chart.course, chart.audio, lambda: chart)]
         if suffix == ".json" or (suffix != ".tja" and text.lstrip()[:1] in ("[", "{")):
             chart = chart_from_data(parse_json(text))
-            return [(chart.course, lambda: chart)]
+            return [Part(chart.course, chart.audio, lambda: chart)]
         text = tja_text(data)
-        parts = sorted(tja_parts(text), key=lambda part: part.block.player)
+        blocks = sorted(tja_parts(text), key=lambda own: own.block.player)
     doubts = []
     if "\ufffd" in text:
         doubts.append(warning("unknown_encoding", "some bytes are neither UTF-8 nor Shift-JIS"))
 
-    def play(course: str) -> Callable[[], Chart]:
+    def part(own: TjaPart) -> Part:
         def chart() -> Chart:
             with located(path):
-                played = next(part for part in parts if part.course == course).chart(branch)
+                played = own.chart(branch)
             return replace(played, findings=(*played.findings, *doubts))
 
-        return chart
+        return Part(own.course, own.block.header("WAVE")[1], chart)
 
-    return [(c, play(c)) for c in COURSES if any(part.course == c for part in parts)]
+    firsts = {own.course: own for own in reversed(blocks)}
+    return [part(firsts[course]) for course in COURSES if course in firsts]
 
 
 def open_chart(
@@ -105,7 +112,7 @@ def open_chart(
     if not isinstance(source, str | os.PathLike):
         chart = source if isinstance(source, Chart) else chart_from_data(source)
         return replace(chart, course=wanted or chart.course)
-    parts = dict(chart_parts(source, branch))
+    parts = {part.course: part.chart for part in chart_parts(source, branch)}
     if wanted in parts:
         return parts[wanted]()
     if len(parts) == 1 and not (wanted and Path(source).suffix.lower() == ".tja"):

@@ -29,6 +29,7 @@ _SKIPPED_COURSES = ("tower", "dan", "5", "6")
 _COMMAND = re.compile(r"#\s*([A-Z]*)\s*(.*)", re.IGNORECASE)
 _HEADER = re.compile(r"([A-Z][A-Z0-9_]*)\s*:(.*)", re.IGNORECASE)
 _NOTES = re.compile(r"[0-9A-Z,]*")
+_NOTE = re.compile("[^0]")
 _DEFAULT_BPM = 120.0
 _TIMING_COMMANDS = frozenset(
     {"START", "END", "BPMCHANGE", "MEASURE", "DELAY", "BRANCHSTART", "BRANCHEND", "N", "E", "M"}
@@ -56,6 +57,9 @@ class _Block:
     player: int
     lines: list[Line] = field(default_factory=list)
 
+    def header(self, key: str) -> Line:
+        return self.headers.get(key, (0, ""))
+
 
 def tja_text(data: bytes) -> str:
     """Return a TJA file's text. By the format's rule, what is not Unicode is Shift-JIS."""
@@ -66,7 +70,7 @@ def tja_text(data: bytes) -> str:
 
 
 def _command(text: str) -> tuple[str, str]:
-    match = _TOUCHING.fullmatch(text) or _COMMAND.fullmatch(text)
+    match = text.startswith("#") and (_TOUCHING.fullmatch(text) or _COMMAND.fullmatch(text))
     return (match[1].upper(), match[2]) if match else ("", "")
 
 
@@ -97,7 +101,7 @@ def _blocks(text: str) -> Iterator[_Block]:
                 yield block
             player = int(value[-1]) if value.endswith(("1", "2")) else 0
             block = None if name == "END" else _Block(dict(headers), player)
-        elif header := _HEADER.fullmatch(line):
+        elif ":" in line and (header := _HEADER.fullmatch(line)):
             headers[header[1].upper()] = (number, header[2].strip())
         elif block and line:
             block.lines.append((number, line))
@@ -112,9 +116,8 @@ def _one_route(lines: list[Line], branch: str) -> Iterator[Line]:
     for line in [*lines, (0, "#BRANCHEND")]:
         name = _command(line[1])[0]
         if name in ("BRANCHSTART", "BRANCHEND"):
-            yield from next(
-                (routes[key] for key in (branch, *"MEN") if routes and key in routes), []
-            )
+            offered = (routes[key] for key in (branch, *"MEN") if routes and key in routes)
+            yield from next(offered, [])
             routes, current = ({} if name == "BRANCHSTART" else None), None
         elif routes is not None and name in ("N", "E", "M"):
             current = routes.setdefault(name, [])
@@ -142,18 +145,13 @@ class _Player:
 
     def findings(self) -> Iterator[Finding]:
         if self.unknown:
-            listed = (
-                f"#{name[:30]} (line {line})" for name, line in list(self.unknown.items())[:10]
-            )
-            message = (
-                f"passes over {', '.join(listed)}; if that changes the timing, hits are misplaced"
-            )
+            first = list(self.unknown.items())[:10]
+            listed = ", ".join(f"#{name[:30]} (line {line})" for name, line in first)
+            message = f"passes over {listed}; if that changes the timing, hits are misplaced"
             yield warning("unknown_command", message)
         if self.two_colour_notes:
-            message = (
-                f"{with_verb(self.two_colour_notes, 'G note', 'has', 'have')} both "
-                "colours, and no such note counts as a hit"
-            )
+            counted = with_verb(self.two_colour_notes, "G note", "has", "have")
+            message = f"{counted} both colours, and no such note counts as a hit"
             yield Finding("two_colour_notes", "notice", message)
         if any(length < 0 for _, _, length in self.pieces.values()):
             yield Finding("time_runs_back", "notice", "a negative tempo or meter turns time back")
@@ -211,7 +209,7 @@ class _Player:
                 length = 240 / self.bpm * self.meter[0] / self.meter[1]
                 if pace is None:
                     pace = self.pieces[bar + done / slots] = (bar + done / slots, self.time, length)
-                for match in re.finditer("[^0]", item):
+                for match in _NOTE.finditer(item):
                     self.note_tempos.append(abs(self.bpm))
                     self.two_colour_notes += match[0] == "G"
                     if match[0] in _HIT_CODES:
@@ -228,15 +226,10 @@ class _Player:
 
 
 def _play(block: _Block, course: str, branch: str) -> Chart:
-    def header(key: str) -> Line:
-        return block.headers.get(key, (0, ""))
-
-    line, text = header("BPM")
+    line, text = block.header("BPM")
     bpm = _factor(text, "BPM", line) if text else _DEFAULT_BPM
-    findings = (
-        () if text else (warning("no_bpm", "the chart has no BPM header, so 120 is assumed"),)
-    )
-    line, text = header("OFFSET")
+    findings = [] if text else [warning("no_bpm", "the chart has no BPM header, so 120 is assumed")]
+    line, text = block.header("OFFSET")
     player = _Player(0.0 - _seconds(text or "0", "OFFSET", line), bpm)
     for number, content in _one_route(block.lines, branch):
         player.read(number, content)
@@ -250,8 +243,8 @@ def _play(block: _Block, course: str, branch: str) -> Chart:
         course=course,
         grid=make_grid(pieces, player.meters, player.ends, player.tempos) if pieces else None,
         player=block.player,
-        title=header("TITLE")[1],
-        audio=header("WAVE")[1],
+        title=block.header("TITLE")[1],
+        audio=block.header("WAVE")[1],
         ignored=len(player.note_tempos) - len(player.times),
         findings=(*findings, *player.findings()),
     )
@@ -274,7 +267,7 @@ def tja_parts(text: str) -> list[TjaPart]:
     """Return a file's blocks in order, without Tower and Dan courses."""
     known, unknown = [], {}
     for block in _blocks(text):
-        line, name = block.headers.get("COURSE", (0, ""))
+        line, name = block.header("COURSE")
         if name.casefold() not in _SKIPPED_COURSES:
             if course := course_in(name or "oni"):
                 known.append((course, block))
