@@ -26,7 +26,7 @@ if __name__ == "__main__":
                 stream.encoding.decode(file.read(size), len(stream.speakers), float)
 
     def read_chart(path):
-        return [profile_chart(chart()) for _, chart in chart_parts(path)]
+        return [profile_chart(part.chart()) for part in chart_parts(path)]
 
     kind = sys.argv.pop(1)
     readers = {
