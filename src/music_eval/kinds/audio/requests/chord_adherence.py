@@ -135,7 +135,7 @@ def _as_played(
     names = [symbols[place] for place in places[starts][asked]]
     chords, lengths = [parse_chord(name) for name in names], lengths[asked]
     best = (notes @ _templates(_TRIADS)[:, 0].T).argmax(axis=1)
-    sounds = notes.any(axis=1)
+    sounds = np.count_nonzero(notes, axis=1) > 0
     right = sounds & np.array(
         [_agrees(_TRIADS[at], chord) for at, chord in zip(best, chords, strict=True)]
     )
