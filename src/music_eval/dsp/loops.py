@@ -38,15 +38,21 @@ _HIGHEST_HZ = 8000.0
 _HISS_DB = 40.0
 # Two takes of noise of one colour differ by 0.07.
 _LARGEST_DIFFERENCE = 0.007
+# Music hardly ever reaches this correlation at a period that is chosen at random.
+_METRE_FRAMES, _LEAST_METRE_CORRELATION = 800, 0.7
 
 
 @dataclass(frozen=True)
 class Loop:
-    """From the start of the first play to the end of the last."""
+    """From the start of the first play to the end of the last.
+
+    `is_in_the_metre` if the music goes on after it, and its rhythm keeps the loop's period.
+    """
 
     start_seconds: float
     end_seconds: float
     period_seconds: float
+    is_in_the_metre: bool = False
 
     @property
     def seconds(self) -> float:
@@ -140,6 +146,15 @@ def _period(comparer: _Comparer, start: int, stop: int, lag: int) -> float:
     return lag
 
 
+def _keeps_period(outline: FloatArray, period: int) -> bool:
+    """Return whether the first 8 s of an outline rise and fall alike one period later."""
+    moves = np.diff(outline[: _METRE_FRAMES + period + 1])
+    if len(moves) < _METRE_FRAMES + period:
+        return False
+    one, other = moves[:-period], moves[period:]
+    return bool(one @ other > _LEAST_METRE_CORRELATION * np.sqrt((one @ one) * (other @ other)))
+
+
 def longest_loop(audio: Audio, survey: Survey) -> Loop | None:
     """Return the longest stretch in which a passage of up to 6 s plays four times or more.
 
@@ -165,5 +180,7 @@ def longest_loop(audio: Audio, survey: Survey) -> Loop | None:
             start, stop = begin * hop, (end - 1) * hop + comparer.length + lag
             period = _period(comparer, start, stop, lag)
             if stop - start >= max(_FEWEST_PLAYS * period, best_frames + 1):
-                best, best_frames = Loop(start / rate, stop / rate, period / rate), stop - start
+                in_metre = _keeps_period(outline[stop // frame :], round(period / frame))
+                best = Loop(start / rate, stop / rate, period / rate, in_metre)
+                best_frames = stop - start
     return best

@@ -384,3 +384,23 @@ def test_any_rate_and_length_is_measured(rate, frames):
 def test_the_ripples_of_a_steady_sawtooth_are_no_clipping(hertz):
     sawtooth = sum(sine(4, k * hertz, 0.1 / k) for k in range(1, 9))
     assert "clipping_detected" not in judged("integrity", sawtooth)[1]
+
+
+@pytest.mark.parametrize(
+    ("period", "plays", "after", "severity"),
+    [
+        (2, 14, 32, "notice"),
+        (1.87, 15, 32, "warning"),
+        (2, 14, 20, "warning"),
+        (2, 24, 52, "warning"),
+    ],
+)
+def test_a_short_loop_that_the_song_goes_on_from_in_time_is_a_section(
+    period, plays, after, severity
+):
+    seconds = np.arange(after * RATE) / RATE
+    song = hiss(after, 0.2) * np.exp(-12 * (seconds % 0.5))
+    bar = song[: round(period * RATE)]
+    found, said = judged("temporal_consistency", np.concatenate([np.tile(bar, plays), song]))
+    assert found["longest_loop_seconds"] == pytest.approx(period * plays, abs=2.6)
+    assert said["stuck_loop"][0] == severity

@@ -33,6 +33,8 @@ from music_eval.kinds.audio.signal.temporal_measures import MEASURES, SETTINGS
 _COLLAPSE_SECONDS = 8.0
 # A song may have a break or an outro of this much noise or drone.
 _BREAK_SECONDS, _BREAK_SHARE = 10.0, 0.1
+# A sequenced section of sixteen bars lasts no longer, and the song then goes on in time with it.
+_SECTION_SECONDS, _SECTION_SHARE = 45.0, 0.5
 # The sections of a song, played on other instruments, differ more in tuning than one clip does.
 _DRIFT_CENTS, _DRIFT_CENTS_OF_A_SONG = 33.0, 45.0
 _CLIP_AND_SONG_SECONDS = (60.0, 120.0)
@@ -59,7 +61,8 @@ def _stall_findings(
             f"a passage of {loop.period_seconds:.2f} s repeats unchanged for {loop.seconds:.0f} s "
             f"from {loop.start_seconds:.1f} s"
         )
-        yield _finding("stuck_loop", message, loop)
+        is_short = loop.seconds < min(_SECTION_SECONDS, _SECTION_SHARE * seconds)
+        yield _finding("stuck_loop", message, loop, may_be_meant=is_short and loop.is_in_the_metre)
     if collapse:
         message = (
             f"the sound is {'steady noise' if collapse.is_noise else 'a drone'} with no pulse "
