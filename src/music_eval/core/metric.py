@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
 from music_eval.core.case import Case
@@ -19,6 +19,12 @@ from music_eval.core.options import Option
 from music_eval.core.watching import NAME
 
 M = TypeVar("M", bound="Metric")
+
+
+@lru_cache(maxsize=256)  # they are asked for with every case
+def _options_of(classes: tuple[type, ...]) -> dict[str, Option[Any]]:
+    found = {name: item for base in classes[::-1] for name, item in vars(base).items()}
+    return {name: item for name, item in found.items() if isinstance(item, Option)}
 
 
 class Metric:
@@ -106,8 +112,7 @@ class Metric:
     @classmethod
     def declared_options(cls) -> dict[str, Option[Any]]:
         """Return the options by name, in the order written."""
-        found = {name: item for base in cls.__mro__[::-1] for name, item in vars(base).items()}
-        return {name: item for name, item in found.items() if isinstance(item, Option)}
+        return dict(_options_of(cls.__mro__))
 
     @property
     def option_values(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 from music_eval.core.case import Case
 from music_eval.core.errors import InputError, UsageError
 from music_eval.core.evidence import Finding
+from music_eval.core.files import relative_path
 from music_eval.core.kind import FoundFile, References, Skipped
 from music_eval.core.manifest import checked_case, read_manifest
 from music_eval.core.text import StrPath, refuse_empty_path
@@ -87,34 +88,11 @@ def _manifest_cases(files: Sequence[FoundFile], reference: Any, catalog: Catalog
     return [case for file in files for case in read_manifest(file.path, known, check)]
 
 
-def _takes(folder: Path, catalog: Catalog, output: StrPath | None) -> Gathered:
-    """Read takes through their manifest, without which their requests and seeds go unchecked."""
-    cases = _manifest_cases([FoundFile(folder / MANIFEST, MANIFEST)], None, catalog)
-    held = (case.holder(address) for case in cases for address in case.files())
-    listed = {os.path.realpath(path) for path in held if path}
-    return Gathered(
-        cases,
-        [
-            Skipped(folder / name, f"{MANIFEST} does not name it", suspect=True)
-            for name in list_files(folder, is_audio_file, output=output, skipped=[])
-            if os.path.realpath(folder / name) not in listed and not name.startswith(f"{REPEATS}/")
-        ],
-    )
-
-
-def cases_at(
+def _offered_to_kinds(
     paths: Sequence[StrPath], reference: Any, catalog: Catalog, output: StrPath | None
 ) -> Gathered:
     """Offer the files to each kind in turn. Named files that no kind takes are manifests."""
     found = Gathered()
-    paths = [own for path in paths for own in (expanded(path) if isinstance(path, str) else [path])]
-    if reference is None and all(map(is_take_folder, paths)):
-        for folder in (folders := dict.fromkeys(map(Path, paths))):
-            takes = _takes(folder, catalog, output)
-            prefix = f"{folder.as_posix()}/" * (len(folders) > 1)
-            found.cases += [replace(case, id=prefix + case.id) for case in takes.cases]
-            found.skipped += takes.skipped
-        return found
     listed = [file for path in paths for file in _files_at(path, output, found)]
     files = list({file.path: file for file in listed}.values())
     references = _references(reference, output, found)
@@ -150,4 +128,57 @@ def cases_at(
     found.skipped += [Skipped(file.path, "this type of file is not evaluated") for file in files]
     if references and references.is_folder:
         found.skipped += [Skipped(file.path, "no case pairs with it") for file in references.files]
+    return found
+
+
+def _subject_file(case: Case) -> Path:
+    return case.holder(next(iter(case.files()), "")) or Path()
+
+
+def _paired_as(take: Case, bare: Case | None) -> Case:
+    """Return a take with the files, such as a reference, that its bare audio was paired with."""
+    if bare is None:
+        return take
+    paths = {name: bare.path(name) for name in list(bare.files())[1:]}
+    return take.with_fields(
+        **{name: relative_path(p, take.folder) if p else bare[name] for name, p in paths.items()}
+    )
+
+
+def _add_takes(
+    found: Gathered, folder: Path, prefix: str, catalog: Catalog, output: StrPath | None
+) -> None:
+    """Read takes through their manifest, without which their requests and seeds go unchecked."""
+    takes = _manifest_cases([FoundFile(folder / MANIFEST, MANIFEST)], None, catalog)
+    held = (take.holder(address) for take in takes for address in take.files())
+    listed = {os.path.realpath(path) for path in held if path}
+    bare, others = {}, []
+    for case in found.cases:
+        file = _subject_file(case)
+        # A reference that no take answers to stays, as a case that fails.
+        is_known = file.exists() or os.path.realpath(file) in listed
+        if not case.manifest and (folder if is_known else folder / REPEATS) in file.parents:
+            bare[os.path.realpath(file)] = case
+        else:
+            others.append(case)
+    paired = (_paired_as(own, bare.get(os.path.realpath(_subject_file(own)))) for own in takes)
+    found.cases = others + [replace(take, id=prefix + take.id) for take in paired]
+    found.skipped = [item for item in found.skipped if folder not in item.path.parents] + [
+        Skipped(folder / name, f"{MANIFEST} does not name it", suspect=True)
+        for name in list_files(folder, is_audio_file, output=output, skipped=[])
+        if os.path.realpath(folder / name) not in listed and not name.startswith(f"{REPEATS}/")
+    ]
+
+
+def cases_at(
+    paths: Sequence[StrPath], reference: Any, catalog: Catalog, output: StrPath | None
+) -> Gathered:
+    """Return the cases in manifests, files and folders."""
+    paths = [own for path in paths for own in (expanded(path) if isinstance(path, str) else [path])]
+    folders = dict.fromkeys(Path(path) for path in paths if is_take_folder(path))
+    rest = [path for path in paths if reference is not None or Path(path) not in folders]
+    found = _offered_to_kinds(rest, reference, catalog, output) if rest else Gathered()
+    for folder in folders:
+        prefix = f"{folder.as_posix()}/" * (len(set(map(Path, paths))) > 1)
+        _add_takes(found, folder, prefix, catalog, output)
     return found
