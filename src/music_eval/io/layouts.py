@@ -38,7 +38,7 @@ def _rises(values: Column) -> bool:
 
 
 def _most(holds: NDArray[np.bool_]) -> bool:
-    return 0 < len(holds) <= 2 * np.count_nonzero(holds)
+    return 0 < len(holds) <= 2 * int(np.count_nonzero(holds))
 
 
 def _gaps(starts: Column, ends: Column) -> Column:
