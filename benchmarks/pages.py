@@ -19,7 +19,8 @@ from music_eval.reports.moments import Moment
 from music_eval.reports.sound_files import SoundFile
 
 
-def cpu_seconds(work):
+def timed(work):
+    """Return what the work returns, and its CPU seconds."""
     started = time.process_time()
     result = work()
     return result, time.process_time() - started
@@ -44,11 +45,11 @@ def main(count, folder):
     reports = {}
     for name, gain in (("old", 0.7), ("new", 0.5)):
         write_clips(folder / name, song, count, gain)
-        reports[name], measuring = cpu_seconds(
+        reports[name], measuring = timed(
             lambda name=name: music_eval.evaluate(folder / name, jobs=1, cache=False)
         )
-    _, writing = cpu_seconds(lambda: reports["new"].write(folder / "run"))
-    _, comparing = cpu_seconds(
+    _, writing = timed(lambda: reports["new"].write(folder / "run"))
+    _, comparing = timed(
         lambda: music_eval.compare_runs(*reports.values(), output=folder / "comparison")
     )
     print(f"{count} clips, in CPU seconds: measuring {measuring:.1f}, ", end="")

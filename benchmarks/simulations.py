@@ -1,4 +1,7 @@
-"""How often intervals cover, and how often equal systems are told apart: [runs|listening]."""
+"""How often intervals cover, and how often equal systems are told apart.
+
+python benchmarks/simulations.py [runs|listening]
+"""
 
 import sys
 import tempfile
@@ -56,10 +59,8 @@ def false_alarms(sample, runs=10_000):
 
 def panels_covered(spread, runs=500):
     with tempfile.TemporaryDirectory() as scratch:
-        key, truth = (
-            panels.write_key(path := Path(scratch, "key.json"), 16),
-            panels.population_strength(spread),
-        )
+        key = panels.write_key(path := Path(scratch, "key.json"), 16)
+        truth = panels.population_strength(spread)
         reports = (
             analyze_listening_study(
                 path, panels.simulate(key, 20, seed, spread), bootstrap_samples=500

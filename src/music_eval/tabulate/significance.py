@@ -32,7 +32,8 @@ def best_systems(systems: Sequence[System], measures: Mapping[str, Measure]) -> 
         values = {s: sign * (s.mean(path) or 0.0) for s in systems if s.can_be_marked(path)}
         if sign and len(values) > 1:
             # A system that was rated on easier items can have the highest mean, and yet lose.
-            unbeaten = [s for s in values if not any(_beats(rival, s, path) for rival in values)]
+            rated = [s for s in values if any(path in part.winners for part in s.parts)]
+            unbeaten = [s for s in values if not any(_beats(rival, s, path) for rival in rated)]
             best[path] = max(unbeaten or values, key=values.__getitem__)
     return best
 
