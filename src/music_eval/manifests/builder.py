@@ -3,52 +3,31 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from music_eval.core.errors import InputError, InputErrors, MusicEvalWarning, UsageError, quoted
+from music_eval.core.errors import InputError, UsageError, located, quoted, read_each, warn
 from music_eval.core.files import relative_path, write_records
 from music_eval.core.manifest import make_case
 from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.records import Record
 from music_eval.core.rules import is_file_name
 from music_eval.core.text import StrPath
-from music_eval.core.wording import agreeing, counted
-from music_eval.io.folders import NamePattern, is_audio_file, list_files, without_suffix
+from music_eval.io.folders import NamePattern, is_audio_file, list_files
 from music_eval.manifests.guides import Guides
 from music_eval.manifests.prompt_columns import Columns
 from music_eval.manifests.prompt_table import FILE_COLUMNS, PromptTable, file_key, read_prompt_table
+from music_eval.manifests.system_files import (
+    SystemFile,
+    by_stem,
+    fitting_files,
+    possible_keys,
+    with_absent_files,
+)
 
 
-@dataclass(frozen=True)
-class _File:
-    path: Path
-    stem: str
-    fields: dict[str, str]
-
-
-def prompt_table(
-    path: StrPath,
-    systems: Mapping[str, StrPath],
-    *,
-    pattern: str | None = None,
-    id_column: str | None = None,
-    prompt_column: str | None = None,
-) -> PromptTable:
-    """Return the table of prompts, keyed by the column that names the systems' files."""
-    names = [name for folder in systems.values() for name in list_files(folder, skipped=[])]
-    stems = {without_suffix(own) for name in names for own in (name, Path(name).name)}
-    if matcher := NamePattern(pattern) if pattern else None:
-        readings = (
-            r for name in names for own in (name, Path(name).name) for r in matcher.readings(own)
-        )
-        stems.update(reading["id"] for reading in readings if "id" in reading)
-    return read_prompt_table(path, stems, id_column, prompt_column)
-
-
-def _names(prompts: PromptTable, columns: Columns) -> dict[str, str]:
+def _column_names(prompts: PromptTable, columns: Columns) -> dict[str, str]:
     """Return our name for each column but the key. A measure's path keeps its dots."""
     headings = prompts.table.headings
     return {
@@ -58,34 +37,27 @@ def _names(prompts: PromptTable, columns: Columns) -> dict[str, str]:
     }
 
 
-def column_roles(prompts: PromptTable) -> dict[str, str]:
-    """Return what each column of a table of prompts becomes, by its heading."""
-    columns, headings = Columns(), prompts.table.headings
-    roles = {headings[c]: f"{columns.role(n)} {n}" for c, n in _names(prompts, columns).items()}
-    return {headings[prompts.key_column]: "pairs rows with files", **roles}
-
-
 def _prompt_rows(
     prompts: PromptTable, path: StrPath, columns: Columns
 ) -> dict[str, dict[str, str]]:
-    names = _names(prompts, columns)
+    """Return each row's cells under our names, by its key."""
+    names = _column_names(prompts, columns)
     for doubt in filter(None, map(columns.doubt, names.values())):
-        warnings.warn(f"{path}: {doubt}", MusicEvalWarning, stacklevel=3)
+        warn(f"{path}: {doubt}")
     rows: dict[str, dict[str, str]] = {}
-    errors = []
-    for key, (line, cells) in zip(prompts.keys, prompts.table.rows, strict=True):
-        try:
-            if not key or key in rows:
-                raise InputError(
-                    f'"{prompts.key_column}" must be given and unique, found {quoted(key)}; '
-                    "--id-column chooses another column"
-                )
-            rows[key] = {name: cells[column] for column, name in names.items()}
-            columns.record(rows[key])
-        except InputError as error:
-            errors.append(InputError(error.cause, path, line))
-    if errors:
-        raise InputErrors(errors)
+
+    def add(keyed: tuple[str, Mapping[str, str]]) -> None:
+        key, cells = keyed
+        if not key or key in rows:
+            raise InputError(
+                f'"{prompts.key_column}" must be given and unique, found {quoted(key)}; '
+                "--id-column chooses another column"
+            )
+        rows[key] = {name: cells[column] for column, name in names.items()}
+        columns.record(rows[key])
+
+    keyed_rows = zip(prompts.keys, prompts.table.rows, strict=True)
+    read_each(((line, (key, cells)) for key, (line, cells) in keyed_rows), add, path)
     return rows
 
 
@@ -97,64 +69,128 @@ def _references_by_row(
         key: file_key(row[column])
         for key, row in rows.items()
         for column in FILE_COLUMNS
-        if key not in references and file_key(row.get(column, "")) in references
+        if column in row and key not in references and file_key(row[column]) in references
     }
     taken = set(named.values())
     own = {stem: path for stem, path in references.items() if stem not in taken}
     return {**own, **{key: references[stem] for key, stem in named.items()}}
 
 
-def _lacking(own: list[_File], systems: Iterable[list[_File]], folder: StrPath) -> list[_File]:
-    """Return the files that a system lacks, of any other that mostly has the same names."""
-    stems, absent = {file.stem for file in own}, {}
-    for files in systems if own else ():
-        theirs = {file.stem: file for file in files}
-        if 2 * len(stems & theirs.keys()) >= min(len(stems), len(theirs)):
-            absent.update({stem: file for stem, file in theirs.items() if stem not in stems})
-    return [
-        _File(Path(folder, stem + own[0].path.suffix), stem, file.fields)
-        for stem, file in absent.items()
-    ]
+@dataclass(frozen=True)
+class Built:
+    """A manifest's records, what each column of the table became, and the absent files."""
+
+    records: list[Record]
+    column_roles: dict[str, str]
+    absent_files: list[str]
 
 
-def _files(
-    folder: StrPath, pattern: NamePattern | None, audio: bool, keys: Mapping[str, object]
-) -> list[_File]:
-    """Return a folder's files that fit the pattern; the table's keys settle an ambiguous name."""
-    files, unfit = [], []
-    for name in list_files(folder, is_audio_file if audio else None):
-        readings = (
-            [{}] if pattern is None else pattern.readings(name) or pattern.readings(Path(name).name)
+@dataclass
+class ManifestBuilder:
+    """Reads each input once. `build_manifest` describes the fields."""
+
+    systems: Mapping[str, StrPath]
+    reference: StrPath | None = None
+    guides: Mapping[str, StrPath] | None = None
+    prompts: StrPath | None = None
+    pattern: str | None = None
+    task: str | None = None
+    output: StrPath | None = None
+    id_column: str | None = None
+    prompt_column: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.task and self.reference is None:
+            raise UsageError("a MIR task needs a reference folder")
+        self._subject = "annotation" if self.task else "audio"
+        self._columns, self._start = Columns(), Path(self.output or "").parent
+        self._matcher = NamePattern(self.pattern) if self.pattern else None
+        self._listed = {name: self._list(folder) for name, folder in self.systems.items()}
+        self._rows: dict[str, dict[str, str]] = {}
+        self._roles: dict[str, str] = {}
+        if self.prompts is not None:
+            self._read_table(self.prompts)
+        found = (
+            {} if self.reference is None else by_stem(self.reference, self._list(self.reference))
         )
-        if len(readings) > 1:
-            readings = [r for r in readings if r.get("id") in keys or r.get("seed", "").isdecimal()]
-            if len(readings) != 1:
-                raise InputError(
-                    "fits the pattern in two ways; use a separator that no field holds",
-                    Path(folder, name),
-                )
-        if readings:
-            files.append(_File(Path(folder, name), without_suffix(name), readings[0]))
-        else:
-            unfit.append(name)
-    if files and unfit:
-        message = (
-            f"{counted(len(unfit), 'file')} in {folder} "
-            f"{agreeing(len(unfit), 'does', 'do')} not fit the pattern, first "
-            f"{quoted(unfit[0])}"
-        )
-        warnings.warn(message, MusicEvalWarning, stacklevel=3)
-    return files
+        self._references = _references_by_row(found, self._rows)
+        self._guides = Guides(self.guides or {}, self.prompts)
 
+    def _list(self, folder: StrPath) -> list[str]:
+        return list_files(folder, None if self.task else is_audio_file)
 
-def _reference_index(folder: StrPath, audio: bool) -> dict[str, Path]:
-    index: dict[str, Path] = {}
-    for file in _files(folder, None, audio, {}):
-        if index.setdefault(file.stem, file.path) != file.path:
+    def _read_table(self, path: StrPath) -> None:
+        names = (name for own in self._listed.values() for name in own)
+        keys = possible_keys(names, self._matcher)
+        prompts = read_prompt_table(path, keys, self.id_column, self.prompt_column)
+        self._rows, headings = _prompt_rows(prompts, path, self._columns), prompts.table.headings
+        self._roles[headings[prompts.key_column]] = "pairs rows with files"
+        for column, name in _column_names(prompts, self._columns).items():
+            self._roles[headings[column]] = f"{self._columns.role(name)} {name}"
+
+    def _fields(self, file: SystemFile) -> Record:
+        """Return what the table, the pattern and the guides say of a file."""
+        row = next((self._rows[name] for name in file.names if name in self._rows), None)
+        if row is None and self.prompts is not None and os.path.exists(file.path):
+            remedy = "add one, or give a pattern that captures {id}"
             raise InputError(
-                f"and {index[file.stem].name} differ only in extension; keep one", file.path
+                f"has no row for {quoted(file.key)} ({file.path}); {remedy}", self.prompts
             )
-    return index
+        captured = {name: text for name, text in file.fields.items() if name != "id"}
+        with located(file.path):
+            record = self._columns.record({**(row or {}), **captured})
+        paths = self._guides.files_of(record, (file.stem, file.path.stem, file.key))
+        for field in ("lyrics", "transcript"):
+            if self.prompts is not None and is_file_name(record.get(field, "")):
+                paths[field] = Path(self.prompts).parent / record[field]
+        record.update({field: relative_path(path, self._start) for field, path in paths.items()})
+        if "prompt" not in record:
+            record.setdefault("source", file.key)
+        return record
+
+    def _system_records(self, system: str, files: list[SystemFile]) -> Iterator[Record]:
+        are_distinct = len({file.stem for file in files}) == len(files)
+        for file in files:
+            name = file.stem if are_distinct else file.stem + file.path.suffix
+            record: Record = {
+                "id": f"{system}/{name}" if len(self.systems) > 1 else name,
+                "task": self.task,
+                self._subject: relative_path(file.path, self._start),
+            }
+            if self.reference is not None:
+                partner = (
+                    self._references.get(file.stem)
+                    or self._references.get(file.key)
+                    or Path(self.reference, file.key + files[0].path.suffix)
+                )
+                field = "reference_annotation" if self.task else "reference"
+                record[field] = relative_path(partner, self._start)
+            record.update(self._fields(file))
+            record["labels"].setdefault("system", system)
+            yield {field: value for field, value in record.items() if value not in (None, {})}
+
+    def _records(self) -> Iterator[Record]:
+        found = {
+            system: fitting_files(folder, self._listed[system], self._matcher, self._rows)
+            for system, folder in self.systems.items()
+        }
+        keys = {**self._rows, **self._references} or self._guides.names
+        for system, folder in self.systems.items():
+            if not found[system]:
+                named = f" named like {quoted(self.pattern)}" if self.pattern else ""
+                raise InputError(f"holds no {self._subject} files{named}", folder)
+            files = with_absent_files(found[system], folder, found.values(), keys)
+            yield from self._system_records(system, files)
+
+    def build(self) -> Built:
+        """Check the records, and write them if there is an output."""
+        records = list(self._records())
+        files = [case[name] for case in map(make_case, records) for name in case.files()]
+        if self.output is not None:
+            refuse_to_replace_inputs([self.output], [] if self.prompts is None else [self.prompts])
+            write_records(self.output, records)
+        absent = [file for file in files if not os.path.exists(os.path.join(self._start, file))]
+        return Built(records, self._roles, absent)
 
 
 def build_manifest(
@@ -197,88 +233,7 @@ def build_manifest(
     InputError : a folder holds no files, or the table has a faulty row or lacks one for a file
     UsageError : a MIR task has no reference, or the pattern is malformed
     """
-    subject, truth = ("annotation", "reference_annotation") if task else ("audio", "reference")
-    if task and reference is None:
-        raise UsageError("a MIR task needs a reference folder")
-    start = Path(output).parent if output is not None else Path()
-    columns = Columns()
-    rows = {}
-    if prompts is not None:
-        table = prompt_table(
-            prompts, systems, pattern=pattern, id_column=id_column, prompt_column=prompt_column
-        )
-        rows = _prompt_rows(table, prompts, columns)
-    found = _reference_index(reference, not task) if reference is not None else {}
-    references = _references_by_row(found, rows)
-    guide_files = Guides(guides or {}, prompts)
-    wanted = {**rows, **references} or guide_files.names
-    matcher = NamePattern(pattern) if pattern else None
-    records = []
-    listed = {name: _files(folder, matcher, not task, rows) for name, folder in systems.items()}
-    for system, folder in systems.items():
-        files = [*listed[system], *_lacking(listed[system], listed.values(), folder)]
-        if not files:
-            raise InputError(
-                f"holds no {subject} files" + (f" named like {quoted(pattern)}" if pattern else ""),
-                folder,
-            )
-        present = {
-            name for file in files for name in (file.stem, file.path.stem, file.fields.get("id"))
-        }
-        suffix = files[0].path.suffix
-        files += [
-            _File(Path(folder, key + suffix), key, {}) for key in wanted if key not in present
-        ]
-        stems = [file.stem for file in files]
-        distinct = len(set(stems)) == len(stems)
-        for file in files:
-            key = file.fields.get("id", file.stem)
-            names = (key, file.stem, file.path.stem)
-            row = next((rows[name] for name in names if name in rows), None)
-            if row is None and prompts is not None and os.path.exists(file.path):
-                raise InputError(
-                    f"has no row for {quoted(key)} ({file.path}); "
-                    "add one, or give a pattern that captures {id}",
-                    prompts,
-                )
-            try:
-                record = columns.record(
-                    {**(row or {}), **{k: v for k, v in file.fields.items() if k != "id"}}
-                )
-            except InputError as error:
-                raise InputError(error.cause, file.path) from None
-            for field, path in guide_files.files_of(
-                record, (file.stem, file.path.stem, key)
-            ).items():
-                record[field] = relative_path(path, start)
-            record["labels"].setdefault("system", system)
-            for field in ("lyrics", "transcript") if prompts is not None else ():
-                if is_file_name(record.get(field, "")):  # it starts from the table's folder
-                    record[field] = relative_path(Path(prompts or "").parent / record[field], start)
-            name = file.stem if distinct else file.stem + file.path.suffix
-            head = {
-                "id": f"{system}/{name}" if len(systems) > 1 else name,
-                "task": task,
-                subject: relative_path(file.path, start),
-            }
-            if reference is not None:
-                partner = (
-                    references.get(file.stem)
-                    or references.get(key)
-                    or Path(reference, key + suffix)
-                )
-                head[truth] = relative_path(partner, start)
-            if "prompt" not in record:
-                record.setdefault("source", key)
-            records.append(
-                {
-                    field: value
-                    for field, value in {**head, **record}.items()
-                    if value not in (None, {})
-                }
-            )
-            make_case(records[-1])
-    if output is not None:
-        refuse_to_replace_inputs([output], [] if prompts is None else [prompts])
-        write_records(output, records)
-    return records
+    builder = ManifestBuilder(
+        systems, reference, guides, prompts, pattern, task, output, id_column, prompt_column
+    )
+    return builder.build().records

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from music_eval.core.command import Command, Keywords, Parameter
@@ -46,7 +45,7 @@ _SUITE = (
 def _write_rows(command: Command, given: Keywords, what: str) -> None:
     refuse_to_overwrite(output := given.pop("output"), given.pop("force", False))
     write_records(output, rows := command.function(**given))
-    say(f"wrote {len(rows)} {what} to {output}")
+    say(f"wrote {counted(len(rows), what)} to {output}")
 
 
 class InitManifest(Command):
@@ -106,28 +105,19 @@ class InitManifest(Command):
     )
 
     def run(self, given: Keywords) -> Any:
-        from music_eval.core.manifest import make_case
-        from music_eval.manifests.builder import column_roles, prompt_table
+        from music_eval.manifests.builder import ManifestBuilder
 
         if "table" in given and "prompts" in given:
             raise UsageError("give the table of prompts once")
         table, output = given.pop("table", None) or given.pop("prompts", None), given["output"]
         refuse_to_overwrite(output, given.pop("force", False))
-        records = self.function(**given, prompts=table)
-        say(f"wrote {counted(len(records), 'case')} to {output}")
-        if table:
-            pairing = {name: given.get(name) for name in ("pattern", "id_column", "prompt_column")}
-            for heading, role in column_roles(
-                prompt_table(table, given["systems"], **pairing)
-            ).items():
-                say(f"column {heading}: {role}")
-        files = [case[name] for case in map(make_case, records) for name in case.files()]
-        if absent := [file for file in files if not (Path(output).parent / file).exists()]:
-            note(
-                f"music-eval: {with_verb(len(absent), 'file', 'is', 'are')} absent and "
-                f"will fail, first {absent[0]}",
-                "warn",
-            )
+        built = ManifestBuilder(**given, prompts=table).build()
+        say(f"wrote {counted(len(built.records), 'case')} to {output}")
+        for heading, role in built.column_roles.items():
+            say(f"column {heading}: {role}")
+        if absent := built.absent_files:
+            files = with_verb(len(absent), "file", "is", "are")
+            note(f"music-eval: {files} absent and will fail, first {absent[0]}", "warn")
 
 
 class ListSuites(Command):
@@ -138,7 +128,7 @@ class ListSuites(Command):
       music-eval list-suites --verbose
     """
 
-    name, group = "list-suites", "Ask listeners"
+    name, group = "list-suites", "Ask models"
     summary = "list the prompt suites"
     function = late(".suites:list_suites")
     parameters = (Parameter("--verbose", "", "show each case's id and prompt"),)
@@ -159,7 +149,7 @@ class InitSuite(Command):
       music-eval init-suite suite.jsonl --suite my-prompts.json --sample-rate 44100
     """
 
-    name, group = "init-suite", "Ask listeners"
+    name, group = "init-suite", "Ask models"
     summary = "write a manifest of prompts to generate from"
     function = late(".suite_rows:suite_manifest")
     parameters = (
@@ -170,7 +160,7 @@ class InitSuite(Command):
     )
 
     def run(self, given: Keywords) -> Any:
-        _write_rows(self, given, "cases")
+        _write_rows(self, given, "case")
 
 
 class InitLongformStudy(Command):
@@ -183,7 +173,7 @@ class InitLongformStudy(Command):
       music-eval init-longform-study longform.jsonl --durations 30 60 120 --case-ids lofi-rain
     """
 
-    name, group = "init-longform-study", "Ask listeners"
+    name, group = "init-longform-study", "Ask models"
     summary = "write a manifest of the same prompts at several lengths"
     function = late(".suite_rows:longform_manifest")
     parameters = (
@@ -199,12 +189,7 @@ class InitLongformStudy(Command):
     )
 
     def run(self, given: Keywords) -> Any:
-        _write_rows(self, given, "matched long-form cases")
+        _write_rows(self, given, "matched long-form case")
 
 
-COMMANDS = (
-    InitManifest,
-    ListSuites,
-    InitSuite,
-    InitLongformStudy,
-)
+COMMANDS = (InitManifest, ListSuites, InitSuite, InitLongformStudy)

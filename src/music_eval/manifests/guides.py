@@ -12,6 +12,7 @@ from music_eval.io.folders import is_audio_file, list_files, without_suffix
 from music_eval.kinds.audio.requests.readers import CURVE_SUFFIXES
 from music_eval.kinds.audio.requests.written import has_extension
 from music_eval.manifests.request_columns import FILE_REQUESTS
+from music_eval.manifests.system_files import by_stem
 
 _WRITTEN_SUFFIXES = (".lab", ".jams", ".txt", ".csv", ".tsv", ".json")
 # What a folder may hold for each field, besides audio.
@@ -32,13 +33,8 @@ def _index(field: str, folder: StrPath) -> dict[str, Path]:
     names = list_files(folder, lambda p: is_written(p) or (field != "chords" and is_audio_file(p)))
     if not names:
         raise InputError(f'holds no files for "{field}"', folder)
-    index: dict[str, Path] = {}
-    for name in sorted(names, key=lambda name: not is_written(Path(name))):
-        path = Path(folder, name)
-        first = index.setdefault(without_suffix(name), path)
-        if first != path and is_written(first) == is_written(path):
-            raise InputError(f"and {first.name} differ only in extension; keep one", path)
-    return index
+    written = by_stem(folder, (name for name in names if is_written(Path(name))))
+    return written | by_stem(folder, (n for n in names if without_suffix(n) not in written))
 
 
 class Guides:

@@ -49,9 +49,8 @@ class Columns:
         text = cell.lstrip("<>=")
         sign = cell.removesuffix(text)
         if measure.type in (bool, str) and _BOUNDS.get(sign, "equals") == "equals":
-            return {
-                "equals": {"true": True, "false": False}.get(text.strip().lower(), text.strip())
-            }
+            word = text.strip()
+            return {"equals": {"true": True, "false": False}.get(word.lower(), word)}
         bound = _BOUNDS.get(sign) if sign else _DIRECTION_BOUNDS.get(measure.direction)
         if bound is None:
             raise InputError(f'"{path}" needs <=, >= or == before its limit, found {quoted(cell)}')
@@ -97,6 +96,6 @@ class Columns:
         hint = f"; did you mean {quoted(meant)}?" if meant else ""
         if column.startswith(("max_", "min_")):
             hint = hint or suggestion(column, self.catalog.short_gates) or "; it is not a gate"
-        return (
-            f"column {quoted(column)} becomes a label, which checks nothing{hint}" if hint else None
-        )
+        if not hint:
+            return None
+        return f"column {quoted(column)} becomes a label, which checks nothing{hint}"

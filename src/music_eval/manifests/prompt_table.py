@@ -52,6 +52,20 @@ def _from_records(path: StrPath) -> TextTable:
     return TextTable(tuple(headings), rows, "", headings)
 
 
+def _read(path: StrPath, id_column: str | None) -> TextTable:
+    text = read_text(path)
+    if text.lstrip().startswith(("{", "[")):
+        return _from_records(path)
+    known = (*_KEY_COLUMNS, "prompt", *_ALIASES, *([column_key(id_column)] if id_column else []))
+    try:
+        return parse_table(text, path, any_of=known)
+    except InputError as error:
+        if error.line or not text.strip():
+            raise
+        # No heading is known. The caller says so, and names the columns that there are.
+        return parse_table(text, path)
+
+
 def _column(table: TextTable, heading: str, path: StrPath) -> str:
     if (column := column_key(heading)) not in table.columns:
         hint = suggestion(column, table.columns) or f"; it has {', '.join(table.columns)}"
@@ -87,22 +101,7 @@ def read_prompt_table(
     path: StrPath, stems: Collection[str], id_column: str | None, prompt_column: str | None
 ) -> PromptTable:
     """Return a table. Its key is the first usual column that is unique and names some `stems`."""
-    text = read_text(path)
-    if text.lstrip().startswith(("{", "[")):
-        table = _from_records(path)
-    else:
-        wanted = (
-            *_KEY_COLUMNS,
-            "prompt",
-            *_ALIASES,
-            *([column_key(id_column)] if id_column else []),
-        )
-        try:
-            table = parse_table(text, path, any_of=wanted)
-        except InputError as error:
-            if error.line or not text.strip():
-                raise
-            table = parse_table(text, path)
+    table = _read(path, id_column)
     if id_column:
         candidates = [_column(table, id_column, path)]
     elif not (candidates := [column for column in _KEY_COLUMNS if column in table.columns]):

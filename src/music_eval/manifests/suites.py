@@ -12,7 +12,7 @@ from typing import Any
 from music_eval.core import rules
 from music_eval.core.declarations import builtin_fields
 from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
-from music_eval.core.json_input import NumberedRecord, read_records
+from music_eval.core.json_input import NumberedRecord, check_version, read_records
 from music_eval.core.records import Record
 from music_eval.core.text import StrPath
 
@@ -81,10 +81,7 @@ def _header(records: list[NumberedRecord], path: StrPath) -> Record:
     header = records[0][1]
     if len(records) > 1:
         raise InputError("unexpected text after the suite", path, records[1][0])
-    version = header.get("schema_version", SUITE_VERSION)
-    if version != SUITE_VERSION:
-        cause = f"has schema_version {quoted(version)}; this music-eval reads {SUITE_VERSION}"
-        raise InputError(cause, path)
+    check_version(header.get("schema_version", SUITE_VERSION), SUITE_VERSION, path)
     for key, value in header.items():
         if key not in _SUITE_KEYS:
             raise InputError(f"unknown key {quoted(key)}{suggestion(key, _SUITE_KEYS)}", path)
