@@ -266,3 +266,13 @@ def test_a_function_that_reads_the_project_file_takes_every_declared_keyword(com
     accepted = inspect.signature(command.function or main).parameters
     declared = {own.python_name for own in command.parameters if own.in_python}
     assert "config" not in accepted or declared <= set(accepted)
+
+
+@pytest.mark.parametrize("count", [2, 1000])
+def test_proposing_gates_again_replaces_the_opening_comment(count):
+    from music_eval.start.gate_file import with_gates
+
+    opening = [f"# Limits that {count:,} accepted cases pass with a margin."]
+    gates = ["    # Peak: the highest sample. Accepted: -3 dBFS.", '    "integrity.peak_dbfs<=-1",']
+    once = with_gates("", "evaluate", opening, gates, {})
+    assert with_gates(once, "evaluate", opening, gates, {}) == once

@@ -65,9 +65,9 @@ def test_importing_every_module_loads_no_extra():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {
-        name.rstrip("?").partition(".")[0] for names in EXTRAS.values() for name in names
-    }.union(["jinja2", "tqdm"]).intersection(loaded)
+    assert not {name.partition(".")[0] for names in EXTRAS.values() for name in names}.union(
+        ["jinja2", "tqdm"]
+    ).intersection(loaded)
 
 
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):

@@ -15,9 +15,7 @@ from music_eval.core.registry import metric_registry, working_kinds
 from music_eval.core.terminal import note, say
 from music_eval.core.version import VERSION
 from music_eval.core.wording import counted
-from music_eval.run.parameters import (
-    output_folder,
-)
+from music_eval.run.parameters import output_folder
 
 
 class Demo(Command):
@@ -104,6 +102,15 @@ class ListMetrics(Command):
         Parameter("--json", "", "print the descriptions as JSON"),
     )
 
+    def _summary_lines(self, names: list[str]) -> list[str]:
+        # Only a metric whose kind does not sum it up has to be imported.
+        summaries = {n: text for kind, _ in working_kinds() for n, text in kind.summaries.items()}
+        if others := [name for name in names if name not in summaries]:
+            for name, entry in self.function(others).items():
+                summaries[name] = entry.get("summary") or entry.get("error", "")
+        width = max(map(len, names))
+        return [f"{name:<{width}}  {summaries[name]}".rstrip() for name in names]
+
     def run(self, given: Keywords) -> Any:
         names = given.get("names") or metric_registry().names()
         if given.get("json"):
@@ -115,13 +122,7 @@ class ListMetrics(Command):
         elif given.keys() & {"names", "verbose"}:
             lines = self.full_lines(self.function(names))
         elif not given.get("quiet"):
-            # Only a metric whose kind does not sum it up has to be imported.
-            told = {n: text for kind, _ in working_kinds() for n, text in kind.summaries.items()}
-            others = [name for name in names if name not in told]
-            for name, entry in self.function(others).items() if others else ():
-                told[name] = entry.get("summary") or entry.get("error", "")
-            width = max(map(len, names))
-            lines = (f"{name:<{width}}  {told[name]}".rstrip() for name in names)
+            lines = self._summary_lines(names)
         for line in lines:
             say(line)
 
@@ -169,9 +170,4 @@ class InitGates(Command):
             note(f"warn {text}", "warn")
 
 
-COMMANDS = (
-    Demo,
-    Doctor,
-    ListMetrics,
-    InitGates,
-)
+COMMANDS = (Demo, Doctor, ListMetrics, InitGates)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ _STYLES = {
 }
 
 
+@cache
 def _pluck(pitch: int, seconds: float) -> FloatArray:
     time = np.arange(int(seconds * _RATE)) / _RATE
     partial = np.arange(1, 9)[:, None]

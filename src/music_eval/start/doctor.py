@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -32,7 +31,7 @@ EXTRAS = {
     "clap": ("torch", "transformers", "scipy", "soxr", "pooch"),
     "fadtk": ("torch", "transformers", "scipy", "soxr", "pooch"),
     "passt": ("torch", "torchaudio", "hear21passt.models.passt", "scipy", "soxr", "pooch"),
-    "laion-clap": ("torch", "torchvision", "torchaudio", "laion_clap?"),
+    "laion-clap": ("torch", "torchvision", "torchaudio", "laion_clap"),
     "muq": ("torch", "muq", "safetensors"),
     "lyrics": ("torch", "transformers"),
     "lyrics-text": (
@@ -47,6 +46,8 @@ EXTRAS = {
     "local-llm": ("torch", "transformers", "accelerate"),
     "editing": ("musecpeval",),
 }
+# These download files when they are imported, so they are only looked for.
+_NEVER_IMPORTED = {"laion_clap"}
 _DEVICES = (
     "import torch; print(*[f'cuda:{i} ({torch.cuda.get_device_name(i)})' for i in "
     "range(torch.cuda.device_count())], "
@@ -72,78 +73,57 @@ def _try(*command: str) -> tuple[bool, str]:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return False, str(error)
-    return not done.returncode, (
-        done.stderr.strip().rpartition("\n")[2]
-        if done.returncode
-        else done.stdout.strip().partition("\n")[0]
-    )
+    if done.returncode:
+        return False, done.stderr.strip().rpartition("\n")[2]
+    return True, done.stdout.strip().partition("\n")[0]
 
 
-def _extras(thorough: bool) -> Iterator[Diagnosis]:
-    # A name with "?" downloads files when imported, so it is only looked for.
-    present = {
-        extra: names
-        for extra, names in EXTRAS.items()
-        if all(is_installed(n.rstrip("?").partition(".")[0]) for n in names)
-    }
-    modules = sorted(
-        {name for names in present.values() for name in names if thorough and "?" not in name}
-    )
+def _import_faults(modules: Collection[str]) -> dict[str, str]:
+    """Return why each module that cannot be imported cannot."""
     with ThreadPoolExecutor(available_cores()) as pool:
-        tried = dict(
-            zip(
-                modules,
-                pool.map(lambda name: _try(sys.executable, "-c", f"import {name}"), modules),
-                strict=True,
-            )
-        )
-    for extra in EXTRAS:
-        faults = [
-            f"{name}: {tried[name][1]}"
-            for name in present.get(extra, ())
-            if name in tried and not tried[name][0]
-        ]
-        if extra in present and not faults:
-            yield Diagnosis("Extras", extra, "ok")
+        tried = pool.map(lambda name: _try(sys.executable, "-c", f"import {name}"), modules)
+    return {name: said for name, (works, said) in zip(modules, tried, strict=True) if not works}
+
+
+def _extras(try_models: bool) -> Iterator[Diagnosis]:
+    installed = [
+        extra
+        for extra, names in EXTRAS.items()
+        if all(is_installed(name.partition(".")[0]) for name in names)
+    ]
+    modules = {name for extra in installed for name in EXTRAS[extra]} - _NEVER_IMPORTED
+    faults = _import_faults(modules) if try_models else {}
+    for extra, names in EXTRAS.items():
+        if extra not in installed:
+            yield Diagnosis("Extras", extra, "absent", install_hint(extra))
+        elif broken := next((name for name in names if name in faults), None):
+            detail = f"{broken}: {faults[broken]}; {install_hint(extra)}"
+            yield Diagnosis("Extras", extra, "broken", detail)
         else:
-            yield Diagnosis(
-                "Extras",
-                extra,
-                "broken" if faults else "absent",
-                "; ".join([*faults[:1], install_hint(extra)]),
-            )
+            yield Diagnosis("Extras", extra, "ok")
+
+
+def _found(group: str, name: str, what: str, remedy: str) -> Diagnosis:
+    return Diagnosis(group, name, "ok", what) if what else Diagnosis(group, name, "absent", remedy)
 
 
 def _decoders(has_soundfile: bool) -> Iterator[Diagnosis]:
-    works, said = _try("ffmpeg", "-version") if shutil.which("ffmpeg") else (False, "")
-    yield Diagnosis("Decoders", "WAV", "ok", "built in")
+    works, said = _try("ffmpeg", "-version")
+    ffmpeg = (said.partition(" Copyright")[0] or "ffmpeg") if works else ""
     through = "soundfile" if has_soundfile else "ffmpeg" if works else ""
-    yield Diagnosis(
-        "Decoders",
-        "FLAC, Ogg, MP3",
-        "ok" if through else "absent",
-        through or install_hint("audio"),
-    )
-    yield Diagnosis(
-        "Decoders",
-        "M4A and others",
-        "ok" if works else "absent",
-        said.partition(" Copyright")[0] if works else "put ffmpeg on PATH",
-    )
+    yield Diagnosis("Decoders", "WAV", "ok", "built in")
+    yield _found("Decoders", "FLAC, Ogg, MP3", through, install_hint("audio"))
+    yield _found("Decoders", "M4A and others", ffmpeg, "put ffmpeg on PATH")
 
 
-def _devices(thorough: bool) -> Iterator[Diagnosis]:
+def _devices(try_models: bool) -> Iterator[Diagnosis]:
     yield Diagnosis("Devices", "cpu", "ok", f"cores: {available_cores()}")
-    if is_installed("torch") and not thorough:
+    if is_installed("torch") and not try_models:
         yield Diagnosis("Devices", "gpu", "untried", "doctor --try-models asks torch")
         return
     works, said = _try(sys.executable, "-c", _DEVICES) if is_installed("torch") else (False, "")
-    yield Diagnosis(
-        "Devices",
-        "gpu",
-        "ok" if works and said else "absent",
-        said if works and said else "it needs a GPU, and a build of torch for it",
-    )
+    remedy = "it needs a GPU, and a build of torch for it"
+    yield _found("Devices", "gpu", said if works else "", remedy)
 
 
 def _is_cached(name: str, revision: str | None) -> bool:
@@ -206,15 +186,14 @@ def diagnose(*, try_models: bool = False) -> list[Diagnosis]:
     UsageError : if two plugins have one name
     """
     extras = list(_extras(try_models))
-    html = Diagnosis(
-        "Reports",
-        "HTML",
-        *(("ok",) if is_installed("jinja2") else ("absent", "pip install jinja2")),
-    )
+    has_soundfile = Diagnosis("Extras", "audio", "ok") in extras
+    html = Diagnosis("Reports", "HTML", "ok")
+    if not is_installed("jinja2"):
+        html = Diagnosis("Reports", "HTML", "absent", "pip install jinja2")
     return [
         html,
         *extras,
-        *_decoders(extras[0].state == "ok"),
+        *_decoders(has_soundfile),
         *_devices(try_models),
         *_models(),
         *_plugins(),

@@ -10,7 +10,7 @@ from typing import Any
 from music_eval.core.project_file import VERSION
 
 SEEN = "Accepted:"
-_OPENING = re.compile(r"\A# Limits that \d+ accepted case.*\n(?:#.*\n)*\n?")
+_OPENING = re.compile(r"\A# Limits that [\d,]+ accepted case.*\n(?:#.*\n)*\n?")
 # What `init_gates` writes for one measure: a comment, and a limit on one side or on both.
 _PROPOSED = re.compile(
     rf"""

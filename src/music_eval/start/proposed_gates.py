@@ -21,6 +21,7 @@ from music_eval.core.project_file import FILE_NAME, find_project_file, load_proj
 from music_eval.core.registry import working_kinds
 from music_eval.core.text import StrPath, file_size, printable
 from music_eval.core.wording import counted, with_verb
+from music_eval.reports.columns import Columns
 from music_eval.reports.loading import load_report
 from music_eval.reports.report import Report
 from music_eval.reports.sections import format_number, measure_title
@@ -115,6 +116,22 @@ def _why_missing(report: Report, path: str) -> str:
     )
 
 
+def _doubts(columns: Columns) -> Iterator[str]:
+    """Yield why limits that these cases pass may not suit other music."""
+    if (count := len(set(columns.sources))) < _ENOUGH_CASES:
+        yield (
+            f"the limits rest on {counted(count, 'source')}; with fewer than {_ENOUGH_CASES}, "
+            "good music will often fail them"
+        )
+    statuses = zip(columns.ids, columns.statuses, strict=True)
+    if faulty := [case_id for case_id, status in statuses if status != "pass"]:
+        yield (
+            f"{with_verb(len(faulty), 'accepted case', 'has', 'have')} a failure or a warning, "
+            f"such as {faulty[0]}; the limits let their faults pass too, so leave out those that "
+            "you would reject"
+        )
+
+
 def _command_of(report: Report) -> str:
     """Return the command whose runs the gates are for: the one that made the report."""
     typed = (report.head["run"].get("command") or [])[1:2]
@@ -188,25 +205,10 @@ def init_gates(
     if not gates:
         why = warnings[0] if warnings else "it has no measure of single cases that is fit for one"
         raise InputError(f"no limit can be proposed; {why}", place)
-    count = len(set(accepted.columns.sources))
-    if count < _ENOUGH_CASES:
-        warnings.append(
-            f"the limits rest on {counted(count, 'source')}; with fewer than "
-            f"{_ENOUGH_CASES}, good music "
-            "will often fail them"
-        )
-    columns = accepted.columns
-    if faulty := [i for i, own in zip(columns.ids, columns.statuses, strict=True) if own != "pass"]:
-        warnings.append(
-            f"{with_verb(len(faulty), 'accepted case', 'has', 'have')} a failure or a "
-            f"warning, such as {faulty[0]}; the "
-            "limits let their faults pass too, so leave out those that you would reject"
-        )
+    warnings += _doubts(accepted.columns)
+    cases = with_verb(len(accepted.columns), "accepted case", "passes", "pass")
     about = (
-        "Limits that "
-        f"{with_verb(len(accepted.columns), 'accepted case', 'passes', 'pass')} with a "
-        "margin, "
-        "proposed by music-eval init-gates. Edit them freely."
+        f"Limits that {cases} with a margin, proposed by music-eval init-gates. Edit them freely."
     )
     notes = [line for text in warnings for line in _comment(f"Note: {text}.")]
     options = dict(_options(accepted, catalog, {gate.metric for gate in gates}))
