@@ -68,6 +68,9 @@ def test_a_prompt_stays_one_argument_and_meets_no_shell(run, tmp_path):
         ("no-such-program {audio}", "no program"),
         ("A=1 cat {audio}", "start it with env"),
         ("env A=1 ssh host infer {prompt}", "would run the text of {prompt}"),
+        ("timeout -k 5 600 ssh host infer {prompt}", "would run the text of {prompt}"),
+        ("bash -c -e -o pipefail 'infer {prompt}'", "would run the text of {prompt}"),
+        ("sh -c -- 'infer {prompt}'", "would run the text of {prompt}"),
         ("cat 'open", "cannot be split"),
         ("cat {promt}", 'did you mean "prompt"'),
         ("cat {seed}", "give --seeds"),
@@ -255,6 +258,23 @@ def test_a_killed_run_fails_as_it_stands_and_then_resumes(cli, tmp_path):
     assert (tmp_path / "calls").read_text() == "abcc"
     assert evaluate(tmp_path / "takes" / "manifest.jsonl", metrics=["generation"], jobs=1).passed
     assert len(list((tmp_path / "takes" / "audio").iterdir())) == 3
+
+
+def test_a_second_run_into_one_folder_is_refused_and_harms_nothing(run, cli, tmp_path):
+    (tmp_path / "p.txt").write_text("other\n")
+    intruders = []
+
+    def make(prompt):
+        if prompt == "b":
+            intruders.append(cli("generate", "p.txt", "--command", "cat {audio}"))
+        return seeded(prompt)
+
+    done = run(["a", "b"], function=make)
+    assert intruders[0].returncode == 2
+    assert "another run is generating into takes; wait for it" in intruders[0].stderr
+    assert (done.made, done.failures) == (2, {})
+    assert evaluate(done.manifest, metrics=["generation"], jobs=1).passed
+    assert run(["a"], function=seeded).made == 1
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

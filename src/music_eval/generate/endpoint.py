@@ -71,11 +71,8 @@ class Endpoint(Model):
             what = "--reply-audio" if reply_audio else f"--api {api}"
             raise UsageError(f"--stream needs a reply of raw samples, which {what} does not give")
         self._server = Server(url, key_variable, key_header)
-        self._url, self._reply_audio, self._stream = (
-            _address(url, self._api.path),
-            reply_audio,
-            stream,
-        )
+        self._url = _address(url, self._api.path)
+        self._reply_audio, self._stream = reply_audio, stream
         self._layout = pcm_rate_hz, pcm_channels
         streaming = self._api.stream_body if stream else None
         self._body = _merged({"model": model, **self._api.body, **(streaming or {})}, body or {})

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from music_eval.core.errors import InputError, UsageError
@@ -22,7 +24,7 @@ from music_eval.io.take_folders import JOURNAL, MANIFEST, REPEATS
 from music_eval.io.wav import is_wave
 
 SCHEMA_VERSION = 1
-_SCRATCH, _REPLACED = ".making", ".replaced"
+_SCRATCH, _REPLACED, _LOCK = ".making", ".replaced", ".lock"
 UNFINISHED = f"audio/-unfinished{failed_takes.SUFFIX}"
 STOPPED = "generate was stopped before it came to this case"
 _SUFFIXES = {"mp4": "m4a", "matroska": "mka"}
@@ -35,6 +37,23 @@ def _file_stem(case_id: str) -> str:
         return case_id
     words = re.sub(r"[^A-Za-z0-9_+-]+", "-", case_id).strip("-")[:80] or "take"
     return f"{words}~{hashlib.sha256(ascii(case_id).encode()).hexdigest()[:8]}"
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. SQLite's lock works on every system, and a kill frees it."""
+    with contextlib.ExitStack() as held:
+        try:
+            lock = sqlite3.connect(make_folder(folder) / _LOCK, timeout=0, isolation_level=None)
+            held.callback(lock.close)
+            lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:  # some cluster file systems have no locks
+            if "locked" in str(error):
+                raise UsageError(
+                    f"another run is generating into {folder}; wait for it to end, or choose "
+                    "another --output"
+                ) from None
+        yield
 
 
 class TakeFolder:

@@ -64,7 +64,10 @@ def _write(path: Path, pieces: list[Audio]) -> None:
 def _saved(given: Any, path: Path, start: float, timeout_seconds: float) -> Take:
     if isinstance(given, bytes | str | os.PathLike):
         seconds = time.perf_counter() - start
-        path.write_bytes(given) if isinstance(given, bytes) else shutil.copyfile(given, path)
+        if isinstance(given, bytes):
+            path.write_bytes(given)
+        else:
+            shutil.copyfile(given, path)
         return Take(path, seconds)
     is_stream = isinstance(given, Iterator)
     pieces, arrivals, values, size = [], [], {}, 0

@@ -31,7 +31,9 @@ _OPERATORS = {"|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"}
 _SHELL = re.compile(r"(ba|da|z|k|c|tc|fi|a)?sh")
 # These hand all of their arguments to a shell.
 _ALL_TO_SHELL = re.compile(r"(ssh|cmd|powershell|pwsh)(\.exe)?|.*\.(bat|cmd)")
-_ENV = re.compile(r"(.*/)?env|\w+=.*", re.DOTALL)
+# What may stand before the program itself: a launcher, with its flags, numbers and variables.
+_LAUNCHERS = "env|nice|nohup|srun|stdbuf|sudo|taskset|time|timeout"
+_LAUNCHING = re.compile(rf"(.*/)?({_LAUNCHERS})|[-0-9].*|\w+=.*", re.DOTALL)
 _LAST_BYTES = 500
 
 
@@ -44,9 +46,17 @@ def _words(command: str | Sequence[str]) -> list[str]:
         raise UsageError(f"--command cannot be split into words: {str(error).lower()}") from None
 
 
+def _first_operand(words: Sequence[str]) -> list[str]:
+    """Return the words up to a shell's script. Further options may stand between -c and that."""
+    for at, (before, word) in enumerate(zip(["", *words], words, strict=False)):
+        if not re.fullmatch(r"[-+][\w-]*", word) and not re.fullmatch(r"[-+]\w*[oO]", before):
+            return list(words[: at + 1])
+    return []
+
+
 def _read_by_a_shell(words: Sequence[str]) -> list[str]:
     """Return the words that a shell in the command would take for code."""
-    start = next((at for at, word in enumerate(words) if not _ENV.fullmatch(word)), 0)
+    start = next((at for at, word in enumerate(words) if not _LAUNCHING.fullmatch(word)), 0)
     for at, word in enumerate(words):
         name, rest = os.path.basename(word).lower(), words[at + 1 :]
         if at == start and _ALL_TO_SHELL.fullmatch(name):
@@ -54,7 +64,7 @@ def _read_by_a_shell(words: Sequence[str]) -> list[str]:
         if _SHELL.fullmatch(name):
             flags = (n for n, flag in enumerate(rest) if re.fullmatch(r"-[a-z]*c[a-z]*", flag))
             if (flag := next(flags, None)) is not None:
-                return list(rest[flag + 1 : flag + 2])
+                return _first_operand(rest[flag + 1 :])
     return []
 
 

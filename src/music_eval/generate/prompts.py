@@ -35,6 +35,7 @@ _Rows = Sequence[tuple[int | None, Record]]
 # What describes an earlier take, and would be false of a new one.
 _OF_A_TAKE = ("audio", "transcript", "generation")
 _OF_OUR_TAKE = ("joins_seconds", "values")
+_SENT_EXPECTATIONS = ("duration_seconds", "sample_rate", "channels")
 _PROMPT_COLUMNS = ("prompt", "caption", "text")
 
 
@@ -63,11 +64,7 @@ class Prompt:
         for group in ("expectations", "labels", "extra"):
             for key, value in (self.row.get(group) or {}).items():
                 found[f"{group}.{key}"] = value
-                if group != "expectations" or key in (
-                    "duration_seconds",
-                    "sample_rate",
-                    "channels",
-                ):
+                if group != "expectations" or key in _SENT_EXPECTATIONS:
                     found[key] = value
         found.update({name: self.row[name] for name in self.case.fields if name != "audio"})
         found.update({name: path.absolute() for name, path in self.files().items()})

@@ -22,7 +22,7 @@ from music_eval.core.text import StrPath
 from music_eval.generate.attempts import Maker, relative_difference
 from music_eval.generate.commands import Generate
 from music_eval.generate.endpoint import Endpoint
-from music_eval.generate.folder import STOPPED, UNFINISHED, TakeFolder
+from music_eval.generate.folder import STOPPED, UNFINISHED, TakeFolder, locked
 from music_eval.generate.function import Function
 from music_eval.generate.model import MOST_AT_ONCE, Model, Request, content_mark
 from music_eval.generate.program import Program
@@ -97,13 +97,22 @@ def _references(folder: StrPath | None, prompts: Sequence[Prompt]) -> dict[str, 
     return {name: path for name, path in found.items() if path}
 
 
+def _digests(model: Model, requests: Sequence[Request], settings: list[object]) -> dict[str, str]:
+    """Return, by id, a hash of all that decides a take and its times."""
+    content = cache(lambda path: content_mark(path) if isinstance(path, Path) else repr(path))
+    digests = {}
+    for request in requests:
+        sent = {name: value for name, value in request.items() if model.sends(name)}
+        text = json.dumps([model.identity, sent, *settings], default=content)
+        digests[request["id"]] = hashlib.sha256(text.encode()).hexdigest()
+    return digests
+
+
 def _row(prompt: Prompt, folder: TakeFolder, reference: Path | None) -> Record:
     entry = folder.entries.get(prompt.case.id, _NOT_YET)
     row, new = {"id": prompt.case.id, "audio": entry["file"], **prompt.row}, entry["fields"]
-    for address, path in {
-        **prompt.files(),
-        **({"reference": reference} if reference else {}),
-    }.items():
+    files = prompt.files() | ({"reference": reference} if reference else {})
+    for address, path in files.items():
         name, _, key = address.partition(".")
         moved = relative_path(path, folder.path)
         row[name] = {**row[name], key: moved} if key else moved
@@ -182,7 +191,7 @@ def generate_takes(
 
     Raises
     ------
-    UsageError : the model cannot be run as it is described
+    UsageError : the model cannot be run as it is described, or another run is using `output`
     InputError : the prompts cannot be read, or lack something that the model is to be sent
     """
     Generate.set_aside(output, possible_inputs([prompts, reference]))
@@ -196,40 +205,34 @@ def generate_takes(
     refuse_to_replace_inputs([Path(output, MANIFEST), *Path(output).glob("audio/*")], inputs)
     model = _model(command, function, endpoint, concurrency, server)
     _check_requests(model, cases, requests, check_seed)
-    content = cache(lambda path: content_mark(path) if isinstance(path, Path) else repr(path))
+    digests = _digests(model, requests, [concurrency, check_seed])
+    with locked(Path(output)):
+        folder = TakeFolder(Path(output).absolute(), run_id or None, force)
+        folder.begin([name for name, own in digests.items() if folder.finished(name, own)])
+        due = [request for request in requests if request["id"] not in folder.entries]
 
-    def digest(request: Request) -> str:
-        sent = {name: value for name, value in request.items() if model.sends(name)}
-        text = json.dumps([model.identity, sent, concurrency, check_seed], default=content)
-        return hashlib.sha256(text.encode()).hexdigest()
+        def write_manifest(*, is_whole: bool) -> None:
+            rows = (_row(case, folder, references.get(case.case.id)) for case in cases)
+            folder.write_manifest(rows, is_whole=is_whole)
 
-    digests = {request["id"]: digest(request) for request in requests}
-    folder = TakeFolder(Path(output).absolute(), run_id or None, force)
-    folder.begin([name for name, own in digests.items() if folder.finished(name, own)])
-    due = [request for request in requests if request["id"] not in folder.entries]
-
-    def write_manifest(*, is_whole: bool) -> None:
-        rows = (_row(case, folder, references.get(case.case.id)) for case in cases)
-        folder.write_manifest(rows, is_whole=is_whole)
-
-    write_manifest(is_whole=False)
-    retries = model.default_retries if retries is None else retries
-    at_once = min(concurrency, len(due))
-    maker = Maker(model, folder.scratch, at_once, timeout_seconds, retries, check_seed)
-    try:
-        list(as_finished(maker.warm_up, due[:1] * warm_up, concurrency))
-        finished = as_finished(maker.make, due, concurrency)
-        for made in with_progress(finished, len(due), show=progress, unit="take"):
-            folder.add(made.case_id, digests[made.case_id], made.take, made.repeat, made.fields)
-            shutil.rmtree(made.folder, ignore_errors=True)
-    finally:
-        model.close()
-        is_complete = len(folder.entries) == len(cases)
-        if check_seed:
-            _note_ignored_seeds(folder, requests, model)
-        errors = {name for name, entry in folder.entries.items() if "error" in entry}
-        write_manifest(is_whole=is_complete and not errors)
-        folder.end(is_complete=is_complete)
+        write_manifest(is_whole=False)
+        retries = model.default_retries if retries is None else retries
+        at_once = min(concurrency, len(due))
+        maker = Maker(model, folder.scratch, at_once, timeout_seconds, retries, check_seed)
+        try:
+            list(as_finished(maker.warm_up, due[:1] * warm_up, concurrency))
+            finished = as_finished(maker.make, due, concurrency)
+            for made in with_progress(finished, len(due), show=progress, unit="take"):
+                folder.add(made.case_id, digests[made.case_id], made.take, made.repeat, made.fields)
+                shutil.rmtree(made.folder, ignore_errors=True)
+        finally:
+            model.close()
+            is_complete = len(folder.entries) == len(cases)
+            if check_seed:
+                _note_ignored_seeds(folder, requests, model)
+            errors = {name for name, entry in folder.entries.items() if "error" in entry}
+            write_manifest(is_whole=is_complete and not errors)
+            folder.end(is_complete=is_complete)
     failures = {name: why for name in digests if (why := _failure(folder.entries[name]))}
     return Generated(
         Path(output, MANIFEST), len(due) - len(errors), len(cases) - len(due), failures
