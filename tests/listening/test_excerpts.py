@@ -105,3 +105,22 @@ def test_dither_is_triangular_so_its_error_does_not_depend_on_the_level(steps, t
     # Rounding adds 1/12 of a squared step, and each of two uniform noises as much again.
     assert (error.mean(), error.var()) == pytest.approx((0, 1 / 4), abs=0.005)
     assert abs(np.corrcoef(error.T)[0, 1]) < 0.02
+
+
+@pytest.mark.parametrize(("room_bytes", "decodings"), [(1 << 30, 1), (0, 2)])
+def test_a_whole_song_is_decoded_once_if_there_is_room(room_bytes, decodings, song, monkeypatch):
+    path, written, write = song("flac"), [], Decoded.write
+    expected = open_audio(path).samples
+    monkeypatch.setattr("music_eval.listening.building.workshop._DECODED_BYTES", room_bytes)
+    monkeypatch.setattr(
+        Decoded, "write", lambda to, data: (written.append(data.nbytes), write(to, data))
+    )
+    (trial,) = study_of(path.parent, path)
+    assert sum(written) == decodings * 4 * expected.size
+    played = open_audio(path.parent / "s" / trial["audio"]).samples
+    assert np.abs(played - expected).max() < 2 / 32768
+    assert sorted(file.name for file in (path.parent / "s").iterdir()) == [
+        "audio",
+        "index.html",
+        "study.json",
+    ]

@@ -133,7 +133,7 @@ def test_nothing_is_acknowledged_once_the_database_is_gone(mishap, tmp_path):
     assert [submit(handler._act, response_of(key, r)).status_code for r in "ab"] == [503, 503]
     (told,) = news
     assert "removed or replaced, so no answer can be saved; restart the server" in told
-    handler.current.store.close()
+    handler.close()
 
 
 def test_no_acknowledged_answer_is_lost_or_doubled_by_sigkill(tmp_path, serve):

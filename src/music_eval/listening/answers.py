@@ -75,8 +75,10 @@ def latest(one: Answer | None, other: Answer) -> Answer:
         "ratings": {name: answer["ratings"][name] for name, answer in newer.items()},
         "note": noted["note"],
     }
-    if heard := [own["listened_seconds"] for own in (one, other) if "listened_seconds" in own]:
-        joined["listened_seconds"] = {clip: max(own[clip] for own in heard) for clip in heard[0]}
+    if heard := list(filter(None, (one.get("listened_seconds"), other.get("listened_seconds")))):
+        joined["listened_seconds"] = {
+            clip: max(times[clip] for times in heard) for clip in heard[0]
+        }
     if is_timed(one) or is_timed(other):
         joined["rated_at"] = {name: rated_at(answer, name) for name, answer in newer.items()}
         joined["noted_at"] = noted.get("noted_at", 0)

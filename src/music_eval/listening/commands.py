@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from music_eval.core.command import Command, Keywords, Parameter
@@ -21,10 +22,11 @@ from music_eval.core.value_types import (
 )
 from music_eval.core.wording import counted
 from music_eval.listening.criteria import PRESETS
-from music_eval.run.parameters import (
-    PROGRESS,
-    output_folder,
-)
+from music_eval.run.parameters import PROGRESS, output_folder
+
+_asked = partial(Parameter, group="what raters are asked")
+_heard = partial(Parameter, group="what each rater hears")
+_audio = partial(Parameter, group="audio")
 
 
 def _questions(items: list[str]) -> dict[str, str]:
@@ -61,121 +63,69 @@ class InitListeningStudy(Command):
             choices=("ab", "mos", "mushra"),
         ),
         Parameter("--force", "", "rebuild a study; its responses stay"),
-        Parameter("--title", "TITLE", "raters see it", group="what raters are asked"),
-        Parameter(
-            "--instructions",
-            "TEXT",
-            "your own words on the welcome page",
-            group="what raters are asked",
-        ),
-        Parameter(
-            "--criteria",
-            "A,B",
-            "your own criteria",
-            collect=comma_items,
-            repeats=True,
-            group="what raters are asked",
-        ),
-        Parameter(
+        _asked("--title", "TITLE", "raters see it"),
+        _asked("--instructions", "TEXT", "your own words on the welcome page"),
+        _asked("--criteria", "A,B", "your own criteria", collect=comma_items, repeats=True),
+        _asked(
             "--criteria-preset",
             "",
             "default: timmy for A/B; overall_quality and prompt_alignment for MOS",
             choices=tuple(PRESETS),
-            group="what raters are asked",
         ),
-        Parameter(
+        _asked(
             "--question",
             "CRITERION=TEXT",
             "word a criterion's question yourself",
             repeats=True,
-            group="what raters are asked",
             keyword="questions",
             collect=_questions,
         ),
-        Parameter(
+        _asked(
             "--scale-labels",
             "A,B",
             "MOS: a label for each point from 1 up (default: Bad,Poor,Fair,Good,Excellent)",
-            group="what raters are asked",
         ),
-        Parameter(
-            "--seed",
-            "SEED",
-            "default: a random one, kept in the key",
-            type=integer,
-            group="what each rater hears",
-        ),
-        Parameter(
+        _heard("--seed", "SEED", "default: a random one, kept in the key", type=integer),
+        _heard(
             "--trials-per-rater",
             "N",
             "give each rater a balanced subset; repeats, practice and checks come on top",
             type=positive_int,
-            group="what each rater hears",
         ),
-        Parameter(
+        _heard(
             "--min-listen-seconds",
             "X",
             "of each clip, before rating (default: 5 for A/B, all of it for MOS, 2 for MUSHRA)",
             type=non_negative_float,
-            group="what each rater hears",
         ),
-        Parameter(
+        _heard(
             "--repeat-fraction",
             "X",
             "A/B: share of comparisons shown twice (default: 0.1)",
             type=fraction,
-            group="what each rater hears",
         ),
-        Parameter(
+        _heard(
             "--practice-trials",
             "N",
             "trials that come first and do not count (default: 3 to 5 for MOS, 1 for MUSHRA)",
             type=non_negative_int,
-            group="what each rater hears",
         ),
-        Parameter(
-            "--practice-clips",
-            "FILE",
-            "MOS: your own clips for practice",
-            is_path=True,
-            group="what each rater hears",
+        _heard("--practice-clips", "FILE", "MOS: your own clips for practice", is_path=True),
+        _heard("--gold-clips", "FILE", "MOS: clips whose rating is known", is_path=True),
+        _heard(
+            "--trap-clips", "FILE", "MOS: clips that tell the rater what to answer", is_path=True
         ),
-        Parameter(
-            "--gold-clips",
-            "FILE",
-            "MOS: clips whose rating is known",
-            is_path=True,
-            group="what each rater hears",
-        ),
-        Parameter(
-            "--trap-clips",
-            "FILE",
-            "MOS: clips that tell the rater what to answer",
-            is_path=True,
-            group="what each rater hears",
-        ),
-        Parameter("--match-loudness", "", "bring clips to -23 LUFS", group="audio", default=True),
-        Parameter(
-            "--equal-length", "", "cut an item's clips to the shortest of them", group="audio"
-        ),
-        Parameter(
+        _audio("--match-loudness", "", "bring clips to -23 LUFS", default=True),
+        _audio("--equal-length", "", "cut an item's clips to the shortest of them"),
+        _audio(
             "--unequal-length",
             "",
             "keep the clips' lengths, even if they give a system away",
-            group="audio",
             keyword="equal_length",
             value=False,
         ),
-        Parameter(
-            "--start-seconds", "X", "begin every clip here", type=non_negative_float, group="audio"
-        ),
-        Parameter(
-            "--max-seconds",
-            "X",
-            "keep at most this much of a clip",
-            type=positive_float,
-            group="audio",
-        ),
+        _audio("--start-seconds", "X", "begin every clip here", type=non_negative_float),
+        _audio("--max-seconds", "X", "keep at most this much of a clip", type=positive_float),
         output_folder("listening-study"),
         PROGRESS,
     )
@@ -184,7 +134,9 @@ class InitListeningStudy(Command):
         from music_eval.listening.study import key_path
 
         inputs = given.pop("inputs")
-        manifests = {name.removesuffix(".jsonl"): own for name, own in named_paths(inputs).items()}
+        manifests = {
+            name.removesuffix(".jsonl"): path for name, path in named_paths(inputs).items()
+        }
         is_comparisons = given.get("method", "ab") == "ab" and len(inputs) == 1
         key = self.function(inputs[0] if is_comparisons else manifests, **given)
         say(f"wrote {counted(len(key['trials']), 'anonymous trial')} to {given['output']}")
@@ -288,8 +240,4 @@ class AnalyzeListeningStudy(Command):
         return analysis
 
 
-COMMANDS = (
-    InitListeningStudy,
-    ServeListeningStudy,
-    AnalyzeListeningStudy,
-)
+COMMANDS = (InitListeningStudy, ServeListeningStudy, AnalyzeListeningStudy)

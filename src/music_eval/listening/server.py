@@ -189,18 +189,29 @@ class _Handler:
             return self._refuse(404, "not found")
         return self.web.FileResponse(file, headers=_HEADERS)
 
+    def app(self) -> Any:
+        from starlette.applications import Starlette
+        from starlette.routing import Route
 
-def study_app(
-    folder: StrPath, *, notify: Callable[[str], None] | None = None, **access: Any
-) -> Any:
-    """Return the study as an ASGI application; the keywords are `serve_listening_study`'s."""
-    handler = _Handler(Path(folder), Access(**access), notify)
-    from starlette.applications import Starlette
-    from starlette.routing import Route
+        everything = Route("/{path:path}", self.respond, methods=["GET", "HEAD", "POST"])
+        return Starlette(routes=[everything])
 
-    return Starlette(
-        routes=[Route("/{path:path}", handler.respond, methods=["GET", "HEAD", "POST"])]
-    )
+    def close(self) -> None:
+        for edition in self.editions.values():
+            edition.store.close()
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, OverflowError) as error:
+        cause = os_cause(error) if isinstance(error, OSError) else error
+        raise UsageError(
+            f"cannot listen on {host}:{port}: {cause}; choose another --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def serve_listening_study(
@@ -237,24 +248,18 @@ def serve_listening_study(
         The ``listening`` extra is not installed.
     """
     uvicorn = require("uvicorn", "listening", "the study server")
-    app = study_app(folder, notify=notify, **access)
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=1024
-        )
-    except (OSError, OverflowError) as error:
-        cause = os_cause(error) if isinstance(error, OSError) else error
-        raise UsageError(
-            f"cannot listen on {host}:{port}: {cause}; choose another --port"
-        ) from None
-    with listener, contextlib.suppress(KeyboardInterrupt):
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    handler = _Handler(Path(folder), Access(**access), notify)
+    settings = uvicorn.Config(
+        handler.app(),
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=2,
+    )
+    with (
+        contextlib.closing(handler),
+        _listener(host, port) as listener,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-        settings = uvicorn.Config(
-            app,
-            log_level="error",
-            access_log=False,
-            server_header=False,
-            timeout_graceful_shutdown=2,
-        )
         uvicorn.Server(settings).run([listener])

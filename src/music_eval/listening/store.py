@@ -129,14 +129,14 @@ class Store:
                         self._database.execute(statement)
                 self._database.execute(f"PRAGMA user_version = {STORE_VERSION}")
             responses = _responses(self._database, study)
+        # A crash may have come between closing a response and writing its file.
         for response in responses:
-            if response[
-                "finished"
-            ]:  # a crash may have come between closing it and writing its file
+            if response["finished"]:
                 self._export(response)
 
     def close(self) -> None:
-        self._database.close()
+        with self._lock:
+            self._database.close()
 
     def _check_in_place(self) -> None:
         """SQLite goes on writing to a file that was deleted, and that would be called saved."""

@@ -19,7 +19,7 @@ from music_eval.listening.criteria import NEEDED_TEXT, QUALITY_LABELS
 
 # Method → the schema_version of its studies and keys.
 SCHEMA_VERSIONS = {"ab": 1, "mos": 2, "mushra": 2}
-# Responses had their study's version until they came to say when each answer was given.
+# Versions 1 and 2 do not say when each answer was given.
 RESPONSE_VERSION = 3
 CHOICES = ("A", "B", "tie")
 # The signals that MUSHRA adds to every trial, under webMUSHRA's names.

@@ -5,16 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from music_eval.core.arrays import FloatArray
-from music_eval.listening.analysis.numbers import rate, rounded
+from music_eval.listening.analysis.numbers import rate, rounded, rounded_interval
+from music_eval.listening.analysis.panel import SHARE_OF_A
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data, Study
 from music_eval.stats.krippendorff import nominal_alpha
-from music_eval.stats.proportions import (
-    clustered_rate_interval,
-    fair_coin_p_value,
-)
-
-_SHARES = (1.0, 0.0, 0.5)
+from music_eval.stats.proportions import clustered_rate_interval, fair_coin_p_value
 
 
 def repeat_matches(key: Study, votes: Votes) -> FloatArray:
@@ -30,12 +26,10 @@ def repeat_matches(key: Study, votes: Votes) -> FloatArray:
 
 
 def _between_raters(shares: FloatArray) -> Data:
-    counts = np.column_stack([(shares == share).sum(axis=0) for share in _SHARES])
+    counts = np.column_stack([(shares == share).sum(axis=0) for share in SHARE_OF_A.values()])
     raters = counts.sum(axis=1)
-    matching, pairs = (
-        int((counts * (counts - 1)).sum()) // 2,
-        int((raters * (raters - 1)).sum()) // 2,
-    )
+    matching = int((counts * (counts - 1)).sum()) // 2
+    pairs = int((raters * (raters - 1)).sum()) // 2
     unanimous = int(((counts.max(axis=1) == raters) & (raters > 1)).sum())
     return {
         "matching_pairs": matching,
@@ -49,13 +43,13 @@ def _between_raters(shares: FloatArray) -> Data:
 
 
 def _side_choice(shares: FloatArray) -> Data:
-    first, second, ties = (int((shares == share).sum()) for share in _SHARES)
+    first, second, ties = (int((shares == share).sum()) for share in SHARE_OF_A.values())
     rater, trial = np.nonzero(np.abs(shares - 0.5) == 0.5)
     interval = clustered_rate_interval(shares[rater, trial], rater)
     return {
         "counts": {"A": first, "B": second, "tie": ties},
         "side_a_rate_among_non_ties": rate(first, first + second),
-        "side_a_rate_ci95": interval and list(map(rounded, interval)),
+        "side_a_rate_ci95": rounded_interval(interval),
         "absolute_side_imbalance": rate(abs(first - second), first + second),
         "p_value": fair_coin_p_value(first, second),
     }
@@ -65,10 +59,8 @@ def panel_agreement(key: Study, votes: Votes) -> Data:
     matches = repeat_matches(key, votes)
     repeats = {}
     for at, name in enumerate(key.criteria):
-        same, compared = (
-            int(np.nansum(matches[:, :, at])),
-            int((~np.isnan(matches[:, :, at])).sum()),
-        )
+        same = int(np.nansum(matches[:, :, at]))
+        compared = int((~np.isnan(matches[:, :, at])).sum())
         repeats[name] = {
             "matches": same,
             "comparisons": compared,

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from music_eval.listening.study import Data, Study
 
-# Pages of earlier releases took 90 % of a clip for all of it.
+# Responses stored before 2.0 may count 90 % of a clip as all of it.
 _REQUIRED_SHARE = 0.9
 # Listening times are stored to a tenth of a second.
 _ROUNDING_SECONDS = 0.1

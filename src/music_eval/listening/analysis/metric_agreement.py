@@ -6,7 +6,7 @@ import numpy as np
 
 from music_eval.core.errors import UsageError
 from music_eval.listening.analysis.measured_clips import MeasuredClips
-from music_eval.listening.analysis.numbers import rounded
+from music_eval.listening.analysis.numbers import rounded, rounded_interval
 from music_eval.listening.analysis.panel import ab_clip
 from music_eval.listening.analysis.votes import Votes
 from music_eval.listening.study import Data, Study
@@ -40,13 +40,12 @@ def metric_agreement(
             if preferred[counted].any():
                 hits = (1 + panel[counted] * preferred[counted]) / 2
                 interval = clustered_rate_interval(hits, votes.prompts[firsts][counted])
+                side = "lower" if declared[path].direction == "lower" else "higher"
                 found[name][path] = {
                     "comparisons": len(hits),
                     "ties": int((hits == 0.5).sum()),
                     "agreement": rounded(hits.mean()),
-                    "ci95": interval and list(map(rounded, interval)),
-                    "reads": "lower is preferred"
-                    if declared[path].direction == "lower"
-                    else "higher is preferred",
+                    "ci95": rounded_interval(interval),
+                    "reads": f"{side} is preferred",
                 }
     return found

@@ -53,15 +53,10 @@ def _strength_errors(
 ) -> Iterator[TwoWayError | None]:
     """Yield each strength's two-way error, from what each answer adds to the estimate."""
     rater, trial = np.nonzero(~np.isnan(votes.shares[:, :, criterion]))
-    share, first, second = (
-        votes.shares[rater, trial, criterion],
-        votes.side_a[trial],
-        votes.side_b[trial],
-    )
-    strengths, crossing = (
-        np.nan_to_num(fitted["log_strength"]),
-        Crossing(rater, votes.prompts[trial]),
-    )
+    share = votes.shares[rater, trial, criterion]
+    first, second = votes.side_a[trial], votes.side_b[trial]
+    strengths = np.nan_to_num(fitted["log_strength"])
+    crossing = Crossing(rater, votes.prompts[trial])
     inverse = np.linalg.inv(
         bradley_terry.curvature(wins, strengths, bradley_terry.same_component(wins))
     )
@@ -89,14 +84,8 @@ def _intervals(votes: Votes, criterion: int, wins: FloatArray, draws: int, seed:
     parts = [slice(first, first + _DRAWS_AT_ONCE) for first in range(0, draws, _DRAWS_AT_ONCE)]
     tables = np.concatenate([_wins(votes, criterion, raters[part]) for part in parts])
     by_rater = _figures(tables)
-    crossed = _figures(
-        np.concatenate(
-            [
-                _wins(votes, criterion, raters[part], prompts[part][:, votes.prompts])
-                for part in parts
-            ]
-        )
-    )
+    resampled = [_wins(votes, criterion, raters[p], prompts[p][:, votes.prompts]) for p in parts]
+    crossed = _figures(np.concatenate(resampled))
     fitted, separated = _figures(wins), bradley_terry.is_separated(tables).mean(axis=0)
     is_separated, rows = bradley_terry.is_separated(wins), []
     for system, error in enumerate(_strength_errors(votes, criterion, wins, fitted)):
@@ -120,6 +109,13 @@ def _intervals(votes: Votes, criterion: int, wins: FloatArray, draws: int, seed:
     return rows
 
 
+def _rank(strength: float | None, strengths: list[float | None]) -> int | None:
+    """Return a place from 1. Equal strengths share one, and leave no gap after it."""
+    if strength is None:
+        return None
+    return 1 + len({other for other in strengths if other is not None and other > strength})
+
+
 def rank_systems(votes: Votes, criteria: list[str], draws: int = 0, seed: int = 0) -> Data:
     """Return the comparison graph, and each criterion's rows by component and then by strength."""
     everyone = np.ones((1, len(votes.shares)))
@@ -140,10 +136,7 @@ def rank_systems(votes: Votes, criteria: list[str], draws: int = 0, seed: int = 
         rows = [
             {
                 "system": system,
-                "rank": 1
-                + len({other for other in strengths if other is not None and other > strengths[at]})
-                if connected and strengths[at] is not None
-                else None,
+                "rank": _rank(strengths[at], strengths) if connected else None,
                 "log_strength": strengths[at],
                 "vs_average": rounded(bradley_terry.logistic(fitted["log_strength"][at])),
                 "separated": bool(separated[at]),

@@ -9,10 +9,6 @@ from music_eval.listening.study import Data
 from music_eval.stats.bootstrap import MINIMUM_SOURCES
 
 
-def in_words(criterion: str) -> str:
-    return criterion.replace("_", " ")
-
-
 def _p(row: Data) -> str:
     value = row["p_adjusted"]
     return "corrected p " + ("< 0.001" if value < 0.001 else f"= {value:.2g}")
@@ -90,5 +86,5 @@ def verdict(
     for at, (criterion, own) in enumerate(ratings.items()):
         systems = _contestants(list(own), controls, reference)
         outcome = _outcome(method, systems, own, differences.get(criterion, ()), in_full=at == 0)
-        outcomes.setdefault(outcome, []).append(in_words(criterion))
+        outcomes.setdefault(outcome, []).append(criterion.replace("_", " "))
     return " ".join(f"On {joined(names)}, {outcome}." for outcome, names in outcomes.items())

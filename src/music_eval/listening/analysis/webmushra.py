@@ -174,6 +174,7 @@ def read_webmushra(paths: Sequence[StrPath], layout: TableLayout) -> Panel:
     rated = {folded(r.clip.system): r.clip.system for r in ratings if r.role == "test"}
     reference = _hidden_reference(rated, layout.hidden_reference, paths[0])
     others = (own for name, own in rated.items() if name == REFERENCE or "anchor" in name)
+    pooled = f"the ratings come from {len(tests)} tests, which are pooled: {title}"
     return Panel(
         method="mushra",
         study_id=title,
@@ -185,7 +186,5 @@ def read_webmushra(paths: Sequence[StrPath], layout: TableLayout) -> Panel:
         finished={rating.rater: True for rating in ratings},
         hidden_reference=reference,
         controls=sorted(filter(None, {reference, *others})),
-        warnings=[f"the ratings come from {len(tests)} tests, which are pooled: {title}"]
-        if len(tests) > 1
-        else [],
+        warnings=[pooled] if len(tests) > 1 else [],
     )

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from music_eval.core.errors import warn
 from music_eval.core.text import StrPath
 from music_eval.listening.building.comparisons import Comparison, pair_manifests, read_comparisons
 from music_eval.listening.building.design import Showing, plan_trials
-from music_eval.listening.building.leaks import leaks, refuse_telling_lengths
+from music_eval.listening.building.leaks import check_for_leaks
 from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria
 from music_eval.listening.study import Data
 from music_eval.run.progress import with_progress
@@ -54,16 +53,14 @@ def plan_ab(source: StrPath | Mapping[str, StrPath], workshop: Workshop) -> Plan
         if isinstance(source, Mapping)
         else read_comparisons(source, with_lyrics)
     )
-    groups = [{side.system: side.path for side in own.sides} for own in comparisons]
-    texts = [{"prompt": own.prompt, "lyrics": own.lyrics} for own in comparisons]
+    groups = [{side.system: side.path for side in pair.sides} for pair in comparisons]
+    texts = [{"prompt": pair.prompt, "lyrics": pair.lyrics} for pair in comparisons]
     plan = workshop.begin(
         (path for group in groups for path in group.values()),
         askable_criteria(design, texts),
-        ([own.id for own in comparisons], list(map(list, groups)), texts),
+        ([pair.id for pair in comparisons], list(map(list, groups)), texts),
     )
-    refuse_telling_lengths(groups, workshop)
-    for leak in leaks(groups, workshop, (own.prompt for own in comparisons)):
-        warn(leak)
+    check_for_leaks(groups, workshop, (pair.prompt for pair in comparisons))
     showings, plan.orders = plan_trials(
         comparisons, design.repeat_fraction, design.trials_per_rater, workshop.generator
     )

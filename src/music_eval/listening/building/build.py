@@ -126,10 +126,9 @@ def init_listening_study(
     **design : ``method`` is "ab" (the default), "mos" or "mushra". The others are the flags of
         ``init-listening-study``: ``title``, ``instructions``, ``criteria``, ``criteria_preset``,
         ``questions`` (criterion → its wording), ``scale_labels``, ``seed``, ``repeat_fraction``,
-        ``trials_per_rater``, ``practice_trials``,
-        ``practice_clips``, ``gold_clips``, ``trap_clips``, ``match_loudness``,
-        ``equal_length``, ``start_seconds``, ``max_seconds`` and ``min_listen_seconds``.
-        ``equal_length=False`` is ``--unequal-length``.
+        ``trials_per_rater``, ``practice_trials``, ``practice_clips``, ``gold_clips``,
+        ``trap_clips``, ``match_loudness``, ``equal_length``, ``start_seconds``, ``max_seconds``
+        and ``min_listen_seconds``. ``equal_length=False`` is ``--unequal-length``.
 
     Returns
     -------

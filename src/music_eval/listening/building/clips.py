@@ -43,8 +43,11 @@ class ClipFormat:
     channels: int
 
 
-def inspect(path: Path, excerpt: tuple[int, int] | None, copy: Path) -> Source:
-    """Check a file. Of an `excerpt`, in seconds, no more is decoded, and it is kept as `copy`."""
+def inspect(path: Path, excerpt: tuple[int, int] | None, copy: Path, has_room: bool) -> Source:
+    """Check a file, and keep what had to be decoded as `copy`, so that it is decoded only once.
+
+    Of an `excerpt`, in seconds, no more is decoded. A whole file is kept only if `has_room`.
+    """
     audio, first = open_excerpt(path, excerpt), excerpt[0] if excerpt else 0
     for finding in (found for found in audio.findings if found.severity == "failure"):
         raise InputError(finding.message, path)
@@ -56,10 +59,11 @@ def inspect(path: Path, excerpt: tuple[int, int] | None, copy: Path) -> Source:
         raise InputError(str(error), path) from None
     if audio.channels > 2:
         raise InputError(f"has {audio.channels} channels; mix it down to stereo first", path)
-    if excerpt:
+    file = copy if excerpt or (has_room and audio.container != "wav") else path
+    if file == copy:
         blocks = (block.T for _, block in audio.blocks())
         write_wave_blocks(copy, blocks, audio.sample_rate, audio.channels, floats=True)
-    frames, file = first * audio.sample_rate + audio.frames, copy if excerpt else path
+    frames = first * audio.sample_rate + audio.frames
     return Source(audio.sample_rate, audio.channels, frames, file_sha256(path), file, first)
 
 

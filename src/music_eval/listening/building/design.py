@@ -65,9 +65,8 @@ def plan_trials(
         key = (tuple(sorted(systems)), index in repeats)
         turns[key] = not turns.get(key, generator.random() < 0.5)
         swapped = turns[key] != (systems[0] > systems[1])
-        shown[index] = (Showing(index, swapped, False), Showing(index, not swapped, True))[
-            : 1 + (index in repeats)
-        ]
+        first, again = Showing(index, swapped, False), Showing(index, not swapped, True)
+        shown[index] = (first, again) if index in repeats else (first,)
 
     def session(indices: Sequence[int]) -> list[Showing]:
         twins = [(shown[index][0], shown[index][1]) for index in indices if index in repeats]

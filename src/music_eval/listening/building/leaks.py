@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from music_eval.core.errors import UsageError
+from music_eval.core.errors import UsageError, warn
 from music_eval.core.wording import counted
 from music_eval.listening.building.settings import StudyDesign
 from music_eval.listening.building.workshop import TELLING_SECONDS, Workshop
@@ -40,10 +40,12 @@ def _length_clue(lengths: Mapping[str, Sequence[float]]) -> str | None:
     return None
 
 
-def refuse_telling_lengths(groups: Sequence[Group], workshop: Workshop) -> None:
+def _refuse_telling_lengths(groups: Sequence[Group], workshop: Workshop) -> None:
     """Refuse systems that the lengths of their clips tell apart, unless the organiser chose."""
+    if workshop.design.equal_length is not None:
+        return
     pairs: dict[tuple[str, str], dict[str, list[float]]] = {}
-    for group in groups if workshop.design.equal_length is None else ():
+    for group in groups:
         for pair in itertools.combinations(sorted(group), 2):
             lengths = pairs.setdefault(pair, {system: [] for system in pair})
             for system in pair:
@@ -55,7 +57,7 @@ def refuse_telling_lengths(groups: Sequence[Group], workshop: Workshop) -> None:
         )
 
 
-def telling_formats(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
+def _telling_formats(groups: Sequence[Group], workshop: Workshop) -> Iterator[str]:
     formats: dict[str, set[tuple[int, int]]] = {}
     for system, path in (pair for group in groups for pair in group.items()):
         source = workshop.sources[path]
@@ -85,7 +87,8 @@ def telling_words(
                 yield f"{place} names the system {system}, and raters see it"
 
 
-def leaks(groups: Sequence[Group], workshop: Workshop, prompts: Iterable[str]) -> Iterator[str]:
-    """Yield a warning for what may hint at a system, although it does not tell its clips."""
-    yield from telling_formats(groups, workshop)
-    yield from telling_words(groups, workshop, prompts)
+def check_for_leaks(groups: Sequence[Group], workshop: Workshop, prompts: Iterable[str]) -> None:
+    """Refuse lengths that tell a system's clips, and warn of what only hints at a system."""
+    _refuse_telling_lengths(groups, workshop)
+    for leak in (*_telling_formats(groups, workshop), *telling_words(groups, workshop, prompts)):
+        warn(leak)

@@ -13,7 +13,7 @@ from music_eval.io.audio import Audio
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.extra_clips import ExtraClip, read_extra_clips
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
-from music_eval.listening.building.leaks import leaks, refuse_telling_lengths
+from music_eval.listening.building.leaks import check_for_leaks
 from music_eval.listening.building.workshop import Plan, Workshop, askable_criteria
 from music_eval.listening.criteria import NEEDED_TEXT
 from music_eval.listening.study import Data
@@ -155,9 +155,7 @@ def plan_mos(manifests: Mapping[str, StrPath], workshop: Workshop) -> Plan:
             [(clip.role, clip.texts, clip.expected) for clip in extras],
         ),
     )
-    refuse_telling_lengths(groups, workshop)
-    for leak in leaks(groups, workshop, (own["prompt"] for own in texts)):
-        warn(leak)
+    check_for_leaks(groups, workshop, (own["prompt"] for own in texts))
 
     trials, picks = _Trials(workshop, texts), _practice_picks(items, workshop)
     made: dict[str, list[int]] = {"test": [], "practice": []}

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import filecmp
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from music_eval.core.errors import UsageError, quoted, warn
-from music_eval.core.files import file_sha256
 from music_eval.core.manifest import case_error
 from music_eval.core.text import StrPath
 from music_eval.core.wording import with_verb
 from music_eval.dsp.alignment import estimate_lag
+from music_eval.io.audio import Audio
 from music_eval.listening.building.anchors import CUTOFFS_HZ, low_passed
 from music_eval.listening.building.design import balanced_subsets
 from music_eval.listening.building.items import Item, join_manifests, warn_of_gaps
@@ -26,6 +28,15 @@ MOST_SIGNALS = 25
 _PRACTICE_TRIALS = 1
 
 
+@dataclass(frozen=True)
+class _Signal:
+    """`facts` go into the key."""
+
+    audio: Audio
+    gain_db: float
+    facts: Data
+
+
 def _reference(item: Item) -> Path:
     systems = [system for system, case in item.cases.items() if "reference" in case]
     if not systems:
@@ -33,8 +44,8 @@ def _reference(item: Item) -> Path:
         raise case_error(next(iter(item.cases.values())), cause)
     first = item.path(systems[0], "reference")
     for system in systems[1:]:
-        own = item.path(system, "reference")
-        if not own.samefile(first) and file_sha256(own) != file_sha256(first):
+        path = item.path(system, "reference")
+        if not path.samefile(first) and not filecmp.cmp(path, first, shallow=False):
             cause = f"its reference differs from that of {quoted(systems[0])}"
             raise case_error(item.cases[system], cause)
     return first
@@ -83,8 +94,8 @@ def _lags(
 
 def _signals(
     item: Item, reference: Path, workshop: Workshop, early_ends: dict[Path, int]
-) -> list[tuple[Data, Data]]:
-    """Return (facts for the key, audio and gain) of an item's signals, the reference first.
+) -> list[_Signal]:
+    """Return an item's signals, the reference first.
 
     A codec's delay would be heard at every switch, so all are aligned and cut to what they share.
     A clip that makes that audibly shorter is added to `early_ends`, with the frames that are lost.
@@ -108,29 +119,32 @@ def _signals(
         facts = {"system": name, **level}
         if name in systems:
             facts.update(sha256=workshop.sources[paths[name]].sha256, lag_frames=lags[name])
-        signals.append((facts, {"audio": audio, "gain_db": level["gain_db"]}))
+        signals.append(_Signal(audio, level["gain_db"], facts))
     return signals
 
 
 def _trial(
-    item: Item, signals: Sequence[tuple[Data, Data]], is_practice: bool, workshop: Workshop
+    item: Item, signals: Sequence[_Signal], is_practice: bool, workshop: Workshop
 ) -> tuple[Data, Data]:
     """Write a trial's clips; return its public entry and its entry in the key."""
     shown: Data = {"id": workshop.name("trial"), **({"practice": True} if is_practice else {})}
-    public = {**shown, REFERENCE: workshop.write(**signals[0][1]), "signals": []}
+    reference = signals[0]
+    public = {**shown, REFERENCE: workshop.write(reference.audio, reference.gain_db), "signals": []}
     private = {
         **shown,
         "role": "practice" if is_practice else "test",
         "source_id": next(iter(item.cases.values())).get("source") or item.id,
         "case_id": item.id,
         "labels": item.labels,
-        "seconds": round(signals[0][1]["audio"].duration_seconds, 3),
+        "seconds": round(reference.audio.duration_seconds, 3),
         "signals": [],
     }
     for at in workshop.shuffled(len(signals)):
-        name, (facts, sound) = workshop.name("signal"), signals[at]
-        public["signals"].append({"id": name, "audio": workshop.write(**sound)})
-        private["signals"].append({"id": name, **facts})
+        name, signal = workshop.name("signal"), signals[at]
+        public["signals"].append(
+            {"id": name, "audio": workshop.write(signal.audio, signal.gain_db)}
+        )
+        private["signals"].append({"id": name, **signal.facts})
     return public, private
 
 

@@ -8,7 +8,7 @@ import math
 import random
 import secrets
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +26,8 @@ TELLING_SECONDS = 0.25
 LONGEST_LAG_SECONDS = 1.0
 # A lossy decoder that starts midway needs this long to settle.
 _SETTLING_SECONDS = 0.5
+# Whole songs are kept decoded on disk up to this size, and further ones are decoded for each use.
+_DECODED_BYTES = 2 << 30
 _FILE_SETTINGS = ("practice_clips", "gold_clips", "trap_clips")
 
 
@@ -73,13 +75,16 @@ class Workshop:
         self.folder, self.design, self.progress = folder, design, progress
         self.seed = secrets.randbits(52) if design.seed is None else design.seed
 
+    def _inspected(self, paths: Iterable[Path]) -> Iterator[tuple[Path, clips.Source]]:
+        excerpt, room = _excerpt(self.design), _DECODED_BYTES
+        for at, path in enumerate(paths):
+            copy = self.folder / f"decoded-{at}.wav"
+            yield path, clips.inspect(path, excerpt, copy, has_room=room > 0)
+            room -= copy.stat().st_size if copy.exists() else 0
+
     def begin(self, paths: Iterable[Path], criteria: list[str], content: object) -> Plan:
         """Inspect the files, and return an empty plan whose id stands for all that shapes it."""
-        excerpt = _excerpt(self.design)
-        self.sources = {
-            path: clips.inspect(path, excerpt, self.folder / f"excerpt-{at}.wav")
-            for at, path in enumerate(dict.fromkeys(paths))
-        }
+        self.sources = dict(self._inspected(dict.fromkeys(paths)))
         self.layout = clips.common_format(list(self.sources.values()))
         self.start = round(self.design.start_seconds * self.layout.sample_rate)
         for path in self.sources:
@@ -133,9 +138,8 @@ class Workshop:
     def levels(self, paths: Sequence[Path], played: Sequence[Audio]) -> list[Data]:
         """Return the loudness and the gain of clips that belong together."""
         levels = clips.trial_gains(played, self.design.match_loudness)
-        unmatched = (
-            p for p, own in zip(paths, levels, strict=True) if own["integrated_lufs"] is None
-        )
+        pairs = zip(paths, levels, strict=True)
+        unmatched = (path for path, level in pairs if level["integrated_lufs"] is None)
         for path in dict.fromkeys(unmatched):
             warn(f"{path} is silent or too short to match in loudness")
         return levels

@@ -30,9 +30,8 @@ def interval(ends: Sequence[float | None] | None, decimals: int) -> str | None:
 def estimate(
     label: str, value: float, ends: Sequence[float] | None, decimals: int, note: str = ""
 ) -> Estimate:
-    low, high = ends or (None, None)
-    shown = (figure(number, decimals) for number in (value, low, high))
-    return Estimate(label, next(shown), next(shown), next(shown), note=note)
+    low, high = (figure(end, decimals) for end in ends) if ends else (None, None)
+    return Estimate(label, figure(value, decimals), low, high, note=note)
 
 
 def decision(pair: Data) -> list[CellValue]:
