@@ -5,8 +5,10 @@ import pytest
 
 from music_eval.core.errors import InputError, UsageError
 from music_eval.kinds.audio.sets.comparing import compare_distributions
+from music_eval.kinds.audio.sets.embedding import embed
 from music_eval.stats import kernel_distance, squared_distances
 from music_eval.tabulate.table import tabulate_runs
+from tests.toy_encoder import Samples, folder_of, vectors
 
 
 def block(candidate, reference, **options):
@@ -235,3 +237,8 @@ def test_a_shared_window_does_not_put_a_clip_in_the_reference_set(tmp_path):
     assert overlaps() == []
     new[4] = real[2]
     assert "1 of 6 cases is in the reference set too, such as b/4," in overlaps()[0]
+
+
+def test_the_working_folder_gives_its_name_to_the_system(tmp_path, monkeypatch):
+    monkeypatch.chdir(folder_of(tmp_path / "takes", vectors(0, 2)))
+    assert {row["system"] for row in embed(".", Samples()).rows()} == {"takes"}
