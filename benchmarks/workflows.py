@@ -1,4 +1,8 @@
-"""The other commands, beside their peers: python benchmarks/workflows.py [PART…]."""
+"""The other commands, beside their peers: python benchmarks/workflows.py [PART…].
+
+The parts are comparison, transcription, charts, questions, listening and audiobox. The last needs
+the extra [audiobox] and its weights.
+"""
 
 import itertools
 import json
@@ -14,7 +18,9 @@ import numpy as np  # after the harness, which limits its threads
 
 import music_eval
 from music_eval.core.files import write_records
+from music_eval.core.outcome import run_metric
 from music_eval.io.wav import write_wave
+from music_eval.kinds.notes.transcription import Transcription
 
 UPSTREAM_AUDIOBOX = """
 import sys, numpy, soundfile, torch
@@ -26,6 +32,16 @@ windows = torch.from_numpy(resample(samples.mean(1)[None], rate, 16000)).reshape
 with torch.inference_mode():  # as upstream's predictor does: every window in one batch
     model({"wav": windows, "mask": torch.ones_like(windows, dtype=torch.bool)})
 """
+
+
+def command(name, *arguments, output):
+    return [*MUSIC_EVAL, name, *arguments, "--output", output]
+
+
+def timed(work, cost, most_seconds):
+    """Return the row of a command whose target is a time."""
+    result = f"{cost.cpu_seconds:.1f} s CPU, {cost.peak_mb:.0f} MB"
+    return work, result, f"≤ {most_seconds} s", cost.cpu_seconds <= most_seconds
 
 
 def allocated_mb(function):
@@ -56,15 +72,8 @@ def comparison(folder):
     ]
     for name in "ab":
         music_eval.evaluate(cases, metrics=[Fifty], output=folder / name, cache=False)
-    cost = run_once(
-        [*MUSIC_EVAL, "compare-runs", folder / "a", folder / "b", "--output", folder / "c"]
-    )
-    yield (
-        "`compare-runs`, 10,000 cases × 50 measures",
-        f"{cost.cpu_seconds:.1f} s CPU",
-        "< 10 s",
-        cost.cpu_seconds < 10,
-    )
+    cost = run_once(command("compare-runs", folder / "a", folder / "b", output=folder / "c"))
+    yield timed("`compare-runs`, 10,000 cases × 50 measures", cost, 10)
 
 
 def piano(count):
@@ -78,9 +87,6 @@ def piano(count):
 
 def transcription(folder):
     import mir_eval
-
-    from music_eval.core.outcome import run_metric
-    from music_eval.kinds.notes.transcription import Transcription
 
     truth, guess = piano(5000)
     arguments = [
@@ -107,22 +113,11 @@ def transcription(folder):
         "≥ 100×",
         theirs / ours >= 100,
     )
-    for name, notes in zip(("truth", "guess"), piano(100_000), strict=True):
-        np.savetxt(
-            folder / f"{name}.csv", notes, "%.4f", ",", header="onset,offset,pitch", comments=""
-        )
-    cost = run_once(
-        [
-            *MUSIC_EVAL,
-            "score-transcription",
-            "--reference",
-            folder / "truth.csv",
-            "--estimate",
-            folder / "guess.csv",
-            "--output",
-            folder / "t",
-        ]
-    )
+    truth, guess = folder / "truth.csv", folder / "guess.csv"
+    for path, notes in zip((truth, guess), piano(100_000), strict=True):
+        np.savetxt(path, notes, "%.4f", ",", header="onset,offset,pitch", comments="")
+    flags = ["--reference", truth, "--estimate", guess, "--no-cache"]
+    cost = run_once(command("score-transcription", *flags, output=folder / "t"))
     yield (
         "`score-transcription`, 100,000 notes",
         f"{cost.peak_mb:.0f} MB, {cost.cpu_seconds:.1f} s CPU",
@@ -136,16 +131,9 @@ def charts(folder):
     (folder / "human").mkdir()
     for copy, song in itertools.product(range(29), songs):
         (folder / f"human/{copy}-{song.name}").write_bytes(song.read_bytes())
-    cost = run_once(
-        [*MUSIC_EVAL, "calibrate-charts", folder / "human", "--output", folder / "c.json"]
-    )
+    cost = run_once(command("calibrate-charts", folder / "human", output=folder / "c.json"))
     calibration = music_eval.load_calibration(folder / "c.json")
-    yield (
-        f"`calibrate-charts`, {calibration.data['n_charts']:,} real charts",
-        f"{cost.cpu_seconds:.0f} s CPU",
-        "≤ 60 s",
-        cost.cpu_seconds <= 60,
-    )
+    yield timed(f"`calibrate-charts`, {calibration.data['n_charts']:,} real charts", cost, 60)
     generator, times = np.random.default_rng(0), {}
     for count in (1000, 10_000):
         hits = [
@@ -172,13 +160,8 @@ def questions(folder):
     (folder / "p.json").write_text(
         json.dumps([{**rows[n % len(rows)], "id": n % 644} for n in range(10_000)])
     )
-    cost = measure([*MUSIC_EVAL, "score-qa", folder / "p.json", "--output", folder / "q"], 5)
-    yield (
-        "`score-qa`, 10,000 real replies",
-        f"{cost.cpu_seconds:.1f} s CPU",
-        "≤ 5 s",
-        cost.cpu_seconds <= 5,
-    )
+    cost = measure(command("score-qa", folder / "p.json", output=folder / "q"), 5)
+    yield timed("`score-qa`, 10,000 real replies", cost, 3.5)
     replies = (
         {**rows[0], "model_output": "Not (A), and the ska or " * (size // 24)}
         for size in (100_000, 1_000_000)
@@ -198,42 +181,18 @@ def listening(folder):
 
     for response in panels.simulate(panels.write_key(folder / "key.json", 34, "abcd"), 200, 0):
         write_records(folder / f"responses/{response['rater_id']}.json", [response])
-    cost = run_once(
-        [
-            *MUSIC_EVAL,
-            "analyze-listening-study",
-            folder / "key.json",
-            folder / "responses",
-            "--output",
-            folder / "l",
-        ]
-    )
-    yield (
-        "200 raters × 102 trials × 4 criteria, 1,000 draws",
-        f"{cost.cpu_seconds:.1f} s CPU",
-        "≤ 10 s",
-        cost.cpu_seconds <= 10,
-    )
+    inputs = folder / "key.json", folder / "responses"
+    cost = run_once(command("analyze-listening-study", *inputs, output=folder / "l"))
+    yield timed("`analyze-listening-study`, 200 raters × 102 trials × 4 criteria", cost, 10)
 
 
 def audiobox(folder):
     music, costs = music_eval.open_audio(DATA / "music/song-lets-go-fishin.ogg").samples, {}
     for seconds in (10, 120):
         write_wave(path := folder / "song.wav", music[: seconds * 44_100], 44_100)
-        command = [
-            *MUSIC_EVAL,
-            "evaluate",
-            path,
-            "--metrics",
-            "audiobox_aesthetics",
-            "--no-cache",
-            "--output",
-            folder / "a",
-        ]
-        costs[seconds] = (
-            run_once(command),
-            run_once([sys.executable, "-c", UPSTREAM_AUDIOBOX, path]),
-        )
+        flags = ["--metrics", "audiobox_aesthetics", "--no-cache"]
+        ours = run_once(command("evaluate", path, *flags, output=folder / "a"))
+        costs[seconds] = ours, run_once([sys.executable, "-c", UPSTREAM_AUDIOBOX, path])
     ours, theirs = (
         (long.cpu_seconds - short.cpu_seconds) / 11
         for short, long in zip(costs[10], costs[120], strict=True)
@@ -254,13 +213,7 @@ def audiobox(folder):
 
 
 if __name__ == "__main__":
-    parts = sys.argv[1:] or (
-        "comparison",
-        "transcription",
-        "charts",
-        "questions",
-        "listening",
-        "audiobox",
-    )
+    everything = (comparison, transcription, charts, questions, listening, audiobox)
+    parts = {part.__name__: part for part in everything}
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(row for part in parts for row in globals()[part](Path(scratch)))
+        print_table(row for name in sys.argv[1:] or parts for row in parts[name](Path(scratch)))
