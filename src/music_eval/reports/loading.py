@@ -71,7 +71,7 @@ def _checked(data: Any, file: Path) -> Report:
         )
     if data.get("schema_version") != SCHEMA_VERSION:
         found = data.get("schema_version")
-        raise InputError(f"has schema_version {found}; this release reads {SCHEMA_VERSION}", file)
+        raise InputError(f"has schema_version {found!r}; this release reads {SCHEMA_VERSION}", file)
     if absent := [key for key in _HEAD_KEYS if key not in data]:
         raise InputError(
             f'has no "{absent[0]}", so another tool wrote it; run evaluate again', file
