@@ -47,7 +47,7 @@ def _mean_differences(blocks: Iterable[Samples]) -> tuple[float, float]:
 
 
 def _mel_blocks(pair: Pair, size: int, bands: MelBands) -> Iterator[Samples]:
-    return map(bands.of, magnitudes(pair, Resolution.quarter_hop(size)))
+    return map(bands.of, magnitudes(pair, Resolution.quarter_hop(size), only_differences=True))
 
 
 def _mel_differences(pair: Pair, size: int, count: int) -> tuple[float, float]:

@@ -83,10 +83,12 @@ def magnitudes(
     dtype: DTypeLike | None = None,
     reflect: bool = True,
     mono: bool = False,
+    only_differences: bool = False,
 ) -> Iterator[Samples]:
     """Yield |STFT| in order, as (candidate and reference, channels, spectra, bins).
 
     Spectrum k is centred on frame k × hop. With `mono`, the one channel is the mean of all.
+    With `only_differences`, a stretch in which the two sides are equal may come as silence.
     """
     size, hop, length = resolution.size, resolution.hop, resolution.window
     dtype = dtype or pair.dtype
@@ -104,6 +106,9 @@ def magnitudes(
         samples = pair.read(begin, begin + (spectra - 1) * hop + length, dtype, reflect=reflect)
         if mono:
             samples = samples.mean(axis=1, keepdims=True)
+        if only_differences and np.array_equal(*samples):
+            yield np.zeros((2, channels, spectra, size // 2 + 1), dtype)
+            continue
         segments = sliding_window_view(samples, length, axis=2)[:, :, ::hop]
         for at in range(0, spectra, at_once):
             part = tapered[:, :, : spectra - at]

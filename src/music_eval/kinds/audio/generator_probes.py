@@ -62,6 +62,16 @@ class NoiseCollapse(AudioProbe):
         return samples
 
 
+def _frozen(moment: Samples, frames: int, random: Generator) -> Samples:
+    """Return a sound that holds a moment's spectrum, with random phases and at no set level."""
+    size, tapered = fast_length(frames), (moment * np.hanning(len(moment))).astype(np.float32)
+    # With `norm`, numpy stays in single precision.
+    sizes = np.abs(np.fft.rfft(tapered, size, norm="ortho"))
+    spectrum = np.exp(2j * np.pi * random.random(len(sizes), np.float32))
+    spectrum *= sizes
+    return np.fft.irfft(spectrum, size, norm="ortho")[:frames]
+
+
 class DroneCollapse(AudioProbe):
     name, doses = "drone_collapse", (0.3, 0.6, 0.9)
     meaning = "this last share holds the spectrum of the 100 ms before it"
@@ -71,11 +81,7 @@ class DroneCollapse(AudioProbe):
         last, lost = samples[max(0, start - round(_FROZEN_SECONDS * rate)) : start], samples[start:]
         if not len(lost):
             return None
-        size = fast_length(len(lost))
-        frozen = (last.mean(axis=1) * np.hanning(len(last))).astype(np.float32)
-        sizes = np.abs(np.fft.rfft(frozen, size))
-        phases = np.exp(2j * np.pi * random.random(len(sizes), np.float32))
-        lost[:] = _at_level_of(np.fft.irfft(sizes * phases, size)[: len(lost)], samples)[:, None]
+        lost[:] = _at_level_of(_frozen(last.mean(axis=1), len(lost), random), samples)[:, None]
         return samples
 
 

@@ -86,7 +86,7 @@ class Clipping(AudioProbe):
     name, doses, meaning = "clipping", (0.002, 0.02, 0.1), "gain until this share of samples clips"
 
     def change(self, samples: Samples, rate: int, dose: float, random: Generator) -> Samples | None:
-        ceiling = float(np.quantile(np.abs(samples), 1 - dose, overwrite_input=True))
+        ceiling = float(np.quantile(np.abs(samples).ravel("K"), 1 - dose, overwrite_input=True))
         return np.clip(samples / ceiling, -1, 1, out=samples) if ceiling else None
 
 
