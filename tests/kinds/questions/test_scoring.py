@@ -168,8 +168,10 @@ def test_options_in_the_text_reach_the_official_file(tmp_path):
 def test_predictions_may_be_a_data_frame():
     pandas = pytest.importorskip("pandas")
     row = {"question": "What plays?", "choices": ["Drums", "Bass"], "answer": "Bass"}
-    frame = pandas.DataFrame([{**row, "model_output": reply} for reply in ("Bass", "Drums")])
-    assert score_qa(frame).measures["qa.mmau.accuracy"]["mean"] == 0.5
+    replied = [{**row, "model_output": reply} for reply in ("Bass", "Drums")]
+    report = score_qa(pandas.DataFrame([*replied, row]))
+    assert report.head["qa"]["states"]["missing"] == 1
+    assert json.loads(report.attachments["official.json"])["overall"]["accuracy"] == 0.5
 
 
 def test_rows_and_lists_that_cannot_be_read_are_named():

@@ -159,11 +159,12 @@ def _closing_letters(ending: str, *, is_labelled: bool) -> list[str]:
 
 
 def _unstated(text: str, question: Question, options: Sequence[str]) -> Reading:
-    labelled, opening = _labelled_letters(text), _opening_letter(text, options, stated=False)
+    opening = _opening_letter(text, options, stated=False)
     if opening and (len(text) <= 5 or opening[0] is None):
         return opening[0], "lone letter" if opening[0] else "hedge"
     if len(approved := set(map("".join, _IS_RIGHT.findall(text)))) == 1:
         return approved.pop(), "stated letter"
+    labelled = _labelled_letters(text)
     closing = _closing_letters(text[-_STATEMENT_CHARACTERS:], is_labelled=bool(labelled))
     if closing and not set(closing) & {option.strip() for option in options}:
         return closing[-1], "closing letter"

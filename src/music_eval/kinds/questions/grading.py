@@ -13,6 +13,13 @@ from music_eval.kinds.questions.question import ANSWERED_IN_WORDS, LETTERS, Ques
 from music_eval.kinds.questions.scores import interval_scores, meteor
 
 
+def _letter(question: Question, answer: str) -> str | None:
+    """Return the letter that an answer is, or that of the option whose text it is."""
+    if letter := official.letter_in(answer, question.letters):
+        return letter
+    return dict(zip(map(tidy, question.options), LETTERS, strict=False)).get(answer)
+
+
 def references(question: Question) -> Any:
     """Return the right letter, or the list of right seconds, intervals or descriptions."""
     if question.task in ANSWERED_IN_WORDS:
@@ -20,10 +27,7 @@ def references(question: Question) -> Any:
     answers = [text for text in map(tidy, question.answers) if text]
     found: Any = answers
     if question.kind == "choice":
-        by_text = zip(map(tidy, question.options), LETTERS, strict=False)
-        found = answers and (
-            official.letter_in(answers[0], question.letters) or dict(by_text).get(answers[0])
-        )
+        found = answers and _letter(question, answers[0])
     elif question.kind == "time":
         found = [time for time in map(official.seconds_in, answers) if time is not None]
     elif question.kind == "intervals":

@@ -68,11 +68,12 @@ def _inline_options(text: str) -> tuple[str, ...]:
 
 
 def _texts(value: Any, key: str) -> tuple[str, ...]:
-    if isinstance(value, str):
-        return (value,)
-    items = value if isinstance(value, (list, tuple)) else [] if value is None else [value]
-    if not all(isinstance(item, (str, int, float)) for item in items):
-        raise InputError(f'the question\'s "{key}" must be text, or a list of texts')
+    if value is None or isinstance(value, str):
+        return () if value is None else (value,)
+    items = value if isinstance(value, (list, tuple)) else [value]
+    for item in items:
+        if not isinstance(item, (str, int, float)):
+            raise InputError(f'the question\'s "{key}" must be text, or a list of texts')
     return tuple(map(str, items))
 
 

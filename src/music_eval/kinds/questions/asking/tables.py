@@ -52,7 +52,9 @@ def _file_rows(path: StrPath) -> list[Any]:
 
 def numbered_rows(rows: Any) -> list[tuple[int, Fields]]:
     """Return a DataFrame's rows, or those of any iterable, counted from 1."""
-    numbered = list(enumerate(rows.to_dict("records") if hasattr(rows, "iloc") else rows, 1))
+    if hasattr(rows, "iloc"):  # its NaN is a gap, and must not become the text "nan"
+        rows = rows.astype(object).where(rows.notna(), None).to_dict("records")
+    numbered = list(enumerate(rows, 1))
     for number, row in numbered:
         if not isinstance(row, Mapping):
             raise InputError(f"row {number} needs named columns, found {quoted(row)}")
