@@ -162,6 +162,17 @@ def test_the_mel_distance_says_where_the_difference_lies():
     np.testing.assert_allclose(shorter.absolute_db, 20 * np.log10(2), rtol=1e-5)
 
 
+def test_stretches_that_equal_the_reference_count_as_no_difference(monkeypatch):
+    reference = np.random.default_rng(0).normal(0, 0.1, (200_000, 2))
+    audio = reference.copy()
+    audio[90_000:100_000, 1] *= 0.5
+    spared = mel_distance(pair_of(audio, reference))
+    monkeypatch.setattr(np, "array_equal", lambda *_: False)
+    whole = mel_distance(pair_of(audio, reference))
+    assert spared.value == pytest.approx(whole.value, rel=1e-6) and whole.value > 0
+    assert spared.absolute_db == pytest.approx(whole.absolute_db, abs=1e-5)
+
+
 def test_channels_fold_and_spread():
     mono, stereo, surround, half = speakers_of(1), speakers_of(2), speakers_of(6), 0.5**0.5
     assert channel_matrix(stereo, mono).tolist() == [[0.5, 0.5]]

@@ -209,15 +209,10 @@ class Case:
     def _read(
         self, name: str, own: Field | None, reader: Callable[..., T], options: Mapping[str, object]
     ) -> T:
-        key = sorted(options.items())
-
         def read() -> T:
-            is_own_reader = own is not None and reader is own.reader
-            source, written = self._reader_input(name, is_own_reader)
-            # Several fields may name one file, as when a guide gives both melody and beats.
-            place = source if is_own_reader and written else name
+            source, written = self._reader_input(name, own is not None and reader is own.reader)
             try:
-                loaded = self._remember((reader, place, *key), lambda: reader(source, **options))
+                loaded = reader(source, **options)
             except InputError as error:
                 is_own_file = error.path is None or (written and error.path == os.fspath(source))
                 shown = written if is_own_file else error.path
@@ -225,7 +220,7 @@ class Case:
             self._trail.extend((name, found) for found in getattr(loaded, "findings", ()))
             return loaded
 
-        return self._remember((name, reader, *key), read)
+        return self._remember((name, reader, *sorted(options.items())), read)
 
     def derive(self, function: Callable[..., T], *arguments: Hashable) -> T:
         """Return ``function(case, *arguments)``, computed once for all metrics of the case."""
