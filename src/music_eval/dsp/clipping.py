@@ -21,6 +21,7 @@ _AUDIBLE_FLAT_SHARE, _AUDIBLE_OVER_SHARE = 0.05, 0.15
 _PILE_STRIDE, _PILE_BINS = 7, 40
 # The share of samples in an eighth of the range, over that in the eighth below it.
 _LEAST_PILE = 0.07
+_LEAST_PILES = 2 * _LEAST_PILE
 _FEWEST_FOR_A_PILE = 8000
 _ZERO_RANGE = (0.8, 3.2)
 _LEAST_TONE_CORRELATION = 0.995
@@ -149,7 +150,7 @@ def find_clipping(audio: Audio) -> Clipping:
     corner = _CORNER_STEPS * max(audio.encoding.step, 2.0**-15)
     found = Occurrences()
     starts, stops = window_bounds(audio.frames, audio.sample_rate)
-    plain, piles = np.zeros(len(starts), bool), np.zeros(len(starts))
+    plain, piled, piles = np.zeros(len(starts), bool), np.zeros(len(starts), bool), 0.0
     for second, (start, stop) in enumerate(zip(starts.tolist(), stops.tolist(), strict=True)):
         block, before = audio.read(start, stop), found.samples
         extremes = np.column_stack([block.min(axis=1), block.max(axis=1)])
@@ -163,11 +164,13 @@ def find_clipping(audio: Audio) -> Clipping:
         plain[second] = (flat >= _AUDIBLE_FLAT_SHARE * size and not _is_stepped(block, flat)) or (
             peak > 1 and np.count_nonzero(np.abs(block) > 1) >= _AUDIBLE_OVER_SHARE * size
         )
+        if plain[second] and piles >= _LEAST_PILES:
+            continue  # the costly search for a pile could add nothing
         if block.size == size and size >= _FEWEST_FOR_A_PILE and peak >= _QUIETEST_FLAT_TOP:
             pile = _pile(block, peak)
-            piles[second] = pile if pile >= _LEAST_PILE and not _is_one_tone(block, peak) else 0.0
-    piled = piles >= _LEAST_PILE
-    heard = np.flatnonzero(plain | piled if piles[piled].sum() >= 2 * _LEAST_PILE else plain)
+            if pile >= _LEAST_PILE and not _is_one_tone(block, peak):
+                piled[second], piles = True, piles + pile
+    heard = np.flatnonzero(plain | piled if piles >= _LEAST_PILES else plain)
     if not len(heard):
         return Clipping(found, 0, None)
     longest = max(np.split(heard, 1 + np.flatnonzero(np.diff(heard) > _BRIDGE_SECONDS)), key=len)
