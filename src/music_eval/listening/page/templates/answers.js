@@ -6,7 +6,8 @@ const lastChange = (answer) => Math.max(answer.noted_at, ...Object.values(answer
 
 // Either may be missing, or hold only some parts. At equal times `other` stands.
 function latest(one, other) {
-  const newer = Object.keys({ ...one?.ratings, ...other?.ratings }).map((name) => [name, ratedAt(one, name) > ratedAt(other, name) ? one : other]);
+  const newer = Object.keys({ ...one?.ratings, ...other?.ratings })
+    .map((name) => [name, ratedAt(one, name) > ratedAt(other, name) ? one : other]);
   const noted = notedAt(one) > notedAt(other) ? one : other;
   return {
     ratings: Object.fromEntries(newer.map(([name, answer]) => [name, answer.ratings[name]])),
@@ -17,12 +18,14 @@ function latest(one, other) {
 }
 
 function hasNews(answer, known) {
-  return notedAt(answer) > notedAt(known) || Object.keys(answer.ratings).some((name) => ratedAt(answer, name) > ratedAt(known, name));
+  const isNewer = (name) => ratedAt(answer, name) > ratedAt(known, name);
+  return notedAt(answer) > notedAt(known) || Object.keys(answer.ratings).some(isNewer);
 }
 
 // Returns a change of `ratings`, of the `note` or of both, as made at a time.
 function madeAt(time, { ratings = {}, note }) {
-  return { ratings, rated_at: Object.fromEntries(Object.keys(ratings).map((name) => [name, time])), note, noted_at: note === undefined ? 0 : time };
+  const rated_at = Object.fromEntries(Object.keys(ratings).map((name) => [name, time]));
+  return { ratings, rated_at, note, noted_at: note === undefined ? 0 : time };
 }
 
 // Returns stretches of a clip, as [from, to] in order and apart, with one more among them.

@@ -42,13 +42,16 @@ class Questions {
   // Shows the ratings and what is left to hear. Returns what the rater has to do next.
   update(ratings, secondsToGo) {
     const waiting = this.trial.clips.some(({ name }) => secondsToGo(name) > 0);
-    for (const { name } of this.trial.clips) setText(`heard-${name}`, secondsToGo(name) ? `${Math.ceil(secondsToGo(name))} s to go` : "ready");
+    for (const { name } of this.trial.clips) {
+      setText(`heard-${name}`, secondsToGo(name) ? `${Math.ceil(secondsToGo(name))} s to go` : "ready");
+    }
     this.groups.forEach((group, at) => {
       group.disabled = waiting;
       for (const input of group.elements) input.checked = input.value === String(ratings[this.trial.questions[at]]);
     });
     if (!waiting) return "Answer every question.";
-    return study.method === "ab" ? "Listen to both clips first." : `Listen to the ${study.needs_whole_clip ? "whole " : ""}clip first.`;
+    if (study.method === "ab") return "Listen to both clips first.";
+    return `Listen to the ${study.needs_whole_clip ? "whole " : ""}clip first.`;
   }
   // Returns whether the key was used.
   press(key, target) {

@@ -1,4 +1,4 @@
-// The way to the server, and what the browser keeps.
+// The page's own address, and the way to the server.
 const study = JSON.parse(byId("study").textContent);
 const RETRY_MILLISECONDS = 1500;
 const PATIENCE_MILLISECONDS = 8000;
@@ -22,18 +22,6 @@ function addressOf(rater) {
   return location.pathname + (String(parameters) && `?${parameters}`);
 }
 const located = (path) => (asked.has("token") ? `${path}?${new URLSearchParams({ token: asked.get("token") })}` : path);
-
-// Returns whether the browser took it: storage may be full or switched off.
-function remember(name, value) {
-  try {
-    if (value === null) localStorage.removeItem(`${study.study_id}:${name}`);
-    else localStorage.setItem(`${study.study_id}:${name}`, JSON.stringify(value));
-    return true;
-  } catch { return false; }
-}
-function recall(name) {
-  try { return JSON.parse(localStorage.getItem(`${study.study_id}:${name}`)); } catch { return null; }
-}
 
 // One try. Resolves to { reply } only if our server answered this very request, to { refused }
 // if no retry can help, and otherwise to { trouble }, whatever a proxy may have said.

@@ -1,7 +1,8 @@
 // A rater's work. `stored` is what the server has acknowledged, and `edits` is what the rater has
 // entered since. The page shows the later of the two, and says "Saved." only while there are no
 // edits. An edit goes only when the server accepts a request that carried it.
-// Earlier pages kept no times. What they left unsent is just newer than what they had saved.
+
+// Pages before 2.0 kept no times. What they left unsent is just newer than what they had saved.
 const timed = (edit) => (edit.rated_at ? edit : madeAt(1, edit));
 const folded = (code) => code.toUpperCase().toLowerCase().normalize();
 
@@ -22,12 +23,16 @@ class Work {
   // Learns where the rater stands, and changes nothing in this browser.
   async open() {
     // A page from a plain web host has no server, unless one answers.
-    if (!this.served && location.protocol !== "file:") this.served = Boolean(recall(`work:${this.rater}`)?.served || (await ask("resume", { rater_id: this.rater })).reply);
+    if (!this.served && location.protocol !== "file:") {
+      const wasServed = recall(`work:${this.rater}`)?.served;
+      this.served = Boolean(wasServed || (await ask("resume", { rater_id: this.rater })).reply);
+    }
     const session = this.served ? await this.post("resume", () => ({})) : null;
     // A code is spelled as it was first typed.
     this.rater = session?.rater_id ?? recall(`spelling:${folded(this.rater)}`) ?? this.rater;
     const kept = recall(`work:${this.rater}`) ?? {};
-    Object.assign(this, { order: kept.order, stored: kept.stored ?? {}, edits: {}, heard: {}, played: {}, browser: kept.browser ?? randomCode() });
+    Object.assign(this, { order: kept.order, stored: kept.stored ?? {}, edits: {}, heard: {}, played: {} });
+    this.browser = kept.browser ?? randomCode();
     this.takeOver(kept);
     this.learn(session);
     this.adoptFirstFormat();
@@ -91,7 +96,8 @@ class Work {
   }
   // `until` is the position that was reached. A loop has none, so each of its rounds counts.
   listen(trial, clip, seconds, until = this.heardSeconds(trial, clip) + seconds) {
-    this.played[trial.id] = { ...this.played[trial.id], [clip]: withStretch(this.played[trial.id]?.[clip] ?? [], [until - seconds - 1e-6, until]) };
+    const stretches = withStretch(this.played[trial.id]?.[clip] ?? [], [until - seconds - 1e-6, until]);
+    this.played[trial.id] = { ...this.played[trial.id], [clip]: stretches };
     this.heard[trial.id] = { ...this.heard[trial.id], [clip]: this.heardSeconds(trial, clip) + seconds };
   }
   // Returns how much of a clip has played in this browser. A part that was replayed counts once.
@@ -121,7 +127,8 @@ class Work {
   // Tries until the server replies. Resolves to null if it refuses for good, or the tab has moved.
   async post(path, content) {
     while (this.stopped !== "moved") {
-      const askedAt = Date.now(), { reply, refused, trouble } = await ask(path, { rater_id: this.rater, ...content() });
+      const askedAt = Date.now();
+      const { reply, refused, trouble } = await ask(path, { rater_id: this.rater, ...content() });
       // The server read its clock between the request and the reply. An offset that fits that stays.
       if (reply?.clock) this.clockOffset = Math.min(Math.max(this.clockOffset, reply.clock - Date.now()), reply.clock - askedAt);
       this.trouble = trouble ?? null;
@@ -148,7 +155,9 @@ class Work {
   }
   learn(session) {
     if (session?.finished) this.stopped ??= "finished";
-    else if (session) for (const id of Object.keys({ ...this.stored, ...session.stored })) this.receive(id, session.stored[id]);
+    else if (session) {
+      for (const id of Object.keys({ ...this.stored, ...session.stored })) this.receive(id, session.stored[id]);
+    }
   }
   // A server whose database was deleted or restored has lost what it once acknowledged.
   receive(id, standing) {
@@ -210,7 +219,10 @@ class Work {
   status() {
     const waiting = this.unsent().length;
     if (this.stopped === "moved") return ["", ""];
-    if (!this.served) return ["", `No server is saving your answers${this.isKept === false ? ", nor is this browser" : ""}. Download them at the end.`];
+    if (!this.served) {
+      const norHere = this.isKept === false ? ", nor is this browser" : "";
+      return ["", `No server is saving your answers${norHere}. Download them at the end.`];
+    }
     if (this.stopped && waiting && !this.trouble) return ["trouble", "Not saved."];
     if (this.trouble && !waiting) return ["trouble", `No connection: ${this.trouble}. Trying again.`];
     if (this.trouble) return ["trouble", `Not saved yet: ${this.trouble}. Trying again; please keep this page open.`];

@@ -14,6 +14,11 @@ function shuffled(items, seedText) {
   return items.map((item) => [random(), item]).sort(([one], [other]) => one - other).map(([, item]) => item);
 }
 
+function bandOf(rating) {
+  const { labels, high } = study.scale;
+  return labels[Math.min(labels.length - 1, Math.floor((labels.length * rating) / high))];
+}
+
 // Fetches and decodes a trial's signals, and joins their mixer to the controls.
 class LoopPlayer {
   constructor(events) {
@@ -75,7 +80,10 @@ class LoopPlayer {
   setPlaying(playing) {
     // A browser lets sound start only from a click or a key, which may come before the signals do.
     if (playing) this.context.resume();
-    if (!this.mixer) return void (this.wanted = playing ? this.wanted ?? "reference" : null);
+    if (!this.mixer) {
+      this.wanted = playing ? this.wanted ?? "reference" : null;
+      return;
+    }
     this.tick();
     if (playing) this.mixer.start();
     else this.mixer.stop();
@@ -99,27 +107,35 @@ class Questions {
   show(trial, _, rater) {
     this.rows = shuffled(trial.questions, `${trial.id}|${rater}`).map((name, at) => this.row(name, LETTERS[at]));
     const bands = html("div", { class: "bands" }, study.scale.labels.map((label) => html("span", {}, label)));
-    byId("criteria").replaceChildren(html("div", { class: "signal", "aria-hidden": "true" }, bands), ...this.rows.map((row) => row.node));
+    const heading = html("div", { class: "signal", "aria-hidden": "true" }, bands);
+    byId("criteria").replaceChildren(heading, ...this.rows.map((row) => row.node));
     this.player.load(trial);
   }
   row(name, letter) {
     const rate = () => slider.disabled || this.events.onRate(name, Number(slider.value), SLIDER_WAIT_MILLISECONDS);
-    const button = html("button", { type: "button", "aria-label": `Play ${letter}`, "aria-keyshortcuts": letter, onclick: () => this.player.choose(name) }, letter);
+    const button = html("button", {
+      type: "button", "aria-label": `Play ${letter}`, "aria-keyshortcuts": letter,
+      onclick: () => this.player.choose(name),
+    }, letter);
     // A click or tap on the thumb moves nothing, but is a rating all the same.
-    const slider = html("input", { type: "range", min: study.scale.low, max: study.scale.high, "aria-label": `Rating of ${letter}`, oninput: rate, onpointerup: rate });
+    const slider = html("input", {
+      type: "range", min: study.scale.low, max: study.scale.high, "aria-label": `Rating of ${letter}`,
+      oninput: rate, onpointerup: rate,
+    });
     const score = html("output", { "aria-hidden": "true" });
-    return { name, letter, button, slider, score, node: html("div", { class: "signal", "data-signal": name }, button, slider, score) };
+    const node = html("div", { class: "signal", "data-signal": name }, button, slider, score);
+    return { name, letter, button, slider, score, node };
   }
   // Shows the ratings and which slider is live. Returns what the rater has to do next.
   update(ratings, secondsToGo) {
-    const selected = this.player.mixer?.selected, { labels, high } = study.scale;
+    const selected = this.player.mixer?.selected;
     byId("reference").setAttribute("aria-pressed", String(selected === "reference"));
     for (const { name, button, slider, score, node } of this.rows) {
       const rating = ratings[name], isRated = rating !== undefined;
       button.setAttribute("aria-pressed", String(name === selected));
       slider.disabled = name !== selected || secondsToGo(name) + secondsToGo("reference") > 0;
       if (isRated && Number(slider.value) !== rating) slider.value = rating;
-      slider.setAttribute("aria-valuetext", isRated ? `${rating}, ${labels[Math.min(labels.length - 1, Math.floor((labels.length * rating) / high))]}` : "not rated");
+      slider.setAttribute("aria-valuetext", isRated ? `${rating}, ${bandOf(rating)}` : "not rated");
       score.textContent = rating ?? "–";
       node.classList.toggle("unrated", !isRated);
       if (slider === this.awaited && !slider.disabled) {
@@ -130,7 +146,8 @@ class Questions {
     if (!selected) return "Loading…";
     if (secondsToGo("reference")) return `Listen to the reference first, for ${Math.ceil(secondsToGo("reference"))} s more.`;
     if (secondsToGo(selected)) return `Listen for ${Math.ceil(secondsToGo(selected))} s more.`;
-    return `Play and rate ${this.rows.filter((row) => ratings[row.name] === undefined).map((row) => row.letter).join(", ")}.`;
+    const unrated = this.rows.filter((row) => ratings[row.name] === undefined);
+    return `Play and rate ${unrated.map((row) => row.letter).join(", ")}.`;
   }
   // Returns whether the key was used. A letter also hands the keyboard to that signal's slider.
   press(key) {

@@ -42,7 +42,9 @@ function refreshTrial() {
   const secondsToGo = (name) => {
     const needed = trial.clips.find((clip) => clip.name === name).seconds_to_hear;
     // What has been rated was heard, if not here then in another browser.
-    const isRated = trial.questions.includes(name) && study.method === "mushra" ? Object.hasOwn(answer.ratings, name) : Object.keys(answer.ratings).length;
+    // Only MUSHRA's signals are rated one by one.
+    const hasOwnRating = study.method === "mushra" && trial.questions.includes(name);
+    const isRated = hasOwnRating ? Object.hasOwn(answer.ratings, name) : Object.keys(answer.ratings).length > 0;
     return isRated ? 0 : Math.max(0, needed - work.playedSeconds(trial, name));
   };
   const hint = questions.update(answer.ratings, secondsToGo);
@@ -63,18 +65,30 @@ function isAtRisk() {
 // Returns the last screen's heading, its sentence, and the button that leads on from it.
 function ending() {
   const lost = work.unsent().length;
-  const rescue = `Your latest changes to ${lost} trial${lost > 1 ? "s" : ""} could not be saved. If they matter, download your answers and send the file to the organiser.`;
-  if (work.stopped === "moved") return ["Open in another tab", "This study was opened in another tab, and goes on there with all that you entered here.", "Go on here instead"];
-  if (!work.served) return ["Thank you", isDownloaded() ? "Please send the file that you downloaded to the organiser." : "Your answers have not reached the organiser yet. Please download them, and send the file."];
+  const rescue = `Your latest changes to ${lost} trial${lost > 1 ? "s" : ""} could not be saved. ` +
+    "If they matter, download your answers and send the file to the organiser.";
+  if (work.stopped === "moved") {
+    const sentence = "This study was opened in another tab, and goes on there with all that you entered here.";
+    return ["Open in another tab", sentence, "Go on here instead"];
+  }
+  if (!work.served) {
+    if (isDownloaded()) return ["Thank you", "Please send the file that you downloaded to the organiser."];
+    return ["Thank you", "Your answers have not reached the organiser yet. Please download them, and send the file."];
+  }
   if (visit.closed && !lost) return ["Thank you", "All your answers are saved."];
   if (work.trouble || !work.stopped) return ["Thank you", "Saving your answers. Please keep this page open."];
-  if (work.stopped === "replaced") return ["This study has been replaced", `The organiser has put up a new version. ${lost ? rescue : "Your answers to this one are kept."}`, "Open the new version"];
-  return ["Finished already", `This rater code has finished the study in another tab or browser. ${lost ? rescue : "All its answers are saved."}`];
+  if (work.stopped === "replaced") {
+    const sentence = `The organiser has put up a new version. ${lost ? rescue : "Your answers to this one are kept."}`;
+    return ["This study has been replaced", sentence, "Open the new version"];
+  }
+  const answers = lost ? rescue : "All its answers are saved.";
+  return ["Finished already", `This rater code has finished the study in another tab or browser. ${answers}`];
 }
 
 function refresh() {
   // Someone who has answered everything may still finish a study that was replaced.
-  const mayGoOn = !work.stopped || (work.stopped === "replaced" && !work.unsent().length && work.trials.every((trial) => work.isDone(trial)));
+  const hasSentAll = () => !work.unsent().length && work.trials.every((trial) => work.isDone(trial));
+  const mayGoOn = !work.stopped || (work.stopped === "replaced" && hasSentAll());
   if (!mayGoOn && !isShown("end")) showOnly("end", "thanks");
   showStatus(work);
   if (isShown("trial")) refreshTrial();

@@ -23,7 +23,8 @@ class Switcher {
       // The event may come late, when a switch has already started the clip again.
       sound.addEventListener("ended", () => isHeard() && sound.ended && this.setPlaying(false));
       sound.addEventListener("loadeddata", () => {
-        if (byId("playback").textContent === LOAD_TROUBLE && !Object.values(this.sounds).some((each) => each.error)) tellOfPlayback("");
+        const allLoad = !Object.values(this.sounds).some((each) => each.error);
+        if (allLoad && byId("playback").textContent === LOAD_TROUBLE) tellOfPlayback("");
       });
       sound.addEventListener("error", async () => {
         tellOfPlayback(LOAD_TROUBLE);
@@ -83,7 +84,8 @@ class Switcher {
       if (!returns && from.ended) for (const sound of [from, to]) sound.currentTime = 0;
       else if (this.waiting) to.currentTime = 0;
       else if (!returns && Math.abs(to.currentTime - from.currentTime) > DRIFT_SECONDS) to.currentTime = from.currentTime;
-      if (!from.error && !to.error) tellOfPlayback(this.waiting ? `Clip ${side} had ended, so it starts again. Clip ${this.side} keeps its place.` : "");
+      const news = this.waiting ? `Clip ${side} had ended, so it starts again. Clip ${this.side} keeps its place.` : "";
+      if (!from.error && !to.error) tellOfPlayback(news);
     }
     this.last = to.currentTime;
     this.unmute(side);

@@ -44,6 +44,11 @@ byId("rater").value = linked ?? `rater-${randomCode()}`;
 if (study.method === "mushra" && location.protocol === "file:") {
   turnAway("Browsers cannot play this study from a file. Please ask the organiser for its link.");
   byId("start").disabled = true;
-} else if (history.state?.study === study.study_id && history.state.rater === linked) start(linked, { isKnown: true, earlier: history.state });
-else if (linked && recall(`receipt:${linked}`)) start(linked, { isKnown: true });
-else if (!linked && recall("last")) offerToContinue(recall("last"), `Did you ${recall(`receipt:${recall("last")}`) ? "finish" : "begin"} this study here earlier?`);
+} else if (history.state?.study === study.study_id && history.state.rater === linked) {
+  start(linked, { isKnown: true, earlier: history.state });
+} else if (linked && recall(`receipt:${linked}`)) {
+  start(linked, { isKnown: true });
+} else if (!linked && recall("last")) {
+  const last = recall("last");
+  offerToContinue(last, `Did you ${recall(`receipt:${last}`) ? "finish" : "begin"} this study here earlier?`);
+}
