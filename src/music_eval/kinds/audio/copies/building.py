@@ -22,8 +22,8 @@ from music_eval.core.text import StrPath
 from music_eval.core.wording import counted
 from music_eval.kinds.audio.copies.commands import IndexAudio
 from music_eval.kinds.audio.copies.index import Index, Track, is_index, write_index
-from music_eval.kinds.audio.copies.journal import Journal, Key, journal_of
 from music_eval.kinds.audio.copies.prints import Print, print_of
+from music_eval.kinds.audio.copies.unfinished import Key, UnfinishedPrints, unfinished_prints
 from music_eval.kinds.audio.measurable import measurable_audio
 from music_eval.run.catalog import Catalog
 from music_eval.run.discovery import Gathered
@@ -88,9 +88,11 @@ def _place(case: Case) -> str | None:
     return os.path.abspath(path) if path else None
 
 
-def _still_to_do(cases: Sequence[Case], held: _Holdings, journal: Journal) -> Iterator[Case]:
+def _still_to_do(
+    cases: Sequence[Case], held: _Holdings, prints: UnfinishedPrints
+) -> Iterator[Case]:
     """Yield the cases whose print is not known. A known file that has moved gets its new place."""
-    unfinished = journal.listed()
+    unfinished = prints.listed()
     names = {name for name, _ in (*held, *unfinished)}
     for case in cases:
         file = identify_inputs(case, ()).files["audio"] if case.id in names else None
@@ -98,13 +100,17 @@ def _still_to_do(cases: Sequence[Case], held: _Holdings, journal: Journal) -> It
         if key in held:
             held[key] = _place(case), held[key][1]
         elif key in unfinished:
-            held[key] = _place(case), partial(journal.get, key)
+            held[key] = _place(case), partial(prints.get, key)
         else:
             yield case
 
 
 def _fingerprint(
-    cases: Sequence[Case], execution: Execution, held: _Holdings, journal: Journal, made: Indexed
+    cases: Sequence[Case],
+    execution: Execution,
+    held: _Holdings,
+    prints: UnfinishedPrints,
+    made: Indexed,
 ) -> None:
     metric = _Fingerprint()
     tasks = [Task(case, (metric.name,)) for case in cases]
@@ -119,8 +125,8 @@ def _fingerprint(
                     made.damaged[case.id] = found["message"]
             frames = base64.b64decode(outcome.values["frames"])
             sha256 = measured.inputs.files["audio"]["sha256"] or hashlib.sha256(frames).hexdigest()
-            journal.put(key := (case.id, sha256), frames)
-            held[key] = _place(case), partial(journal.get, key)
+            prints.put(key := (case.id, sha256), frames)
+            held[key] = _place(case), partial(prints.get, key)
     made.failures = dict(sorted(made.failures.items()))
 
 
@@ -196,14 +202,14 @@ def index_audio(
     indexes, found = _gathered(source)
     made = Indexed(Path(output), skipped=found.skipped)
     number, count = shard or (1, 1)
-    with journal_of(made.path) as journal:
+    with unfinished_prints(made.path) as prints:
         earlier = [Index(output)] if made.path.exists() else []
         held = _holdings(earlier[0]) if earlier else {}
         before = len(held)
         for part in indexes:
             held.update(_holdings(part))
-        if cases := list(_still_to_do(found.cases[number - 1 :: count], held, journal)):
-            _fingerprint(cases, execution, held, journal, made)
+        if cases := list(_still_to_do(found.cases[number - 1 :: count], held, prints)):
+            _fingerprint(cases, execution, held, prints, made)
         lacking = _still_lacking([*earlier, *indexes], held)
         lacking.update({case.id: _place(case) for case in cases if case.id in made.failures})
         index = write_index(output, _in_order(held), lacking) if held else None

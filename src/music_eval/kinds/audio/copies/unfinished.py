@@ -1,4 +1,7 @@
-"""The prints that a build has made so far, kept beside its index so that a kill loses none."""
+"""The prints that a build has made so far, kept beside its index so that a kill loses none.
+
+They can take gigabytes and are read back by key, so the lines of `core.journal` would not do.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ Key = tuple[str, str]
 _TABLE = f"prints_{SCHEMA_VERSION}"
 
 
-class Journal:
+class UnfinishedPrints:
     """Prints by key."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
@@ -40,8 +43,8 @@ class Journal:
 
 
 @contextlib.contextmanager
-def journal_of(index: Path) -> Iterator[Journal]:
-    """Open the journal of an index. It is removed only if the block completes."""
+def unfinished_prints(index: Path) -> Iterator[UnfinishedPrints]:
+    """Open the unfinished prints of an index. They are removed only if the block completes."""
     path = make_folder(index.parent) / f".{index.name}.unfinished"
     try:
         connection = sqlite3.connect(path, timeout=1, isolation_level=None)
@@ -51,7 +54,7 @@ def journal_of(index: Path) -> Iterator[Journal]:
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; BEGIN EXCLUSIVE; "
                 f"CREATE TABLE IF NOT EXISTS {_TABLE} (key TEXT PRIMARY KEY, frames BLOB); COMMIT"
             )
-            yield Journal(connection)
+            yield UnfinishedPrints(connection)
     except sqlite3.Error as error:
         if "locked" in str(error):
             raise OutputError(f"another run is building {index}; wait for it to end") from None
