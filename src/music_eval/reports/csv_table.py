@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 
 from music_eval.reports.sections import CellValue, DataTable
 
@@ -13,10 +14,16 @@ from music_eval.reports.sections import CellValue, DataTable
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 
 
+# A long table repeats its names and labels in row after row.
+@lru_cache(maxsize=1024)
+def _text_cell(value: str) -> str:
+    text = value.replace('"', '""').replace("\0", "\\x00")
+    return f'"\'{text}"' if _FORMULA.match(value) else f'"{text}"'
+
+
 def _cell(value: CellValue | Decimal) -> str:
     if isinstance(value, str):
-        text = value.replace('"', '""').replace("\0", "\\x00")
-        return f'"\'{text}"' if _FORMULA.match(value) else f'"{text}"'
+        return _text_cell(value)
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None or (isinstance(value, float) and math.isnan(value)) else str(value)
