@@ -99,3 +99,11 @@ def test_the_reports_of_other_commands(later):
 def test_the_record_of_attachments_still_names_our_files(later):
     music_eval.evaluate(later / "clips", metrics="integrity", output=later / "table")
     assert not (later / "table/table.tex").exists()
+
+
+def test_a_baseline_of_notes_and_onsets_compares(later):
+    candidate = music_eval.evaluate(later / "analyses/manifest.jsonl")
+    paths = ("transcription.standard.f1", "mir_onset.f_measure")
+    gates = [f"delta({path}){bound}" for path in paths for bound in (">=-1e-9", "<=1e-9")]
+    comparison = music_eval.compare_runs(later / "analyses/baseline.json", candidate, gates=gates)
+    assert comparison.passed

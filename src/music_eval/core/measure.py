@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, TypedDict, cast
 
@@ -169,3 +169,8 @@ def as_instance(path: str, measures: Iterable[Measure]) -> str:
         if found := re.fullmatch(f"({before})([^{{}}]+)({after})", path):
             return found[1] + path_part(found[2]) + found[3]
     return path
+
+
+def unmoved(measures: Iterable[Measure], *moved: str) -> tuple[Measure, ...]:
+    """Mark all but the `moved` measures as comparable with runs of the metric's first version."""
+    return tuple(m if m.path in moved else replace(m, same_since="1") for m in measures)

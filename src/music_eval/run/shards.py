@@ -87,7 +87,9 @@ def _in_order(named: Sequence[tuple[str, Report]]) -> list[Report]:
         if not isinstance(shard, dict):
             raise InputError("is not a shard; make the parts with evaluate --shard I/N", name)
         if difference := _difference(named[0][1], report):
-            raise InputError(f"is not of the same run as {named[0][0]}: {difference}", name)
+            remedy = "make every shard with one command and one release of music-eval"
+            cause = f"is not of the same run as {named[0][0]}: {difference}; {remedy}"
+            raise InputError(cause, name)
         if shard["index"] in by_index:
             other = by_index[shard["index"]][0]
             raise InputError(

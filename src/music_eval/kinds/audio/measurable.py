@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-
 from music_eval.core.case import Case
 from music_eval.core.measure import Measure
 from music_eval.dsp.interruptions import find_interruptions
@@ -23,11 +20,6 @@ DOWNMIX_CANCELLED = Measure(
     type=bool,
     title="Downmix cancelled",
 )
-
-
-def unmoved(measures: Iterable[Measure], *moved: str) -> tuple[Measure, ...]:
-    """Mark all but the `moved` measures as comparable with runs of the metric's first version."""
-    return tuple(m if m.path in moved else replace(m, same_since="1") for m in measures)
 
 
 def measurable_audio(case: Case, field: str = "audio") -> Audio:

@@ -12,6 +12,7 @@ from music_eval.core.arrays import FloatArray
 from music_eval.core.case import Case
 from music_eval.core.evidence import Evidence, Finding, Missing, Value, values
 from music_eval.core.extras import check_installed, package_version
+from music_eval.core.measure import unmoved
 from music_eval.core.options import Option
 from music_eval.core.wording import counted, with_verb
 from music_eval.io.layout_options import ReadsLayouts
@@ -143,7 +144,7 @@ class Transcription(ReadsLayouts):
         *("hz_as_midi_numbers", "midi_numbers_as_hz", "pitch_bends_ignored", "pitches_differ"),
         *("rows_dropped", "time_shift", "times_differ"),
     )
-    measures = MEASURES
+    measures = unmoved(MEASURES)
 
     onset_tolerance = Option(0.05, "seconds by which an onset may differ", minimum=0, maximum=10)
     pitch_tolerance = Option(50.0, "cents by which a pitch may differ", minimum=0)

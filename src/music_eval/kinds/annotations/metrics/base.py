@@ -56,8 +56,11 @@ class MirMetric(ReadsLayouts):
         return case.get("task") == self.task
 
     def identity(self) -> Mapping[str, str]:
-        versions = {module: str(package_version(module)) for module in self.modules}
-        return {**super().identity(), **versions}
+        return {**super().identity(), "mir_eval": self.mir_eval_version()}
+
+    def mir_eval_version(self) -> str:
+        """Return the release of mir_eval whose scores these are."""
+        return str(package_version("mir_eval"))
 
     @property
     def mir_eval(self) -> Any:

@@ -7,6 +7,7 @@ import warnings
 import numpy as np
 
 from music_eval.core.errors import Unmeasurable
+from music_eval.core.measure import unmoved
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
 from music_eval.kinds.annotations.readers.reading import Annotation
@@ -18,15 +19,20 @@ class MirOnset(MirMetric):
 
     name = "mir_onset"
     extra, modules = "", ()
-    measures = scores(
-        {
-            "F-measure": ("Onset F1", "F1 of onsets within the window"),
-            "Precision": ("Onset precision", "share of estimated onsets that match"),
-            "Recall": ("Onset recall", "share of reference onsets that match"),
-        }
+    measures = unmoved(
+        scores(
+            {
+                "F-measure": ("Onset F1", "F1 of onsets within the window"),
+                "Precision": ("Onset precision", "share of estimated onsets that match"),
+                "Recall": ("Onset recall", "share of reference onsets that match"),
+            }
+        )
     )
 
     window = Option(0.05, "seconds by which an onset may differ", above=0)
+
+    def mir_eval_version(self) -> str:
+        return "0.8.2"
 
     def score(self, reference: Annotation, estimate: Annotation) -> dict[str, float]:
         """Return the scores of ``mir_eval.onset.evaluate``, without its slow import."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from music_eval.core.evidence import LeftOut
+from music_eval.core.measure import unmoved
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
 from music_eval.kinds.annotations.metrics.coverage import spans_beyond, within
@@ -30,87 +31,90 @@ _LABEL_SCORES = {
 }
 
 
+_MEASURES = (
+    *scores(
+        {
+            **{
+                f"F-measure@{w}": (
+                    f"Boundary F1 at {w:g} s",
+                    f"F1 of boundaries within {w:g} s",
+                )
+                for w in _WINDOWS_SECONDS
+            },
+            "Pairwise F-measure": ("Pairwise F1", "F1 of frame pairs that share a label"),
+        },
+        headline=True,
+    ),
+    *scores(
+        {
+            f"{score}@{w}": (
+                f"Boundary {score.lower()} at {w:g} s",
+                f"share of {side} boundaries that match within {w:g} s",
+            )
+            for w in _WINDOWS_SECONDS
+            for score, side in (("Precision", "estimated"), ("Recall", "reference"))
+        }
+    ),
+    *scores(
+        {
+            "Pairwise Precision": (
+                "Pairwise precision",
+                "share of estimated same-label frame pairs that are right",
+            ),
+            "Pairwise Recall": (
+                "Pairwise recall",
+                "share of reference same-label frame pairs that are found",
+            ),
+            "Rand Index": ("Rand index", "share of frame pairs on which both labellings agree"),
+            "Adjusted Rand Index": (
+                "Adjusted Rand index",
+                "agreement of the two labellings on frame pairs, corrected for chance",
+            ),
+            "Mutual Information": ("Mutual information", f"{_SHARED}, in nats"),
+            "Adjusted Mutual Information": (
+                "Adjusted mutual information",
+                f"{_SHARED}, corrected for chance",
+            ),
+            "Normalized Mutual Information": (
+                "Normalised mutual information",
+                f"{_SHARED}, from 0 to 1",
+            ),
+            "NCE Over": ("Over-segmentation score", _OVER),
+            "NCE Under": ("Under-segmentation score", _UNDER),
+            "NCE F-measure": (
+                "Entropy F1",
+                "harmonic mean of the over- and under-segmentation scores",
+            ),
+            "V Precision": ("V precision", f"{_OVER}, {_BY_ENTROPY}"),
+            "V Recall": ("V recall", f"{_UNDER}, {_BY_ENTROPY}"),
+            "V-measure": (
+                "V-measure",
+                f"harmonic mean of the over- and under-segmentation scores, {_BY_ENTROPY}",
+            ),
+        }
+    ),
+    *scores(
+        {
+            "Ref-to-est deviation": (
+                "Reference boundary deviation",
+                "median distance from a reference boundary to the nearest estimated one",
+            ),
+            "Est-to-ref deviation": (
+                "Estimated boundary deviation",
+                "median distance from an estimated boundary to the nearest reference one",
+            ),
+        },
+        "lower",
+        unit="s",
+    ),
+)
+
+
 class MirSegment(MirMetric):
     """Structural segments, scored by mir_eval."""
 
     name = "mir_segment"
-    measures = (
-        *scores(
-            {
-                **{
-                    f"F-measure@{w}": (
-                        f"Boundary F1 at {w:g} s",
-                        f"F1 of boundaries within {w:g} s",
-                    )
-                    for w in _WINDOWS_SECONDS
-                },
-                "Pairwise F-measure": ("Pairwise F1", "F1 of frame pairs that share a label"),
-            },
-            headline=True,
-        ),
-        *scores(
-            {
-                f"{score}@{w}": (
-                    f"Boundary {score.lower()} at {w:g} s",
-                    f"share of {side} boundaries that match within {w:g} s",
-                )
-                for w in _WINDOWS_SECONDS
-                for score, side in (("Precision", "estimated"), ("Recall", "reference"))
-            }
-        ),
-        *scores(
-            {
-                "Pairwise Precision": (
-                    "Pairwise precision",
-                    "share of estimated same-label frame pairs that are right",
-                ),
-                "Pairwise Recall": (
-                    "Pairwise recall",
-                    "share of reference same-label frame pairs that are found",
-                ),
-                "Rand Index": ("Rand index", "share of frame pairs on which both labellings agree"),
-                "Adjusted Rand Index": (
-                    "Adjusted Rand index",
-                    "agreement of the two labellings on frame pairs, corrected for chance",
-                ),
-                "Mutual Information": ("Mutual information", f"{_SHARED}, in nats"),
-                "Adjusted Mutual Information": (
-                    "Adjusted mutual information",
-                    f"{_SHARED}, corrected for chance",
-                ),
-                "Normalized Mutual Information": (
-                    "Normalised mutual information",
-                    f"{_SHARED}, from 0 to 1",
-                ),
-                "NCE Over": ("Over-segmentation score", _OVER),
-                "NCE Under": ("Under-segmentation score", _UNDER),
-                "NCE F-measure": (
-                    "Entropy F1",
-                    "harmonic mean of the over- and under-segmentation scores",
-                ),
-                "V Precision": ("V precision", f"{_OVER}, {_BY_ENTROPY}"),
-                "V Recall": ("V recall", f"{_UNDER}, {_BY_ENTROPY}"),
-                "V-measure": (
-                    "V-measure",
-                    f"harmonic mean of the over- and under-segmentation scores, {_BY_ENTROPY}",
-                ),
-            }
-        ),
-        *scores(
-            {
-                "Ref-to-est deviation": (
-                    "Reference boundary deviation",
-                    "median distance from a reference boundary to the nearest estimated one",
-                ),
-                "Est-to-ref deviation": (
-                    "Estimated boundary deviation",
-                    "median distance from an estimated boundary to the nearest reference one",
-                ),
-            },
-            "lower",
-            unit="s",
-        ),
-    )
+    measures = unmoved(_MEASURES)
 
     trim = Option(False, "leave out the first and last boundary")
     frame_size = Option(0.1, "seconds per frame for the label scores", minimum=0.01)

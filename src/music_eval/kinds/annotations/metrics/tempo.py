@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from music_eval.core.evidence import Finding
+from music_eval.core.measure import unmoved
 from music_eval.core.options import Option
 from music_eval.kinds.annotations.metrics.base import MirMetric, scores
 from music_eval.kinds.annotations.readers.reading import Annotation
@@ -25,27 +26,30 @@ def _is_close(estimate: float, reference: float) -> bool:
     return round(abs(estimate / reference - 1), 9) <= _ACCURACY_TOLERANCE
 
 
+_MEASURES = (
+    *scores(
+        {"P-score": ("P-score", "hits on the two reference tempi, weighted by their salience")}
+    ),
+    *scores(
+        {
+            "One-correct": ("One tempo hit", "a reference tempo is hit"),
+            "Both-correct": ("Both tempi hit", "both reference tempi are hit"),
+            "acc1": ("Accuracy 1", "the main tempo is within 4 % of the reference's"),
+            "acc2": (
+                "Accuracy 2",
+                "the main tempo is within 4 % of 1, 2, 3, 1/2 or 1/3 times the reference's",
+            ),
+        },
+        type=bool,
+    ),
+)
+
+
 class MirTempo(MirMetric):
     """Tempo estimates: mir_eval's scores, with Accuracy 1 and Accuracy 2."""
 
     name = "mir_tempo"
-    measures = (
-        *scores(
-            {"P-score": ("P-score", "hits on the two reference tempi, weighted by their salience")}
-        ),
-        *scores(
-            {
-                "One-correct": ("One tempo hit", "a reference tempo is hit"),
-                "Both-correct": ("Both tempi hit", "both reference tempi are hit"),
-                "acc1": ("Accuracy 1", "the main tempo is within 4 % of the reference's"),
-                "acc2": (
-                    "Accuracy 2",
-                    "the main tempo is within 4 % of 1, 2, 3, 1/2 or 1/3 times the reference's",
-                ),
-            },
-            type=bool,
-        ),
-    )
+    measures = unmoved(_MEASURES)
 
     tol = Option(
         0.08, "share by which a tempo may differ, but for Acc1 and Acc2", minimum=0, maximum=1

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from music_eval.core.measure import Measure
-from music_eval.kinds.audio.measurable import unmoved
+from music_eval.core.measure import Measure, unmoved
 
 _REST = "a written rest counts too"
 _SPAN = ("start_seconds", "end_seconds", "duration_seconds")

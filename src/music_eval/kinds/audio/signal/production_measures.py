@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from music_eval.core.measure import Measure
-from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED, unmoved
+from music_eval.core.measure import Measure, unmoved
+from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED
 
 PACKAGES = ("pyloudnorm", "scipy")
 HIGH_BANDS_KHZ = (15, 18, 20)

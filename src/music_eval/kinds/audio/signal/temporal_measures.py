@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from music_eval.core.measure import Measure
+from music_eval.core.measure import Measure, unmoved
 from music_eval.dsp import temporal
 from music_eval.dsp.summaries import STATISTICS
-from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED, unmoved
+from music_eval.kinds.audio.measurable import DOWNMIX_CANCELLED
 
 # Name → value, title, meaning and unit.
 SETTINGS = {
