@@ -169,7 +169,8 @@ def test_stretches_that_equal_the_reference_count_as_no_difference(monkeypatch):
     spared = mel_distance(pair_of(audio, reference))
     monkeypatch.setattr(np, "array_equal", lambda *_: False)
     whole = mel_distance(pair_of(audio, reference))
-    assert spared.value == pytest.approx(whole.value, abs=1e-6) and whole.value > 0
+    assert spared.value == pytest.approx(whole.value, abs=1e-6)
+    assert whole.value > 0
     assert spared.absolute_db == pytest.approx(whole.absolute_db, abs=1e-5)
 
 
