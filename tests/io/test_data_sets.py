@@ -18,6 +18,7 @@ from music_eval import InputError, MusicEvalWarning, UsageError, evaluate, index
 from music_eval.core.kind import FoundFile
 from music_eval.io.datasets.parquet import parquet_rows
 from music_eval.io.datasets.shard import Shard
+from music_eval.io.datasets.tar import TarMember
 from music_eval.io.wav import write_wave
 from tests.music import RATE, muted, plucks
 
@@ -87,6 +88,15 @@ def test_a_tar_shard_gives_audio_prompts_and_labels(files, tmp_path, name, mode,
     ]
     assert [r["sha256"] for r in rows] == [hashlib.sha256(own).hexdigest() for own in files]
     assert rows[1]["path"].endswith(f"{name}#001.wav")
+
+
+def test_a_page_unpacks_a_shard_in_its_stored_order(files, tmp_path, monkeypatch):
+    members = [(f"{n}.wav", files[n]) for n in (1, 0, 2)]
+    report = run(pack(tmp_path / "a.tar.gz", members, "w:gz"), gates="integrity.duration_seconds>9")
+    offsets, load = [], TarMember.load
+    monkeypatch.setattr(TarMember, "load", lambda self: offsets.append(self.offset) or load(self))
+    report.write(tmp_path / "report")
+    assert len(offsets) == 3 and offsets == sorted(offsets)
 
 
 def test_compressed_members_equal_their_files(data, tmp_path):

@@ -120,6 +120,8 @@ class _Page:
 
     def details(self) -> Iterator[tuple[str, str]]:
         """Yield named pieces of JSON, for the worst cases first, until the budgets are spent."""
+        for sound in self._finder.in_data_sets():  # a step back in a .tar.gz unzips it anew
+            self._links.place(sound, matters=True)
         for row in most_telling_first(self._report):
             result = self._report.results[row]
             has_room = self._size <= _DRAWING_BYTES + _VALUE_BYTES

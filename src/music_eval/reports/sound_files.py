@@ -125,9 +125,17 @@ class SoundFinder:
         return bool(sha256) and current_sha256(path) == sha256
 
     @cached_property
-    def _unpacked_rows(self) -> set[int]:
+    def _unpacked_rows(self) -> dict[int, None]:
         """A page needs a copy of whatever lies in a data set, so only the worst cases get one."""
-        return set(failures_first(self._report)[:_MOST_UNPACKED_CASES])
+        return dict.fromkeys(failures_first(self._report)[:_MOST_UNPACKED_CASES])
+
+    def in_data_sets(self) -> Iterator[SoundFile]:
+        """Yield the sounds that a page must unpack. Those of one status come as they are stored."""
+        cases = self._report.cases or ()
+        for row in self._unpacked_rows if cases else ():
+            if any(isinstance(cases[row].file_value(name), Packed) for name in cases[row].files()):
+                sounds = self.of_case(row, self._report.results[row])
+                yield from (sound for sound in sounds if isinstance(sound.source, Packed))
 
     def _find(self, row: int, address: str, file: InputFile) -> SoundFile:
         written, sha256 = file["path"], file["sha256"]
