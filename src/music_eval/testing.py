@@ -21,6 +21,7 @@ from music_eval.core.manifest import checked_case, with_declarations
 from music_eval.core.metric import Metric
 from music_eval.core.outcome import Outcome, run_metric
 from music_eval.core.set_metric import SetMetric
+from music_eval.core.text import is_path
 from music_eval.core.watching import watched
 from music_eval.reports.checks import report_checks
 from music_eval.reports.columns import Columns
@@ -123,7 +124,7 @@ def _crashes(outcome: Outcome) -> list[str]:
 
 
 def _names_a_file(case: Case, value: Any) -> bool:
-    return isinstance(value, str | os.PathLike) and os.path.isfile(case.folder / value)
+    return is_path(value) and os.path.isfile(case.folder / value)
 
 
 def _set_faults(metric: SetMetric, cases: list[Case]) -> Iterator[str]:

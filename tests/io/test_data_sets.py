@@ -96,7 +96,8 @@ def test_a_page_unpacks_a_shard_in_its_stored_order(files, tmp_path, monkeypatch
     offsets, load = [], TarMember.load
     monkeypatch.setattr(TarMember, "load", lambda self: offsets.append(self.offset) or load(self))
     report.write(tmp_path / "report")
-    assert len(offsets) == 3 and offsets == sorted(offsets)
+    assert len(offsets) == 3
+    assert offsets == sorted(offsets)
 
 
 def test_compressed_members_equal_their_files(data, tmp_path):

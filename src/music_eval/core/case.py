@@ -14,6 +14,7 @@ from music_eval.core.errors import InputError, Unmeasurable
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import Field
 from music_eval.core.packed import Packed
+from music_eval.core.text import is_path
 
 T = TypeVar("T")
 
@@ -155,7 +156,7 @@ class Case:
         value, own = self.file_value(name), self.declaration(name)
         if own and own.is_written_out(value):
             return None
-        return os.fspath(value) if isinstance(value, str | os.PathLike) else None
+        return os.fspath(value) if is_path(value) else None
 
     def path(self, name: str) -> Path | None:
         """Return where a file is; None when absent or given as data."""

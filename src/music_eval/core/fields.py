@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 from music_eval.core import rules
 from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.late import resolve
+from music_eval.core.text import is_path
 
 Files = Literal["none", "one", "mapping"]
 R = TypeVar("R", bound=Callable[..., Any])
@@ -120,7 +121,7 @@ class Field(str):
         """Return a checked value. With `allow_data`, other things may stand in for a path."""
 
         def is_data(item: Any) -> bool:
-            return allow_data and not (item is None or isinstance(item, str | os.PathLike))
+            return allow_data and not (item is None or is_path(item))
 
         if self.or_text and not isinstance(value, os.PathLike):
             return rules.any_text(value)

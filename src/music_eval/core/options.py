@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, TypeVar, overload
 
 from music_eval.core.errors import UsageError, quoted, suggestion
+from music_eval.core.text import is_path
 
 T = TypeVar("T")
 
@@ -74,7 +75,7 @@ class Option(Generic[T]):
         if self.type is bool:
             return value if isinstance(value, bool) else _BOOLEANS.get(str(value).lower())
         if self.type is str:
-            return os.fspath(value) if isinstance(value, str | os.PathLike) else None
+            return os.fspath(value) if is_path(value) else None
         accepted = numbers.Integral if self.type is int else numbers.Real
         if isinstance(value, bool) or not isinstance(value, str | accepted):
             return None

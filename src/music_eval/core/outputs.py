@@ -9,7 +9,7 @@ from contextvars import ContextVar
 
 from music_eval.core.errors import UsageError
 from music_eval.core.files import file_identity
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 
 _COMING: ContextVar[tuple[StrPath, ...]] = ContextVar("coming", default=())
 
@@ -52,7 +52,7 @@ def possible_inputs(values: Iterable[object]) -> Iterator[str]:
             yield from possible_inputs(value.values())
         elif isinstance(value, list | tuple):
             yield from possible_inputs(value)
-        elif isinstance(value, str | os.PathLike):
+        elif is_path(value):
             text = os.fspath(value)
             for path in {text, text.partition("=")[2]} - {""}:  # as in NAME=PATH
                 yield from (path, os.path.join(path, "report.json"))

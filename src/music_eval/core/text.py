@@ -7,9 +7,13 @@ import os
 import re
 import stat
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from music_eval.core import limits
 from music_eval.core.errors import InputError, UsageError, os_cause
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 StrPath = str | os.PathLike[str]
 
@@ -24,7 +28,7 @@ _UNPRINTABLE = re.compile(
 )
 
 
-def is_path(source: object) -> bool:
+def is_path(source: object) -> TypeIs[StrPath]:
     """Return whether an input names a file or folder, rather than being data."""
     return isinstance(source, str | os.PathLike)
 

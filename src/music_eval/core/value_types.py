@@ -42,11 +42,6 @@ def json_argument(text: str) -> dict[str, object]:
     return json_object(parse_json(text))
 
 
-def comma_items(lists: Iterable[str]) -> list[str]:
-    """Return the trimmed, non-blank items of comma lists."""
-    return [item.strip() for text in lists for item in text.split(",") if item.strip()]
-
-
 def assignments(items: Iterable[str]) -> dict[str, str]:
     """Return ``NAME=VALUE`` arguments by name."""
     if faulty := [item for item in items if "=" not in item]:

@@ -15,7 +15,7 @@ from music_eval.core.errors import InputError, InputErrors, UsageError, located,
 from music_eval.core.json_input import read_records
 from music_eval.core.manifest import checked_case, duplicate_ids
 from music_eval.core.records import Fields, Record
-from music_eval.core.text import StrPath, read_text
+from music_eval.core.text import StrPath, is_path, read_text
 from music_eval.generate.model import Request
 from music_eval.io.text_or_file import check_text
 from music_eval.manifests.prompt_columns import Columns
@@ -155,7 +155,7 @@ def read_prompts(
     """Return the cases, or raise with every fault, before any time is spent on a model."""
     catalog, path = Catalog(), None
     rows: _Rows | Suite
-    if isinstance(source, str | os.PathLike) and os.path.lexists(source):
+    if is_path(source) and os.path.lexists(source):
         rows, path = _file_rows(source, catalog, id_column, prompt_column), os.fspath(source)
     elif isinstance(source, str | os.PathLike | Suite):
         rows = load_suite(source)

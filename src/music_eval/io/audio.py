@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import os
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -20,7 +19,7 @@ from music_eval.core.errors import InputError, Unmeasurable, os_cause
 from music_eval.core.evidence import Finding
 from music_eval.core.fields import playable_reader
 from music_eval.core.packed import Packed
-from music_eval.core.text import StrPath, file_size
+from music_eval.core.text import StrPath, file_size, is_path
 from music_eval.core.wording import counted
 from music_eval.io.containers.recognition import container_of, layout_of
 from music_eval.io.failed_takes import refuse_failed_take
@@ -335,6 +334,6 @@ def open_audio(
         return _open_data(source)
     if isinstance(source, tuple | list) and len(source) == 2 and np.ndim(source[1]) == 0:
         return audio_from_array(*source)
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         raise InputError(f"expected a path or (samples, rate), found {type(source).__name__}")
     return open_excerpt(source, None, in_memory=in_memory)

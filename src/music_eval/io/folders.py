@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import warnings
 from collections.abc import Callable, Collection, Iterable
 from pathlib import Path, PurePosixPath
 
-from music_eval.core.errors import InputError, MusicEvalWarning, UsageError, os_cause, quoted
+from music_eval.core.errors import InputError, UsageError, os_cause, quoted, warn
 from music_eval.core.kind import Skipped
 from music_eval.core.ledger import LEDGER, Ledger
 from music_eval.core.text import StrPath, refuse_empty_path
@@ -108,7 +107,7 @@ def list_files(
     kept = [name for name in names if wanted is None or wanted(Path(folder, name))]
     if skipped is None:
         for item in (item for item in passed_over if item.suspect):
-            warnings.warn(str(item), MusicEvalWarning, stacklevel=2)
+            warn(str(item))
     else:
         others = sorted(set(names).difference(kept))
         skipped += passed_over

@@ -9,9 +9,9 @@ from music_eval.core.command import Command, Keywords, Parameter
 from music_eval.core.errors import UsageError, quoted
 from music_eval.core.late import late
 from music_eval.core.terminal import note, say
+from music_eval.core.text import listed_names
 from music_eval.core.value_types import (
     assignments,
-    comma_items,
     fraction,
     integer,
     named_paths,
@@ -65,7 +65,7 @@ class InitListeningStudy(Command):
         Parameter("--force", "", "rebuild a study; its responses stay"),
         _asked("--title", "TITLE", "raters see it"),
         _asked("--instructions", "TEXT", "your own words on the welcome page"),
-        _asked("--criteria", "A,B", "your own criteria", collect=comma_items, repeats=True),
+        _asked("--criteria", "A,B", "your own criteria", collect=listed_names, repeats=True),
         _asked(
             "--criteria-preset",
             "",

@@ -10,7 +10,6 @@ import io
 import json
 import sqlite3
 import time
-import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from music_eval.core.errors import MusicEvalWarning
+from music_eval.core.errors import warn
 from music_eval.core.files import OutputError, make_folder
 from music_eval.core.outcome import Outcome
 from music_eval.core.text import StrPath
@@ -98,8 +97,7 @@ class Cache:
             except sqlite3.Error as error:
                 if not _is_damage(error):
                     raise
-                message = f"the cache {self.path} is damaged ({error}); rebuilding it"
-                warnings.warn(message, MusicEvalWarning, stacklevel=2)
+                warn(f"the cache {self.path} is damaged ({error}); rebuilding it")
                 self._discard()
                 self._create_or_check()
         except sqlite3.Error as error:

@@ -14,7 +14,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.files import relative_path
 from music_eval.core.kind import FoundFile, References, Skipped
 from music_eval.core.manifest import checked_case, read_manifest
-from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.core.text import StrPath, is_path, refuse_empty_path
 from music_eval.io.datasets.places import RemoteFile, expanded, is_remote, remote_files
 from music_eval.io.folders import is_audio_file, list_files, list_folder
 from music_eval.io.take_folders import MANIFEST, REPEATS, is_take_folder
@@ -60,7 +60,7 @@ def _files_at(given: StrPath, output: StrPath | None, found: Gathered) -> list[F
 
 
 def _references(reference: Any, output: StrPath | None, found: Gathered) -> References | None:
-    if not isinstance(reference, str | os.PathLike):
+    if not is_path(reference):
         return None if reference is None else References(reference)
     if is_remote(reference):
         raise UsageError("--reference must be a local file or folder")

@@ -20,7 +20,6 @@ from music_eval.core.outputs import protect_inputs
 from music_eval.core.project_keywords import takes
 from music_eval.core.registry import instance
 from music_eval.core.text import StrPath, listed_names
-from music_eval.core.value_types import comma_items
 from music_eval.reports.columns import Columns
 from music_eval.reports.report import Report
 from music_eval.reports.spool import Spool
@@ -54,7 +53,7 @@ def _listed(items: str | Iterable[Any]) -> list[Any]:
 def _chosen_metrics(metrics: str | Iterable[Any]) -> Iterator[Any]:
     for item in _listed(metrics):
         if isinstance(item, str):
-            names = comma_items([item])
+            names = listed_names(item)
             yield from (as_metric(users_code(name)) if ":" in name else name for name in names)
         else:
             yield instance(item)

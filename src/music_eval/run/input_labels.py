@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 from music_eval.core.case import Case
 from music_eval.core.gates import INPUT
 from music_eval.core.rules import folded
+from music_eval.core.text import is_path
 
 
 def _input_of(case: Case, given: set[Path]) -> Path | None:
@@ -24,7 +24,7 @@ def _input_of(case: Case, given: set[Path]) -> Path | None:
 def labelled_by_input(cases: Sequence[Case], source: object) -> list[Case]:
     """Return the cases, with the label ``input`` if they come from several places."""
     items = source if isinstance(source, list | tuple) else ()
-    given = {Path(item) for item in items if isinstance(item, str | os.PathLike)}
+    given = {Path(item) for item in items if is_path(item)}
     places = [_input_of(case, given) for case in cases] if len(given) > 1 else []
     if len(set(places) - {None}) < 2:
         return list(cases)

@@ -21,7 +21,7 @@ from music_eval.core.kind import Kind
 from music_eval.core.metric import Metric
 from music_eval.core.packed import Damaged, Packed
 from music_eval.core.stamps import Stamp, file_stamp, remembered_sha256
-from music_eval.core.text import file_size
+from music_eval.core.text import file_size, is_path
 from music_eval.core.watching import NAME
 from music_eval.io.audio_formats import decoder_identity
 from music_eval.reports.shapes import InputFile
@@ -135,7 +135,7 @@ def fields_read(metric: Metric, case: Case) -> list[str]:
 
 
 def _texts_in(value: Any, address: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str | os.PathLike):
+    if is_path(value):
         yield address, os.fspath(value)
     elif isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):

@@ -10,14 +10,13 @@ from __future__ import annotations
 import math
 import signal
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from music_eval.core.batches import Failure, Output
-from music_eval.core.errors import MusicEvalWarning
+from music_eval.core.errors import warn
 from music_eval.core.shared_model import Memo, SharedModel, batch_limit
 from music_eval.run.model_process import Devices, Finished, ModelProcess
 from music_eval.run.processes import SECONDS_TO_FINISH, cause_of_death
@@ -175,8 +174,7 @@ class ModelQueue:
             refusal = Failure(f"while loading, the model {cause_of_death(exit_code)}")
         refusal = refusal or Failure(f"the model did not load within {allowed:g} s")
         if self._copies or self._unused_devices:
-            message = f"going on without the device {process.device}: {refusal.message}"
-            warnings.warn(message, MusicEvalWarning, stacklevel=2)
+            warn(f"going on without the device {process.device}: {refusal.message}")
             return
         self._broken = refusal
         for request in self._asking_for_devices + [r for j in self._waiting for r in j.requests]:

@@ -14,7 +14,7 @@ from music_eval.core.evidence import Finding
 from music_eval.core.manifest import case_error
 from music_eval.core.metric import Metric
 from music_eval.core.set_metric import Features, SetMetric, overlap_finding
-from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.core.text import StrPath, is_path, refuse_empty_path
 from music_eval.io.datasets.places import expanded, is_remote
 from music_eval.run.catalog import Catalog
 from music_eval.run.inputs import data_sha256, fields_read, identify_inputs
@@ -113,7 +113,7 @@ def reference_sets(
         raise UsageError(f'metric "{users[0].name}" compares with a set; give --reference-set PATH')
     if source is not None and not users:
         raise UsageError("no metric of this run uses --reference-set; name one with --metrics")
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         refuse_empty_path(source)
         if not (is_remote(source) or os.path.exists(expanded(os.fspath(source))[0])):
             raise InputError("no such reference set", source)

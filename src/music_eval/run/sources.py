@@ -14,7 +14,7 @@ from music_eval.core.fields import Field
 from music_eval.core.manifest import case_error, checked_case, read_manifest, with_declarations
 from music_eval.core.packed import Damaged, Packed
 from music_eval.core.records import Record
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 from music_eval.io.datasets.columns import Rows, is_plain
 from music_eval.io.datasets.shard import Row
 from music_eval.run.catalog import Catalog
@@ -164,7 +164,7 @@ def gather_cases(
     paths = []
     items = source if isinstance(source, Iterable) and not is_one else [source]
     for count, item in enumerate(items, 1):
-        if isinstance(item, str | os.PathLike):
+        if is_path(item):
             paths.append(item)
         else:
             gatherer.add(item)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from music_eval.core.errors import InputError, UsageError, quoted, suggestion, warn
 from music_eval.core.project_keywords import takes
-from music_eval.core.text import StrPath, refuse_empty_path
+from music_eval.core.text import StrPath, is_path, refuse_empty_path
 from music_eval.core.wording import counted
 from music_eval.kinds.charts.calibration import Calibration, fit_calibration
 from music_eval.kinds.charts.commands import CalibrateCharts
@@ -90,12 +90,10 @@ def calibrate_charts(
     InputError : if a folder is missing, or no chart can be read
     """
     listed = []
-    for folder in [folders] if isinstance(folders, str | os.PathLike) else folders:
+    for folder in [folders] if is_path(folders) else folders:
         refuse_empty_path(folder)
         listed += chart_files(Path(folder))
-    files = _without(
-        listed, map(os.fspath, [exclude] if isinstance(exclude, str | os.PathLike) else exclude)
-    )
+    files = _without(listed, map(os.fspath, [exclude] if is_path(exclude) else exclude))
     shown = with_progress(iter(files), len(files), show=progress)
     charts = ((file.song, chart) for file in shown for chart in _usable(file))
     calibration = fit_calibration(charts, in_sample=in_sample, single_tempo=single_tempo)

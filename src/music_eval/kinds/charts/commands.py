@@ -8,15 +8,13 @@ from typing import Any
 from music_eval.core.command import Command, Keywords, OutputFile, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import say
-from music_eval.core.value_types import comma_items
+from music_eval.core.text import listed_names
 from music_eval.core.wording import counted
 from music_eval.run.parameters import PROGRESS
 
 
 def _songs(items: list[str]) -> list[str]:
-    return [
-        name for own in items for name in ([own] if os.path.exists(own) else comma_items([own]))
-    ]
+    return [name for own in items for name in ([own] if os.path.exists(own) else listed_names(own))]
 
 
 class CalibrateCharts(Command):

@@ -10,8 +10,8 @@ from music_eval.core.errors import UsageError
 from music_eval.core.late import late, users_code
 from music_eval.core.outputs import refuse_to_overwrite
 from music_eval.core.terminal import note, say
+from music_eval.core.text import listed_names
 from music_eval.core.value_types import (
-    comma_items,
     integer,
     json_argument,
     non_negative_float,
@@ -27,7 +27,7 @@ _TASKS = Parameter(
     "--tasks",
     "A,B",
     "only these tasks, or these domains of MMAU and MMAR, such as music",
-    collect=comma_items,
+    collect=listed_names,
     repeats=True,
 )
 
@@ -110,7 +110,7 @@ class PrepareQa(Command):
             "1,2,3",
             "which distractors to show",
             group="MuChoMusic",
-            type=lambda text: list(map(positive_int, comma_items([text]))),
+            type=lambda text: list(map(positive_int, listed_names(text))),
         ),
         Parameter(
             "--example",

@@ -10,7 +10,7 @@ from music_eval.core.errors import InputError, UsageError, quoted
 from music_eval.core.outputs import refuse_to_replace_inputs
 from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
-from music_eval.core.text import StrPath, listed_names
+from music_eval.core.text import StrPath, is_path, listed_names
 from music_eval.core.wording import counted, joined, with_verb
 from music_eval.listening.analysis.ab_screening import screen_ab
 from music_eval.listening.analysis.answers_table import answers_csv, notes
@@ -230,7 +230,7 @@ def analyze_listening_study(
     UsageError
         A rater, a system or a report does not belong to the study.
     """
-    given = [responses] if isinstance(responses, str | os.PathLike) else list(responses)
+    given = [responses] if is_path(responses) else list(responses)
     refuse_to_replace(output, *(reports or {}).values())
     if output is not None:
         files = [key, *(own for own in given if not isinstance(own, Mapping))]

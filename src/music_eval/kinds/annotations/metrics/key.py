@@ -19,8 +19,8 @@ class MirKey(MirMetric):
             {
                 "Weighted Score": (
                     "Key score",
-                    "1 for the right key, 0.5 for a fifth above, 0.3 for the relative key and 0.2 for "
-                    "the parallel key",
+                    "1 for the right key, 0.5 for a fifth above, 0.3 for the relative key and 0.2 "
+                    "for the parallel key",
                 )
             },
             caveat="MIREX now also gives 0.5 to a fifth below",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from music_eval.core import limits
 from music_eval.core.errors import InputError, located
 from music_eval.core.evidence import Finding
-from music_eval.core.text import StrPath, read_text
+from music_eval.core.text import StrPath, is_path, read_text
 from music_eval.io.headings import Schema
 from music_eval.io.jams import is_jams, jams_rows
 from music_eval.io.number_rows import read_rows
@@ -61,7 +60,7 @@ def open_annotation(
     source: StrPath | Any, *, task: str, layout: Layout | None = None
 ) -> Annotation:
     """Return the annotation in a text or JAMS file, in an array, or in a tuple for mir_eval."""
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return _from_data(source, task)
     layout = layout or Layout()
     schema, read = _TASKS[task]

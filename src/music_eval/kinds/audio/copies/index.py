@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from music_eval.core.errors import InputError, UsageError, located, os_cause
 from music_eval.core.files import atomic_open, relative_path
 from music_eval.core.json_input import check_version
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 from music_eval.core.wording import counted
 from music_eval.kinds.audio.copies.lookup import (
     CODE_WORDS,
@@ -54,7 +54,7 @@ class Track:
 
 def is_index(path: object) -> bool:
     """Return whether this names a file that begins as an index does."""
-    if not (isinstance(path, str | os.PathLike) and os.path.isfile(path)):
+    if not (is_path(path) and os.path.isfile(path)):
         return False
     try:
         with open(path, "rb") as file:

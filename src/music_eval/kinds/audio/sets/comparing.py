@@ -183,7 +183,7 @@ def compare_distributions(
     """
     families, parsed = chosen_families(measures), distance_gates(gates)
     if not isinstance(inputs, Mapping):
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        paths = [inputs] if is_path(inputs) else inputs
         inputs = named_paths(os.fspath(path) for path in paths)
     if neighbors < 1:
         raise UsageError(f"neighbors must be at least 1, found {neighbors}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from typing import Any
 from music_eval.core import limits
 from music_eval.core.errors import InputError, located
 from music_eval.core.json_input import parse_json
-from music_eval.core.text import StrPath, decode_text, read_bytes
+from music_eval.core.text import StrPath, decode_text, is_path, read_bytes
 from music_eval.kinds.charts.readers.chart import COURSES, Chart, parse_course, warning
 from music_eval.kinds.charts.readers.native import chart_from_data
 
@@ -109,7 +108,7 @@ def open_chart(
     InputError : the chart cannot be read, or `course` does not choose one of its courses
     """
     wanted = parse_course(course) if course else None
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         chart = source if isinstance(source, Chart) else chart_from_data(source)
         return replace(chart, course=wanted or chart.course)
     parts = {part.course: part.chart for part in chart_parts(source, branch)}

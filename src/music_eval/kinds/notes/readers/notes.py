@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from music_eval.core import limits
 from music_eval.core.errors import InputError, located
 from music_eval.core.evidence import Finding
-from music_eval.core.text import StrPath, decode_text, read_bytes
+from music_eval.core.text import StrPath, decode_text, is_path, read_bytes
 from music_eval.core.wording import with_verb
 from music_eval.io.jams import is_jams
 from music_eval.io.rows import Column, Layout
@@ -213,7 +213,7 @@ def read_notes(
     """Return what `open_notes` does, with the options for text gathered in a `Layout`."""
     if isinstance(source, Notes):
         return source
-    if not isinstance(source, str | os.PathLike):
+    if not is_path(source):
         return _from_data(source, pitch_unit, drums)
     data = read_bytes(source, max_bytes=limits.NOTE_FILE_BYTES)
     with located(source):

@@ -14,7 +14,7 @@ from music_eval.core.errors import InputError, InputErrors
 from music_eval.core.json_input import read_records
 from music_eval.core.manifest import checked_case, make_case
 from music_eval.core.records import Fields, Record
-from music_eval.core.text import StrPath
+from music_eval.core.text import StrPath, is_path
 from music_eval.kinds.questions.asking.prompts import prepare_qa, unique_ids
 from music_eval.kinds.questions.asking.tables import TableSource, numbered_rows
 from music_eval.kinds.questions.audio_layout import first_existing, mustbench_audio
@@ -82,7 +82,7 @@ def prediction_cases(
 
     Unless it `needs_audio`, a case names an official row's audio only if it is there to play.
     """
-    path = os.fspath(predictions) if isinstance(predictions, str | os.PathLike) else None
+    path = os.fspath(predictions) if is_path(predictions) else None
     rows = numbered_rows(predictions) if path is None else read_records(path)
     if not rows:
         raise InputError("there are no predictions")

@@ -11,7 +11,7 @@ from music_eval.core.errors import InputError, os_cause, quoted
 from music_eval.core.extras import require
 from music_eval.core.json_input import read_records
 from music_eval.core.records import Fields
-from music_eval.core.text import StrPath, file_size, read_text
+from music_eval.core.text import StrPath, file_size, is_path, read_text
 from music_eval.io.tables import parse_table
 from music_eval.kinds.questions.mmau import is_mmau_row
 
@@ -63,7 +63,7 @@ def numbered_rows(rows: Any) -> list[tuple[int, Fields]]:
 
 def read_benchmark_table(source: TableSource) -> BenchmarkTable:
     """Return a table's rows, and which benchmark its columns belong to."""
-    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    path = os.fspath(source) if is_path(source) else None
     rows = numbered_rows(source) if path is None else _file_rows(path)
     if not rows:
         raise InputError("a benchmark table needs rows with named columns", path)
