@@ -1,7 +1,7 @@
 """The other commands, beside their peers: python benchmarks/workflows.py [PART…].
 
-The parts are comparison, transcription, charts, questions, listening and audiobox. The last needs
-the extra [audiobox] and its weights.
+The parts are comparison, transcription, charts, questions, listening, audit, doctor and audiobox.
+The last needs the extra [audiobox] and its weights.
 """
 
 import itertools
@@ -186,6 +186,18 @@ def listening(folder):
     yield timed("`analyze-listening-study`, 200 raters × 102 trials × 4 criteria", cost, 10)
 
 
+def audit(folder):
+    music = music_eval.open_audio(DATA / "music/song-lets-go-fishin.ogg").samples
+    write_wave(song := folder / "two-minutes.wav", music[: 120 * 44_100], 44_100)
+    cost = run_once(command("audit-metrics", song, "--jobs", "1", output=folder / "audit"))
+    result = f"{cost.cpu_seconds:.0f} s CPU, {cost.peak_mb:.0f} MB"
+    yield "`audit-metrics`, a song of 2 minutes", result, "≤ 300 MB", cost.peak_mb <= 300
+
+
+def doctor(folder):
+    yield timed("`doctor`", measure([*MUSIC_EVAL, "doctor"]), 1)
+
+
 def audiobox(folder):
     music, costs = music_eval.open_audio(DATA / "music/song-lets-go-fishin.ogg").samples, {}
     for seconds in (10, 120):
@@ -213,7 +225,7 @@ def audiobox(folder):
 
 
 if __name__ == "__main__":
-    everything = (comparison, transcription, charts, questions, listening, audiobox)
+    everything = (comparison, transcription, charts, questions, listening, audit, doctor, audiobox)
     parts = {part.__name__: part for part in everything}
     with tempfile.TemporaryDirectory() as scratch:
         print_table(row for name in sys.argv[1:] or parts for row in parts[name](Path(scratch)))
