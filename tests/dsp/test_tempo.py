@@ -77,10 +77,12 @@ def test_a_pulse_must_move_the_bands(estimate, size, heard):
 @pytest.mark.parametrize("share", [0.9, 1.1])
 def test_a_shorter_clip_needs_a_clearer_pulse(estimate, seconds, least, share):
     strength = pulses(seconds, 120)
-    # A spike at the very start adds to the energy, and next to nothing at any lag.
-    strength[0] -= (len(strength) * (salience(120, 120, seconds) / (share * least) - 1)) ** 0.5
+    # Two opposite spikes add to the energy, and cancel at the lags of the beat.
+    energy = len(strength) * (salience(120, 120, seconds) / (share * least) - 1)
+    strength[:2] += (energy / 2) ** 0.5 * np.array([1, -1])
     found = estimate(strength)
-    assert (found.bpm is not None) == (found.clarity > least)
+    assert found.clarity == pytest.approx(share * least, rel=0.03)
+    assert (found.bpm is not None) == (share > 1)
 
 
 def test_silence_has_no_tempo():

@@ -309,9 +309,15 @@ def test_titles_and_headers_are_passed_over(read, title):
     assert read("chord", f"{title}\n1.5,3.25,A:min\n3.25,4.5,G:7\n")[1] == ["A:min", "G:7"]
 
 
-@pytest.mark.parametrize("layout", [Layout(time_unit="minutes"), Layout(columns="time,pich")])
-def test_a_meaningless_option_is_refused(layout):
-    with pytest.raises(UsageError, match=r"minutes|did you mean \"pitch\""):
+@pytest.mark.parametrize(
+    ("layout", "message"),
+    [
+        (Layout(time_unit="minutes"), 'time_unit must be .* found "minutes"'),
+        (Layout(columns="time,pich"), 'did you mean "pitch"'),
+    ],
+)
+def test_a_meaningless_option_is_refused(layout, message):
+    with pytest.raises(UsageError, match=message):
         layout.check()
 
 

@@ -290,7 +290,8 @@ def test_bad_corpora_and_indexes_are_refused_in_words(corpus, index, cli, tmp_pa
         index_audio(corpus, output=folder / "tone.wav")
     stored = index.path.read_bytes()
     newer = stored.replace(b'"schema_version": 1', b'"schema_version": 9')
-    for content, words in ((stored[:-99], "cut short"), (b"", "not an index"), (newer, "9")):
+    refusals = {stored[:-99]: "cut short", b"": "not an index", newer: "has schema_version 9"}
+    for content, words in refusals.items():
         (tmp_path / "x.index").write_bytes(content)
         with pytest.raises(InputError, match=words):
             copies_in(sine(5), tmp_path / "x.index")

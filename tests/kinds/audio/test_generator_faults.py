@@ -273,7 +273,9 @@ def test_a_waveform_that_was_made_anew_is_told_from_noise_and_other_music():
 def test_real_clips_draw_what_was_seen_in_them(data):
     folder = data / "generated"
     rows = [json.loads(line) for line in (folder / "clips.jsonl").read_text("utf-8").splitlines()]
-    for row in (row for row in rows if row.get("file", "").endswith(".wav")):
+    clips = [row for row in rows if row.get("file", "").endswith(".wav")]
+    assert any("steady tone at" in row.get("seen", "") for row in clips)
+    for row in clips:
         found, said = judged(folder / row["file"])
         warned = {code for code, own in said.items() if own["severity"] != "notice"}
         assert warned == ({"steady_tone"} if row["system"] == "noise2music" else set()), row

@@ -37,19 +37,22 @@ def test_a_gap_is_measured_to_the_frame(rate):
     ("change", "code", "status"),
     [
         (lambda x: x * [1, 0], "dead_channel", "warning"),
-        (lambda x: x[:, :1] * [1, -1], "phase", "warning"),
-        (lambda x: np.clip(x, -0.1, 0.1), "flat", "warning"),
+        (lambda x: x[:, :1] * [1, -1], "anti_phase", "warning"),
+        (lambda x: np.clip(x, -0.1, 0.1), "flat_top_clipping", "warning"),
         (lambda x: np.clip(9 * x, -1, 1), "clipping_detected", "warning"),
-        (lambda x: np.where(np.arange(len(x))[:, None] == 99, np.nan, x), "finite", "fail"),
-        (lambda x: 0 * x, "silen", "fail"),
-        (lambda x: x[:0], "empty", "fail"),
+        (
+            lambda x: np.where(np.arange(len(x))[:, None] == 99, np.nan, x),
+            "non_finite_samples",
+            "fail",
+        ),
+        (lambda x: 0 * x, "all_silent", "fail"),
+        (lambda x: x[:0], "empty_audio", "fail"),
     ],
 )
 def test_planted_faults(change, code, status):
     result = result_of("integrity", audio=(change(melody(3)), RATE))
-    assert (any(code in found for found in codes(result)), result["status"]) == (True, status), (
-        codes(result)
-    )
+    assert code in codes(result)
+    assert result["status"] == status
 
 
 def test_clean_music_has_no_finding():
@@ -137,5 +140,5 @@ def test_the_pyloudnorm_meter_gives_that_library_s_figures(data):
     expected = json.loads((data / "music/expected.json").read_text())
     found = measured("production_quality", {"meter": "pyloudnorm"}, audio=data / "music" / name)
     assert found["loudness.integrated_lufs"] == pytest.approx(
-        expected.get("clips", expected)[name]["pyloudnorm"]["lufs"], abs=1e-3
+        expected[name]["pyloudnorm"]["lufs"], abs=1e-3
     )

@@ -271,6 +271,7 @@ def test_every_released_number_has_a_reference_and_meets_it(song):
         and not own.get("setting")
         and path in released[name]["measures"]
     }
+    assert {path.partition(".")[0] for path in numeric} == set(names)
     assert not numeric - covered
 
 

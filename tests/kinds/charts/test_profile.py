@@ -94,7 +94,7 @@ def test_probes_repeat_the_stored_draws(data, published_fit, name, sid):
             ).chart
             found = profile_chart(damaged, single_tempo=True)
             found.update(time_sum_s=damaged.times.sum(), n_ka=(damaged.codes & 1).sum())
-            wanted = {key: value for key, value in dose.items() if key in found}
+            wanted = {k: v for k, v in dose.items() if k not in ("dose_index", "seed", "noop")}
             assert {key: found[key] for key in wanted} == pytest.approx(wanted, abs=1e-5), (
                 probe,
                 dose,

@@ -92,7 +92,9 @@ def test_every_cut_names_its_byte(read):
 
 def test_real_files_read_as_in_pretty_midi(data):
     peer = pytest.importorskip("pretty_midi")
-    for path in sorted((data / "transcription" / "stages5").glob("*_raw.mid")):
+    paths = sorted((data / "transcription" / "stages5").glob("*_raw.mid"))
+    assert len(paths) == 5
+    for path in paths:
         theirs = [
             (n.start, n.end, n.pitch, n.velocity)
             for i in peer.PrettyMIDI(str(path)).instruments

@@ -225,7 +225,9 @@ def test_what_cannot_be_scored_fails_with_its_reason(estimates, references, word
 @pytest.mark.parametrize("gate", ["separation.bass.sir_db>=-99", "separation.bas.sdr_db>=-99"])
 def test_a_gate_on_what_was_not_computed_fails(gate):
     case = {"id": "a", **stem_fields(*song(seconds=1))}
-    assert not evaluate(case, options={"separation.filters": False}, gates=gate).passed
+    options = {"separation.filters": False}
+    assert evaluate(case, options=options, gates="separation.bass.sdr_db>=-99").passed
+    assert not evaluate(case, options=options, gates=gate).passed
 
 
 @pytest.mark.parametrize(("lag", "words"), [(1105, "1105 samples late"), (-30, "30 samples early")])

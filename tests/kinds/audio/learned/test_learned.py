@@ -255,5 +255,6 @@ def test_from_two_folders_to_a_distance_in_two_commands(cli, clap, data, tmp_pat
         > 10
     )
     again = cli(*command, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert again.returncode == 0
     assert "torch" not in again.stderr
     assert (tmp_path / "embeddings.jsonl").read_text() == first

@@ -159,7 +159,6 @@ class ToyKl(PasstKl):
     modules = packages = ()
 
     def model(self):
-
         return SharedModel(TwoLabels)
 
     def identity(self):
@@ -230,9 +229,9 @@ def test_stable_audio_goes_from_the_generated_clip_and_averages_logits():
 
 def test_a_gate_on_the_other_recipes_direction_does_not_pass():
     pair = [(0.1, 2)], [(0.1, 2)]
-    assert not toy_report(
-        "audiocraft", pair, gates="mean(passt_kl.kl_generated_reference)<=9"
-    ).passed
+    gate = "mean(passt_kl.kl_generated_reference)<=9"
+    assert toy_report("stable-audio", pair, gates=gate).passed
+    assert not toy_report("audiocraft", pair, gates=gate).passed
 
 
 def test_what_a_recipe_cannot_compare_is_said(monkeypatch):

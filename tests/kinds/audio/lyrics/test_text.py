@@ -45,7 +45,7 @@ def test_a_flawless_take_has_no_error_and_no_finding(flawless, name):
 
 def test_lyrics_equal_themselves_whatever_their_markup():
     report = scored({name: (lyrics, lyrics) for name, (lyrics, _) in FLAWLESS.items()})
-    assert [r["id"] for r in report.results if r["metrics"][NAME]["wer"]] == []
+    assert [r["id"] for r in report.results if r["metrics"][NAME]["wer"] != 0] == []
 
 
 @pytest.mark.parametrize(
