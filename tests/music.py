@@ -33,6 +33,11 @@ def beats(seconds, period=0.5):
     )
 
 
+def below(sound, hz, rate=RATE):
+    """Return the sound after a brick wall, which the product's resampler plays no part in."""
+    return np.fft.irfft(np.fft.rfft(sound) * (np.fft.rfftfreq(len(sound), 1 / rate) < hz))
+
+
 def muted(sound, start, seconds, ramp=0.0):
     """Return a copy with a silent gap, faded into and out of over `ramp` seconds."""
     first, frames = round(start * RATE), np.arange(len(sound))

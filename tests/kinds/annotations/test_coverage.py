@@ -1,7 +1,5 @@
 """What an annotation does not cover, on cases small enough to work out by hand."""
 
-from __future__ import annotations
-
 import numpy as np
 import pytest
 

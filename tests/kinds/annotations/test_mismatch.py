@@ -1,7 +1,5 @@
 """The signs of mixed-up units, on either side of each threshold."""
 
-from __future__ import annotations
-
 import numpy as np
 import pytest
 

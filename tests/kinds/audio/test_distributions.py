@@ -122,7 +122,7 @@ def test_kad_intervals_cover_the_truth():
         ]
         for s in range(100)
     ]
-    assert 0.88 <= np.mean([low <= truth <= high for low, high in intervals]) <= 1
+    assert np.mean([low <= truth <= high for low, high in intervals]) >= 0.88
 
 
 def test_fadtk_folders_and_statistics(tmp_path):

@@ -11,11 +11,11 @@ from music_eval.dsp.bursts import find_spikes
 from music_eval.io.wav import write_wave
 from music_eval.kinds.audio import generator_probes as probes
 from tests.dsp.planted import opened
-from tests.music import RATE, beats, hiss, muted, plucks, sine
+from tests.music import RATE, beats, below, hiss, muted, plucks, sine
 
 MUSIC = plucks(12) + hiss(12, 1e-4)
 SECONDS = np.arange(len(MUSIC)) / RATE
-NEW = {
+FAULTS = {
     *("edge_burst", "steady_tone", "tone_comb", "hiss", "splatter", "upsampled"),
     *("lossy_source", "one_pattern", "falls_away"),
 }
@@ -34,11 +34,6 @@ def under(sound, decibels):
     return sound * MUSIC.std() / sound.std() * 10 ** (-decibels / 20)
 
 
-def below(sound, hz, rate=RATE):
-    """Return the sound after a brick wall, which the product's resampler plays no part in."""
-    return np.fft.irfft(np.fft.rfft(sound) * (np.fft.rfftfreq(len(sound), 1 / rate) < hz))
-
-
 def bright(seconds, rate):
     """Return noise that swells and falls at uneven times."""
     random = np.random.default_rng(0)
@@ -49,7 +44,7 @@ def bright(seconds, rate):
 @pytest.mark.parametrize("seed", range(5))
 def test_clean_music_has_none_of_them(seed):
     found, said = judged(plucks(12, seed) + hiss(12, 1e-5, seed))
-    assert not NEW & said.keys()
+    assert not FAULTS & said.keys()
     for path in ("edge_burst_db", "tones.prominence_db", "tones.comb_db", "splatter_seconds"):
         assert found[f"production_quality.{path}"] == 0
     assert found["production_quality.source_rate_hz"] == RATE
@@ -150,10 +145,8 @@ def test_a_burst_at_either_end_is_told_once(at):
 def test_a_drum_at_an_end_is_no_warning():
     hits = hiss(6.03, 0.2) * np.exp(-12 * (np.arange(round(6.03 * RATE)) / RATE % 1.5))
     found, said = judged(hits)
-    assert (said["edge_burst"]["severity"], found["production_quality.edge_burst_db"]) == (
-        "notice",
-        0,
-    )
+    assert said["edge_burst"]["severity"] == "notice"
+    assert found["production_quality.edge_burst_db"] == 0
     assert "edge_burst" not in judged(hiss(2, 0.2) * np.exp(-25 * SECONDS[: 2 * RATE]))[1]
 
 

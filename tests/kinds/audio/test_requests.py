@@ -213,7 +213,8 @@ class TestBeats:
     def test_a_small_lag_is_forgiven_and_told(self, late):
         played = band.drums(np.add(BEATS[1:], late), 8)
         found, findings = judged("beat_adherence", played, beats=BEATS[1:])
-        assert (found["fit"] > 0.9, findings) == (True, [])
+        assert found["fit"] > 0.9
+        assert findings == []
         assert found["lag_seconds"] == pytest.approx(late, abs=0.015)
 
     @pytest.mark.parametrize("as_guide", [False, True])
@@ -246,12 +247,14 @@ class TestDynamics:
     @pytest.mark.parametrize("asked", [CURVE, audio(shaped(HISS[::-1], CURVE) / 10)])
     def test_the_curve_is_followed_at_any_gain(self, asked):
         found, _ = judged("dynamics_adherence", shaped(self.HISS, CURVE), dynamics=asked)
-        assert (found["fit"] > 0.99, found["error_db"] < 0.4) == (True, True)
+        assert found["fit"] > 0.99
+        assert found["error_db"] < 0.4
 
     def test_a_fall_is_no_rise(self):
         falling = shaped(self.HISS, [[0, 0], [8, -12]])
         found, findings = judged("dynamics_adherence", falling, dynamics=[[0, -12], [8, 0]])
-        assert (found["fit"] < -0.99, findings) == (True, ["request_not_followed"])
+        assert found["fit"] < -0.99
+        assert findings == ["request_not_followed"]
         assert found["error_db"] == pytest.approx(24 / 12**0.5, abs=0.3)
 
     def test_a_change_too_small_to_hear_earns_little(self):
@@ -260,7 +263,8 @@ class TestDynamics:
 
     def test_a_steady_request_has_an_error_but_no_fit(self):
         found, findings = judged("dynamics_adherence", self.HISS, dynamics=[[0, -9], [8, -9]])
-        assert (found["error_db"] < 0.3, found["fit"], findings) == (True, None, ["abstained"])
+        assert found["error_db"] < 0.3
+        assert (found["fit"], findings) == (None, ["abstained"])
 
 
 class TestAccompaniment:
@@ -300,7 +304,8 @@ class TestKeep:
         )
         original, remade = shaped(TestDynamics.HISS, swells), TestDynamics.HISS[::-1]
         found, findings = judged("keep_adherence", shaped(remade, swells), original=audio(original))
-        assert (found["worst_fit"] < 0.7, found["kept"], findings) == (True, True, [])
+        assert found["worst_fit"] < 0.7
+        assert (found["kept"], findings) == (True, [])
         assert not judged("keep_adherence", remade, original=audio(original))[0]["kept"]
 
     def test_a_continuation_keeps_its_shorter_prompt(self):
@@ -313,7 +318,8 @@ class TestJoins:
         found, findings = judged("joins", spliced, joins_seconds=[3, 8])
         ordinary, splice = found["each"]
         assert (splice["percentile"], found["worst_percentile"]) == (100, 100)
-        assert (ordinary["percentile"] < 95, findings) == (True, ["abrupt_join"])
+        assert ordinary["percentile"] < 95
+        assert findings == ["abrupt_join"]
 
     def test_the_step_in_level(self):
         hiss = shaped(TestDynamics.HISS, [[3.999, 0], [4, -9]])

@@ -8,7 +8,7 @@ from music_eval.dsp.collapse import Collapse
 from music_eval.dsp.loops import Loop
 from music_eval.kinds.audio.signal.temporal_consistency import _stall_findings
 from tests.evidence import result_of
-from tests.music import RATE, beats, hiss, muted, plucks, sine
+from tests.music import RATE, beats, below, hiss, muted, plucks, sine
 
 MUSIC = plucks(44)
 
@@ -165,15 +165,11 @@ def test_the_last_seam_of_a_stuck_loop_is_not_told_again_as_a_click(after, told)
     ) == told
 
 
-def under(hz, sound):
-    return np.fft.irfft(np.fft.rfft(sound) * (np.fft.rfftfreq(len(sound), 1 / RATE) < hz))
-
-
 @pytest.mark.parametrize(
     ("hz", "noticed"), [(8000, False), (6200, False), (5800, True), (1000, True)]
 )
 def test_the_cutoff_of_filtered_noise_with_a_click(hz, noticed):
-    sound = under(hz, hiss(12))
+    sound = below(hiss(12), hz)
     sound[5 * RATE] += 0.5
     found, said = judged("production_quality", sound)
     assert found["cutoff_hz"] == pytest.approx(hz, abs=110)
@@ -187,7 +183,7 @@ def test_a_loud_bass_is_no_cutoff():
 
 
 def test_a_top_that_goes_midway():
-    found, said = judged("production_quality", hiss(12), under(2950, hiss(8)))
+    found, said = judged("production_quality", hiss(12), below(hiss(8), 2950))
     assert found["cutoff_hz"] == 8000
     assert found["cutoff_change_hz"] == pytest.approx(-5000, abs=110)
     words = "the top of the spectrum falls from 8.0 kHz to 3.0 kHz at about 12 s"

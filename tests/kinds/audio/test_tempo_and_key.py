@@ -30,7 +30,8 @@ def played(beats, key="C major"):
 def test_tempo_relations(asked, relation):
     found = measured("tempo_adherence", audio=played(np.arange(48) * 60 / 104), tempo_bpm=asked)
     assert found["estimated_bpm"] == pytest.approx(104, rel=0.005)
-    assert (found["relation"], abs(found["drift_percent"]) < 0.5) == (relation, True)
+    assert found["relation"] == relation
+    assert abs(found["drift_percent"]) < 0.5
 
 
 def test_drift():

@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from music_eval.core.extras import require
 from music_eval.dsp.mel import log_mel
 from music_eval.io.audio import open_audio
 from music_eval.kinds.charts.calibration import fit_calibration
@@ -113,8 +112,7 @@ def test_audio_coupling_on_the_stored_mel(data):
 
 
 def test_mel_equals_librosa(data):
-    pytest.importorskip("librosa")
-    librosa = require("librosa", "mir", "this test")  # takes turns at Numba with other workers
+    librosa = pytest.importorskip("librosa")
     path = data / "music/solo-trumpet.ogg"
     samples, rate = librosa.load(path, sr=22_050)
     power = librosa.feature.melspectrogram(y=samples, sr=rate, hop_length=256, fmin=20)

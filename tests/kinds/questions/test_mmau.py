@@ -31,9 +31,9 @@ def mmar(number):
     return {**row, "audio_path": f"./audios/{number}.wav", "modality": "music"}
 
 
-def verdicts(report, prefix):
+def verdicts(report, *, official):
     rows = (result["metrics"]["qa"] for result in report.results)
-    return [(row["official"] if prefix else row)["mmau"]["accuracy"] for row in rows]
+    return [(row["official"] if official else row)["mmau"]["accuracy"] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -51,8 +51,8 @@ def verdicts(report, prefix):
 )
 def test_both_scores(answer, reply, official, ours):
     report = score_qa([mmau(0, answer, model_output=reply)])
-    assert verdicts(report, "official") == [official]
-    assert verdicts(report, "") == [ours]
+    assert verdicts(report, official=True) == [official]
+    assert verdicts(report, official=False) == [ours]
 
 
 def test_the_official_score_follows_its_rule_on_random_words():
@@ -71,7 +71,7 @@ def test_the_official_score_follows_its_rule_on_random_words():
         wrong = set().union(*map(words, choices)) - right
         expected.append(bool(said) and right <= said and not said & wrong)
         rows.append(mmau(number, choices[1], choices=choices, model_output=reply))
-    assert verdicts(score_qa(rows), "official") == expected
+    assert verdicts(score_qa(rows), official=True) == expected
     assert 20 < sum(expected) < 280
 
 

@@ -1,7 +1,6 @@
 import base64
 import io
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -118,7 +117,8 @@ def test_a_troubled_endpoint(cli, prompts, server, tmp_path):
     }
     assert score_qa(tmp_path / "o.json").measures["qa.official.tsg.hit"]["mean"] == 1
     refused = cli("run-qa", prompts, *server.flags, "--model", "other")
-    assert (refused.returncode, 'model "m", not "other"' in refused.stderr) == (2, True)
+    assert refused.returncode == 2
+    assert 'model "m", not "other"' in refused.stderr
 
 
 def test_a_kill_loses_and_repeats_nothing_saved(cli, prompts, server, tmp_path):
@@ -137,7 +137,7 @@ def test_a_kill_loses_and_repeats_nothing_saved(cli, prompts, server, tmp_path):
         "--concurrency",
         "1",
     ]
-    process = subprocess.Popen(command, cwd=tmp_path, env=os.environ)
+    process = subprocess.Popen(command, cwd=tmp_path)
     assert process.wait(60) != 0
     assert len(saved(tmp_path / "r.jsonl")) == 5
     with open(tmp_path / "r.jsonl", "a") as file:
@@ -162,7 +162,7 @@ def events(*pieces, reason="stop"):
     return 200, "".join(f"data: {json.dumps({'choices': c})}\n\n" for c in choices)
 
 
-def test_a_thinking_model_is_asked_again_with_more_room(prompts, server, tmp_path):
+def test_a_thinking_model_is_asked_again_with_more_room(prompts, server):
     server.script = {"q1": [completion(None, "length")]}
     assert "raise --max-tokens" in ask(server, prompts, 2, max_tokens=8).errors["q1"]
     done = ask(server, prompts, 2, max_tokens=99)

@@ -1,7 +1,5 @@
 """Separation of tones whose every ratio is known: an estimate at gain g has an error of 1 - g."""
 
-from __future__ import annotations
-
 import numpy as np
 import pytest
 

@@ -13,7 +13,6 @@ SOUNDS = {**TRUE, **ALL_BUT, "accompaniment": ALL_BUT["no_vocals"]}
 
 
 def write(path, samples):
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_wave(path, samples.T, RATE)
 
 

@@ -121,6 +121,5 @@ def test_silence_and_instrumentals_have_no_lyrics(whisper, data, name):
 
 def test_a_real_song_is_heard_and_told_from_other_lyrics(whisper, data):
     found = whisper(data / "music/song-hot-32k.mp3")
-    assert (found["outcome"], found["heard_words"] > 20) == ("wrong lyrics", True), found[
-        "transcript"
-    ]
+    assert found["outcome"] == "wrong lyrics", found["transcript"]
+    assert found["heard_words"] > 20, found["transcript"]

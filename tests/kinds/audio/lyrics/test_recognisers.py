@@ -106,7 +106,7 @@ def test_whisper_stopped_at_its_token_limit_is_flagged(heard, speech, weights, t
     assert "token_limit" in codes(result)
 
 
-def test_a_ctc_model_hears_each_line_at_its_time(heard, speech, weights):
+def test_a_ctc_model_hears_each_line_at_its_time(heard, speech):
     samples = np.concatenate([speech(LINES[0], seconds=5), speech(LINES[1])])
     found = heard(CTC, samples, "\n".join(LINES))["metrics"][NAME]
     assert found["transcript_source"] == "wav2vec2"
