@@ -5,8 +5,6 @@ import json
 import shlex
 import shutil
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -16,38 +14,33 @@ from music_eval.cli.main import _overview, main
 from music_eval.cli.parser import commands
 from music_eval.kinds.audio.sets import fadtk_encoders, recipe_check
 from tests.cli import example_inputs
+from tests.generate.mock_server import serving
 
 # The examples of these commands are steps. The others are alternatives, which write the same files.
 IN_SEQUENCE = ("init-gates", "calibrate-charts", "embed", "prepare-fidelity-perturbations")
 
 
-class Chat(BaseHTTPRequestHandler):
-    def do_POST(self):
-        streams = json.loads(self.rfile.read(int(self.headers["Content-Length"]))).get("stream")
-        if "audio" in self.path:
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(Path("take.wav").read_bytes())
-            return
-        choice = {"delta" if streams else "message": {"content": "0:01"}, "finish_reason": "stop"}
-        reply = json.dumps({"choices": [choice]})
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream" if streams else "application/json")
-        self.end_headers()
-        self.wfile.write((f"data: {reply}\n\ndata: [DONE]\n\n" if streams else reply).encode())
-
-    def log_message(self, *_):
-        pass
+def answer(call):
+    """Reply as a music server or a chat server would."""
+    if "audio" in call.path:
+        call.reply(Path("take.wav").read_bytes())
+        return
+    streams = call.body.get("stream")
+    choice = {"delta" if streams else "message": {"content": "0:01"}, "finish_reason": "stop"}
+    reply = {"choices": [choice]}
+    if streams:
+        events = f"data: {json.dumps(reply)}\n\ndata: [DONE]\n\n"
+        call.reply(events.encode(), Content_Type="text/event-stream")
+    else:
+        call.reply(reply, Content_Type="application/json")
 
 
 @pytest.fixture
 def own_addresses():
     """What replaces the addresses in the examples, so that only our own mock is reached."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(answer) as server:
         own = f"127.0.0.1:{server.server_port}"
         yield {"localhost:8000": own, "localhost:8091": own, "0.0.0.0": "127.0.0.1"}
-        server.shutdown()
 
 
 def words_of(line):

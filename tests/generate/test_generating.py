@@ -14,6 +14,7 @@ import pytest
 from music_eval import InputError, UsageError, evaluate, generate_takes, open_audio
 from music_eval.run.catalog import Catalog
 from music_eval.run.sources import gather_cases
+from tests.evidence import codes
 from tests.generate.mock_server import RATE, tone, wave
 
 SCRIPT = """
@@ -30,10 +31,6 @@ with wave.open(out, "wb") as file:
 
 def rows_of(done):
     return [json.loads(line) for line in done.manifest.read_text().splitlines()]
-
-
-def codes(result):
-    return [finding["code"] for finding in result["findings"]]
 
 
 @pytest.fixture

@@ -31,6 +31,7 @@ from tests.invariants.samples import (
     of_single_cases,
     words_for,
 )
+from tests.plugins import install
 from tests.run.test_gates import Given, run
 from tests.toy_encoder import FAD, cases, distances, vectors
 
@@ -309,13 +310,9 @@ def test_an_audit_takes_output_and_config():
 
 
 def test_an_error_at_a_plugins_import_names_its_line(tmp_path, monkeypatch):
-    Path("faulty_plugin.py").write_text("x = 1\ny = x / 0\n")
-    Path("faulty-1.dist-info").mkdir()
-    Path("faulty-1.dist-info/METADATA").write_text("Name: faulty\nVersion: 1")
-    Path("faulty-1.dist-info/entry_points.txt").write_text(
-        "[music_eval.metrics]\nfaulty = faulty_plugin:Faulty"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
+    install(tmp_path, "[music_eval.metrics]\nfaulty = faulty_plugin:Faulty")
+    Path("site/faulty_plugin.py").write_text("x = 1\ny = x / 0\n")
+    monkeypatch.syspath_prepend(tmp_path / "site")
     with pytest.raises(AssertionError, match=r"^ZeroDivisionError.*\(faulty_plugin.py, line 2\)"):
         check_metric("faulty")
 

@@ -1,4 +1,4 @@
-"""Faults that were once planted, and that no other test noticed."""
+"""Details that one wrong line would change without any other test noticing."""
 
 from __future__ import annotations
 

@@ -83,7 +83,7 @@ def ffmpeg(program, tmp_path_factory):
 def read(request, ffmpeg, tmp_path, monkeypatch):
     """Return (frames, severities) of some bytes, with one decoder or both."""
 
-    def opened(content, codec):
+    def opened(content):
         (tmp_path / "audio").write_bytes(content)
         with monkeypatch.context() as patch:
             if request.param == "no ffmpeg":
@@ -111,7 +111,7 @@ def close(frames, expected, codec):
 def test_a_stored_file_is_whole_and_quiet(ffmpeg, read, codec, tail):
     content = ffmpeg.encode(CODECS[codec])
     lead = ID3V2 if tail and codec.startswith(("mp3 v", "mp3 c", "flac", "aac", "tta")) else b""
-    frames, severities = read(lead + content + tail, codec)
+    frames, severities = read(lead + content + tail)
     if read.can_read(codec):
         assert close(frames, ffmpeg.frames(content), codec)
     assert severities == (set() if read.can_read(codec) else {"failure"})
@@ -120,7 +120,7 @@ def test_a_stored_file_is_whole_and_quiet(ffmpeg, read, codec, tail):
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_piped_file_is_whole_or_fails(ffmpeg, read, codec):
     content = ffmpeg.encode(CODECS[codec], piped=True)
-    frames, severities = read(content, codec)
+    frames, severities = read(content)
     if codec.startswith("mp3") and codec != "mp3 in wav":
         assert (frames, severities) == (ffmpeg.frames(content), set())
     assert "failure" in severities or close(frames, ffmpeg.frames(content), codec)
@@ -131,7 +131,7 @@ def test_a_piped_file_is_whole_or_fails(ffmpeg, read, codec):
 @pytest.mark.parametrize("piped", [False, True], ids=["stored", "piped"])
 def test_a_joined_file_is_whole_or_fails(ffmpeg, read, codec, piped):
     one = ffmpeg.encode(CODECS[codec], piped)
-    frames, severities = read(one + one, codec)
+    frames, severities = read(one + one)
     if codec in ALWAYS_WHOLE_WHEN_JOINED:
         assert "failure" not in severities
     assert "failure" in severities or frames == pytest.approx(2 * ffmpeg.frames(one), abs=2400)
@@ -140,20 +140,20 @@ def test_a_joined_file_is_whole_or_fails(ffmpeg, read, codec, piped):
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_cut_file_fails(ffmpeg, read, codec):
     content = ffmpeg.encode(CODECS[codec])
-    assert "failure" in read(content[: len(content) // 2 + 77], codec)[1]
+    assert "failure" in read(content[: len(content) // 2 + 77])[1]
 
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_bytes_after_the_audio_fail(ffmpeg, read, codec):
     junk = np.random.default_rng(0).bytes(20_000)
-    assert "failure" in read(ffmpeg.encode(CODECS[codec]) + junk, codec)[1]
+    assert "failure" in read(ffmpeg.encode(CODECS[codec]) + junk)[1]
 
 
 @pytest.mark.parametrize("codec", ["mp3 vbr", "vorbis", "flac"])
 def test_a_damaged_middle_fails(ffmpeg, read, codec):
     content = ffmpeg.encode(CODECS[codec])
     half = len(content) // 2
-    assert "failure" in read(content[:half] + bytes(6000) + content[half + 6000 :], codec)[1]
+    assert "failure" in read(content[:half] + bytes(6000) + content[half + 6000 :])[1]
 
 
 def test_joined_streams_of_two_rates_fail_and_name_the_bytes(ffmpeg, tmp_path):
@@ -234,7 +234,7 @@ def test_real_music_as_stored_and_as_piped_mp3(data, program, tmp_path):
 
 @pytest.mark.parametrize("codec", ["vorbis", "opus"])
 def test_a_second_track_in_ogg_is_told(ffmpeg, read, codec):
-    frames, severities = read(ffmpeg.encode(f"-map 0 -map 0 {CODECS[codec]}"), codec)
+    frames, severities = read(ffmpeg.encode(f"-map 0 -map 0 {CODECS[codec]}"))
     assert close(frames, 4 * RATE, codec)
     assert severities == {"warning"}
 
@@ -243,7 +243,7 @@ def test_a_second_track_in_ogg_is_told(ffmpeg, read, codec):
 @pytest.mark.parametrize("change", ["-ar 32000", "-ac 1"])
 def test_a_change_of_format_midway_is_never_converted(ffmpeg, read, codec, change):
     content = ffmpeg.encode(CODECS[codec]) + ffmpeg.encode(f"{change} {CODECS[codec]}")
-    assert "failure" in read(content, codec)[1]
+    assert "failure" in read(content)[1]
 
 
 @pytest.mark.parametrize("codec", ["-ac 1 -f wav", "-f wav", "-ac 1 -f w64"])

@@ -153,11 +153,8 @@ def test_holm_by_hand():
 
 
 def test_differences_are_corrected_for_all_pairs(three_systems):
-    folder, _, responses, _ = three_systems
-    key, generator = (
-        json.loads((folder / "study.organizer.json").read_text()),
-        np.random.default_rng(1),
-    )
+    folder, generator = three_systems[0], np.random.default_rng(1)
+    key = json.loads((folder / "study.organizer.json").read_text())
     responses = [
         mos_response(key, f"r{n}", lambda _: int(generator.integers(1, 6))) for n in range(9)
     ]

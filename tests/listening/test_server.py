@@ -81,11 +81,8 @@ def test_a_late_request_cannot_undo_a_newer_answer_and_a_name_earns_no_code(tmp_
 
     for _ in range(2):
         assert server.post("/finish", {**who, "receipt": "mine"})[1]["completion_code"] == "DONE"
-    for path, body in (
-        ("/finish", {"receipt": "other"}),
-        ("/finish", {}),
-    ):
-        assert "completion_code" not in server.post(path, {**who, **body})[1]
+    for receipt in ({"receipt": "other"}, {}):
+        assert "completion_code" not in server.post("/finish", {**who, **receipt})[1]
     assert server.post("/resume", who)[1]["stored"] == {}
 
 

@@ -58,7 +58,7 @@ def test_lists_in_json_lines_keep_their_shape():
     ("column", "cell"),
     [("chords", "jazzy"), ("melody", "yes"), ("beats", "4"), ("original", "1"), ("dynamics", "[0")],
 )
-def test_what_used_to_be_a_label_is_refused_with_the_remedy(column, cell):
+def test_a_label_in_a_requests_column_is_refused_with_the_remedy(column, cell):
     with pytest.raises(InputError, match=f'line 2: "{column}" .*{cell.strip("[")}.*rename it'):
         built(f"id,{column}\na,{cell}\nb,\n")
 

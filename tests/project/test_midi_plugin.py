@@ -2,12 +2,14 @@
 
 import json
 import math
+import os
 from pathlib import Path
 
 import mido
 import pytest
 
 from tests.conftest import ROOT
+from tests.plugins import install
 
 OPENMSX = Path("/usr/share/games/openttd/baseset/openmsx")
 
@@ -28,13 +30,10 @@ def write_midi(path, bars, beats=4):
 
 @pytest.fixture
 def run(cli, tmp_path):
-    info = tmp_path / "site/music_eval_midi-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Name: music-eval-midi\nVersion: 1")
-    (info / "entry_points.txt").write_text("[music_eval.kinds]\nmidi = music_eval_midi:Midi")
+    env = install(tmp_path, "[music_eval.kinds]\nmidi = music_eval_midi:Midi", "music_eval_midi")
+    env["PYTHONPATH"] += os.pathsep + str(ROOT / "examples/midi-plugin")
     write_midi(tmp_path / "good/a.mid", [60, 62, None, 64, 67], beats=3)
     write_midi(tmp_path / "bad/a.mid", range(60, 72))
-    env = {"PYTHONPATH": f"{info.parent}:{ROOT / 'examples/midi-plugin'}"}
     return lambda *words: cli(*words, env=env)
 
 

@@ -1,10 +1,8 @@
-import os
-
 import pytest
 
 from music_eval.core.files import write_records
 from music_eval.io.wav import write_wave
-from tests.conftest import ROOT
+from tests.plugins import install
 from tests.signals import tone
 
 ENTRY_POINTS = """[music_eval.metrics]
@@ -53,8 +51,4 @@ def calls(tmp_path):
 @pytest.fixture
 def plugins(tmp_path):
     """The environment of a process in which the troublemakers are installed."""
-    folder = tmp_path / "site/trouble-1.dist-info"
-    folder.mkdir(parents=True)
-    (folder / "METADATA").write_text("Metadata-Version: 2.1\nName: trouble\nVersion: 1\n")
-    (folder / "entry_points.txt").write_text(ENTRY_POINTS)
-    return {"PYTHONPATH": os.pathsep.join([str(folder.parent), str(ROOT)])}
+    return install(tmp_path, ENTRY_POINTS, "trouble")

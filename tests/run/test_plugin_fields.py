@@ -1,7 +1,6 @@
 """Plugins bring fields, open measure paths, kinds of case and defaults, as built-in code does."""
 
 import json
-import os
 
 import numpy as np
 import pytest
@@ -23,7 +22,7 @@ from music_eval import (
 from music_eval.core.files import write_records
 from music_eval.io.wav import write_wave
 from music_eval.testing import check_metric
-from tests.conftest import ROOT
+from tests.plugins import install
 from tests.signals import RATE, tone
 
 TAKES = Field("takes", files="mapping", reader=open_audio)
@@ -51,13 +50,6 @@ class Bars(Metric):
 
 class Scores(Kind):
     name, fields, suffixes = "scores", (SCORE,), (".abc",)
-
-
-def install(folder, entry_points, name="mine"):
-    (folder / f"site/{name}-1.dist-info").mkdir(parents=True)
-    (folder / f"site/{name}-1.dist-info/METADATA").write_text(f"Name: {name}\nVersion: 1\n")
-    (folder / f"site/{name}-1.dist-info/entry_points.txt").write_text(entry_points)
-    return {"PYTHONPATH": os.pathsep.join([str(folder / "site"), str(ROOT)])}
 
 
 def takes(name, prompt=None, **peaks):
@@ -171,13 +163,12 @@ def test_name_clashes_name_both(cli, tmp_path):
 @pytest.fixture
 def backing(tmp_path):
     """A plugin with a file field of its own, installed, and a manifest for it."""
-    install(tmp_path, "[music_eval.default_metrics]\nbalance = tests.backing_plugin:Balance")
     write_wave(tmp_path / "part.wav", tone(1, -26), RATE)
     write_wave(tmp_path / "backing.wav", tone(2, -20), RATE)
     write_records(
         tmp_path / "m.jsonl", [{"id": "a", "audio": "part.wav", "backing": "backing.wav"}]
     )
-    return {"PYTHONPATH": f"{tmp_path / 'site'}:{ROOT}"}
+    return install(tmp_path, "[music_eval.default_metrics]\nbalance = tests.backing_plugin:Balance")
 
 
 def test_the_example_field_is_hashed_cached_and_dry_run(cli, backing, tmp_path):

@@ -1,5 +1,4 @@
 import json
-import os
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from music_eval import (
 )
 from music_eval.testing import check_metric
 from tests.conftest import ROOT
+from tests.plugins import install
 from tests.toy_encoder import FAD, KAD, Centre, Samples, cases, distances, folder_of, vectors
 
 REAL, NEAR, FAR = vectors(0, 40), vectors(1, 24), vectors(2, 24, shift=2)
@@ -222,18 +222,13 @@ def test_a_cluster_gives_the_same_report(tmp_path):
 
 
 def test_a_plugin_s_encoder_from_the_command_line(cli, tmp_path):
-    info = tmp_path / "site/toy-1.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: toy\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(
-        "[music_eval.encoders]\nsamples = tests.toy_encoder:Samples"
-    )
+    env = install(tmp_path, "[music_eval.encoders]\nsamples = tests.toy_encoder:Samples")
     folder_of(tmp_path / "own", FAR)
     folder_of(tmp_path / "real", REAL)
     done = cli(
         *("evaluate", "own", "--metrics", "distributions", "--reference-set", "real", "--jobs", 2),
         *("--set", "distributions.encoder=samples", "--gate", f"{FAD}<=0.05", "--output", "out"),
-        env={"PYTHONPATH": os.pathsep.join([str(info.parent), str(ROOT)])},
+        env=env,
     )
     assert done.returncode == 1
     found = json.loads((tmp_path / "out/report.json").read_text())["set_measures"][FAD]

@@ -3,17 +3,11 @@
 import itertools
 import shutil
 
-import numpy as np
 import pytest
 
 from music_eval import evaluate, generate_takes, open_audio
 from tests.evidence import codes
-
-RATE = 8000
-
-
-def tone(hz):
-    return 0.3 * np.sin(2 * np.pi * hz * np.arange(RATE) / RATE), RATE
+from tests.generate.mock_server import RATE, tone
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +15,11 @@ def takes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pitches = itertools.count(200, 50)
     generate_takes(
-        ["a"], "takes", function=lambda seed: tone(next(pitches)), seeds=[1], check_seed=True
+        ["a"],
+        "takes",
+        function=lambda seed: (tone(hz=next(pitches)), RATE),
+        seeds=[1],
+        check_seed=True,
     )
     shutil.copytree("takes", "earlier")
 
