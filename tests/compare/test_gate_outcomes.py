@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-
 import numpy as np
 import pytest
 
@@ -325,7 +323,7 @@ def test_what_changed_is_stored():
     old, new = numbers(*range(8)), numbers(*range(20, 27), 90)
     data = compare_runs(old, new).data
     assert (len(data["changes"]), data["finding_changes"]) == (1, [])
-    assert "7" in json.dumps(data["cases"]["moved_most"][0])
+    assert data["cases"]["moved_most"][0]["id"] == "7"
     old, new = (numbers(1, x, gates="given.x>=1") for x in (1, 0))
     assert compare_runs(old, new).data["finding_changes"] == [
         {

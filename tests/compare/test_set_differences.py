@@ -24,7 +24,9 @@ def test_the_fast_jackknife_equals_reducing_each_subset(columns):
     # The fast one holds the bandwidth fixed, so both must be given it.
     metric = Distributions().with_options(distances="fad,kad", bandwidth=0.5)
     slow = super(Distributions, metric).leave_out(*arguments)
-    for path, sides in metric.leave_out(*arguments).items():
+    fast = metric.leave_out(*arguments)
+    assert {FAD, KAD} <= {f"distributions.{path}" for path in fast}
+    for path, sides in fast.items():
         assert np.concatenate(sides) == pytest.approx(np.concatenate(slow[path]), rel=1e-5), path
 
 

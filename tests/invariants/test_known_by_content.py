@@ -131,14 +131,14 @@ class Meddler(Metric):
 @pytest.mark.parametrize(
     ("act", "expected"),
     [
-        (lambda: write_wave("a.wav", CLIP / 2, RATE), ["audio_unreadable"]),
+        (lambda: write_wave("a.wav", CLIP / 2, RATE), ["wav_decode"]),
         (lambda: os.link("a.wav", "b.wav"), []),
     ],
 )
 def test_a_file_that_is_rewritten_meanwhile_fails_its_case(act, expected):
     write_wave("a.wav", CLIP, RATE)
     (result,) = evaluate("a.wav", metrics=["integrity", Meddler(act)]).results
-    assert len(codes(result)) == len(expected)
+    assert codes(result) == expected
     assert (result["status"] == "fail", not result["metrics"]) == (bool(expected),) * 2
 
 

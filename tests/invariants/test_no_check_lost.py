@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import random
 import shutil
@@ -85,10 +84,9 @@ def test_no_system_escapes_a_gate_on_any_metric(name, tmp_path):
         {"id": "other", "transcript": "", "extra": {"x": 1}, "labels": {"system": "other"}},
     ]
     gates = [f"{path}<=1e+30", f"mean({path})<=1e+30"]
-    # One that needs a calibration or a corpus is refused, which is no pass either.
-    with contextlib.suppress(UsageError):
-        outcomes = evaluate(lines, metrics=[name, Given], gates=gates).gates
-        assert {own["gate"] for own in outcomes if not own["passed"]} >= set(gates)
+    options = {"copies.corpus": "good"} if name == "copies" else {}
+    outcomes = evaluate(lines, metrics=[name, Given], gates=gates, options=options).gates
+    assert {own["gate"] for own in outcomes if not own["passed"]} >= set(gates)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -102,7 +100,7 @@ def test_a_gate_passes_only_if_each_system_has_a_judged_case(seed):
     for gate in ("mean(given.x)>=1", "given.x>=1"):
         report = run(extras, [{"system": own} for own in systems], gates=gate)
         assert report.passed is all(counts.values())
-    assert report.gates[0].get("systems", counts) == counts
+    assert report.gates[0].get("systems") == (counts if len(counts) > 1 else None)
 
 
 def test_a_mono_system_fails_a_stereo_gate():

@@ -140,7 +140,7 @@ def test_an_old_report_is_not_taken_for_that_of_a_run_that_failed():
 
 
 def test_a_report_that_is_an_input_stays_where_it_is():
-    main([*EVALUATE, "--output", "o"])
+    assert main([*EVALUATE, "--output", "o"]) == 0
     before = contents()
     for line in ("compare-runs o o/report.json", "tabulate-runs name=o", "merge-reports o"):
         assert main([*line.split(), "--output", "o"]) == 2

@@ -73,8 +73,8 @@ def test_a_report_in_the_same_folder_and_the_file_leave_each_other_alone(line):
 
 def test_python_sets_it_aside_too():
     calibrate_charts("charts", output=OUT)
-    with pytest.raises(MusicEvalError):
-        calibrate_charts("absent", output=OUT)
+    with pytest.raises(MusicEvalError, match="holds no charts"):
+        calibrate_charts("in", output=OUT)
     assert (OUT.exists(), STALE.exists()) == (False, True)
 
 

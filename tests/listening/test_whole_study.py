@@ -115,6 +115,7 @@ def test_a_whole_study_with_a_reload_and_a_restart(method, hands, tmp_path, serv
     assert report["unfinished_raters"] == 0
     assert report["rater_screening"][0]["flags"] == []
     expected = {"ab": {"loudnet": 1, "quietnet": 0}, "mos": {"loudnet": 5, "quietnet": 2}}
+    assert list(report["ratings"]) == key["criteria"]
     for systems in report["ratings"].values():
         means = {system: own["mean"] for system, own in systems.items()}
         assert means == expected.get(method, pytest.approx(SCORES, abs=2))

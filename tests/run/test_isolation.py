@@ -73,7 +73,7 @@ def test_ctrl_c_leaves_no_worker_and_keeps_finished_work(cli, manifest, plugins,
 
 
 def test_a_full_disk_leaves_the_earlier_reports_whole(cli, manifest, tmp_path):
-    cli("evaluate", manifest("a"), "--output", "out")
+    assert cli("evaluate", manifest("a"), "--output", "out").returncode == 0
     before = {path.name: path.read_bytes() for path in (tmp_path / "out").glob("*report*")}
     done = subprocess.run(
         [

@@ -143,7 +143,7 @@ def test_no_batch_is_kept():
     ("call", "message"),
     [
         (lambda: Scorer("integrity.peak_db"), "did you mean"),
-        (lambda: Scorer("key_adherence.estimated_key"), "not a number|unknown measure"),
+        (lambda: Scorer("key_adherence.estimated_key"), "is not a number"),
         (lambda: Scorer(PEAK, gates=f"mean({PEAK})<=0"), "one number for each clip"),
         (lambda: Scorer(PEAK)(np.array([TONE])), "need their rate"),
         (lambda: Scorer(PEAK)([TONE], 44.1), "at this rate"),
@@ -151,7 +151,7 @@ def test_no_batch_is_kept():
         (lambda: Scorer(PEAK)(TONE, RATE), r"pass one clip as \[clip\]"),
         (lambda: Scorer(PEAK)((np.array([TONE]), RATE)), "a batch and then its rate"),
         (lambda: Scorer(PEAK)([TONE], RATE, prompts=["a", "b"]), "length of 1, but prompt of 2"),
-        (lambda: Scorer("fidelity.snr_db")([TONE], RATE), "reference|unknown measure"),
+        (lambda: Scorer("fidelity.sdr_db")([TONE], RATE), 'needs "audio" and "reference"'),
     ],
 )
 def test_misuse_is_an_error_and_not_nan(call, message):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from music_eval import MusicEvalWarning, evaluate
+from music_eval import MusicEvalError, MusicEvalWarning, evaluate
 from music_eval.core.shared_model import Memo, SharedModel
 from tests.counting_models import Letters, Twin, Unsendable, logged
 
@@ -219,7 +219,7 @@ def test_outputs_keep_the_order_of_their_items(numbers, fits, batch_size):
 
 
 def test_a_method_that_drops_an_item_is_refused():
-    with pytest.raises(Exception, match="too_few gave 0 outputs for 1 item;"):
+    with pytest.raises(MusicEvalError, match="too_few gave 0 outputs for 1 item;"):
         SharedModel(Squares, (9,), batch_size=4).run("too_few", [1, 2])
 
 
