@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from music_eval import evaluate, load_report
+from music_eval import InputError, evaluate, load_report
 from music_eval.core.errors import MissingExtraError, MusicEvalError, MusicEvalWarning
 from music_eval.core.extras import is_installed
 from music_eval.io.wav import write_wave
@@ -128,6 +128,11 @@ def test_a_faulty_course_costs_the_calibration_no_other(human):
     with pytest.warns(MusicEvalWarning, match=r"left out the easy course: .*song0\.tja: line 24"):
         calibration = calibrate_charts(human)
     assert {course: entry["n"] for course, entry in calibration.courses.items()} == {"oni": 6}
+
+
+def test_a_missing_folder_is_no_smaller_calibration(human, tmp_path):
+    with pytest.raises(InputError, match="absent: no such file or folder"):
+        calibrate_charts([human, tmp_path / "absent"])
 
 
 def test_a_folder_excludes_its_own_songs_and_no_others(human, tmp_path):

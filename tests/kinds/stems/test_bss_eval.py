@@ -230,7 +230,9 @@ def test_a_gate_on_what_was_not_computed_fails(gate):
     assert not evaluate(case, options=options, gates=gate).passed
 
 
-@pytest.mark.parametrize(("lag", "words"), [(1105, "1105 samples late"), (-30, "30 samples early")])
+@pytest.mark.parametrize(
+    ("lag", "words"), [(1105, "1,105 samples late"), (-30, "30 samples early")]
+)
 @pytest.mark.parametrize("pan", [(1, 1), (0, 1)])
 def test_a_shifted_estimate_keeps_its_score_and_draws_a_warning(lag, words, pan):
     reference = noise(2, rate=RATE) * pan

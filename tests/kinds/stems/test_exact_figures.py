@@ -228,13 +228,13 @@ def test_the_dip_of_each_stem_is_its_largest_and_the_deepest_comes_first():
     ]
 
 
-@pytest.mark.parametrize(("lag", "word"), [(30, "late"), (-1, "early")])
+@pytest.mark.parametrize(("lag", "word"), [(30, "30 samples late"), (-1, "1 sample early")])
 def test_a_shifted_estimate_is_told_with_both_ratios(lag, word):
     noise, error = np.random.default_rng(0).normal(0, 0.1, (2, len(TIME)))
     estimate = np.roll(noise + error / 10, lag)
     shifted = 10 * np.log10(np.sum(noise**2) / np.sum((estimate - noise) ** 2))
     message = (
-        f'the estimate of "bass" is {abs(lag)} samples {word}; in step, its global_sdr_db would be '
+        f'the estimate of "bass" is {word}; in step, its global_sdr_db would be '
         f"{10 * np.log10(np.sum(noise**2) / np.sum(error**2)) + 20:.1f} and not {shifted:.1f}. "
         "Shift it, or save it as WAV or FLAC if a lossy encoder delayed it"
     )

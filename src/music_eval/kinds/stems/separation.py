@@ -23,6 +23,7 @@ from music_eval.core.metric import Metric
 from music_eval.core.options import Option
 from music_eval.core.text import listed_names
 from music_eval.core.views import Curve, Series, Switch, Take
+from music_eval.core.wording import counted
 from music_eval.dsp.alignment import compare_at_lag, estimate_lag
 from music_eval.dsp.distortion import CEILING_DB, sdr_db, si_sdr_db
 from music_eval.dsp.summaries import rows_of
@@ -111,10 +112,11 @@ def _shift(name: str, estimate: Audio, reference: Audio, sums: StemSums) -> Iter
         return
     aligned = sdr_db(compare_at_lag(estimate, reference, lag).sums.sum(axis=1))
     if aligned is not None and aligned >= max(found, 0) + _POOR_SDR_DB:
+        shift = f"{counted(abs(lag), 'sample')} {'late' if lag > 0 else 'early'}"
         message = (
-            f"the estimate of {quoted(name)} is {abs(lag)} samples {'late' if lag > 0 else 'early'}"
-            f"; in step, its global_sdr_db would be {aligned:.1f} and not {found:.1f}. Shift it, "
-            "or save it as WAV or FLAC if a lossy encoder delayed it"
+            f"the estimate of {quoted(name)} is {shift}; in step, its global_sdr_db would be "
+            f"{aligned:.1f} and not {found:.1f}. Shift it, or save it as WAV or FLAC if a lossy "
+            "encoder delayed it"
         )
         yield Finding("estimate_shifted", "warning", message)
 

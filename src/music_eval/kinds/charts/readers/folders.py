@@ -24,6 +24,8 @@ class ChartFile:
 
 def chart_files(path: Path) -> list[ChartFile]:
     """Return the file itself, or the charts below a folder."""
+    if not path.exists():
+        raise InputError("no such file or folder", path)
     if not path.is_dir():
         return [ChartFile(path, path.name)]
     names = list_files(path, lambda file: is_chart_file(file, among_charts=True))
