@@ -133,3 +133,15 @@ def test_only_the_official_scores_compare_with_those_of_release_1_0():
     unmoved = {measure.path for measure in Qa.measures if measure.same_since == "1"}
     assert "official.mcq.accuracy" in unmoved
     assert all(path.startswith("official.") for path in unmoved)
+
+
+def test_replies_are_also_read_from_model_prediction():
+    rows = [mmau(0, model_prediction="Bass guitar"), mmau(1, model_prediction=CHOICES[-1])]
+    report = score_qa(rows)
+    assert verdicts(report, official=True) == verdicts(report, official=False) == [1, 0]
+
+
+@pytest.mark.parametrize("rows", [[mmau(0, reply="Bass guitar")], prepare_qa([mmau(0)])])
+def test_a_file_without_any_reply_is_refused(rows):
+    with pytest.raises(InputError, match='holds no replies that we know: expected "model_output"'):
+        score_qa(rows)

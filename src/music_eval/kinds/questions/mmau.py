@@ -15,6 +15,7 @@ from music_eval.kinds.questions.question import LETTERS, Question
 
 # Task → the key under which its scorer looks for a reply.
 REPLY_KEYS = {"MMAU": "model_output", "MMAR": "answer_prediction"}
+_OTHER_REPLY_KEY = "model_prediction"  # as in many published predictions for MMAU
 DOMAINS = (
     *("sound", "music", "speech"),
     *("mix-sound-music", "mix-sound-speech", "mix-music-speech", "mix-sound-music-speech"),
@@ -91,7 +92,7 @@ def mmau_record(row: Fields) -> Record:
     choices, text = _choices(row["choices"]), str(row["question"])
     if row.get("answer") in (None, ""):
         raise InputError('has no "answer"; a split whose answers are withheld cannot be scored')
-    keys = (REPLY_KEYS[task], *REPLY_KEYS.values())
+    keys = (REPLY_KEYS[task], *REPLY_KEYS.values(), _OTHER_REPLY_KEY)
     reply = next((str(row[key]) for key in keys if row.get(key) is not None), None)
     facts = {
         key: value

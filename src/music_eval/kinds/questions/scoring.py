@@ -15,6 +15,7 @@ from music_eval.core.wording import counted, with_verb
 from music_eval.kinds.questions.asking.predictions import (
     Predictions,
     lacking_cases,
+    no_replies,
     prediction_cases,
 )
 from music_eval.kinds.questions.asking.tables import TableSource
@@ -79,11 +80,13 @@ def score_qa(
 
     Raises
     ------
-    InputError : the rows are of no known format, are faulty, or mix benchmarks
+    InputError : the rows are of no known format, hold no reply, are faulty, or mix benchmarks
     UsageError : an option or gate cannot be honoured
     """
     read = prediction_cases(predictions, audio_root, needs_audio=clap)
     given, passed_over = read.cases, len(read.without_task)
+    if given and all(case.get("response") is None for case in given):
+        raise no_replies(predictions)
     lacking = [] if benchmark_table is None else lacking_cases(given, benchmark_table)
     gathered = Gathered([*given, *lacking], given={"questions": (len(lacking), passed_over)})
 
@@ -133,7 +136,7 @@ def tables(report: Report, given: tuple[int, int] | None) -> Iterator[object]:
             for k, how in kinds.items()
             if failures[k]
         )
-        remedy = "run-qa asks them again, and --max-tokens gives them room"
+        remedy = "run-qa asks such questions again, and --max-tokens gives them room"
         yield Finding("replies_unfinished", "warning", f"{' and '.join(counts)}; {remedy}")
     yield Heading("music-eval QA report", "question")
     facts = {

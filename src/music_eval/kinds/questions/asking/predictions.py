@@ -75,6 +75,16 @@ def _official_record(
     return record
 
 
+def no_replies(predictions: Predictions) -> InputError:
+    """Return the error for rows of which none has a reply under a key that we read."""
+    return InputError(
+        'holds no replies that we know: expected "model_output" for MuChoMusic or MMAU, '
+        '"generated_text" for MusTBench, "answer_prediction" for MMAR, or a manifest with '
+        '"question" and "response"; rename the key that holds them',
+        predictions if is_path(predictions) else None,
+    )
+
+
 def prediction_cases(
     predictions: Predictions, audio_root: StrPath | None = None, *, needs_audio: bool = True
 ) -> PredictionCases:
@@ -90,12 +100,7 @@ def prediction_cases(
         return PredictionCases(load_manifest(path) if path else [make_case(row) for _, row in rows])
     known = ("answer_orders", "choices", *REPLY_FIELDS, *PARSED_FIELDS)
     if not any(key in row for _, row in rows for key in known):
-        raise InputError(
-            "holds no replies that we know: expected MuChoMusic's \"model_output\", MusTBench's "
-            '"generated_text", the "choices" of MMAU or MMAR, or a '
-            'manifest with "question" and "response"',
-            path,
-        )
+        raise no_replies(predictions)
     records, lines, errors = [], [], []
     found, asked = PredictionCases([]), set()
     root = None if audio_root is None else Path(audio_root)
