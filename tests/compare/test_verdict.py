@@ -303,3 +303,17 @@ def test_an_unjudged_comparison_opens_with_a_large_move_for_the_worse(sign, reas
 
     comparison = compare_runs(counted(12), counted(12 + 10 * sign), names=("old", "new"))
     assert str(comparison.verdict).endswith(reason)
+
+
+@pytest.mark.parametrize(("last", "is_told"), [(0.1, True), (2.0, False)])
+def test_a_case_that_stands_still_hides_no_move_of_the_others(last, is_told):
+    def of_six(values):
+        listed = [
+            {"id": str(n), "transcript": "", "extra": {"rms": x}} for n, x in enumerate(values)
+        ]
+        return evaluate(listed, metrics=[Planted])
+
+    before = np.array([-18.0, -19, -17, -18.5, -17.5, -18])
+    after = before + np.array([-2.3, -6.2, -3.9, -4, -5.2, last])
+    lines = told(compare_runs(of_six(before.tolist()), of_six(after.tolist())))
+    assert ("moved in 5 of 6 cases, RMS level fell by 2.3 to 6.2 dB" in lines) is is_told, lines

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from music_eval.compare.case_changes import KindChange
 from music_eval.compare.changes import (
@@ -72,9 +73,11 @@ def _clusters(deltas: FloatArray, step: float) -> list[IntArray]:
     return np.split(order, wide + 1) if len(order) else []
 
 
-def _is_large(deltas: FloatArray, step: float) -> bool:
+def _large_members(deltas: FloatArray, step: float) -> NDArray[np.bool_]:
+    """Return which of a cluster moved far together. Some may stand still, but none move back."""
     middle = np.median(deltas)
-    return bool(abs(middle) >= step and (np.sign(middle) * deltas).min() >= _LEAST_MEMBER * step)
+    along, least = np.sign(middle) * deltas, _LEAST_MEMBER * step
+    return (along >= least) & bool(abs(middle) >= step and along.min() > -least)
 
 
 class _Column:
@@ -86,7 +89,7 @@ class _Column:
         self.clusters = _clusters(deltas, step)
         self.is_large = np.zeros(len(deltas), bool)
         for rows in self.clusters:
-            self.is_large[rows] = _is_large(deltas[rows], step)
+            self.is_large[rows] = _large_members(deltas[rows], step)
         self.is_open = self.is_large.copy()
         self.scatter = np.where(self.is_large, 0.0, np.nan_to_num(np.abs(deltas) / step))
 
