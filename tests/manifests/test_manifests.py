@@ -76,3 +76,22 @@ def test_annotation_folders_become_a_manifest(tmp_path):
         output=tmp_path / "m.jsonl",
     )
     assert evaluate(tmp_path / "m.jsonl").measures["mir_onset.f_measure"]["mean"] == 1
+
+
+def test_a_data_set_pairs_with_a_detectors_files_as_both_are_shipped(tmp_path):
+    for name in (
+        "est/a.onsets.txt",
+        "ref/a.onsets",
+        "ref/b.onsets",
+        "ref/README.md",
+        "ref/LICENSE",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("0.5\n1\n")
+    records = build_manifest(
+        {"s": tmp_path / "est"}, reference=tmp_path / "ref", task="onset", output=tmp_path / "m"
+    )
+    assert [(own["annotation"], own["reference_annotation"]) for own in records] == [
+        ("est/a.onsets.txt", "ref/a.onsets"),
+        ("est/b.txt", "ref/b.onsets"),
+    ]

@@ -21,6 +21,7 @@ AUDIO_SUFFIXES = frozenset(
     | {".m4b", ".spx", ".bwf", ".mov", ".mkv", ".avi", ".flv", ".wmv", ".mpg", ".mpeg", ".m2ts"}
 )
 _HIDDEN = re.compile(r"\.(?!\.)|__MACOSX")  # a title may well begin with "..."
+_ABOUT_THE_FOLDER = re.compile(r"((?i:readme)|LICEN[CS]E|COPYING)(\.md|\.txt|\.rst)?")
 
 
 def is_audio_file(path: Path) -> bool:
@@ -34,6 +35,8 @@ def _why_skipped(path: Path, written_by_us: Collection[str]) -> Skipped | None:
         return Skipped(path, "it is hidden")
     if path.name in written_by_us:
         return Skipped(path, "music-eval wrote it")
+    if _ABOUT_THE_FOLDER.fullmatch(path.name):
+        return Skipped(path, "it describes the folder")
     if is_audio or os.path.isfile(path):
         return None
     if not os.path.exists(path):

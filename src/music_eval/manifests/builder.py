@@ -22,6 +22,7 @@ from music_eval.manifests.system_files import (
     SystemFile,
     by_stem,
     fitting_files,
+    keyed_like,
     possible_keys,
     with_absent_files,
 )
@@ -174,6 +175,8 @@ class ManifestBuilder:
             system: fitting_files(folder, self._listed[system], self._matcher, self._rows)
             for system, folder in self.systems.items()
         }
+        if self.task and not self.pattern:
+            found = {name: keyed_like(self._references, own) for name, own in found.items()}
         keys = {**self._rows, **self._references} or self._guides.names
         for system, folder in self.systems.items():
             if not found[system]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from music_eval.core.errors import InputError, quoted, warn
@@ -81,6 +81,17 @@ def fitting_files(
             f"fit the pattern, first {quoted(unfit[0])}"
         )
     return files
+
+
+def keyed_like(references: Mapping[str, Path], files: Iterable[SystemFile]) -> list[SystemFile]:
+    """Give ``song.beats.txt``, as madmom's programs name it, the key of a true ``song.beats``."""
+    keys = {key + path.suffix: key for key, path in references.items()}
+    return [
+        replace(file, fields={"id": keys[file.stem]})
+        if file.stem in keys and file.stem not in references
+        else file
+        for file in files
+    ]
 
 
 def with_absent_files(
