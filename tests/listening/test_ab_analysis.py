@@ -6,6 +6,7 @@ import pytest
 
 from music_eval import InputError, analyze_listening_study, evaluate, init_listening_study
 from music_eval.core.files import write_json
+from music_eval.listening.analysis.verdict import _lead
 from music_eval.stats.proportions import crossed_rate
 from tests import panels
 from tests.listening.studies import build, response_of, write_manifests
@@ -175,6 +176,12 @@ def test_three_systems_meet_head_to_head(key):
     assert (pairs[0]["wins"], pairs[0]["losses"]) == (wins, 120 - wins)
     assert report.lead.startswith("On overall, alpha won: it was preferred to its closest rival")
     assert alpha_row(report)["beats"] == ["beta", "gamma"]
+
+
+def test_the_verdict_says_how_it_counts_ties():
+    row = {"preference_rate": 0.75, "ci95": None, "p_adjusted": None}
+    assert _lead({**row, "ties": 0}, "b") == "was preferred to b in 75 % of votes"
+    assert _lead({**row, "ties": 2}, "b").endswith("75 % of votes, with a tie as half a vote")
 
 
 def test_pure_noise_seldom_has_a_winner(key):

@@ -18,6 +18,7 @@ def _lead(row: Data, other: str) -> str:
     """Return by how much a pair's first system is ahead, with the interval and the p value."""
     if "preference_rate" in row:
         claim = f"was preferred to {other} in {100 * row['preference_rate']:.0f} % of votes"
+        claim += ", with a tie as half a vote" if row["ties"] else ""
         ends = [f"{100 * end:.0f} %" for end in row["ci95"] or ()]
     else:
         decimals = 1 if row["difference"] >= 10 else 2
