@@ -16,6 +16,7 @@ def test_a_search_keeps_the_measures_that_have_every_word(cli):
     assert "loudness.loudness_range_lu" in found["production_quality"]["measures"]
     assert "loudness.integrated_lufs" not in found["production_quality"]["measures"]
     assert cli("list-metrics", "--search", "true", "peak").stdout.startswith("production_quality.")
+    assert list(describe_metrics(search="WER")) == ["lyrics_adherence"]
     assert "No measure mentions" in cli("list-metrics", "--search", "zzz").stdout
 
 

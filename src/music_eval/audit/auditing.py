@@ -201,13 +201,13 @@ def audit_metrics(
         else {},
     }
     counts = ", ".join(
-        f"{sum(c['verdict'] == v for c in cells)} {v}"
+        f"{v} {sum(c['verdict'] == v for c in cells):,}"
         for v in ("responds", "reversed", "blind", "inconclusive")
     )
     lead = (
         f"audited {counted(len(found.declarations), 'measure')} with "
         f"{counted(len(matrix), 'probe')} on "
-        f"{counted(len(cases), 'case')}: {counts}"
+        f"{counted(len(cases), 'case')}; verdicts: {counts}"
     )
     verdict = audit_verdict(data)
     audit = Document(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypedDict
 
@@ -58,11 +59,18 @@ def _describe(metric: Metric) -> MetricDescription:
     }
 
 
+def _mentions(text: str, word: str) -> bool:
+    """A word in capitals must stand whole, or WER would find "lower"."""
+    if word.isupper() and word.isalpha():
+        return word.casefold() in re.findall("[a-z]+", text)
+    return word.casefold() in text
+
+
 def _matching(name: str, entry: MetricDescription, words: Iterable[str]) -> dict[str, MeasureData]:
     def has_all(path: str, measure: MeasureData) -> bool:
         searched = f"{name}.{path}", measure.get("title", ""), measure["meaning"], measure["unit"]
         text = " ".join(searched).casefold()
-        return not measure.get("setting") and all(word.casefold() in text for word in words)
+        return not measure.get("setting") and all(_mentions(text, word) for word in words)
 
     return {path: own for path, own in entry.get("measures", {}).items() if has_all(path, own)}
 
@@ -75,7 +83,8 @@ def describe_metrics(
     Parameters
     ----------
     names : the metrics to describe; by default all that are installed
-    search : keep only the measures whose path, title, meaning or unit has all these words
+    search : keep only the measures whose path, title, meaning or unit has all these words. A
+        word in capitals, such as WER, must stand whole.
 
     Returns
     -------
