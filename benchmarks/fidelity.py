@@ -34,7 +34,7 @@ with open(f"{folder}/museval.json", "w") as file:
 AURALOSS = """
 import pathlib, sys, auraloss, soundfile, torch
 torch.set_num_threads(1)
-read = (soundfile.read(path, dtype="float32")[0] for path in sys.argv[1:3])
+read = (soundfile.read(path, dtype=sys.argv[4])[0] for path in sys.argv[1:3])
 sides = [torch.from_numpy(samples.T.copy())[None] for samples in read]
 with torch.inference_mode():
     pathlib.Path(sys.argv[3]).write_text(str(float(auraloss.freq.MultiResolutionSTFTLoss()(*sides))))
@@ -93,11 +93,13 @@ def mrstft_rows(folder):
     run += ["--metrics", "spectral_distances", "--output", folder / "out"]
     run += ["--set", "spectral_distances.only=mrstft", "--set", "spectral_distances.align=false"]
     ours = harness.measure(run, 2)
-    peer = harness.run_once([sys.executable, "-c", AURALOSS, *files, folder / "auraloss.txt"], (0,))
-    yield beside("mrstft, 4 minutes", ours, peer, "auraloss", 3, 200)
     found = first_result(folder / "out", "spectral_distances")["mrstft"]
-    error = abs(found / float((folder / "auraloss.txt").read_text()) - 1)
-    yield "its difference from auraloss", f"{error:.4%}", "≤ 0.1 %", error <= 1e-3
+    theirs = [sys.executable, "-c", AURALOSS, *files, folder / "auraloss.txt"]
+    for dtype in ("float32", "float64"):
+        peer = harness.run_once([*theirs, dtype], (0,))
+        yield beside("mrstft, 4 minutes", ours, peer, f"auraloss in {dtype}", 3, 200)
+        error = abs(found / float((folder / "auraloss.txt").read_text()) - 1)
+        yield "its difference from that", f"{error:.4%}", "≤ 0.1 %", error <= 1e-3
 
 
 def separation_rows(folder):
