@@ -191,7 +191,9 @@ def electronic_rows(listed, folder):
             for n, path in enumerate(sources)
         ],
     }
-    for name, paths in ((name, paths) for name, paths in sets.items() if paths):
+    for name, paths in sets.items():
+        if not paths:
+            continue
         results = evaluate(paths, gates=GATE).results
         codes = [sorted({found["code"] for found in own["findings"]}) for own in results]
         yield f"{name} electronic music", f"of {len(paths)}: {[c for c in codes if c]}", "", None

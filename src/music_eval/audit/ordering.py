@@ -12,7 +12,13 @@ import numpy as np
 
 from music_eval.audit.commands import AnalyzeMetricOrdering
 from music_eval.core import rules
-from music_eval.core.errors import InputError, InputErrors, UsageError, quoted, suggestion
+from music_eval.core.errors import (
+    InputError,
+    UsageError,
+    quoted,
+    read_each,
+    suggestion,
+)
 from music_eval.core.json_input import is_number, read_records, refuse_unknown_keys
 from music_eval.core.project_keywords import takes
 from music_eval.core.rules import folded
@@ -107,19 +113,16 @@ def _row(record: Mapping[str, Any]) -> _Score:
 
 
 def _from_rows(records: list[tuple[int, dict[str, Any]]], path: StrPath) -> list[_Score]:
-    scores, errors = [], []
     seen: set[str] = set()
-    for line, record in records:
-        try:
-            scores.append(_row(record))
-            if record["id"].strip() in seen:
-                raise InputError(f"duplicate id {quoted(record['id'])}")
-            seen.add(record["id"].strip())
-        except InputError as error:
-            errors.append(InputError(error.cause, path, line))
-    if errors:
-        raise InputErrors(errors)
-    return scores
+
+    def read(record: Mapping[str, Any]) -> _Score:
+        score = _row(record)
+        if record["id"].strip() in seen:
+            raise InputError(f"duplicate id {quoted(record['id'])}")
+        seen.add(record["id"].strip())
+        return score
+
+    return read_each(records, read, path)
 
 
 def _from_report(report: Report, label: str) -> Iterator[_Score]:

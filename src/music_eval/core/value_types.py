@@ -79,3 +79,8 @@ def named_paths(items: Iterable[str]) -> dict[str, str]:
             )
         named[name.strip()] = place
     return named
+
+
+def named_manifests(items: Iterable[str]) -> dict[str, str]:
+    """Return `named_paths`, without the ``.jsonl`` of a manifest in its name."""
+    return {name.removesuffix(".jsonl"): path for name, path in named_paths(items).items()}

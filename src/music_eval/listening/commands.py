@@ -14,6 +14,7 @@ from music_eval.core.value_types import (
     assignments,
     fraction,
     integer,
+    named_manifests,
     named_paths,
     non_negative_float,
     non_negative_int,
@@ -134,9 +135,7 @@ class InitListeningStudy(Command):
         from music_eval.listening.study import key_path
 
         inputs = given.pop("inputs")
-        manifests = {
-            name.removesuffix(".jsonl"): path for name, path in named_paths(inputs).items()
-        }
+        manifests = named_manifests(inputs)
         is_comparisons = given.get("method", "ab") == "ab" and len(inputs) == 1
         key = self.function(inputs[0] if is_comparisons else manifests, **given)
         say(f"wrote {counted(len(key['trials']), 'anonymous trial')} to {given['output']}")

@@ -8,7 +8,7 @@ from typing import Any
 from music_eval.core.command import OPTIONS, Command, Keywords, OutputFile, Parameter
 from music_eval.core.late import late
 from music_eval.core.terminal import note, say
-from music_eval.core.value_types import named_paths, positive_float, positive_int
+from music_eval.core.value_types import named_manifests, named_paths, positive_float, positive_int
 from music_eval.core.wording import counted
 from music_eval.run.parameters import (
     EXECUTION,
@@ -45,9 +45,7 @@ class Embed(Command):
             "NAME=FOLDER",
             "folders of audio, or manifests",
             nargs="+",
-            collect=lambda items: {
-                name.removesuffix(".jsonl"): path for name, path in named_paths(items).items()
-            },
+            collect=named_manifests,
         ),
         Parameter(
             "--encoder",
