@@ -55,10 +55,11 @@ def _bare_name(path: str) -> str:
     return Path(os.path.abspath(os.path.dirname(fixed) if is_pattern else path)).name
 
 
-def named_paths(items: Iterable[str]) -> dict[str, str]:
+def named_paths(items: Iterable[str], suffix: str = "") -> dict[str, str]:
     """Return ``NAME=PATH`` arguments by name; a bare path is named after its last part.
 
     A pattern, such as ``mine/{piece}.mid``, is named after the folder in which it begins.
+    `suffix` is taken off each name.
     """
     named: dict[str, str] = {}
     items = list(items)
@@ -71,16 +72,17 @@ def named_paths(items: Iterable[str]) -> dict[str, str]:
                 bare if bare_names.count(bare) == 1 else Path(os.path.abspath(item)).name,
                 item,
             )
-        if not name.strip() or not place:
+        name = name.strip().removesuffix(suffix)
+        if not name or not place:
             raise UsageError(f"write NAME=PATH, found {quoted(item)}")
-        if name.strip().casefold() in map(str.casefold, named):
+        if name.casefold() in map(str.casefold, named):
             raise UsageError(
                 f"the name {quoted(name)} is used twice; write NAME=PATH with different names"
             )
-        named[name.strip()] = place
+        named[name] = place
     return named
 
 
 def named_manifests(items: Iterable[str]) -> dict[str, str]:
     """Return `named_paths`, without the ``.jsonl`` of a manifest in its name."""
-    return {name.removesuffix(".jsonl"): path for name, path in named_paths(items).items()}
+    return named_paths(items, ".jsonl")
